@@ -1,0 +1,54 @@
+"""Turn a key into a Caller. Nothing is cached, so a revoked key fails on its next call."""
+
+import contextlib
+from datetime import timedelta
+
+from django.conf import settings
+from django.utils import timezone
+
+from awareness.accounts.callers import Caller
+from awareness.accounts.models import Access, ApiKey
+from awareness.core import rate_limits, sql
+from awareness.core.errors import Unauthenticated
+from awareness.core.ids import digest
+from awareness.core.redis import RedisDown
+
+LAST_USE_PRECISION = timedelta(minutes=1)
+
+# On every request's path, where building it with the ORM takes longer than running it.
+_FIND_KEY = """
+SELECT k.last_used_at, k.workspace_id, m.id, m.user_id, m.role, k.access, k.id,
+       k.memory_id, coalesce(k.memory_id, k.default_memory_id), k.expires_at
+FROM accounts_apikey k
+JOIN accounts_member m ON m.id = k.member_id
+JOIN accounts_user u ON u.id = m.user_id AND u.is_active
+WHERE k.digest = %s AND k.revoked_at IS NULL
+"""
+
+
+def authenticate(secret: str, *, from_url: bool = False) -> Caller:
+    rows = sql.run(_FIND_KEY, [digest(secret)])
+    if not rows:
+        raise Unauthenticated("This key is unknown or revoked. Get one with `awareness connect`.")
+    last_used_at, *fields = rows[0]
+    caller = Caller(*fields)
+    now = timezone.now()
+    if caller.expires_at and caller.expires_at <= now:
+        raise Unauthenticated("This key has expired. Get a new one with `awareness connect`.")
+    if from_url and caller.access != Access.TOKEN:
+        raise Unauthenticated("Only a URL token goes in the URL. Send keys as a bearer header.")
+    _limit_rate(caller)
+    if last_used_at is None or now - last_used_at > LAST_USE_PRECISION:
+        ApiKey.objects.of(caller.workspace_id).filter(digest=digest(secret)).update(
+            last_used_at=now
+        )
+    return caller
+
+
+def _limit_rate(caller: Caller) -> None:
+    if settings.RATE_LIMIT:
+        # Without Redis, serving too much is better than serving nothing.
+        with contextlib.suppress(RedisDown):
+            rate_limits.spend(
+                f"key:{caller.key_id}", limit=settings.RATE_LIMIT, seconds=60, what="requests"
+            )

@@ -1,0 +1,76 @@
+"""Who is asking, and what they may do. Every domain function takes a Caller."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from enum import Enum
+from typing import Self
+from uuid import UUID
+
+from awareness.accounts.models import Access, AuditEntry, Member, Role
+from awareness.core.errors import Forbidden
+
+
+class Right(Enum):
+    READ = "read"
+    WRITE = "write"
+    DELETE = "delete"
+    MANAGE_MEMORIES = "create or change memories"
+    MANAGE_KEYS = "manage keys"
+    ADMINISTER = "administer the workspace"
+
+
+_ALL = frozenset(Right)
+_OF_ROLE: dict[str, frozenset[Right]] = {
+    Role.OWNER: _ALL,
+    Role.ADMIN: _ALL,
+    Role.MEMBER: _ALL - {Right.ADMINISTER},
+    Role.VIEWER: frozenset({Right.READ, Right.MANAGE_KEYS}),
+}
+_OF_ACCESS: dict[str, frozenset[Right]] = {
+    Access.FULL: _ALL,
+    Access.READ: frozenset({Right.READ}),
+    Access.TOKEN: frozenset({Right.READ, Right.WRITE}),
+}
+
+
+@dataclass(frozen=True)
+class Caller:
+    workspace_id: UUID
+    member_id: UUID
+    user_id: UUID
+    role: str
+    access: str = Access.FULL
+    key_id: UUID | None = None
+    only_memory_id: UUID | None = None
+    default_memory_id: UUID | None = None
+    expires_at: datetime | None = None
+
+    @classmethod
+    def of(cls, member: Member) -> Self:
+        """A person who is signed in."""
+        return cls(member.workspace_id, member.id, member.user_id, member.role)
+
+    def as_token_for(self, memory_id: UUID) -> Self:
+        return replace(
+            self, access=Access.TOKEN, only_memory_id=memory_id, default_memory_id=memory_id
+        )
+
+    def may(self, right: Right) -> bool:
+        return right in _OF_ROLE[self.role] and right in _OF_ACCESS[self.access]
+
+    def require(self, right: Right) -> None:
+        if right not in _OF_ROLE[self.role]:
+            raise Forbidden(f"The {self.role} role cannot {right.value}. Ask an admin.")
+        if right not in _OF_ACCESS[self.access]:
+            kind = "A read-only key" if self.access == Access.READ else "A keyless caller"
+            raise Forbidden(f"{kind} cannot {right.value}. Use a key with full access.")
+
+
+def audit(caller: Caller, action: str, target_id: UUID) -> None:
+    AuditEntry(
+        workspace_id=caller.workspace_id,
+        action=action,
+        user_id=caller.user_id,
+        key_id=caller.key_id,
+        target_id=target_id,
+    ).save()

@@ -1,0 +1,144 @@
+from typing import Any, ClassVar
+
+from django.conf import settings
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.contrib.auth.models import PermissionsMixin
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from awareness.core.ids import new_id
+from awareness.core.limits import LABEL_CHARS
+from awareness.core.tenancy import TenantModel
+
+
+class UserManager(BaseUserManager["User"]):
+    def create_user(self, email: str, password: str | None = None, **fields: Any) -> "User":
+        user = self.model(email=email.lower(), **fields)
+        user.set_password(password)
+        user.save()
+        return user
+
+    def create_superuser(self, email: str, password: str | None = None, **fields: Any) -> "User":
+        return self.create_user(email, password, is_staff=True, is_superuser=True, **fields)
+
+
+class User(AbstractBaseUser, PermissionsMixin):
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    email = models.EmailField(unique=True)
+    is_active = models.BooleanField(default=True)
+    is_staff = models.BooleanField(default=False)
+    date_joined = models.DateTimeField(default=timezone.now)
+
+    objects: ClassVar[UserManager] = UserManager()
+
+    USERNAME_FIELD = "email"
+
+
+class Workspace(models.Model):
+    """The tenant."""
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    name = models.CharField(max_length=LABEL_CHARS)
+    created_at = models.DateTimeField(default=timezone.now)
+
+
+class Role(models.TextChoices):
+    OWNER = "owner"
+    ADMIN = "admin"
+    MEMBER = "member"
+    VIEWER = "viewer"
+
+
+class Member(TenantModel):
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=16, choices=Role)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["workspace", "user"], name="one_role_per_workspace")
+        ]
+
+
+class Invitation(TenantModel):
+    """A link that admits one person. It is deleted when used."""
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    digest = models.CharField(max_length=64, unique=True)
+    role = models.CharField(max_length=16, choices=Role)
+    invited_by = models.ForeignKey(Member, models.CASCADE, related_name="+")
+    expires_at = models.DateTimeField()
+
+
+class LoginLink(models.Model):
+    digest = models.CharField(max_length=64, primary_key=True)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    expires_at = models.DateTimeField()
+
+
+class Access(models.TextChoices):
+    FULL = "full", "Read and write"
+    READ = "read", "Read only"
+    # The only kind that may travel in a URL.
+    TOKEN = "token", "URL token"
+
+
+class ApiKey(TenantModel):
+    """A key acts for its member, and never has more rights than their present role."""
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    member = models.ForeignKey(Member, models.CASCADE, related_name="+")
+    name = models.CharField(max_length=LABEL_CHARS)
+    digest = models.CharField(max_length=64, unique=True)
+    hint = models.CharField(max_length=16)
+    access = models.CharField(max_length=16, choices=Access)
+    # The one memory that the key is limited to.
+    memory = models.ForeignKey("memories.Memory", models.CASCADE, null=True, related_name="+")
+    # The memory that it means when a client names none.
+    default_memory = models.ForeignKey(
+        "memories.Memory", models.SET_NULL, null=True, related_name="+"
+    )
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField(null=True)
+    revoked_at = models.DateTimeField(null=True)
+    last_used_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=~Q(access=Access.TOKEN) | Q(memory__isnull=False),
+                name="token_has_one_memory",
+            )
+        ]
+
+
+class DeviceGrant(models.Model):
+    """One run of the device flow. It belongs to no workspace until it is approved."""
+
+    device_digest = models.CharField(max_length=64, primary_key=True)
+    user_code = models.CharField(max_length=8, unique=True)
+    # What the client says of itself and its project; none of it is verified.
+    client_name = models.CharField(max_length=LABEL_CHARS)
+    project_id = models.CharField(max_length=LABEL_CHARS)
+    project_name = models.CharField(max_length=LABEL_CHARS)
+    expires_at = models.DateTimeField(db_index=True)
+
+    approved_by = models.ForeignKey(Member, models.CASCADE, null=True, related_name="+")
+    memory = models.ForeignKey("memories.Memory", models.CASCADE, null=True, related_name="+")
+    only_this_memory = models.BooleanField(default=False)
+
+    # With the device code, which is not stored, this gives the key again for a short while.
+    key_salt = models.CharField(max_length=64)
+    key = models.ForeignKey(ApiKey, models.CASCADE, null=True, related_name="+")
+
+
+class AuditEntry(TenantModel):
+    """Who changed what. It holds ids, never text, and outlives the rows that they name."""
+
+    action = models.CharField(max_length=64)
+    user_id = models.UUIDField()
+    key_id = models.UUIDField(null=True)
+    target_id = models.UUIDField()
+    created_at = models.DateTimeField(default=timezone.now)

@@ -1,0 +1,81 @@
+"""API keys."""
+
+from typing import TypedDict
+
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from awareness.accounts import keys
+from awareness.accounts.models import Access, ApiKey
+from awareness.api.base import Endpoint, documented
+from awareness.core.errors import Invalid
+from awareness.protocol.events import timestamp
+from awareness.protocol.fields import Choice, Input, Text, Time
+from awareness.workflows.credentials import create_key
+
+
+class KeyInput(Input):
+    name = Text(default="API key")
+    access = Choice(Access.values, default=Access.FULL.value)
+    memory_id = Text(help_text="Limit the key to this memory.")
+    expires_at = Time()
+    owner_id = Text(help_text="Ignored: a new key belongs to the owner of the one that mints it.")
+
+
+class KeyReply(TypedDict):
+    id: str
+    name: str
+    hint: str
+    access: str
+    memory_id: str | None
+    created_at: str
+    expires_at: str | None
+    last_used_at: str | None
+
+
+class NewKeyReply(KeyReply):
+    api_key: str
+
+
+class RevokedReply(TypedDict):
+    id: str
+    revoked: bool
+
+
+def describe(key: ApiKey) -> KeyReply:
+    return KeyReply(
+        id=str(key.id),
+        name=key.name,
+        hint=key.hint,
+        access=key.access,
+        memory_id=str(key.memory_id) if key.memory_id else None,
+        created_at=timestamp(key.created_at),
+        expires_at=timestamp(key.expires_at) if key.expires_at else None,
+        last_used_at=timestamp(key.last_used_at) if key.last_used_at else None,
+    )
+
+
+class Keys(Endpoint):
+    @documented("List keys", reply=list[KeyReply])
+    def get(self, request: Request) -> Response:
+        return Response([describe(key) for key in keys.list_keys(self.caller)])
+
+    @documented("Mint a key, shown only now", request=KeyInput, reply=NewKeyReply, status=201)
+    def post(self, request: Request) -> Response:
+        body = self.body()
+        given = KeyInput.parse(body)
+        # Ignoring a misspelt limit would hand out a wider key than was meant.
+        known = KeyInput().fields.keys()
+        if unknown := sorted(body.keys() - known):
+            raise Invalid(f"{unknown[0][:60]}: unknown. A key takes {', '.join(known)}.")
+        given.pop("owner_id", None)
+        new = create_key(self.caller, **given)
+        reply = {**describe(new.key), "api_key": new.secret}
+        return Response(reply, status=201, headers={"Cache-Control": "no-store"})
+
+
+class OneKey(Endpoint):
+    @documented("Revoke a key, at once", reply=RevokedReply)
+    def delete(self, request: Request, key_id: str) -> Response:
+        keys.revoke_key(self.caller, key_id)
+        return Response(RevokedReply(id=key_id, revoked=True))

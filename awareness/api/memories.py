@@ -1,0 +1,142 @@
+"""Memories, and the wizard that setup tools call before they make one."""
+
+from typing import Any, TypedDict
+
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from awareness.api.base import Endpoint, documented
+from awareness.core import limits
+from awareness.protocol.events import timestamp
+from awareness.protocol.fields import Count, Events, Flag, Input, Object, Text
+from memories import catalog
+from memories.models import Memory
+
+_DESCRIPTION_CHARS = 4000
+_NAME_WORDS = 6
+
+
+class MemoryChangeInput(Input):
+    name = Text(required=False)
+    description = Text(max_length=_DESCRIPTION_CHARS)
+    custom_type = Text()
+    config = Object(4 * limits.METADATA_BYTES)
+    redact_secrets = Flag(required=False, help_text="Only an owner can turn this off.")
+
+
+class NewMemoryInput(MemoryChangeInput):
+    name = Text(required=True)
+    external_id = Text(help_text="Your id for it. If it is taken, that memory is returned.")
+
+
+class MemoryPageInput(Input):
+    skip = Count(0, 2**31, default=0)
+    limit = Count(1, 1000, default=100)
+
+
+class WizardInput(Input):
+    messages = Events(help_text="The last user message describes the memory.")
+
+
+class MemoryReply(TypedDict):
+    id: str
+    name: str
+    description: str
+    custom_type: str
+    config: dict[str, Any]
+    external_id: str | None
+    redact_secrets: bool
+    created_at: str
+    updated_at: str
+
+
+class IndexReply(TypedDict):
+    passages: int
+    pending: int
+
+
+class MemoryDetailReply(MemoryReply):
+    index: IndexReply
+
+
+class DeletedReply(TypedDict):
+    id: str
+    deleted: bool
+
+
+class Plan(TypedDict):
+    name: str
+    create_payload: dict[str, str]
+
+
+class WizardReply(TypedDict):
+    plan: Plan
+
+
+def describe(memory: Memory) -> MemoryReply:
+    return MemoryReply(
+        id=str(memory.id),
+        name=memory.name,
+        description=memory.description,
+        custom_type=memory.custom_type,
+        config=memory.config,
+        external_id=memory.external_id or None,
+        redact_secrets=memory.redact_secrets,
+        created_at=timestamp(memory.created_at),
+        updated_at=timestamp(memory.updated_at),
+    )
+
+
+class Memories(Endpoint):
+    @documented(
+        "List memories, the key's own first",
+        reply=list[MemoryReply],
+        parameters=[MemoryPageInput],
+        operation_id="memories_list",
+    )
+    def get(self, request: Request) -> Response:
+        page = self.query(MemoryPageInput)
+        memories = catalog.list_memories(self.caller)[page["skip"] : page["skip"] + page["limit"]]
+        return Response([describe(memory) for memory in memories])
+
+    @documented("Create a memory", request=NewMemoryInput, reply=MemoryReply, status=201)
+    def post(self, request: Request) -> Response:
+        memory = catalog.create_memory(self.caller, **NewMemoryInput.parse(self.body()))
+        return Response(describe(memory), status=201)
+
+
+class OneMemory(Endpoint):
+    @documented("Read a memory, and how much of it awaits a vector", reply=MemoryDetailReply)
+    def get(self, request: Request, memory_id: str) -> Response:
+        memory = self.memory()
+        return Response({**describe(memory), "index": vars(catalog.index_progress(memory))})
+
+    @documented("Change a memory", request=MemoryChangeInput, reply=MemoryReply)
+    def patch(self, request: Request, memory_id: str) -> Response:
+        body = self.body()
+        changes = MemoryChangeInput.parse(body)
+        if body.get("description") == "":
+            changes["description"] = ""
+        if changes.get("name") == "":
+            del changes["name"]
+        return Response(describe(catalog.update_memory(self.caller, self.memory_id, **changes)))
+
+    @documented("Delete a memory and all that it holds", reply=DeletedReply)
+    def delete(self, request: Request, memory_id: str) -> Response:
+        # By its real id only: an alias is too easy a way to lose everything.
+        catalog.delete_memory(self.caller, memory_id)
+        return Response(DeletedReply(id=memory_id, deleted=True))
+
+
+class Wizard(Endpoint):
+    @documented("Propose a memory from a description", request=WizardInput, reply=WizardReply)
+    def post(self, request: Request) -> Response:
+        said = [
+            str(message.get("content") or "")
+            for message in WizardInput.parse(self.body()).get("messages", [])
+            if isinstance(message, dict) and message.get("role", "user") == "user"
+        ]
+        description = "".join(said[-1:])[:_DESCRIPTION_CHARS].strip()
+        name = " ".join(description.split()[:_NAME_WORDS])[:80].rstrip(".,;:") or "New memory"
+        payload = {"name": name, "description": description, "custom_type": "universal"}
+        return Response(WizardReply(plan=Plan(name=name, create_payload=payload)))

@@ -1,0 +1,20 @@
+"""The routes that recall."""
+
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from awareness.api.base import Endpoint, documented
+from awareness.protocol.context import ContextInput, ContextReply, context
+from awareness.protocol.recall import RecallInput, RecallReply, answer, parse_recall
+
+
+class Retrieve(Endpoint):
+    @documented("Search a memory", request=RecallInput, reply=RecallReply)
+    def post(self, request: Request, memory_id: str) -> Response:
+        return Response(answer(self.memory(), parse_recall(self.body())))
+
+
+class Context(Endpoint):
+    @documented("What to tell an agent at its start", reply=ContextReply, parameters=[ContextInput])
+    def get(self, request: Request, memory_id: str) -> Response:
+        return Response(context(self.memory(), self.query(ContextInput)))

@@ -1,0 +1,113 @@
+"""`awareness connect`: give the project in this folder a memory of its own."""
+
+import os
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from awareness.cli import connections
+from awareness.cli.connections import Connection, Refused
+from awareness.cli.output import print_json, print_snippets, say
+from awareness.protocol.client_settings import keyless_url, snippets
+from awareness.runtime.errors import CommandError
+from awareness.runtime.folders import DataFolder
+from awareness.runtime.projects import Project, project_at
+
+
+def connect_project(url: str | None, memory_id: str | None, *, as_json: bool) -> None:
+    data = DataFolder.from_environment()
+    project = project_at(Path.cwd(), data)
+    origin = connections.origin_of(url) if url else connections.named_origin()
+    connection = connections.remembered(data, project)
+    if not (connection and _still_serves(connection, origin, memory_id)):
+        origin = origin or (connection.origin if connection else None)
+        connection = _connect_anew(data, project, origin, memory_id)
+        connections.remember(data, project, connection)
+
+    name = connection.call("GET", connection.memory_path)["name"]
+    origin, token = connection.origin, connection.token
+    if as_json:
+        print_json(
+            {
+                "base_url": f"{origin}/api/v1",
+                "memory_id": connection.memory_id,
+                "memory_name": name,
+                "api_key": connection.api_key,
+                "local_url": token and keyless_url(origin, token),
+            }
+        )
+        return
+    say(f"{project.root} uses the memory {name!r} ({connection.memory_id}) at {origin}.")
+    print_snippets(
+        snippets(origin, key=connection.api_key, memory_id=connection.memory_id, token=token)
+    )
+
+
+def _still_serves(connection: Connection, origin: str | None, memory_id: str | None) -> bool:
+    if origin not in (None, connection.origin) or memory_id not in (None, connection.memory_id):
+        return False
+    try:
+        for secret in filter(None, (connection.api_key, connection.token)):
+            replace(connection, api_key=secret).call("GET", connection.memory_path)
+    except Refused as refusal:
+        if refusal.status in (401, 404):
+            return False
+        raise
+    return True
+
+
+def _connect_anew(
+    data: DataFolder, project: Project, origin: str | None, memory_id: str | None
+) -> Connection:
+    account = connections.local_server(data, origin)
+    origin = origin or (account.origin if account else None)
+    if origin is None:
+        raise CommandError("No server is known. Run `awareness up`, or give a server's URL.")
+    # The variable's key belongs to the variable's server, and is sent to no other.
+    key = os.environ.get("AWARENESS_API_KEY")
+    if key and origin == (connections.named_origin() or (account and account.origin)):
+        account = Connection(origin, key)
+
+    if account is None:
+        connection = _sign_in(Connection(origin), project)
+        connection = replace(connection, memory_id=memory_id or connection.memory_id)
+    else:
+        connection = replace(account, memory_id=memory_id or _project_memory(account, project))
+        # The project gets a key of its own, so that its settings open no other memory.
+        connection = replace(connection, api_key=_mint(connection, project, "full") or key or "")
+    return replace(connection, token=_mint(connection, project, "token"))
+
+
+def _project_memory(account: Connection, project: Project) -> str:
+    wanted = {"name": project.name, "external_id": project.id}
+    try:
+        return str(account.call("POST", "/api/v1/memories", wanted)["id"])
+    except Refused as refusal:
+        if refusal.status != 403:
+            raise
+    # A key that cannot make memories has only its own to offer.
+    return str(account.call("GET", account.memory_path)["id"])
+
+
+def _mint(connection: Connection, project: Project, access: str) -> str | None:
+    """None if the key may not mint, as a read-only one may not."""
+    wanted = {"name": project.name, "access": access, "memory_id": connection.memory_id}
+    return connection.call("POST", "/api/v1/apikeys", wanted, allow=403).get("api_key")  # type: ignore[no-any-return]
+
+
+def _sign_in(server: Connection, project: Project) -> Connection:
+    about = {
+        "client_id": f"awareness connect ({project.name[:100]})",
+        "project_id": project.id,
+        "project_name": project.name,
+    }
+    flow = server.call("POST", "/api/v1/auth/device/init", about)
+    say(f"Open {flow['verification_uri']}?code={flow['user_code']}", err=True)
+    say(f"and approve the code {flow['user_code']}. Waiting…", err=True)
+    while True:
+        time.sleep(flow["interval"])
+        poll = server.call("POST", "/api/v1/auth/device/poll", {"device_code": flow["device_code"]})
+        if poll["status"] == "approved":
+            return replace(server, api_key=poll["api_key"], memory_id=poll["memory_id"])
+        if poll["status"] != "pending":
+            raise CommandError("The code was denied or has expired. Run the command again.")

@@ -1,0 +1,122 @@
+"""Which server, key and memory the client commands use, and how they call it."""
+
+import json
+import os
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+import httpx
+
+from awareness.runtime.errors import CommandError
+from awareness.runtime.folders import DataFolder
+from awareness.runtime.projects import Project, project_at
+from awareness.runtime.service import is_loopback
+
+SERVER_FILE = "server.json"
+_PROJECTS_FILE = "projects.json"
+
+
+class Refused(CommandError):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+@dataclass(frozen=True)
+class Connection:
+    origin: str
+    api_key: str = field(default="", repr=False)
+    memory_id: str = ""
+    token: str | None = field(default=None, repr=False)
+
+    @property
+    def memory_path(self) -> str:
+        return f"/api/v1/memories/{quote(self.memory_id or 'local', safe='')}"
+
+    def call(self, method: str, path: str, body: Any = None, *, allow: int = 0) -> Any:
+        """`allow` names one failing status whose body is an answer all the same."""
+        try:
+            response = httpx.request(
+                method,
+                self.origin + path,
+                content=None if body is None else json.dumps(body),
+                headers={"Authorization": f"Bearer {self.api_key}"} if self.api_key else {},
+                timeout=60,
+                # A proxy cannot reach this machine's loopback.
+                trust_env=not is_loopback(urlsplit(self.origin).hostname or ""),
+            )
+            reply = response.json()
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise CommandError(
+                f"Cannot reach {self.origin} ({type(error).__name__}). Is `awareness up` running?"
+            ) from None
+        except ValueError:
+            raise CommandError(f"{self.origin} is not an Awareness server.") from None
+        if response.is_success or response.status_code == allow:
+            return reply
+        detail = reply.get("detail") if isinstance(reply, dict) else None
+        raise Refused(response.status_code, detail or f"The server said {response.status_code}.")
+
+
+def origin_of(url: str) -> str:
+    if not url.startswith(("http://", "https://")):
+        raise CommandError(f"{url!r} is not a server's address. Begin it with http:// or https://.")
+    return url.rstrip("/").removesuffix("/api/v1")
+
+
+def local_server(data: DataFolder, origin: str | None = None) -> Connection | None:
+    """This machine's server; if an origin is given, only if that is its address."""
+    server = data.read(SERVER_FILE)
+    if not server:
+        return None
+    own = server["url"]
+    if origin not in (None, own, own.replace("127.0.0.1", "localhost"), server["public_url"]):
+        return None
+    return Connection(origin or own, server["api_key"], server.get("memory_id", ""))
+
+
+def remembered(data: DataFolder, project: Project) -> Connection | None:
+    entry = data.read(_PROJECTS_FILE).get(str(project.root))
+    if entry is None:
+        return None
+    # This machine's server may have come back on another port.
+    if entry.pop("on_this_machine") and (server := local_server(data)):
+        entry["origin"] = server.origin
+    return Connection(**entry)
+
+
+def remember(data: DataFolder, project: Project, connection: Connection) -> None:
+    entry = {**vars(connection), "on_this_machine": bool(local_server(data, connection.origin))}
+    data.write(_PROJECTS_FILE, {**data.read(_PROJECTS_FILE), str(project.root): entry})
+
+
+def named_origin() -> str | None:
+    url = os.environ.get("AWARENESS_BASE_URL")
+    return origin_of(url) if url else None
+
+
+def current_connection() -> Connection:
+    """The clients' own variables, then what `connect` remembered, then the local server."""
+    data, origin = DataFolder.from_environment(), named_origin()
+    key, memory_id = (os.environ.get(f"AWARENESS_{name}", "") for name in ("API_KEY", "MEMORY_ID"))
+    if origin and key:
+        return Connection(origin, key, memory_id)
+    # A stored key goes only to the server that it came from.
+    known = _remembered_here(data)
+    if known is None or origin not in (None, known.origin):
+        known = local_server(data, origin) or (Connection(origin) if origin else None)
+    if known is None:
+        raise CommandError("No server is known. Run `awareness up`, or `awareness connect URL`.")
+    if key:
+        return Connection(known.origin, key, memory_id)
+    return replace(known, memory_id=memory_id or known.memory_id)
+
+
+def _remembered_here(data: DataFolder) -> Connection | None:
+    project = project_at(Path.cwd(), data)
+    # A project that is not a repository reaches down into its subfolders too.
+    above = [] if (project.root / ".git").exists() else project.root.parents
+    projects = (replace(project, root=root) for root in (project.root, *above))
+    return next(filter(None, (remembered(data, each) for each in projects)), None)

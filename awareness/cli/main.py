@@ -1,0 +1,119 @@
+"""The `awareness` command. Imports wait until a command runs, so that each starts quickly."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from awareness.core.errors import Refusal
+from awareness.runtime.errors import CommandError
+from awareness.runtime.folders import DEFAULT_PORT, LOCAL_PORT
+
+app = typer.Typer(
+    help="A shared memory for coding agents.",
+    no_args_is_help=True,
+    add_completion=False,
+    # Typer's own tracebacks print local variables, which hold keys.
+    pretty_exceptions_enable=False,
+)
+workspace = typer.Typer(help="Manage workspaces on this machine's server.", no_args_is_help=True)
+app.add_typer(workspace, name="workspace")
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+@app.command()
+def up(
+    port: Annotated[
+        int | None,
+        typer.Option(min=0, max=65535, show_default=f"{DEFAULT_PORT}; {LOCAL_PORT} with --local"),
+    ] = None,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    local: Annotated[
+        bool, typer.Option("--local", help="Answer without a key, for this folder's project.")
+    ] = False,
+) -> None:
+    """Run the service in the foreground, until Ctrl-C."""
+    from awareness.cli.up import serve
+
+    usual_port = LOCAL_PORT if local else DEFAULT_PORT
+    serve(host, usual_port if port is None else port, local=local)
+
+
+@app.command()
+def connect(
+    url: Annotated[str | None, typer.Argument(help="A server other than this machine's.")] = None,
+    memory: Annotated[str | None, typer.Option(help="The id of an existing memory.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Give this project a memory of its own, and print the settings for each client."""
+    from awareness.cli.connect import connect_project
+
+    connect_project(url, memory, as_json=as_json)
+
+
+@app.command()
+def record(
+    text: Annotated[list[str] | None, typer.Argument(help="Defaults to standard input.")] = None,
+    tag: Annotated[list[str] | None, typer.Option(help="May be given several times.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Remember something."""
+    from awareness.cli import notes
+
+    notes.record(text or [], tag or [], as_json=as_json)
+
+
+@app.command()
+def recall(
+    query: list[str],
+    limit: Annotated[int, typer.Option(min=1, max=100)] = 5,
+    as_json: AsJson = False,
+) -> None:
+    """Search the memory."""
+    from awareness.cli import notes
+
+    notes.recall(" ".join(query), limit, as_json=as_json)
+
+
+@app.command()
+def status(as_json: AsJson = False) -> None:
+    """Show the server and the memory that this folder uses, and how they are doing."""
+    from awareness.cli import notes
+
+    notes.status(as_json=as_json)
+
+
+@app.command()
+def login_link(
+    email: Annotated[str | None, typer.Argument(help="Defaults to the first owner.")] = None,
+) -> None:
+    """Print a link that signs a person in once, within ten minutes."""
+    from awareness.cli.database import django_with_database
+
+    with django_with_database():
+        from awareness.cli import operator
+
+        operator.print_login_link(email)
+
+
+@workspace.command("create")
+def create_workspace(
+    name: str,
+    owner: Annotated[str | None, typer.Option(help="The owner's email address.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Create a workspace with an owner, a memory and a key."""
+    from awareness.cli.database import django_with_database
+
+    with django_with_database():
+        from awareness.cli import operator
+
+        operator.create_workspace(name, owner, as_json=as_json)
+
+
+def main() -> None:
+    try:
+        app()
+    except (CommandError, Refusal) as error:
+        sys.exit(str(error))

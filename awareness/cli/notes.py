@@ -1,0 +1,64 @@
+"""`awareness record`, `recall` and `status`."""
+
+import sys
+import textwrap
+
+from awareness.cli.connections import current_connection
+from awareness.cli.output import print_json, say
+from awareness.runtime.errors import CommandError
+
+
+def record(words: list[str], tags: list[str], *, as_json: bool) -> None:
+    piped = words == ["-"] or not (words or sys.stdin.isatty())
+    text = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if piped else " ".join(words)
+    if not text.strip():
+        raise CommandError("Give the text to remember, as an argument or on standard input.")
+    server = current_connection()
+    note = {"content": text.strip(), "tags": tags, "source": "cli"}
+    reply = server.call("POST", f"{server.memory_path}/content", note)
+    if as_json:
+        print_json(reply)
+        return
+    if "id" in reply:
+        say(f"{'Recorded' if reply['written'] else 'Already recorded'} as {reply['id']}.")
+    if redactions := reply.get("redactions"):
+        say("Redacted: " + ", ".join(f"{count} {kind}" for kind, count in redactions.items()))
+    if "notice" in reply:
+        say(reply["notice"])
+
+
+def recall(query: str, limit: int, *, as_json: bool) -> None:
+    server = current_connection()
+    reply = server.call("POST", f"{server.memory_path}/retrieve", {"query": query, "limit": limit})
+    if as_json:
+        print_json(reply)
+        return
+    for hit in reply["results"]:
+        score = f"{hit['score']:.2f}  " if "score" in hit else ""
+        say(f"{score}{hit['created_at'][:10]}  {hit['id']}", bold=True)
+        say(textwrap.indent(hit["content"], "  "))
+    if not reply["results"]:
+        say("Nothing found.")
+    if "notice" in reply:
+        say(reply["notice"], err=True)
+
+
+def status(*, as_json: bool) -> None:
+    server = current_connection()
+    health = server.call("GET", "/readyz", allow=503)
+    memory = server.call("GET", server.memory_path) if health["database"] else None
+    if as_json:
+        print_json({"server": server.origin, "health": health, "memory": memory})
+    else:
+        say(f"Server    {server.origin} ({health.pop('status')})")
+        for part, working in health.items():
+            say(f"{part.capitalize():9} {'ok' if working else 'unavailable'}")
+        if memory:
+            say(f"Memory    {memory['name']} ({memory['id']})")
+            say(
+                "Index     {passages} passages, {pending} awaiting a vector".format(
+                    **memory["index"]
+                )
+            )
+    if memory is None:
+        sys.exit(1)

@@ -1,0 +1,39 @@
+"""Commands for whoever runs the server. They work on the database, and need no key."""
+
+from django.conf import settings
+from django.db import transaction
+
+from awareness.accounts.login_links import issue_login_link
+from awareness.accounts.models import User
+from awareness.cli.output import print_json, print_snippets, say
+from awareness.core.cleaning import clean_text
+from awareness.core.errors import NotFound
+from awareness.protocol.client_settings import snippets
+from awareness.workflows import onboarding
+from awareness.workflows.credentials import issue_credentials
+
+
+def create_workspace(name: str, email: str | None, *, as_json: bool) -> None:
+    with transaction.atomic():
+        owner, memory = onboarding.open_workspace(onboarding.account_for(email), clean_text(name))
+        issued = issue_credentials(
+            owner, memory, name="First key", only_this_memory=False, with_token=not as_json
+        )
+        link = issue_login_link(owner.user_id)
+    if as_json:
+        ids = {"workspace_id": str(owner.workspace_id), "memory_id": str(memory.id)}
+        print_json({**ids, "api_key": issued.key.secret, "login_url": link})
+        return
+    say(f"Created the workspace {owner.workspace_id}. Its keys are shown only now.")
+    print_snippets(snippets(settings.PUBLIC_URL, **issued.secrets()))
+    say(f"\nDashboard: {link}")
+
+
+def print_login_link(email: str | None) -> None:
+    if email is None:
+        user_id = onboarding.require_first_owner().user_id
+    elif user := User.objects.filter(email=clean_text(email).lower(), is_active=True).first():
+        user_id = user.id
+    else:
+        raise NotFound(f"Nobody here has the address {email!r}.")
+    say(issue_login_link(user_id))

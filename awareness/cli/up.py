@@ -1,0 +1,72 @@
+"""`awareness up`: start everything, greet, and keep it running."""
+
+import contextlib
+import os
+import signal
+import sys
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+import httpx
+from django.conf import settings
+
+from awareness.cli.database import close_database, migrate, set_up_django
+from awareness.runtime import service
+from awareness.runtime.embedded import start_embedded
+from awareness.runtime.errors import CommandError
+from awareness.runtime.folders import DataFolder
+from awareness.runtime.supervisor import Supervisor
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def serve(host: str, port: int, *, local: bool) -> None:
+    if local and not service.is_loopback(host):
+        raise CommandError("--local answers without a key, so it listens on loopback only.")
+    for number in _STOP_SIGNALS:
+        # Under nohup, a hang-up is ignored on purpose.
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _stop)
+    data = DataFolder.from_environment()
+    with Supervisor(data) as supervisor, service.listen(host, port) as listener:
+        url = service.own_url(listener)
+        if local or not os.environ.get("AWARENESS_PUBLIC_URL"):
+            os.environ["AWARENESS_PUBLIC_URL"] = url
+        # Always set, so that a stray variable cannot open a public server to keyless callers.
+        os.environ["AWARENESS_LOCAL_PROJECT"] = str(Path.cwd()) if local else ""
+        os.environ["AWARENESS_DATA_DIR"] = str(data.path)
+
+        start_embedded(supervisor)
+        set_up_django()
+        migrate()
+        from awareness.cli import greeting
+
+        welcome = greeting.prepare(url, on_loopback=service.is_loopback(host))
+        close_database()
+
+        for child in service.children(listener, settings.WEB_PROCESSES):
+            supervisor.start(child)
+        health: dict[str, Any] = {}
+        with httpx.Client(base_url=url, timeout=1, trust_env=False) as web:
+            supervisor.wait_until(lambda: _is_ready(web, health), "The service")
+        greeting.greet(welcome, health)
+        supervisor.keep_running()
+
+
+def _is_ready(web: httpx.Client, health: dict[str, Any]) -> bool:
+    try:
+        health.update(web.get("/readyz", headers={"Host": "localhost"}).json())
+    except (httpx.HTTPError, ValueError):
+        return False
+    # Workers cannot report without Redis, and the service can do without both.
+    return bool(health.get("database") and (health["workers"] or not health["redis"]))
+
+
+def _stop(number: int, frame: FrameType | None) -> None:
+    # A second Ctrl-C must not abandon the children half-way through stopping them.
+    for each in _STOP_SIGNALS:
+        signal.signal(each, signal.SIG_IGN)
+    with contextlib.suppress(OSError):
+        os.write(2, b"Stopping...\n")
+    sys.exit(0)

@@ -1,0 +1,46 @@
+"""Make input safe for Postgres once, where it enters."""
+
+import json
+import math
+import re
+from typing import Any
+
+from awareness.core import limits
+from awareness.core.errors import Invalid
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_TOO_DEEP = f"JSON is nested more than {limits.JSON_DEPTH} levels deep. Flatten it."
+
+
+def clean_text(text: str) -> str:
+    """Replace NUL and lone surrogates, which neither text nor jsonb can hold."""
+    return _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def parse_json(source: bytes | str, name: str = "body") -> Any:
+    try:
+        value = json.loads(source, strict=False)
+    except RecursionError:
+        raise Invalid(f"{name}: {_TOO_DEEP}") from None
+    except ValueError as error:
+        raise Invalid(f"{name}: not valid JSON in UTF-8 ({error}).") from None
+    return _clean(value, name, depth=1)
+
+
+def dump_json(value: Any) -> str:
+    """The form in which replies are sent, and therefore measured."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def _clean(value: Any, field: str, depth: int) -> Any:
+    if isinstance(value, str):
+        return clean_text(value)
+    if isinstance(value, float) and not math.isfinite(value):
+        raise Invalid(f"{field[:60]}: NaN and infinity are not JSON. Send a finite number.")
+    if not isinstance(value, dict | list):
+        return value
+    if depth > limits.JSON_DEPTH:
+        raise Invalid(f"{field[:60]}: {_TOO_DEEP}")
+    if isinstance(value, list):
+        return [_clean(item, field, depth + 1) for item in value]
+    return {(name := clean_text(key)): _clean(item, name, depth + 1) for key, item in value.items()}

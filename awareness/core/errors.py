@@ -1,0 +1,69 @@
+"""Refusals that every front end reports the same way. Messages say how to mend the call."""
+
+
+class Refusal(Exception):
+    status = 400
+    code = "INVALID_ARGUMENT"
+
+    def __init__(self, message: str, *, retry_after: int | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.retry_after = retry_after
+
+    def body(self) -> dict[str, object]:
+        return {"detail": self.message, "error": {"code": self.code, "message": self.message}}
+
+    def headers(self) -> dict[str, str]:
+        return {} if self.retry_after is None else {"Retry-After": str(self.retry_after)}
+
+
+class Invalid(Refusal):
+    pass
+
+
+class Unauthenticated(Refusal):
+    status = 401
+    code = "UNAUTHENTICATED"
+
+    def headers(self) -> dict[str, str]:
+        return {"WWW-Authenticate": "Bearer"}
+
+
+class Forbidden(Refusal):
+    status = 403
+    code = "PERMISSION_DENIED"
+
+
+class NotFound(Refusal):
+    status = 404
+    code = "NOT_FOUND"
+
+
+class MethodNotAllowed(Refusal):
+    status = 405
+    code = "METHOD_NOT_ALLOWED"
+
+
+class Conflict(Refusal):
+    status = 409
+    code = "CONFLICT"
+
+
+class TooLarge(Refusal):
+    status = 413
+    code = "TOO_LARGE"
+
+
+class RateLimited(Refusal):
+    status = 429
+    code = "RATE_LIMITED"
+
+
+class Internal(Refusal):
+    status = 500
+    code = "INTERNAL"
+
+
+class Unavailable(Refusal):
+    status = 503
+    code = "UNAVAILABLE"

@@ -1,0 +1,20 @@
+"""Plain SQL, for the statements that the ORM cannot express or builds too slowly."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from django.db import connection
+
+
+def run(statement: str, params: Mapping[str, Any] | Sequence[Any] | None = None) -> list[Any]:
+    """Return the rows of the last statement. Several share one transaction, so SET LOCAL holds."""
+    with connection.cursor() as cursor:
+        cursor.execute(statement, params)
+        while cursor.nextset():
+            pass
+        return list(cursor.fetchall()) if cursor.description else []
+
+
+def bigints(values: Iterable[int]) -> str:
+    """An array literal: far quicker to build than a list is to adapt. Cast it to bigint[]."""
+    return "{" + ",".join(map(str, values)) + "}"

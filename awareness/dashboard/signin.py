@@ -1,0 +1,59 @@
+"""Ways in, beside allauth's own pages: sign-in links, invitations, and who may sign up."""
+
+from typing import Any
+
+from allauth.account.adapter import DefaultAccountAdapter
+from allauth.account.utils import perform_login
+from django.conf import settings
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_GET
+
+from awareness.accounts import members
+from awareness.accounts.login_links import redeem_login_link
+from awareness.accounts.models import User
+from awareness.core.ids import parse_id
+from awareness.dashboard.pages import WORKSPACE, page, signed_in
+from awareness.workflows.onboarding import open_workspace
+
+_INVITATION = "invitation"
+
+
+@page
+@require_GET
+def login_by_link(request: HttpRequest, secret: str) -> HttpResponse:
+    response: HttpResponse = perform_login(request, redeem_login_link(secret))
+    return response
+
+
+@page
+def invitation(request: HttpRequest, secret: str) -> HttpResponse:
+    found = members.find_invitation(secret)
+    if not request.user.is_authenticated:
+        request.session[_INVITATION] = str(found.id)
+    elif request.method == "POST":
+        member = members.accept_invitation(signed_in(request), found.id)
+        request.session[WORKSPACE] = str(member.workspace_id)
+        return redirect("home")
+    return render(request, "dashboard/invitation.html", {"invitation": found})
+
+
+class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
+    def is_open_for_signup(self, request: HttpRequest) -> bool:
+        return bool(settings.OPEN_SIGNUP or _open_invitation(request))
+
+    @transaction.atomic
+    def save_user(self, request: HttpRequest, user: User, form: Any, commit: bool = True) -> User:
+        """In one transaction, so that an invitation makes one account however many race for it."""
+        super().save_user(request, user, form, commit=True)
+        if settings.OPEN_SIGNUP and not _open_invitation(request):
+            open_workspace(user, "My workspace")
+        else:
+            members.accept_invitation(user, request.session.pop(_INVITATION))
+        return user
+
+
+def _open_invitation(request: HttpRequest) -> bool:
+    invitation_id = parse_id(request.session.get(_INVITATION))
+    return members.open_invitations().filter(id=invitation_id).exists()

@@ -1,0 +1,134 @@
+"""MCP over HTTP, with no state.
+
+Real clients send a bare tools/call with no handshake, session or Accept header, which the
+official server refuses. Every reply is one line of JSON.
+"""
+
+from importlib.metadata import version
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.csrf import csrf_exempt
+
+from awareness.accounts.callers import Caller
+from awareness.core.cleaning import dump_json
+from awareness.core.errors import Invalid, MethodNotAllowed, Refusal
+from awareness.core.middleware import refusal_response
+from awareness.mcp.schemas import describe_tool
+from awareness.mcp.tools import INSTRUCTIONS, TOOLS, Call
+from awareness.protocol.requests import header, idempotency_key, identify, json_body
+
+HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
+STATELESS_VERSION = "2026-07-28"
+MOST_IN_BATCH = 20
+
+PARSE_ERROR = -32700
+INVALID_REQUEST = -32600
+METHOD_NOT_FOUND = -32601
+INVALID_PARAMS = -32602
+
+_SERVER = {"name": "awareness-server", "version": version("awareness-server")}
+_OFFER = {"capabilities": {"tools": {}}, "instructions": INSTRUCTIONS}
+_COMPLETE = {"resultType": "complete"}
+_CACHEABLE = {**_COMPLETE, "ttlMs": 0, "cacheScope": "private"}
+
+Message = dict[str, Any]
+
+
+class RpcError(Exception):
+    def __init__(self, code: int, message: str) -> None:
+        self.error = {"code": code, "message": message}
+
+
+@csrf_exempt
+def endpoint(request: HttpRequest, token: str = "") -> HttpResponse:
+    if request.method != "POST":
+        response = refusal_response(MethodNotAllowed("This route takes POST. It has no stream."))
+        response["Allow"] = "POST"
+        return response
+    caller = identify(request, token)
+    try:
+        body = json_body(request)
+    except Invalid as refusal:
+        return _respond(_failure(None, RpcError(PARSE_ERROR, refusal.message)), status=400)
+
+    # Revision 2025-03-26 lets a client send several messages at once.
+    batch = isinstance(body, list) and 0 < len(body) <= MOST_IN_BATCH
+    replies = [_reply(request, caller, message) for message in (body if batch else [body])]
+    due = [reply for reply in replies if reply]
+    if not due:
+        return HttpResponse(status=202)
+    malformed = not batch and due[0].get("error", {}).get("code") == INVALID_REQUEST
+    return _respond(due if batch else due[0], status=400 if malformed else 200)
+
+
+def _reply(request: HttpRequest, caller: Caller, message: Any) -> Message | None:
+    if not isinstance(message, dict) or not isinstance(message.get("method"), str):
+        problem = f"Send a JSON-RPC object with a method, or up to {MOST_IN_BATCH} in a list."
+        return _failure(None, RpcError(INVALID_REQUEST, problem))
+    if message["method"].startswith("notifications/"):
+        return None
+    try:
+        params = _object(message.get("params"), "params")
+        result = _dispatch(request, caller, message["method"], params)
+    except RpcError as error:
+        return _failure(message.get("id"), error)
+    return {"jsonrpc": "2.0", "id": message.get("id"), "result": result}
+
+
+def _dispatch(request: HttpRequest, caller: Caller, method: str, params: Message) -> Message:
+    match method:
+        case "tools/call":
+            return _call_tool(request, caller, params)
+        case "tools/list":
+            return {"tools": [describe_tool(tool) for tool in TOOLS.values()], **_CACHEABLE}
+        case "initialize":
+            asked = params.get("protocolVersion")
+            agreed = asked if asked in HANDSHAKE_VERSIONS else HANDSHAKE_VERSIONS[-1]
+            return {"protocolVersion": agreed, "serverInfo": _SERVER, **_OFFER}
+        case "server/discover":
+            return {
+                "supportedVersions": [*HANDSHAKE_VERSIONS, STATELESS_VERSION],
+                "_meta": {"io.modelcontextprotocol/serverInfo": _SERVER},
+                **_OFFER,
+                **_CACHEABLE,
+            }
+        case "ping":
+            # Older clients refuse any key in an empty result.
+            stateless = header(request, "MCP-Protocol-Version") == STATELESS_VERSION
+            return _COMPLETE if stateless else {}
+    raise RpcError(METHOD_NOT_FOUND, f"Unknown method: {method[:60]}")
+
+
+def _call_tool(request: HttpRequest, caller: Caller, params: Message) -> Message:
+    tool = TOOLS.get(str(params.get("name")))
+    if tool is None:
+        raise RpcError(INVALID_PARAMS, f"name: unknown tool. Use one of {', '.join(TOOLS)}.")
+    arguments = _object(params.get("arguments"), "arguments")
+    for name in ("Memory-Id", "Agent-Role"):
+        argument = name.lower().replace("-", "_")
+        arguments[argument] = arguments.get(argument) or header(request, f"X-Awareness-{name}")
+    try:
+        result, failed = tool.run(Call(caller, arguments, idempotency_key(request))), False
+    except Refusal as refusal:
+        result, failed = {"error": refusal.message, "code": refusal.code}, True
+    # Exactly one block: given a second, one plugin switches to parsing prose.
+    return {
+        "content": [{"type": "text", "text": dump_json(result)}],
+        "isError": failed,
+        **_COMPLETE,
+    }
+
+
+def _object(value: Any, name: str) -> Message:
+    if value is not None and not isinstance(value, dict):
+        raise RpcError(INVALID_PARAMS, f"{name}: must be a JSON object.")
+    return value or {}
+
+
+def _failure(request_id: Any, error: RpcError) -> Message:
+    return {"jsonrpc": "2.0", "id": request_id, "error": error.error}
+
+
+def _respond(body: Any, status: int) -> HttpResponse:
+    return HttpResponse(dump_json(body), content_type="application/json", status=status)

@@ -1,0 +1,1 @@
+"""The Awareness wire formats and their quirks, shared by the REST and MCP front ends."""

@@ -1,0 +1,191 @@
+"""Serializer fields that take what clients and models really send, and refuse the rest clearly."""
+
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from functools import cache
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+from rest_framework.exceptions import ValidationError
+
+from awareness.core import limits
+from awareness.core.cleaning import dump_json, parse_json
+from awareness.core.errors import Invalid, TooLarge
+
+_STRINGS_OR_STRING = {"anyOf": [{"type": "array", "items": {"type": "string"}}, {"type": "string"}]}
+_OBJECT_OR_STRING = {"anyOf": [{"type": "object"}, {"type": "string"}]}
+
+
+class Input(serializers.Serializer):
+    """Null and empty values count as absent, and unknown fields are ignored."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            raise ValidationError({"body": "must be a JSON object."})
+        given = {name: value for name, value in data.items() if value not in (None, "")}
+        return super().to_internal_value(given)
+
+    @classmethod
+    def parse(cls, data: Any, *, within: str = "") -> dict[str, Any]:
+        try:
+            return dict(_instance(cls).to_internal_value(data))
+        except ValidationError as error:
+            assert isinstance(error.detail, dict)
+            name, problem = next(iter(error.detail.items()))
+            first: Any = problem[0] if isinstance(problem, list) else problem
+            refusal = TooLarge if first.code == "too_large" else Invalid
+            raise refusal(f"{within}{name}: {first}") from None
+
+
+@cache
+def _instance(serializer: type[Input]) -> Input:
+    # Building the fields costs more than using them, and parsing keeps no state.
+    return serializer()
+
+
+def too_large(message: str) -> ValidationError:
+    return ValidationError(message, code="too_large")
+
+
+class Text(serializers.CharField):
+    default_error_messages = {
+        "invalid": "must be a string.",
+        "required": "required.",
+        "blank": "must not be blank.",
+        "max_length": "longer than {max_length} characters. Shorten it.",
+    }
+
+    def __init__(self, **options: Any) -> None:
+        options.setdefault("max_length", limits.LABEL_CHARS)
+        options.setdefault("required", False)
+        super().__init__(allow_blank=not options["required"], **options)
+        # The body was cleaned on entry, and DRF's checks for that go character by character.
+        self.validators = [each for each in self.validators if hasattr(each, "limit_value")]
+
+
+class Count(serializers.IntegerField):
+    """Clamped, not refused: models choose these numbers freely."""
+
+    default_error_messages = {"invalid": "must be a whole number."}
+
+    def __init__(self, low: int, high: int, **options: Any) -> None:
+        self.low, self.high = low, high
+        super().__init__(**options)
+
+    def to_internal_value(self, data: Any) -> int:
+        return min(max(super().to_internal_value(data), self.low), self.high)
+
+
+class Budget(Count):
+    LEAST = 50
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(0, 1_000_000, help_text="The most tokens that the reply takes.", **options)
+
+    def to_internal_value(self, data: Any) -> int:
+        if (tokens := super().to_internal_value(data)) < self.LEAST:
+            raise ValidationError(f"too small for any reply. Allow {self.LEAST} tokens or more.")
+        return tokens
+
+
+class Choice(serializers.ChoiceField):
+    def to_internal_value(self, data: Any) -> str:
+        if (choice := str(data).lower()) not in self.choices:
+            raise ValidationError(f"must be one of {', '.join(self.choices)}.")
+        return choice
+
+
+class Flag(serializers.BooleanField):
+    default_error_messages = {"invalid": "must be true or false."}
+
+
+@extend_schema_field({"type": "string", "description": "ISO 8601; UTC unless it names a zone."})
+class Time(serializers.Field):
+    """ISO 8601, or Unix time in seconds or milliseconds."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(required=False, **options)
+
+    def to_internal_value(self, data: Any) -> datetime:
+        text = str(data).strip()
+        try:
+            if len(text) > 8 and text.replace(".", "", 1).isdigit():
+                number = float(text)
+                moment = datetime.fromtimestamp(number / 1000 if number > 1e11 else number, UTC)
+            else:
+                moment = datetime.fromisoformat(text.upper())
+            moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+            if 1000 <= moment.year < 9000:
+                return moment
+        except (ValueError, OverflowError, OSError):
+            pass
+        raise ValidationError("must be an ISO 8601 time, such as 2026-03-01T09:30:00Z.")
+
+
+class Json(serializers.Field):
+    """An object or a list, which may arrive inside a string."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(required=False, **options)
+
+    def unwrap(self, data: Any) -> Any:
+        if isinstance(data, str) and data.lstrip().startswith(("{", "[")):
+            return parse_json(data, str(self.field_name))
+        return data
+
+
+@extend_schema_field(_STRINGS_OR_STRING)
+class Strings(Json):
+    def __init__(self, most: int, **options: Any) -> None:
+        self.most = most
+        super().__init__(**options)
+
+    def to_internal_value(self, data: Any) -> list[str]:
+        items = self.unwrap(data)
+        items = items.split(",") if isinstance(items, str) else items
+        if not isinstance(items, list) or any(isinstance(item, dict | list) for item in items):
+            raise ValidationError("must be a list of strings.")
+        if len(items) > self.most:
+            raise ValidationError(f"more than {self.most} items. Send fewer.")
+        strings = [str(item).strip() for item in items if item is not None]
+        if any(len(each) > limits.LABEL_CHARS for each in strings):
+            raise ValidationError(f"an item is longer than {limits.LABEL_CHARS} characters.")
+        return list(dict.fromkeys(filter(None, strings)))
+
+
+@extend_schema_field(_OBJECT_OR_STRING)
+class Object(Json):
+    def __init__(self, most_bytes: int = limits.REQUEST_BYTES, **options: Any) -> None:
+        self.most_bytes = most_bytes
+        super().__init__(**options)
+
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        if not isinstance(value := self.unwrap(data), dict):
+            raise ValidationError("must be a JSON object.")
+        if len(dump_json(value).encode()) > self.most_bytes:
+            raise too_large(f"larger than {self.most_bytes // 1024} KiB. Send less.")
+        return value
+
+
+@extend_schema_field(
+    {
+        "anyOf": [
+            {"type": "array", "items": {"anyOf": [{"type": "object"}, {"type": "string"}]}},
+            {"type": "string"},
+        ]
+    }
+)
+class Events(Json):
+    def to_internal_value(self, data: Any) -> list[Any]:
+        if not isinstance(items := self.unwrap(data), list):
+            raise ValidationError("must be a list of strings or of objects with `content`.")
+        return items
+
+
+@extend_schema_field(
+    {"anyOf": [{"type": "string"}, {"type": "object"}, {"type": "array", "items": {}}]}
+)
+class Anything(Json):
+    def to_internal_value(self, data: Any) -> Any:
+        return data

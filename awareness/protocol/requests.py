@@ -1,0 +1,66 @@
+"""Read the caller and the body from an HTTP request."""
+
+import base64
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest
+
+from awareness.accounts.authentication import authenticate
+from awareness.accounts.callers import Caller
+from awareness.core.cleaning import clean_text, parse_json
+from awareness.core.errors import Invalid, Unauthenticated
+from awareness.core.limits import LABEL_CHARS
+from awareness.workflows.onboarding import local_caller
+
+
+def identify(request: HttpRequest, url_token: str = "") -> Caller:
+    if url_token:
+        return authenticate(url_token, from_url=True)
+    scheme, _, secret = header(request, "Authorization").partition(" ")
+    if scheme.lower() == "bearer" and secret.strip():
+        return authenticate(secret.strip())
+    if settings.LOCAL_PROJECT:
+        return local_caller(_project_folder(request))
+    raise Unauthenticated("Send a key, as `Authorization: Bearer aw_…`.")
+
+
+def header(request: HttpRequest, name: str) -> str:
+    return clean_text(request.META.get("HTTP_" + name.upper().replace("-", "_"), "")).strip()
+
+
+def json_body(request: HttpRequest) -> Any:
+    """Whatever the content type: clients send none, or JSON's with no bytes at all."""
+    return parse_json(request.body) if request.body.strip() else {}
+
+
+def query_parameters(request: HttpRequest) -> dict[str, str]:
+    return {clean_text(name): clean_text(str(value)) for name, value in request.GET.items()}
+
+
+def idempotency_key(request: HttpRequest) -> str:
+    key = header(request, "Idempotency-Key")
+    if len(key) > LABEL_CHARS:
+        raise Invalid(f"Idempotency-Key: longer than {LABEL_CHARS} characters. Send a UUID.")
+    return key
+
+
+def named_memory(memory_id: object) -> object:
+    """Plugins that have no memory id send `local`. It means the caller's own memory."""
+    return None if memory_id == "local" else memory_id
+
+
+def _project_folder(request: HttpRequest) -> Path:
+    try:
+        if encoded := header(request, "X-Awareness-Project-Dir-B64"):
+            named = base64.b64decode(encoded).decode()
+        else:
+            # WSGI reads header bytes as Latin-1.
+            named = header(request, "X-Awareness-Project-Dir").encode("latin-1").decode()
+        folder = Path(named or settings.LOCAL_PROJECT)
+        if folder.is_absolute() and folder.is_dir():
+            return folder
+    except (ValueError, OSError):
+        pass
+    raise Invalid("X-Awareness-Project-Dir: must be the absolute path of a folder on this machine.")

@@ -1,0 +1,24 @@
+"""One web server process, on the listening socket whose descriptor is its argument."""
+
+import socket
+import sys
+
+import uvicorn
+
+if __name__ == "__main__":
+    config = uvicorn.Config(
+        "awareness.asgi:application",
+        # A whole prompt can arrive in a URL: httptools takes 60 KB, and h11 does not.
+        http="httptools",
+        ws="none",
+        lifespan="off",
+        # URLs hold tokens and queries.
+        access_log=False,
+        log_config=None,
+        server_header=False,
+        # AWARENESS_TRUSTED_PROXIES decides whose forwarding headers count.
+        proxy_headers=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=10,
+    )
+    uvicorn.Server(config).run(sockets=[socket.socket(fileno=int(sys.argv[1]))])

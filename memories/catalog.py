@@ -1,0 +1,113 @@
+"""Memories themselves: the one door to them, and their creation, change and deletion."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Case, Count, Q, QuerySet, When
+from django.utils import timezone
+
+from awareness.accounts.callers import Caller, Right, audit
+from awareness.accounts.models import Role
+from awareness.core.errors import Forbidden, Invalid, NotFound
+from awareness.core.ids import parse_id
+from awareness.core.limits import LABEL_CHARS
+from awareness.core.redaction import Redactor
+from memories import locks
+from memories.embedding import loader
+from memories.models import Memory, Vector
+
+
+@dataclass(frozen=True)
+class IndexProgress:
+    passages: int
+    pending: int
+
+
+def no_such_memory() -> NotFound:
+    return NotFound("memory_id: no such memory. GET /api/v1/memories lists yours.")
+
+
+def access_memory(caller: Caller, memory_id: object, need: Right = Right.READ) -> Memory:
+    """Load and authorise together. A foreign id gets the same answer as an unknown one.
+
+    With no id, this is the key's own memory, or else the workspace's only one.
+    """
+    caller.require(need)
+    if memory_id := memory_id or caller.default_memory_id:
+        found = list(_visible(caller).filter(id=parse_id(memory_id)))
+    else:
+        found = list(_visible(caller)[:2])
+    if len(found) > 1:
+        raise Invalid("memory_id: required, as there are several. GET /api/v1/memories lists them.")
+    if not found:
+        raise no_such_memory()
+    return found[0]
+
+
+def list_memories(caller: Caller) -> QuerySet[Memory]:
+    """The key's own memory comes first, because several clients take the first."""
+    own_first = Case(When(id=caller.default_memory_id, then=0), default=1)
+    return _visible(caller).order_by(own_first, "-updated_at", "id")
+
+
+@transaction.atomic
+def create_memory(caller: Caller, *, external_id: str = "", **fields: Any) -> Memory:
+    """Make a memory. If one has this external id already, return that one instead."""
+    caller.require(Right.MANAGE_MEMORIES)
+    if caller.only_memory_id:
+        raise Forbidden("This key is limited to one memory, so it cannot create another.")
+    fields = {
+        **_checked(caller, fields, redacting=True),
+        "workspace_id": caller.workspace_id,
+        "created_by_id": caller.user_id,
+    }
+    if external_id:
+        memory, created = _visible(caller).get_or_create(external_id=external_id, defaults=fields)
+    else:
+        memory, created = _visible(caller).create(**fields), True
+    if created:
+        audit(caller, "memory.create", memory.id)
+    return memory
+
+
+@transaction.atomic
+def update_memory(caller: Caller, memory_id: object, **fields: Any) -> Memory:
+    memory = access_memory(caller, memory_id, Right.MANAGE_MEMORIES)
+    fields = _checked(caller, fields, redacting=memory.redact_secrets)
+    _visible(caller).filter(id=memory.id).update(**fields, updated_at=timezone.now())
+    audit(caller, "memory.update", memory.id)
+    return access_memory(caller, memory.id)
+
+
+@transaction.atomic
+def delete_memory(caller: Caller, memory_id: object) -> None:
+    memory = access_memory(caller, memory_id, Right.DELETE)
+    if memory.created_by_id != caller.user_id and not caller.may(Right.ADMINISTER):
+        raise Forbidden("Only an admin or the memory's creator can delete it.")
+    locks.lock_whole_memory(memory.id)
+    audit(caller, "memory.delete", memory.id)
+    memory.delete()
+
+
+def index_progress(memory: Memory) -> IndexProgress:
+    vectors = Vector.objects.of(memory.workspace_id).filter(memory=memory)
+    counts = vectors.aggregate(
+        passages=Count("*"), pending=Count("model", filter=~Q(model=loader.model_label()))
+    )
+    return IndexProgress(**counts)
+
+
+def _visible(caller: Caller) -> QuerySet[Memory]:
+    memories = Memory.objects.of(caller.workspace_id)
+    return memories.filter(id=caller.only_memory_id) if caller.only_memory_id else memories
+
+
+def _checked(caller: Caller, fields: dict[str, Any], *, redacting: bool) -> dict[str, Any]:
+    if fields.get("redact_secrets", redacting) != redacting and caller.role != Role.OWNER:
+        raise Forbidden("redact_secrets: only an owner can change this.")
+    redacted: dict[str, Any] = Redactor().json(fields)
+    # The redactor's mark can be longer than what it replaced.
+    for label in redacted.keys() & {"name", "custom_type"}:
+        redacted[label] = redacted[label][:LABEL_CHARS]
+    return redacted

@@ -1,0 +1,36 @@
+"""Whether each part of the service is working."""
+
+import contextlib
+from dataclasses import dataclass
+
+from django.db import Error
+
+from awareness.core import sql
+from awareness.core.redis import RedisDown, redis_client
+from memories.embedding import loader
+
+_HEARTBEAT = "worker:alive"
+_HEARTBEAT_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Health:
+    database: bool
+    redis: bool
+    workers: bool
+    model: bool
+
+
+def report_worker_alive() -> None:
+    """Called from a scheduled task, so it vouches for beat as well as for the worker."""
+    with contextlib.suppress(RedisDown), redis_client() as redis:
+        redis.set(_HEARTBEAT, 1, ex=_HEARTBEAT_SECONDS)
+
+
+def check_health() -> Health:
+    database = redis_up = workers = False
+    with contextlib.suppress(Error):
+        database = bool(sql.run("SELECT 1"))
+    with contextlib.suppress(RedisDown), redis_client() as redis:
+        workers, redis_up = bool(redis.exists(_HEARTBEAT)), True
+    return Health(database, redis_up, workers, model=loader.current() is not None)

@@ -1,0 +1,37 @@
+"""Locks on one memory, held until the transaction ends.
+
+A writer takes only the stripes of its own events, so writers seldom wait for each other, and
+two copies of one event always do. Stripes are taken in order, which rules out deadlock.
+"""
+
+from collections.abc import Iterable
+from uuid import UUID
+
+from awareness.core import sql
+
+_WRITER_STRIPES = 64
+_INDEX_STRIPE = _WRITER_STRIPES
+
+
+def lock_events(memory_id: UUID, identities: Iterable[UUID]) -> None:
+    _lock(memory_id, {identity.int % _WRITER_STRIPES for identity in identities})
+
+
+def try_lock_index(memory_id: UUID) -> bool:
+    statement = "SELECT pg_try_advisory_xact_lock(%s, %s)"
+    return bool(sql.run(statement, [_lock_space(memory_id), _INDEX_STRIPE])[0][0])
+
+
+def lock_whole_memory(memory_id: UUID) -> None:
+    _lock(memory_id, range(_INDEX_STRIPE + 1))
+
+
+def _lock(memory_id: UUID, stripes: Iterable[int]) -> None:
+    sql.run(
+        "SELECT pg_advisory_xact_lock(%s, stripe) FROM unnest(%s::int[]) stripe",
+        [_lock_space(memory_id), sorted(stripes)],
+    )
+
+
+def _lock_space(memory_id: UUID) -> int:
+    return memory_id.int % 2**31

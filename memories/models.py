@@ -1,0 +1,196 @@
+"""Events are the record. Passages, posting lists and vectors are derived from them."""
+
+from django.conf import settings
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.search import SearchVectorField
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+from pgvector.django import HalfVectorField
+
+from awareness.core.ids import new_id
+from awareness.core.limits import LABEL_CHARS
+from awareness.core.tenancy import TenantModel
+
+
+class Memory(TenantModel):
+    """One project: the unit of search, and of a key's scope."""
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    external_id = models.CharField(max_length=LABEL_CHARS, default="")
+    name = models.CharField(max_length=LABEL_CHARS)
+    description = models.TextField(default="")
+    custom_type = models.CharField(max_length=LABEL_CHARS, default="universal")
+    config = models.JSONField(default=dict)
+    redact_secrets = models.BooleanField(default=True)
+    created_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
+    )
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        verbose_name_plural = "memories"
+        constraints = [
+            models.UniqueConstraint(
+                fields=["workspace", "external_id"],
+                condition=~Q(external_id=""),
+                name="one_memory_per_external_id",
+            )
+        ]
+
+
+class MemoryRow(TenantModel):
+    """These tables are always reached by memory, through an index that each declares."""
+
+    workspace = models.ForeignKey(
+        "accounts.Workspace",
+        models.DO_NOTHING,
+        related_name="+",
+        db_index=False,
+        db_constraint=False,
+    )
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="+", db_index=False)
+
+    class Meta:
+        abstract = True
+
+
+# Links between these rows are DO_NOTHING so that Django deletes them in bulk without loading
+# them. The constraints remain, so a deletion that forgets a table fails.
+
+
+class Thread(MemoryRow):
+    """An ordered group of events: a session, or one event that has none."""
+
+    key = models.TextField()
+    # Passages ever added, which is the position of the next.
+    passages = models.IntegerField()
+    length = models.BigIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["memory", "key"], name="one_thread_per_key")]
+
+
+class Scope(models.TextChoices):
+    TIMELINE = "timeline"
+    KNOWLEDGE = "knowledge"
+
+
+class Event(MemoryRow):
+    """What happened, verbatim apart from redaction, with its own time."""
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    thread = models.ForeignKey(Thread, models.DO_NOTHING, related_name="+")
+    external_id = models.CharField(max_length=LABEL_CHARS, default="")
+    # What a repeat of this event would share with it; see repeats.py.
+    identity = models.UUIDField()
+
+    content = models.TextField()
+    size = models.IntegerField()
+    title = models.TextField(default="")
+    tags = ArrayField(models.TextField(), default=list)
+    metadata = models.JSONField(default=dict)
+    scope = models.CharField(max_length=16, choices=Scope, default=Scope.TIMELINE)
+    event_type = models.TextField(default="")
+    source = models.TextField(default="")
+    actor = models.TextField(default="")
+    agent_role = models.TextField(default="")
+    session_id = models.CharField(max_length=LABEL_CHARS, default="")
+    # The client's name for its end user. It filters, and grants nothing.
+    user_id = models.CharField(max_length=LABEL_CHARS, default="")
+
+    key_id = models.UUIDField(null=True)
+    occurred_at = models.DateTimeField()
+    time_supplied = models.BooleanField()
+    recorded_at = models.DateTimeField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["memory", "occurred_at", "id"], name="event_timeline"),
+            models.Index(fields=["memory", "session_id", "occurred_at"], name="event_session"),
+            models.Index(fields=["identity"], name="event_identity"),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["memory", "external_id"],
+                condition=~Q(external_id=""),
+                name="one_event_per_external_id",
+            )
+        ]
+
+
+class Tombstone(MemoryRow):
+    """What is left of a deleted event: enough to refuse it when it is imported again."""
+
+    id = models.UUIDField(primary_key=True)
+    # Null for an event with no external id and no time of its own: it can be said again.
+    identity = models.UUIDField(null=True)
+    deleted_at = models.DateTimeField()
+
+    class Meta:
+        indexes = [models.Index(fields=["memory", "identity"], name="tombstone_identity")]
+
+
+class Passage(MemoryRow):
+    """The unit of search: an event, or a part of a long one."""
+
+    event = models.ForeignKey(Event, models.DO_NOTHING, related_name="+")
+    thread = models.ForeignKey(Thread, models.DO_NOTHING, related_name="+", db_index=False)
+    position = models.IntegerField()
+    text = models.TextField()
+    # A digest of the event's whole text, so that equal texts are shown once.
+    text_digest = models.BigIntegerField()
+    occurred_at = models.DateTimeField()
+    lexemes = SearchVectorField()
+    length = models.SmallIntegerField()
+    # The block of posting lists that holds it. Until it has one, it is searched directly.
+    block = models.IntegerField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["memory", "block"], name="passage_block"),
+            models.Index(fields=["memory"], condition=Q(block=None), name="passage_unpacked"),
+            models.Index(fields=["thread", "position"], name="passage_neighbours"),
+        ]
+
+
+class PostingList(MemoryRow):
+    """The passages of one block that hold one lexeme; see search/postings.py."""
+
+    pk = models.CompositePrimaryKey("memory", "lexeme", "block")
+    lexeme = models.TextField(db_collation="C")
+    block = models.IntegerField()
+    entries = models.BinaryField()
+
+
+class SearchState(MemoryRow):
+    """Totals over a memory's packed passages. Writers never touch this row."""
+
+    memory = models.OneToOneField(Memory, models.CASCADE, primary_key=True, related_name="+")
+    passages = models.BigIntegerField(default=0)
+    threads = models.BigIntegerField(default=0)
+    length = models.BigIntegerField(default=0)
+    # The model whose vectors have an HNSW index in this memory, if any has.
+    hnsw_model = models.TextField(default="")
+
+
+class Vector(MemoryRow):
+    """A passage's embedding. The rows that have none yet are the work queue."""
+
+    passage = models.OneToOneField(Passage, models.DO_NOTHING, primary_key=True, related_name="+")
+    model = models.TextField(default="")
+    embedding = HalfVectorField(null=True)
+    # From the text's digest: the first rows in this order are a fair, repeatable sample.
+    draw = models.SmallIntegerField()
+    attempts = models.IntegerField(default=0)
+    retry_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["memory", "model", "draw"], name="vector_of_memory"),
+            models.Index(fields=["model"], name="vector_model"),
+            models.Index(
+                fields=["memory", "passage"], condition=Q(model=""), name="vector_pending"
+            ),
+        ]

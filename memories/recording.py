@@ -1,0 +1,130 @@
+"""Store events. They are committed, and findable by keyword, before this returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from awareness.accounts.callers import Caller, Right
+from awareness.core import sql
+from awareness.core.redaction import Redactor
+from memories import locks, repeats
+from memories.catalog import no_such_memory
+from memories.embedding.queue import wake_embedder
+from memories.models import Event, Memory, Scope
+from memories.search import index
+
+UPDATED_AT_PRECISION = timedelta(minutes=1)
+
+
+@dataclass(frozen=True)
+class NewEvent:
+    content: str
+    title: str = ""
+    tags: Sequence[str] = ()
+    metadata: dict[str, Any] = field(default_factory=dict)
+    scope: str = Scope.TIMELINE
+    event_type: str = ""
+    source: str = ""
+    actor: str = ""
+    agent_role: str = ""
+    session_id: str = ""
+    user_id: str = ""
+    external_id: str = ""
+    occurred_at: datetime | None = None
+
+
+class Outcome(StrEnum):
+    WRITTEN = "written"
+    DUPLICATE = "duplicate"
+    DELETED = "deleted"
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """An id and an outcome for each event, in order, and the redactions by kind."""
+
+    ids: list[str]
+    outcomes: list[str]
+    redactions: dict[str, int]
+
+
+def record_events(
+    caller: Caller, memory: Memory, new_events: Sequence[NewEvent], *, collapse: bool = True
+) -> Receipt:
+    """Store all of the events or none. With `collapse` off, only external ids mark repeats."""
+    caller.require(Right.WRITE)
+    if not new_events:
+        return Receipt([], [], {})
+    redactor = Redactor(secrets=memory.redact_secrets)
+    now = timezone.now()
+    events = [_build(caller, memory, new, redactor, now) for new in new_events]
+    repeats.identify(events)
+    # Analysis is the slow part, so it is done before any lock is taken.
+    drafts = {event.id: index.draft_passages(event) for event in events}
+
+    ids, outcomes, fresh = [], [], []
+    with transaction.atomic():
+        locks.lock_events(memory.id, (event.identity for event in events))
+        originals = repeats.find_originals(memory, events, by_text=collapse)
+        for event in events:
+            if original := originals.get(event.identity):
+                ids.append(str(original.id))
+                outcomes.append(Outcome.DELETED if original.deleted else Outcome.DUPLICATE)
+                continue
+            if collapse or event.external_id:
+                originals[event.identity] = repeats.Original(event.id)
+            ids.append(str(event.id))
+            outcomes.append(Outcome.WRITTEN)
+            fresh.append(event)
+        if fresh:
+            _store(memory, fresh, drafts)
+    return Receipt(ids, list(outcomes), dict(redactor.found))
+
+
+def _build(
+    caller: Caller, memory: Memory, new: NewEvent, redactor: Redactor, now: datetime
+) -> Event:
+    content = redactor.text(new.content)
+    return Event(
+        workspace_id=memory.workspace_id,
+        memory_id=memory.id,
+        content=content,
+        size=len(content.encode()),
+        title=redactor.text(new.title),
+        tags=redactor.json(list(new.tags)),
+        metadata=redactor.json(new.metadata),
+        scope=new.scope,
+        event_type=redactor.text(new.event_type),
+        source=redactor.text(new.source),
+        actor=redactor.text(new.actor),
+        agent_role=redactor.text(new.agent_role),
+        # Identifiers stay as they are: redacting them would merge different ones.
+        session_id=new.session_id,
+        user_id=new.user_id,
+        external_id=new.external_id,
+        key_id=caller.key_id,
+        occurred_at=new.occurred_at or now,
+        time_supplied=new.occurred_at is not None,
+        recorded_at=now,
+    )
+
+
+def _store(memory: Memory, events: list[Event], drafts: dict[UUID, list[index.Draft]]) -> None:
+    if not index.place_in_threads(memory, events, drafts):
+        raise no_such_memory()
+    Event.objects.of(memory.workspace_id).bulk_create(events)
+    index.add_passages(memory, events, drafts)
+    transaction.on_commit(wake_embedder)
+    if events[0].recorded_at - memory.updated_at > UPDATED_AT_PRECISION:
+        # Skipped when locked, so that writers never queue on the memory's row.
+        sql.run(
+            """UPDATE memories_memory SET updated_at = now() WHERE id IN
+               (SELECT id FROM memories_memory WHERE id = %s FOR NO KEY UPDATE SKIP LOCKED)""",
+            [memory.id],
+        )

@@ -1,0 +1,89 @@
+"""Decide which incoming events were seen before.
+
+A repeat has the same external id; failing that, the same session, user, actor, supplied time
+and text within ten minutes. Similar text is never a repeat.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from uuid import UUID
+
+from awareness.core import sql
+from awareness.core.ids import digest
+from memories.models import Event, Memory
+
+WINDOW = timedelta(minutes=10)
+
+_SEEN = """
+SELECT identity, id, false FROM memories_event
+WHERE identity = ANY(%(identities)s::uuid[]) AND memory_id = %(memory)s
+  AND (external_id <> '' OR (%(by_text)s AND recorded_at > %(since)s))
+UNION ALL
+SELECT identity, id, true FROM memories_tombstone
+WHERE memory_id = %(memory)s AND identity = ANY(%(identities)s::uuid[])
+ORDER BY 2
+"""
+
+# Among the given events, those after which another speaker said something new.
+_ANSWERED = """
+SELECT e.id FROM memories_event e
+WHERE e.id = ANY(%(ids)s::uuid[]) AND EXISTS (
+    SELECT FROM memories_event later
+    WHERE later.memory_id = e.memory_id AND later.session_id = e.session_id
+      AND later.occurred_at > e.occurred_at AND later.recorded_at > e.recorded_at
+      AND later.actor NOT IN (e.actor, '') AND later.id <> ALL(%(ids)s::uuid[])
+)
+"""
+
+
+@dataclass(frozen=True)
+class Original:
+    id: UUID
+    deleted: bool = False
+
+
+def identify(events: Sequence[Event]) -> None:
+    """Give each event its identity."""
+    said: Counter[tuple[object, ...]] = Counter()
+    for event in events:
+        parts: tuple[object, ...] = (event.external_id,)
+        if not event.external_id:
+            time = event.occurred_at.timestamp() if event.time_supplied else None
+            parts = (event.session_id, event.user_id, event.actor, time, event.title, event.content)
+            # The second "yes" of a transcript is a turn of its own, and so again on a retry.
+            if event.session_id:
+                said[parts] += 1
+            parts += (said[parts],)
+        event.identity = UUID(digest(event.memory_id, *parts)[:32])
+
+
+def find_originals(
+    memory: Memory, events: Sequence[Event], *, by_text: bool
+) -> dict[UUID, Original]:
+    """Map identities to the stored or deleted events that have them. Hold the events' locks."""
+    rows = sql.run(
+        _SEEN,
+        {
+            "memory": memory.id,
+            "identities": [event.identity for event in events],
+            "by_text": by_text,
+            "since": events[0].recorded_at - WINDOW,
+        },
+    )
+    originals = {identity: Original(event_id, deleted) for identity, event_id, deleted in rows}
+    # Sent turn by turn, with no times, a second "yes" shows only by the reply in between.
+    turns = {
+        originals[event.identity].id: event.identity
+        for event in events
+        if event.identity in originals and _is_bare_turn(event)
+    }
+    if turns:
+        for (answered,) in sql.run(_ANSWERED, {"ids": list(turns)}):
+            del originals[turns[answered]]
+    return originals
+
+
+def _is_bare_turn(event: Event) -> bool:
+    return bool(event.session_id and event.actor) and not (event.external_id or event.time_supplied)

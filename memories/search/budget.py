@@ -1,0 +1,90 @@
+"""Fit hits into a hard budget, cutting long ones down to the part that matched."""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import accumulate
+from typing import Any
+
+from awareness.core.cleaning import dump_json
+from memories.search.analysis import locate
+from memories.search.recall import Hit
+
+# Cautious for English, at about four, and right for ids, code and Chinese.
+BYTES_PER_TOKEN = 3
+# A hit with less room than this says too little to be worth its place.
+LEAST_EXCERPT_BYTES = 240
+_CUT = "…"
+
+# Writes a hit with the given text. When `bare`, it leaves out whatever it can.
+Render = Callable[[Hit, str, bool], Any]
+
+
+def size_of(value: Any) -> int:
+    return len(dump_json(value).encode())
+
+
+def leading(items: Sequence[Any], room: int) -> list[Any]:
+    """As many whole items as fit in `room` bytes of a JSON list."""
+    totals = accumulate(size_of(item) + 1 for item in items)
+    return [item for item, total in zip(items, totals, strict=True) if total <= room]
+
+
+def fit(hits: Sequence[Hit], lexemes: Mapping[str, float], room: int, render: Render) -> list[Any]:
+    """Render the leading hits so that, as items of a JSON list, they take at most `room` bytes."""
+    plans: list[tuple[Hit, bool, int]] = []
+    reserved = 0
+    for hit in hits:
+        # A cut text is marked as such, so the empty one has the largest frame.
+        frames = {bare: size_of(render(hit, "", bare)) + 16 for bare in (False, True)}
+        bare = frames[False] - frames[True] > room / 4
+        least = min(_text_size(hit.event.content[:LEAST_EXCERPT_BYTES]), LEAST_EXCERPT_BYTES)
+        if reserved + frames[bare] + least > room:
+            if not plans and frames[True] + 24 <= room:
+                plans.append((hit, True, frames[True]))
+            break
+        reserved += frames[bare] + least
+        plans.append((hit, bare, frames[bare]))
+
+    sizes = [_text_size(hit.event.content) for hit, _, _ in plans]
+    share = _fair_share(sizes, room - sum(frame for _, _, frame in plans))
+    return [
+        render(hit, hit.event.content if size <= share else excerpt(hit, lexemes, share), bare)
+        for (hit, bare, _), size in zip(plans, sizes, strict=True)
+    ]
+
+
+def excerpt(hit: Hit, lexemes: Mapping[str, float], room: int) -> str:
+    """At most `room` bytes of the hit's text, around the best match in its passage."""
+    text = hit.event.content
+    focus = text.find(hit.passage) + _densest(hit.passage, lexemes, room // 2)
+    width = room
+    while True:
+        start = max(0, min(focus - width // 4, len(text) - width))
+        end = start + width
+        shown = (_CUT if start else "") + text[start:end] + (_CUT if end < len(text) else "")
+        if (size := _text_size(shown)) <= room or not width:
+            return shown
+        width = min(width - 1, width * room // size)
+
+
+def _densest(text: str, lexemes: Mapping[str, float], span: int) -> int:
+    """Where the stretch of `span` characters starts that holds the most telling lexemes."""
+    places = list(locate(text, set(lexemes))) if lexemes else []
+
+    def worth(start: int) -> float:
+        near = (found for place, found in places if start <= place < start + span)
+        return sum(lexemes[lexeme] for lexeme in set().union(*near))
+
+    return max((place for place, _ in places), key=worth, default=0)
+
+
+def _fair_share(sizes: list[int], room: int) -> int:
+    """The largest cap under which all fit: short texts leave their room to long ones."""
+    for taken, size in enumerate(sorted(sizes)):
+        if size > (share := room // (len(sizes) - taken)):
+            return share
+        room -= size
+    return max(sizes, default=0)
+
+
+def _text_size(text: str) -> int:
+    return size_of(text) - 2

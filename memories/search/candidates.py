@@ -1,0 +1,80 @@
+"""Gather what scoring needs to know of the passages that the legs put forward."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+import numpy as np
+from django.contrib.postgres.aggregates import ArrayAgg
+
+from awareness.core import sql
+from memories.embedding.base import Floats
+from memories.filters import EventFilter
+from memories.models import Memory, Passage
+from memories.search.dates import Window
+from memories.search.keywords import Ids
+from memories.search.vectors import QueryVector
+
+_GATHER = """
+SELECT p.id, p.thread_id, p.position, p.text_digest, date_part('epoch', p.occurred_at),
+       (SELECT length FROM memories_thread WHERE id = p.thread_id),
+       (SELECT -(embedding <#> %(query)s::halfvec) FROM memories_vector
+        WHERE passage_id = p.id AND model = %(model)s)
+FROM (
+    SELECT DISTINCT near.id, near.thread_id, near.position, near.text_digest, near.occurred_at
+    FROM memories_passage seed, LATERAL (
+        SELECT * FROM memories_passage
+        WHERE thread_id = seed.thread_id
+          AND position BETWEEN seed.position - 1 AND seed.position + 1
+        LIMIT 3
+    ) near
+    WHERE seed.id = ANY(%(seeds)s::bigint[]) AND seed.memory_id = %(memory)s
+) p
+"""
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Parallel arrays, in order of thread and position, so that neighbours are adjacent."""
+
+    passage: Ids
+    thread: Ids
+    position: Ids
+    text_digest: Ids
+    time: Floats
+    thread_length: Floats
+    # NaN where the passage or the query has no vector.
+    cosine: Floats
+
+
+def gather(memory_id: UUID, seeds: Ids, query: QueryVector | None, among: Ids | None) -> Candidates:
+    """The seeds and their neighbours. A neighbour that the filter excludes lends no support."""
+    params = {
+        "memory": memory_id,
+        "seeds": sql.bigints(seeds.tolist()),
+        "query": query and query.text,
+        "model": query and query.model,
+    }
+    rows = sorted(sql.run(_GATHER, params), key=lambda row: row[1:3])
+    integers = np.array([row[:4] for row in rows], dtype=np.int64).reshape(-1, 4)
+    floats = np.array([row[4:] for row in rows], dtype=float).reshape(-1, 3)
+    if among is not None:
+        allowed = np.isin(integers[:, 0], among, assume_unique=True)
+        integers, floats = integers[allowed], floats[allowed]
+    return Candidates(*integers.T, *floats.T)
+
+
+def eligible(memory: Memory, chosen: EventFilter) -> Ids | None:
+    """The passages that pass the filter, or None if there is no filter."""
+    if not chosen:
+        return None
+    passages = Passage.objects.of(memory.workspace_id).filter(memory=memory)
+    ids = passages.filter(event__in=chosen.apply(memory)).aggregate(ids=ArrayAgg("id"))["ids"]
+    return np.array(ids or [], dtype=np.int64)
+
+
+def newest_within(memory: Memory, chosen: EventFilter, window: Window, count: int) -> Ids:
+    """For a query such as "what happened yesterday", which words and meaning cannot answer."""
+    events = chosen.apply(memory).filter(occurred_at__range=(window.start, window.end))
+    newest = events.order_by("-occurred_at").values("id")[:count]
+    passages = Passage.objects.of(memory.workspace_id).filter(event__in=newest)
+    return np.array(passages.order_by("-id").values_list("id", flat=True)[:count], dtype=np.int64)

@@ -1,0 +1,129 @@
+"""The keyword leg: BM25 of passages and of whole threads, with each memory's own statistics."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memories.embedding.base import Floats
+from memories.search.postings import ENTRY, Postings, Totals
+
+Ids = NDArray[np.int64]
+
+K1 = 0.9
+B = 0.4
+THREAD_K1 = 1.2
+THREAD_B = 0.6
+
+
+def query_weights(lexemes: list[str]) -> dict[str, float]:
+    """A word that a long query keeps returning to is what the query is about."""
+    return {lexeme: 1 + np.log(count) for lexeme, count in Counter(lexemes).items()}
+
+
+class KeywordScores:
+    """Scores for everything that holds one of the query's lexemes; the rest score zero."""
+
+    def __init__(self, weights: Mapping[str, float], postings: Postings, totals: Totals) -> None:
+        lexemes = list(postings.entries)
+        lists = [postings.entries[lexeme] for lexeme in lexemes]
+        sizes = np.array([len(entries) for entries in lists], dtype=np.int64)
+        entries = np.frombuffer(b"".join(each.data for each in lists), ENTRY)
+        column = np.repeat(np.arange(len(lexemes)), sizes)
+        weight = np.array([weights[lexeme] for lexeme in lexemes])
+        counts = entries["count"].astype(float)
+
+        self.passages, row = np.unique(entries["passage"].astype(np.int64), return_inverse=True)
+        rarity = weight * _idf(sizes, totals.passages)
+        relative_length = entries["length"] * (totals.passages / max(totals.length, 1))
+        gains = rarity[column] * _saturate(counts, relative_length, K1, B)
+        self._scores = np.bincount(row, gains, len(self.passages))
+        self._mean, self._spread = _moments(self._scores, totals.passages)
+
+        # Words that the memory has never seen count against every passage.
+        unseen = sum(each for lexeme, each in weights.items() if lexeme not in postings.frequency)
+        asked = rarity.sum() + unseen * _idf(np.ones(1), totals.passages)[0]
+        self._coverage = np.bincount(row, rarity[column], len(self.passages)) / max(asked, 1e-9)
+
+        self._threads = ThreadScores(
+            entries["thread"].astype(np.int64), column, counts, weight, totals
+        )
+
+    def best(self, count: int, among: Ids | None) -> Ids:
+        """The best passages, the newer first among equals."""
+        ids, scores = self.passages, self._scores
+        if among is not None:
+            allowed = np.isin(ids, among, assume_unique=True)
+            ids, scores = ids[allowed], scores[allowed]
+        if len(ids) > count:
+            contending = scores >= np.partition(scores, -count)[-count]
+            ids, scores = ids[contending], scores[contending]
+        return ids[np.lexsort((-ids, -scores))[:count]]
+
+    def raw(self, passages: Ids) -> Floats:
+        return look_up(self.passages, self._scores, passages)
+
+    def standard(self, passages: Ids) -> Floats:
+        """z-scores over the whole memory."""
+        return (self.raw(passages) - self._mean) / self._spread
+
+    def coverage(self, passages: Ids) -> Floats:
+        """The share of the query, by rarity of its words, that each passage holds."""
+        return look_up(self.passages, self._coverage, passages)
+
+    def of_threads(self, threads: Ids, lengths: Floats) -> Floats:
+        return self._threads.standard(threads, lengths)
+
+
+class ThreadScores:
+    """A thread is scored as one document, summed from its passages' entries."""
+
+    def __init__(
+        self, threads: Ids, column: Ids, counts: Floats, weight: Floats, totals: Totals
+    ) -> None:
+        self._ids, row = np.unique(threads, return_inverse=True)
+        shape = (len(self._ids), len(weight))
+        self._counts = np.bincount(row * shape[1] + column, counts, shape[0] * shape[1]).reshape(
+            shape
+        )
+        total = max(totals.threads, len(self._ids), 1)
+        self._usual_length = max(totals.length, 1) / total
+        self._rarity = weight * _idf(np.count_nonzero(self._counts, axis=0), total)
+        # Lengths are read only for candidates, so the spread is that of threads of usual length.
+        usual = _saturate(self._counts, 1.0, THREAD_K1, THREAD_B) @ self._rarity
+        self._mean, self._spread = _moments(usual, total)
+
+    def standard(self, threads: Ids, lengths: Floats) -> Floats:
+        counts = look_up(self._ids, self._counts, threads)
+        relative_length = (lengths / self._usual_length)[:, None]
+        scores = _saturate(counts, relative_length, THREAD_K1, THREAD_B) @ self._rarity
+        return np.asarray((scores - self._mean) / self._spread)
+
+
+def look_up(sorted_keys: Ids, values: NDArray[Any], wanted: Ids) -> Floats:
+    """The values of the wanted keys, and zero for keys that are absent."""
+    found = np.zeros((len(wanted), *values.shape[1:]))
+    if len(sorted_keys):
+        places = np.searchsorted(sorted_keys, wanted).clip(max=len(sorted_keys) - 1)
+        present = sorted_keys[places] == wanted
+        found[present] = values[places[present]]
+    return found
+
+
+def _idf(frequency: NDArray[Any], total: int) -> Floats:
+    return np.asarray(np.log(1 + (np.maximum(total - frequency, 0) + 0.5) / (frequency + 0.5)))
+
+
+def _saturate(counts: NDArray[Any], relative_length: Floats | float, k1: float, b: float) -> Floats:
+    return np.asarray(counts * (k1 + 1) / (counts + k1 * (1 - b + b * relative_length)))
+
+
+def _moments(scores: NDArray[Any], total: int) -> tuple[float, float]:
+    """Mean and spread over `total` items, of which those not in `scores` are zero."""
+    total = max(total, len(scores), 1)
+    mean = scores.sum() / total
+    spread = np.sqrt(max(np.square(scores).sum() / total - mean**2, 0))
+    # Where all score nearly the same, the differences are noise and must not be magnified.
+    return float(mean), float(max(spread, 0.25 * mean, 1e-9))

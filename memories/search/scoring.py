@@ -1,0 +1,91 @@
+"""Fuse the legs into one order."""
+
+from enum import StrEnum
+
+import numpy as np
+
+from memories.embedding.base import Floats
+from memories.search.candidates import Candidates
+from memories.search.dates import Window
+from memories.search.keywords import KeywordScores
+
+VECTOR_WEIGHT = 2.2
+# For a query in a script that the model was not trained on.
+FOREIGN_SCRIPT_SHARE = 0.1
+PREVIOUS_WEIGHT = 0.3
+NEXT_WEIGHT = 0.2
+THREAD_WEIGHT = 1.2
+DATE_WEIGHT = 2.5
+# In a memory of a few notes, the measured spread would magnify meaningless differences.
+LEAST_COSINE_SPREAD = 0.06
+RRF_K = 60
+
+
+class Fusion(StrEnum):
+    SCORE = "score"
+    RRF = "rrf"
+    KEYWORD = "keyword"
+    VECTOR = "vector"
+
+
+def contributions(
+    fusion: Fusion,
+    found: Candidates,
+    keywords: KeywordScores,
+    *,
+    cosine_sample: Floats,
+    understood: bool,
+    window: Window | None,
+) -> dict[str, Floats]:
+    """The named parts whose sum ranks each candidate."""
+    bm25 = keywords.raw(found.passage)
+    if fusion == Fusion.KEYWORD:
+        return {"keyword": bm25}
+    if fusion == Fusion.VECTOR:
+        return {"vector": np.nan_to_num(found.cosine, nan=-1)}
+    if fusion == Fusion.RRF:
+        matched = np.where(bm25 > 0, bm25, np.nan)
+        return {"keyword": _reciprocal_rank(matched), "vector": _reciprocal_rank(found.cosine)}
+
+    keyword = keywords.standard(found.passage)
+    weight = VECTOR_WEIGHT * (1 if understood else FOREIGN_SCRIPT_SHARE)
+    vector = weight * _standard_cosine(found.cosine, cosine_sample, keyword)
+    return {
+        "keyword": keyword,
+        "vector": vector,
+        "neighbours": _support(found, keyword + vector),
+        "thread": THREAD_WEIGHT * keywords.of_threads(found.thread, found.thread_length),
+        "date": DATE_WEIGHT * nearness(found.time, window),
+    }
+
+
+def nearness(times: Floats, window: Window | None) -> Floats:
+    """1 inside the window, fading outside it, since people misremember dates."""
+    if window is None:
+        return np.zeros(len(times))
+    start, end = window.start.timestamp(), window.end.timestamp()
+    outside = np.maximum(start - times, times - end).clip(min=0)
+    return np.asarray(np.exp(-2 * outside / (end - start)))
+
+
+def _standard_cosine(cosine: Floats, sample: Floats, keyword: Floats) -> Floats:
+    known = ~np.isnan(cosine)
+    if not len(sample) or not known.any():
+        return np.zeros(len(cosine))
+    standard = (cosine - sample.mean()) / max(float(sample.std()), LEAST_COSINE_SPREAD)
+    # A fresh passage has no vector yet. Its keywords stand in, or it would lose to older ones.
+    return np.where(known, standard, keyword.clip(0, max(standard[known].max(), 0)))
+
+
+def _support(found: Candidates, own: Floats) -> Floats:
+    """An answer often shares no word with the question, but the turn before it does."""
+    adjacent = (np.diff(found.thread) == 0) & (np.diff(found.position) == 1)
+    support = np.zeros(len(own))
+    support[1:] += PREVIOUS_WEIGHT * own[:-1] * adjacent
+    support[:-1] += NEXT_WEIGHT * own[1:] * adjacent
+    return support
+
+
+def _reciprocal_rank(scores: Floats) -> Floats:
+    ranks = np.argsort(np.argsort(-scores, kind="stable")) + 1
+    return np.where(np.isnan(scores), 0, 1 / (RRF_K + ranks))

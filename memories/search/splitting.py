@@ -1,0 +1,33 @@
+"""Cut long text into passages along its own structure."""
+
+import re
+
+# About 220 tokens of English: the default model reads all of it, and it is a fair excerpt.
+PASSAGE_CHARS = 1000
+
+# The strongest boundary comes first: heading, paragraph, line, sentence, word.
+_BOUNDARIES = [
+    re.compile(pattern)
+    for pattern in (r"\n(?=#{1,6} )", r"\n\r?\n", r"\n", r"[.!?]\s|[。！？]", r"\s")
+]
+
+
+def split(text: str) -> list[str]:
+    """Return passages of at most PASSAGE_CHARS that hold all of the text, in order."""
+    pieces = []
+    start = 0
+    while (remaining := len(text) - start) > PASSAGE_CHARS:
+        # Cutting early near the end avoids a last passage too short to mean anything.
+        reach = min(PASSAGE_CHARS, remaining * 2 // 3)
+        end = _best_boundary(text, start + reach // 2, start + reach)
+        pieces.append(text[start:end])
+        start = end
+    pieces.append(text[start:])
+    return [stripped for piece in pieces if (stripped := piece.strip())]
+
+
+def _best_boundary(text: str, earliest: int, latest: int) -> int:
+    for boundary in _BOUNDARIES:
+        if ends := [match.end() for match in boundary.finditer(text, earliest, latest)]:
+            return ends[-1]
+    return latest

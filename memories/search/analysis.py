@@ -101,12 +101,14 @@ def _word_lexemes(word: str, keep_stop_words: bool) -> tuple[str, ...]:
     if len(parts) > 1:
         segments = word.split("/")
         names = [name for segment in segments for name in segment.split(".")]
-        wholes = [word, *segments, *names, *pieces]
+        # People name a file by the end of its path.
+        endings = ["/".join(segments[-count:]) for count in (2, 3)]
+        wholes = [word, *endings, *segments, *names, *pieces]
         # Stemmed like a plain word, so that "PostgreSQL" and "postgresql" meet.
         lexemes += [
             _stem(whole) if whole.isalnum() else whole
             for whole in dict.fromkeys(map(_fold, wholes))
-            if whole not in parts
+            if whole not in parts and not whole.endswith(":")
         ]
     return tuple(lexeme[:MAX_LEXEME_CHARS] for lexeme in lexemes if lexeme)
 

@@ -1,0 +1,57 @@
+import re
+import subprocess
+
+from tests.support.browser import approve_device, browser_page
+from tests.support.server import Account, Server
+
+
+def test_a_person_types_a_code_and_carries_the_key_to_a_client_that_never_polls(server):
+    account = server.new_account()
+    flow = account.call("POST", "/auth/device/init", {"client_id": "opencode-plugin"})
+    with browser_page(server) as page:
+        page.goto(account.login_url)
+        page.goto(flow["verification_uri"])
+        page.get_by_label("The code that it shows").fill(flow["user_code"].lower())
+        page.get_by_role("button", name="Continue").click()
+        page.get_by_role("button", name="Approve and show settings").click()
+        shown = page.locator("pre", has_text="AWARENESS_API_KEY").inner_text()
+    key, memory_id = re.search(r"KEY=(\S+)\s.*ID=(\S+)", shown).groups()
+    assert Account(server.url, key, memory_id).record("x")["written"] == 1
+
+
+def test_an_invited_person_signs_up(server):
+    with browser_page(server) as page:
+        page.goto(server.new_account("Acme").login_url)
+        page.get_by_role("button", name="Create invitation").click()
+        link = page.locator("pre").inner_text()
+        page.context.clear_cookies()
+        page.goto(link)
+        page.get_by_role("link", name="Create an account").click()
+        page.get_by_label("Email").fill("invited@example.com")
+        for field in page.locator("input[type=password]").all():
+            field.fill("a long made-up phrase")
+        page.get_by_role("button", name="Sign Up").click()
+        assert page.get_by_role("cell", name="invited@example.com").inner_text()
+        assert page.locator("h1").inner_text() == "Acme"
+
+
+def test_the_api_reference_needs_no_cdn(server):
+    with browser_page(server) as page:
+        page.goto(f"{server.url}/api/docs")
+        page.get_by_text("Search a memory").click()
+        assert "token_budget" in page.locator(".body-param__example").first.inner_text()
+
+
+def test_connect_to_a_remote_server_makes_the_projects_memory_on_approval(server, tmp_path):
+    account, laptop = server.new_account(), Server(tmp_path / "shop")
+    command = [laptop.program, "connect", server.url]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=laptop.env, cwd=laptop.cwd, **pipes) as connect:
+        try:
+            approve_device(server, account.login_url, connect.stderr.readline().split()[1])
+            assert "/k/awt_" in connect.communicate(timeout=60)[0]
+        finally:
+            connect.kill()
+    laptop.run("record", "Written from the laptop.")
+    (shop,) = [memory for memory in account.call("GET", "/memories") if memory["name"] == "shop"]
+    assert Account(server.url, account.key, shop["id"]).recall("laptop")

@@ -1,0 +1,92 @@
+import subprocess
+
+import httpx
+import pytest
+
+from tests.support.programs import need
+from tests.support.server import Account, Server, free_port
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    subprocess.run(
+        [need("git"), *identity, *arguments], cwd=folder, check=True, capture_output=True
+    )
+
+
+def repository(folder):
+    (folder / "src").mkdir(parents=True)
+    git(folder, "init")
+    git(folder, "commit", "--allow-empty", "-m", "First")
+    return folder
+
+
+def test_a_repository_its_worktree_and_its_subfolder_share_a_memory(server, tmp_path):
+    shop, namesake = repository(tmp_path / "a" / "shop"), repository(tmp_path / "b" / "shop")
+    git(shop, "worktree", "add", tmp_path / "feature")
+    folders = [shop, tmp_path / "feature", shop / "src", namesake]
+    ids = [server.json("connect", cwd=folder)["memory_id"] for folder in folders]
+    assert ids[0] == ids[1] == ids[2] != ids[3]
+
+    server.run("record", "The shop uses pnpm.", cwd=shop)
+    assert "The shop uses pnpm." in server.run("recall", "pnpm", cwd=tmp_path / "feature").stdout
+    assert server.run("recall", "pnpm", cwd=namesake).stdout == "Nothing found.\n"
+
+
+def test_a_projects_key_opens_only_its_memory_and_is_renewed_when_revoked(server, tmp_path):
+    first = server.json("connect", cwd=tmp_path)
+    project = Account(server.url, first["api_key"], first["memory_id"])
+    assert [memory["id"] for memory in project.call("GET", "/memories")] == [first["memory_id"]]
+    assert first["local_url"] in server.run("connect", cwd=tmp_path).stdout
+
+    for key in project.call("GET", "/apikeys"):
+        server.first_account().call("DELETE", f"/apikeys/{key['id']}")
+    second = server.json("connect", cwd=tmp_path)
+    assert (second["memory_id"], second["api_key"] != first["api_key"]) == (
+        first["memory_id"],
+        True,
+    )
+
+
+def test_record_recall_and_status_use_the_clients_variables(server, account):
+    variables = {
+        "AWARENESS_BASE_URL": f"{server.url}/api/v1",
+        "AWARENESS_API_KEY": account.key,
+        "AWARENESS_MEMORY_ID": account.memory_id,
+    }
+    recorded = server.run(
+        "record", "--tag", "ops", stdin="Piped \x1b[2J token=abc123xyz\n", **variables
+    )
+    assert "Redacted: 1 credential" in recorded.stdout
+    assert account.recall("piped")[0]["tags"] == ["ops"]
+    assert "  Piped [2J token=[REDACTED]\n" in server.run("recall", "piped", **variables).stdout
+    assert (
+        f"({account.memory_id})\nIndex     1 passages" in server.run("status", **variables).stdout
+    )
+
+
+def test_the_local_key_is_not_sent_to_another_server(server, tmp_path):
+    other = Server(tmp_path)
+    other.data.mkdir()
+    (other.data / "server.json").write_text(
+        (server.data / "server.json").read_text().replace(str(server.port), str(free_port()))
+    )
+    done = other.run("recall", "x", check=False, AWARENESS_BASE_URL=server.url)
+    assert done.stderr.startswith("Send a key")
+
+
+@pytest.mark.parametrize("command", [["recall", "x"], ["status"], ["connect"]], ids=str)
+def test_with_no_server_a_command_says_so(tmp_path, command):
+    done = Server(tmp_path).run(*command, check=False)
+    assert (done.returncode, done.stderr[:19]) == (1, "No server is known.")
+
+
+def test_a_workspace_is_made_beside_the_running_server(server):
+    made = server.json("workspace", "create", "Acme", "--owner", "Lead@example.com")
+    assert list(made) == ["workspace_id", "memory_id", "api_key", "login_url"]
+    assert Account(server.url, made["api_key"], made["memory_id"]).record("x")["written"] == 1
+    for link in (made["login_url"], server.run("login-link", "lead@example.com").stdout.strip()):
+        assert "<h1>Acme</h1>" in httpx.get(link, follow_redirects=True, trust_env=False).text
+    assert (
+        "not an email" in server.run("workspace", "create", "x", "--owner", "x", check=False).stderr
+    )

@@ -1,0 +1,36 @@
+"""The official MCP client, with the handshake and without."""
+
+import asyncio
+import json
+
+import httpx2
+import pytest
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
+
+from tests.support.notes import PARAPHRASE, PROJECT_NOTES
+
+
+@pytest.mark.parametrize(("mode", "version"), [("auto", "2026-07-28"), ("legacy", "2025-11-25")])
+@pytest.mark.parametrize("others", [0, 2])
+def test_it_records_and_recalls_by_a_paraphrase(account, mode, version, others):
+    note, question = PARAPHRASE
+    headers = {"Authorization": f"Bearer {account.key}", "X-Awareness-Memory-Id": account.memory_id}
+
+    async def session():
+        async with (
+            httpx2.AsyncClient(headers=headers, trust_env=False) as http,
+            Client(
+                streamable_http_client(f"{account.url}/mcp", http_client=http), mode=mode
+            ) as client,
+        ):
+            assert client.protocol_version == version
+            assert len((await client.list_tools()).tools) == 4
+            for content in [note, *PROJECT_NOTES[:others]]:
+                await client.call_tool("awareness_record", {"content": content})
+            account.wait_for_vectors()
+            assert (await client.call_tool("awareness_recall", {"limit": "many"})).is_error
+            return await client.call_tool("awareness_recall", {"query": question})
+
+    first = json.loads(asyncio.run(session()).content[0].text)["results"][0]
+    assert (first["content"], first["score"] >= 0.5) == (note, True)

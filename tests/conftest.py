@@ -1,0 +1,58 @@
+"""Tests run on a real Postgres and Valkey, which the run starts for itself."""
+
+import pytest
+from django.conf import settings
+
+from awareness.core import redis
+from awareness.runtime.embedded import backing_services
+from memories.embedding import loader
+from tests.support.api import Agent
+from tests.support.server import Server
+
+
+@pytest.fixture(scope="session")
+def services():
+    loader.ensure_downloaded()
+    with backing_services(settings.DATA):
+        yield
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(services):
+    """pytest-django asks for this before it makes the test database."""
+
+
+@pytest.fixture
+def clean(db):
+    with redis.redis_client() as client:
+        client.flushall()
+
+
+@pytest.fixture
+def agent(clean):
+    """The owner of a workspace, with a key to all of it."""
+    return Agent.in_new_workspace("owner@example.com")
+
+
+@pytest.fixture
+def outsider(clean):
+    return Agent.in_new_workspace("outsider@example.com")
+
+
+@pytest.fixture
+def redis_down(settings, tmp_path, monkeypatch, clean):
+    settings.REDIS_URL = f"unix://{tmp_path}/none"
+    monkeypatch.setattr(redis, "_paused_until", 0.0)
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One running service, for the tests that leave it as they found it."""
+    with Server(tmp_path_factory.mktemp("server")) as running:
+        yield running
+
+
+@pytest.fixture
+def account(server):
+    """A fresh memory on the running service."""
+    return server.first_account().new_memory()

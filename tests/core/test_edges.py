@@ -1,0 +1,59 @@
+import logging
+
+import pytest
+from django.apps import apps
+
+from awareness.core.logs import MaskingFormatter
+from awareness.core.tenancy import ScopeMissing, TenantModel
+from memories.models import Event
+from tests.support.api import send
+
+
+def test_a_forgotten_scope_raises():
+    with pytest.raises(ScopeMissing):
+        Event.objects.all()
+
+
+def test_every_table_belongs_to_a_tenant_or_is_known_not_to():
+    ours = [
+        model
+        for model in apps.get_models()
+        if model._meta.app_label in ("accounts", "core", "memories")
+    ]
+    shared = {model.__name__ for model in ours if not issubclass(model, TenantModel)}
+    assert shared == {"User", "Workspace", "LoginLink", "DeviceGrant"}
+
+
+@pytest.mark.parametrize(
+    "path", ["/k/awt_{}/localhost/mcp", "/login/{}", "/invitations/{}", "aw_{}"]
+)
+def test_logs_mask_credentials(path):
+    secret = "0123456789abcdef" * 4
+    record = logging.makeLogRecord({"msg": "Failed: %s", "args": (path.format(secret),)})
+    assert secret[-16:] not in MaskingFormatter().format(record)
+
+
+def test_a_trace_id_is_echoed_or_made():
+    assert send("GET", "/healthz", X_Trace_Id="abc-1")["X-Trace-Id"] == "abc-1"
+    assert send("GET", "/healthz", X_Trace_Id="a b\r\nc")["X-Trace-Id"].isalnum()
+
+
+def test_an_unknown_host_is_told_what_to_set():
+    response = send("GET", "/healthz", Host="elsewhere.example")
+    assert response.status_code == 403
+    assert "AWARENESS_PUBLIC_URL" in response.json()["detail"]
+
+
+def test_readiness_reports_each_part(agent, redis_down):
+    assert send("GET", "/readyz").json() == {
+        "status": "degraded",
+        "database": True,
+        "redis": False,
+        "workers": False,
+        "model": True,
+    }
+
+
+def test_the_openapi_document_has_the_routes():
+    paths = send("GET", "/api/openapi.json").json()["paths"]
+    assert "post" in paths["/api/v1/memories/{memory_id}/retrieve"]

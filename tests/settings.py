@@ -1,0 +1,18 @@
+"""The real settings, on a data folder of the test run's own."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+for name in [name for name in os.environ if name.startswith("AWARENESS_")]:
+    if name != "AWARENESS_CACHE_DIR":
+        del os.environ[name]
+os.environ["AWARENESS_DATA_DIR"] = tempfile.mkdtemp(prefix="awareness-tests-")
+atexit.register(shutil.rmtree, os.environ["AWARENESS_DATA_DIR"], ignore_errors=True)
+# Playwright keeps an event loop on the main thread, which Django would take for an async view.
+os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
+
+from awareness.settings import *  # noqa: E402, F403
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -1,0 +1,116 @@
+"""Call the API inside the test's own process, as the holder of a key."""
+
+import json
+
+from django.db import connection
+from django.test import Client
+
+from awareness.accounts.callers import Caller
+from awareness.accounts.keys import mint_key
+from awareness.accounts.models import Member
+from awareness.workflows.onboarding import account_for, open_workspace
+from memories.embedding import loader, queue
+
+
+class Agent:
+    def __init__(self, caller, memory_id, **key_options):
+        self.caller, self.memory_id = caller, str(memory_id)
+        new = mint_key(caller, name="Test", **key_options)
+        self.key, self.key_id = new.secret, str(new.key.id)
+        self.path = f"/api/v1/memories/{memory_id}"
+
+    @classmethod
+    def in_new_workspace(cls, email):
+        caller, memory = open_workspace(account_for(email), email.partition("@")[0])
+        return cls(caller, memory.id)
+
+    def colleague(self, role):
+        user = account_for(f"{role}@example.com")
+        member = Member.across_tenants.create(
+            workspace_id=self.caller.workspace_id, user=user, role=role
+        )
+        return Agent(Caller.of(member), self.memory_id)
+
+    def narrowed(self, **key_options):
+        return Agent(self.caller, self.memory_id, **key_options)
+
+    def token(self):
+        return self.narrowed(access="token", only_memory_id=self.memory_id)
+
+    def new_memory(self, name="Other"):
+        return Agent(self.caller, self.ok("POST", "/api/v1/memories", {"name": name})["id"])
+
+    def browser(self, **options):
+        client = Client(**options)
+        client.force_login(Member.across_tenants.get(id=self.caller.member_id).user)
+        return client
+
+    def send(self, method, path, body=None, **headers):
+        """A path with no leading slash lies under the agent's memory."""
+        return send(
+            method,
+            path if path.startswith("/") else f"{self.path}/{path}".rstrip("/"),
+            body,
+            **{"Authorization": f"Bearer {self.key}", **headers},
+        )
+
+    def ok(self, method, path, body=None, **headers):
+        response = self.send(method, path, body, **headers)
+        assert response.status_code in (200, 201), response.content
+        return response.json()
+
+    def write(self, body, **headers):
+        return self.ok(
+            "POST", "/api/v1/mcp/events", {"memory_id": self.memory_id, **body}, **headers
+        )
+
+    def record(self, content, **fields):
+        return self.write({"content": content, **fields})
+
+    def record_all(self, events, **fields):
+        return self.write({"events": list(events), **fields})
+
+    def recall(self, query, **fields):
+        return self.ok("POST", "retrieve", {"query": query, **fields})["results"]
+
+    def recalled(self, query, **fields):
+        return [hit["content"] for hit in self.recall(query, **fields)]
+
+    def contents(self, parameters=""):
+        return [event["content"] for event in self.ok("GET", f"content?{parameters}")]
+
+    def tool(self, name, **arguments):
+        arguments = {"memory_id": self.memory_id, **arguments}
+        return tool_result(self.ok("POST", "/mcp", tool_call(name, **arguments)))
+
+
+def send(method, path, body=None, **headers):
+    data = body if isinstance(body, bytes | str) else "" if body is None else json.dumps(body)
+    headers = {name.replace("_", "-"): value for name, value in headers.items()}
+    return Client().generic(method, path, data, "application/json", headers=headers)
+
+
+def tool_call(name, /, **arguments):
+    params = {"name": name, "arguments": arguments}
+    return {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+
+
+def tool_result(reply):
+    (block,) = reply["result"]["content"]
+    return json.loads(block["text"])
+
+
+def embed_everything():
+    """What the worker does."""
+    while queue.embed_batch(loader.current()):
+        pass
+
+
+def whole_database():
+    """Every row of every table, as text."""
+    with connection.cursor() as cursor:
+        rows = []
+        for table in connection.introspection.table_names():
+            cursor.execute(f'SELECT t::text FROM "{table}" t')
+            rows += [row for (row,) in cursor.fetchall()]
+    return "\n".join(rows)

@@ -14,11 +14,12 @@ FLOOR = 0.1
 
 def confidence(cosine: Floats, coverage: Floats, nearness: Floats, passages: int) -> Floats:
     """`cosine` is NaN where there is none, or where the model cannot read the query."""
-    size = np.log10(max(passages, 1))
+    # The more passages there are, the closer the nearest comes by chance alone.
+    chance = 0.17 + 0.085 * np.log10(max(passages, 1))
     by_words = 9 * (coverage - 0.27)
-    by_both = 12 * (cosine + 0.35 * coverage - 0.24 - 0.06 * size)
-    evidence = np.where(np.isnan(cosine), by_words, np.maximum(by_both, by_words - 2.5))
-    return np.asarray(1 / (1 + np.exp(-(evidence + 1.5 * nearness) / 2)))
+    by_both = 10 * (cosine + 0.35 * coverage - chance)
+    evidence = np.where(np.isnan(cosine), by_words, np.maximum(by_both, by_words - 2))
+    return np.asarray(1 / (1 + np.exp(-(evidence + 0.75 * nearness))))
 
 
 def never_rising(scores: Floats) -> Floats:

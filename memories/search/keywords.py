@@ -16,6 +16,7 @@ K1 = 0.9
 B = 0.4
 THREAD_K1 = 1.2
 THREAD_B = 0.6
+QUESTION_WORDS = 6
 
 
 def query_weights(lexemes: list[str]) -> dict[str, float]:
@@ -44,7 +45,10 @@ class KeywordScores:
 
         # Words that the memory has never seen count against every passage.
         unseen = sum(each for lexeme, each in weights.items() if lexeme not in postings.frequency)
-        asked = rarity.sum() + unseen * _idf(np.ones(1), totals.passages)[0]
+        rarest = _idf(np.ones(1), totals.passages)[0]
+        asked = rarity.sum() + unseen * rarest
+        # No passage could hold a whole prompt, so words past a question's length count for less.
+        asked = min(asked, np.sqrt(asked * QUESTION_WORDS * rarest))
         self._coverage = np.bincount(row, rarity[column], len(self.passages)) / max(asked, 1e-9)
 
         self._threads = ThreadScores(

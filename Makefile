@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode -c constraints.txt
 export UV_PYTHON_DOWNLOADS := never
 
-.PHONY: up test lint pins
+.PHONY: up test bench lint pins
 
 # Start the service. Pass options as in: make up ARGS="--port 9000"
 up: .venv/installed
@@ -11,6 +11,10 @@ up: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest $(ARGS)
+
+# As in: make bench DATA=path/to/sets ARGS="--only quality". See docs/benchmarks.md.
+bench: .venv/installed
+	@$(BIN)/python -m tests.benchmarks $(DATA) $(ARGS)
 
 # The checks load the settings, and must leave the real data folder alone.
 lint: export AWARENESS_DATA_DIR := $(CURDIR)/.venv/lint-data

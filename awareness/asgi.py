@@ -23,7 +23,7 @@ Send = Callable[[Message], Awaitable[None]]
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "awareness.settings")
 _wsgi: Any = get_wsgi_application()
 # Now, so that the first requests neither wait for the model nor go without it.
-loader.current()
+loader.warm_up()
 _django: Any = WSGIMiddleware(_wsgi, workers=settings.WEB_THREADS)
 
 _TOO_LARGE = TooLarge(

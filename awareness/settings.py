@@ -85,8 +85,25 @@ CELERY_BEAT_SCHEDULE = {
 
 RATE_LIMIT = env.int("RATE_LIMIT", 6000)
 OPEN_SIGNUP = env.bool("OPEN_SIGNUP", False)
+
+# The embedding model
+
 MODEL_CACHE_DIR = cache_dir() / "models"
 EMBEDDING_MODEL = env.str("EMBEDDING_MODEL", "") or "Xenova/all-MiniLM-L6-v2"
+EMBEDDING_QUERY_PREFIX = env.str("EMBEDDING_QUERY_PREFIX", "")
+EMBEDDING_PASSAGE_PREFIX = env.str("EMBEDDING_PASSAGE_PREFIX", "")
+EMBEDDING_FILE = env.str("EMBEDDING_FILE", "")
+EMBEDDING_POOLING = env.str("EMBEDDING_POOLING", "").lower() or "mean"
+if EMBEDDING_POOLING not in ("mean", "cls", "last"):
+    raise ImproperlyConfigured("AWARENESS_EMBEDDING_POOLING must be mean, cls or last")
+EMBEDDING_URL = env.str("EMBEDDING_URL", "")
+if EMBEDDING_URL and not re.match(r"https?://[^/]", EMBEDDING_URL):
+    raise ImproperlyConfigured("AWARENESS_EMBEDDING_URL must look like https://example.com/v1")
+if EMBEDDING_URL and not env.str("EMBEDDING_MODEL", ""):
+    raise ImproperlyConfigured("AWARENESS_EMBEDDING_MODEL must name a model of that endpoint")
+EMBEDDING_API_KEY = env.str("EMBEDDING_API_KEY", "").strip()
+EMBEDDING_QUERY_TYPE = env.str("EMBEDDING_QUERY_TYPE", "")
+EMBEDDING_PASSAGE_TYPE = env.str("EMBEDDING_PASSAGE_TYPE", "")
 
 # Libraries read these on import.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -1,10 +1,9 @@
 """Memories themselves: the one door to them, and their creation, change and deletion."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Case, Count, Q, QuerySet, When
+from django.db.models import Case, QuerySet, When
 from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right, audit
@@ -14,14 +13,7 @@ from awareness.core.ids import parse_id
 from awareness.core.limits import LABEL_CHARS
 from awareness.core.redaction import Redactor
 from memories import locks
-from memories.embedding import loader
-from memories.models import Memory, Vector
-
-
-@dataclass(frozen=True)
-class IndexProgress:
-    passages: int
-    pending: int
+from memories.models import Memory
 
 
 def no_such_memory() -> NotFound:
@@ -88,14 +80,6 @@ def delete_memory(caller: Caller, memory_id: object) -> None:
     locks.lock_whole_memory(memory.id)
     audit(caller, "memory.delete", memory.id)
     memory.delete()
-
-
-def index_progress(memory: Memory) -> IndexProgress:
-    vectors = Vector.objects.of(memory.workspace_id).filter(memory=memory)
-    counts = vectors.aggregate(
-        passages=Count("*"), pending=Count("model", filter=~Q(model=loader.model_label()))
-    )
-    return IndexProgress(**counts)
 
 
 def _visible(caller: Caller) -> QuerySet[Memory]:

@@ -17,6 +17,10 @@ def lock_events(memory_id: UUID, identities: Iterable[UUID]) -> None:
     _lock(memory_id, {identity.int % _WRITER_STRIPES for identity in identities})
 
 
+def lock_index(memory_id: UUID) -> None:
+    _lock(memory_id, [_INDEX_STRIPE])
+
+
 def try_lock_index(memory_id: UUID) -> bool:
     statement = "SELECT pg_try_advisory_xact_lock(%s, %s)"
     return bool(sql.run(statement, [_lock_space(memory_id), _INDEX_STRIPE])[0][0])

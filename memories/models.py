@@ -171,6 +171,8 @@ class SearchState(MemoryRow):
     passages = models.BigIntegerField(default=0)
     threads = models.BigIntegerField(default=0)
     length = models.BigIntegerField(default=0)
+    # Passages ever packed, which decides the block of the next.
+    packed = models.BigIntegerField(default=0)
     # The model whose vectors have an HNSW index in this memory, if any has.
     hnsw_model = models.TextField(default="")
 

@@ -18,8 +18,8 @@ def sweep() -> None:
     """Pick up whatever a lost message, a dead worker or a missing model left undone."""
     report_worker_alive()
     postings.pack_where_due()
-    if loader.current():
-        queue.requeue_other_models()
+    if embedder := loader.current():
+        queue.requeue_other_models(embedder)
         queue.wake_embedder()
 
 
@@ -31,4 +31,4 @@ def sweep_at_start(**_: object) -> None:
 @shared_task
 def tend_vector_indexes() -> None:
     if embedder := loader.current():
-        hnsw.tend(embedder.label)
+        hnsw.tend(embedder)

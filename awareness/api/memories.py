@@ -11,6 +11,7 @@ from awareness.protocol.events import timestamp
 from awareness.protocol.fields import Count, Events, Flag, Input, Object, Text
 from memories import catalog
 from memories.models import Memory
+from memories.search.progress import index_progress
 
 _DESCRIPTION_CHARS = 4000
 _NAME_WORDS = 6
@@ -57,6 +58,7 @@ class IndexReply(TypedDict):
 
 class MemoryDetailReply(MemoryReply):
     index: IndexReply
+    index_settled: bool
 
 
 class DeletedReply(TypedDict):
@@ -109,7 +111,9 @@ class OneMemory(Endpoint):
     @documented("Read a memory, and how much of it awaits a vector", reply=MemoryDetailReply)
     def get(self, request: Request, memory_id: str) -> Response:
         memory = self.memory()
-        return Response({**describe(memory), "index": vars(catalog.index_progress(memory))})
+        progress = index_progress(memory)
+        index = IndexReply(passages=progress.passages, pending=progress.pending)
+        return Response({**describe(memory), "index": index, "index_settled": progress.settled})
 
     @documented("Change a memory", request=MemoryChangeInput, reply=MemoryReply)
     def patch(self, request: Request, memory_id: str) -> Response:

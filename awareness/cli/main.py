@@ -97,6 +97,19 @@ def login_link(
         operator.print_login_link(email)
 
 
+@app.command()
+def reindex(
+    memory: Annotated[str | None, typer.Option(help="Only the memory with this id.")] = None,
+) -> None:
+    """Rebuild passages, keyword lists and vectors from the stored events. Search keeps working."""
+    from awareness.cli.database import django_with_database
+
+    with django_with_database():
+        from awareness.cli import operator
+
+        operator.reindex(memory)
+
+
 @workspace.command("create")
 def create_workspace(
     name: str,

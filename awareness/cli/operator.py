@@ -2,15 +2,22 @@
 
 from django.conf import settings
 from django.db import transaction
+from rich.console import Console
+from rich.progress import Progress
 
 from awareness.accounts.login_links import issue_login_link
 from awareness.accounts.models import User
 from awareness.cli.output import print_json, print_snippets, say
 from awareness.core.cleaning import clean_text
 from awareness.core.errors import NotFound
+from awareness.core.ids import parse_id
 from awareness.protocol.client_settings import snippets
 from awareness.workflows import onboarding
 from awareness.workflows.credentials import issue_credentials
+from memories.events import count_events
+from memories.filters import EventFilter
+from memories.models import Memory
+from memories.search import reindexing
 
 
 def create_workspace(name: str, email: str | None, *, as_json: bool) -> None:
@@ -37,3 +44,18 @@ def print_login_link(email: str | None) -> None:
     else:
         raise NotFound(f"Nobody here has the address {email!r}.")
     say(issue_login_link(user_id))
+
+
+def reindex(memory_id: str | None) -> None:
+    memories = Memory.across_tenants.order_by("id")
+    if memory_id is not None and not (memories := memories.filter(id=parse_id(memory_id))):
+        raise NotFound(f"No memory has the id {memory_id!r}.")
+    done = 0
+    with Progress(console=Console(stderr=True), transient=True) as progress:
+        total = sum(count_events(memory, EventFilter()) for memory in memories)
+        bar = progress.add_task("Reindexing", total=total)
+        for memory in memories:
+            for events in reindexing.reindex(memory):
+                done += events
+                progress.advance(bar, events)
+    say(f"Reindexed {done} events. The worker fills in their vectors; `awareness status` shows it.")

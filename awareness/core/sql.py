@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import psycopg
 from django.db import connection
 
 
@@ -13,6 +14,16 @@ def run(statement: str, params: Mapping[str, Any] | Sequence[Any] | None = None)
         while cursor.nextset():
             pass
         return list(cursor.fetchall()) if cursor.description else []
+
+
+def fetch(query: str, params: Mapping[str, Any] | Sequence[Any]) -> list[Any]:
+    """Run one query whose result is large, and so is worth receiving in binary."""
+    with connection.cursor() as cursor:
+        # Django's wrapper stays, for its errors and its log, around a server-binding cursor.
+        cursor.cursor = psycopg.Cursor(connection.connection)
+        cursor.cursor.format = psycopg.pq.Format.BINARY
+        cursor.execute(query, params)
+        return list(cursor.fetchall())
 
 
 def bigints(values: Iterable[int]) -> str:

@@ -41,6 +41,7 @@ class RecallInput(FilterInput):
     source_exclude = Strings(limits.TAGS, help_text="Leave out events from these sources.")
     fusion = Choice([each.value for each in Fusion], default=Fusion.SCORE.value)
     explain = Flag(default=False, help_text="Add the parts of each hit's rank.")
+    exact = Flag(default=False, help_text="Take no shortcut. Slower, in a large memory.")
     agent_role = Text(help_text="Who is asking. It does not filter.")
     custom_kwargs = Object(help_text="Any of these fields. The top level wins.")
 
@@ -126,6 +127,7 @@ def _find(memory: Memory, given: dict[str, Any]) -> tuple[Recalled, str]:
         as_of=given.get("as_of"),
         fusion=Fusion(given["fusion"]),
         whole=given.get("detail") in ("full", "debug"),
+        exact=given["exact"],
     )
     recalled = recall(memory, query)
     return recalled, _KEYWORDS_ONLY if recalled.keywords_only else ""

@@ -4,22 +4,47 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 import numpy as np
+from django.conf import settings
 from numpy.typing import NDArray
 
+from awareness.core.ids import digest
+from memories.embedding.gauge import Gauge
+
 Floats = NDArray[np.floating]
+
+
+class EmbedderDown(Exception):
+    """No text can be embedded just now. The message never quotes one."""
 
 
 class Embedder(ABC):
     """Vectors have unit length, so an inner product is a cosine."""
 
-    # Stored with each vector. Vectors with different labels are never compared.
-    label: str
+    # Passages embedded at once. A fresh write waits for the batch that is under way.
+    batch: int
+
+    def __init__(self, *identity: object) -> None:
+        """`identity` is whatever, besides the model's name, decides a passage's vector."""
+        self.gauge = Gauge.measure(self._embed_questions, self.embed_passages)
+        mark = digest(settings.EMBEDDING_PASSAGE_PREFIX, self.gauge.dimensions, *identity)
+        # Stored with each vector. Vectors with different labels are never compared.
+        self.label = f"{settings.EMBEDDING_MODEL[-60:]}#{mark[:8]}"
+
+    def embed_query(self, text: str) -> Floats:
+        return self._embed_questions([text])[0]
+
+    def embed_passages(self, texts: Sequence[str]) -> list[Floats]:
+        return [unit(vector) for vector in self._run(texts, query=False)]
+
+    def _embed_questions(self, texts: Sequence[str]) -> list[Floats]:
+        return [unit(vector) for vector in self._run(texts, query=True)]
 
     @abstractmethod
-    def embed_query(self, text: str) -> Floats: ...
+    def _run(self, texts: Sequence[str], *, query: bool) -> list[Floats]: ...
 
-    @abstractmethod
-    def embed_passages(self, texts: Sequence[str]) -> list[Floats]: ...
+
+def prefix(*, query: bool) -> str:
+    return str(settings.EMBEDDING_QUERY_PREFIX if query else settings.EMBEDDING_PASSAGE_PREFIX)
 
 
 def unit(vector: Floats) -> Floats:

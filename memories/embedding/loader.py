@@ -1,5 +1,6 @@
 """This process's one embedder. While there is none, the service runs on keywords."""
 
+import contextlib
 import logging
 import threading
 import time
@@ -18,60 +19,64 @@ _next_attempt = 0.0
 _complaint = ""
 
 
-def model_label() -> str:
-    return str(settings.EMBEDDING_MODEL)
-
-
 def current() -> Embedder | None:
-    """Return the embedder if it can be had from disk. Never waits for the network."""
-    global _embedder
+    """Never waits for the network: what needs it is done in the background."""
     due = _embedder is None and time.monotonic() >= _next_attempt
     if due and _attempting.acquire(blocking=False):
-        try:
-            _embedder = _open()
-        except Exception as error:
-            _complain(error)
-            threading.Thread(target=_download_for_next_attempt, daemon=True).start()
-        else:
+        on_disk = not (_next_attempt or settings.EMBEDDING_URL)
+        if on_disk and _load(download=False):
             _attempting.release()
+        else:
+            threading.Thread(target=_attempt_in_background, daemon=True).start()
     return _embedder
+
+
+def warm_up() -> None:
+    """Load the model before the first request. An endpoint gets a short while to answer."""
+    if current() is None and settings.EMBEDDING_URL and _attempting.acquire(timeout=3):
+        _attempting.release()
 
 
 def ensure_downloaded() -> None:
     """Fetch the model's files unless they are here already. Raises if that fails."""
+    if settings.EMBEDDING_URL:
+        return
     from memories.embedding.onnx import locate
 
-    try:
-        locate(settings.EMBEDDING_MODEL, download=False)
-    except OSError:
-        locate(settings.EMBEDDING_MODEL, download=True)
+    with contextlib.suppress(OSError):
+        locate(download=False)
+        return
+    locate(download=True)
 
 
-def _open() -> Embedder:
-    # Imported late: beat and the command line have no use for ONNX Runtime.
+def open_embedder() -> Embedder:
+    # Imported late: beat and the command line have no use for either.
+    if settings.EMBEDDING_URL:
+        from memories.embedding.endpoint import EndpointEmbedder
+
+        return EndpointEmbedder()
     from memories.embedding.onnx import OnnxEmbedder
 
-    return OnnxEmbedder(settings.EMBEDDING_MODEL)
+    return OnnxEmbedder()
 
 
-def _download_for_next_attempt() -> None:
+def _attempt_in_background() -> None:
     global _next_attempt
+    _load(download=True)
+    _next_attempt = time.monotonic() + RETRY_SECONDS
+    _attempting.release()
+
+
+def _load(*, download: bool) -> bool:
+    global _embedder, _complaint
     try:
-        ensure_downloaded()
+        if download:
+            ensure_downloaded()
+        _embedder = open_embedder()
     except Exception as error:
-        logger.info("The embedding model could not be downloaded: %s", error)
-    finally:
-        _next_attempt = time.monotonic() + RETRY_SECONDS
-        _attempting.release()
-
-
-def _complain(error: Exception) -> None:
-    global _complaint
-    complaint = type(error).__name__
-    if complaint != _complaint:
-        logger.warning(
-            "The model %s is not loaded (%s). Searching by keywords until it is.",
-            settings.EMBEDDING_MODEL,
-            complaint,
-        )
-    _complaint = complaint
+        complaint = " ".join(str(error).split())[:200] or type(error).__name__
+        if download and complaint != _complaint:
+            message = "The model %s is not loaded, so search uses keywords until it is: %s"
+            logger.warning(message, settings.EMBEDDING_MODEL, complaint)
+            _complaint = complaint
+    return _embedder is not None

@@ -1,37 +1,59 @@
 """Sentence embeddings on the CPU, with ONNX Runtime."""
 
-from collections.abc import Sequence
+import contextlib
+import hashlib
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 from django.conf import settings
 from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import EntryNotFoundError
 from tokenizers import Tokenizer, Truncation
 
-from memories.embedding.base import Embedder, Floats, unit
+from memories.embedding.base import Embedder, Floats, prefix
 
-FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
+TOKENIZER_FILE = "tokenizer.json"
+USUAL_MODEL_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 PASSAGE_TOKENS = 256
 # A query can be a whole prompt, and the caller is waiting.
-QUERY_TOKENS = 96
+QUERY_TOKENS = 64
+
+_POOLINGS: dict[str, Callable[[Floats], Floats]] = {
+    "mean": lambda states: states.mean(axis=0),
+    "cls": lambda states: states[0],
+    "last": lambda states: states[-1],
+}
 
 
-def locate(model: str, *, download: bool) -> list[Path]:
-    """Find the model's files in the folder that it names, or else in the hub's cache."""
+def locate(*, download: bool) -> tuple[Path, Path]:
+    """Find the tokenizer and the model, in the folder that is named or else in the hub's cache."""
+    tokenizer = _find(TOKENIZER_FILE, download=download)
+    names = [settings.EMBEDDING_FILE] if settings.EMBEDDING_FILE else USUAL_MODEL_FILES
+    for name in names:
+        with contextlib.suppress(FileNotFoundError, EntryNotFoundError):
+            model = _find(name, download=download)
+            # A large model keeps its weights beside its graph.
+            with contextlib.suppress(FileNotFoundError, EntryNotFoundError):
+                _find(f"{name}_data", download=download)
+            return tokenizer, model
+    raise FileNotFoundError(f"It has no {' or '.join(names)}. Set AWARENESS_EMBEDDING_FILE.")
+
+
+def _find(name: str, *, download: bool) -> Path:
+    model = settings.EMBEDDING_MODEL
     if (folder := Path(model).expanduser()).is_absolute():
-        return [(folder / name).resolve(strict=True) for name in FILES]
+        return (folder / name).resolve(strict=True)
     cache = settings.MODEL_CACHE_DIR
-    return [
-        Path(hf_hub_download(model, name, cache_dir=cache, local_files_only=not download))
-        for name in FILES
-    ]
+    return Path(hf_hub_download(model, name, cache_dir=cache, local_files_only=not download))
 
 
 class OnnxEmbedder(Embedder):
-    def __init__(self, model: str) -> None:
-        self.label = model
-        tokenizer_file, model_file = locate(model, download=False)
+    batch = 16
+
+    def __init__(self) -> None:
+        tokenizer_file, model_file = locate(download=False)
         self._tokenizer = Tokenizer.from_file(tokenizer_file).compile()
         options = onnxruntime.SessionOptions()
         # Requests already run side by side; more threads for each would only contend.
@@ -40,13 +62,18 @@ class OnnxEmbedder(Embedder):
             model_file, options, providers=["CPUExecutionProvider"]
         )
         self._input_names = [each.name for each in self._session.get_inputs()]
+        outputs = [each.name for each in self._session.get_outputs()]
+        # Some exports pool by themselves.
+        self._output_name = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
+        self._pool = _POOLINGS[settings.EMBEDDING_POOLING]
+        with model_file.open("rb") as file:
+            weights = hashlib.file_digest(file, "sha256").hexdigest()
+        super().__init__(weights, settings.EMBEDDING_POOLING)
 
-    def embed_query(self, text: str) -> Floats:
-        return self._embed(text, QUERY_TOKENS)
-
-    def embed_passages(self, texts: Sequence[str]) -> list[Floats]:
+    def _run(self, texts: Sequence[str], *, query: bool) -> list[Floats]:
         # One at a time: batching is no faster here, and changes an int8 model's vectors.
-        return [self._embed(text, PASSAGE_TOKENS) for text in texts]
+        max_tokens = QUERY_TOKENS if query else PASSAGE_TOKENS
+        return [self._embed(prefix(query=query) + text, max_tokens) for text in texts]
 
     def _embed(self, text: str, max_tokens: int) -> Floats:
         # The tokenizer's file would pad, and cut at 128, unless told otherwise.
@@ -58,6 +85,8 @@ class OnnxEmbedder(Embedder):
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.zeros_like(ids),
+            "position_ids": np.arange(ids.size, dtype=np.int64)[None],
         }
-        states = self._session.run(None, {name: inputs[name] for name in self._input_names})[0]
-        return unit(states[0].mean(axis=0))
+        feed = {name: inputs[name] for name in self._input_names}
+        output: Floats = self._session.run([self._output_name], feed)[0][0]
+        return output if output.ndim == 1 else self._pool(output)

@@ -11,12 +11,10 @@ from kombu.exceptions import KombuError
 from awareness.core import sql
 from awareness.core.redis import RedisDown, redis_client
 from memories.embedding import loader
-from memories.embedding.base import Embedder, Floats, literal
+from memories.embedding.base import Embedder, EmbedderDown, Floats, literal
 
 logger = logging.getLogger(__name__)
 
-# Small, because a fresh write waits for the batch that is under way.
-BATCH = 16
 SHIFT_SECONDS = 5
 _WOKEN = "embedder:woken"
 _WOKEN_SECONDS = 15
@@ -73,6 +71,14 @@ WHERE v.passage_id = new.id AND v.passage_id = ANY(ARRAY(
 ))
 """
 
+# An outage is not the passages' fault, so it does not lengthen their waits.
+_RELEASE = """
+UPDATE memories_vector SET attempts = attempts - 1, retry_at = NULL WHERE passage_id = ANY(ARRAY(
+    SELECT passage_id FROM memories_vector WHERE passage_id = ANY(%s::bigint[]) AND model = ''
+    FOR UPDATE SKIP LOCKED
+))
+"""
+
 # Two ranges, because an index cannot answer "not equal".
 _REQUEUE = """
 UPDATE memories_vector SET model = '', embedding = NULL WHERE passage_id = ANY(ARRAY(
@@ -104,16 +110,22 @@ def work_through_backlog() -> None:
 
 
 def embed_batch(embedder: Embedder) -> int:
-    """Return how many passages were attempted."""
-    texts = {passage: _wording(*parts) for passage, *parts in sql.run(_CLAIM, [BATCH])}
-    if vectors := _embed(embedder, texts):
+    """Return how many passages were attempted, or 0 if none can be."""
+    texts = {passage: _wording(*parts) for passage, *parts in sql.run(_CLAIM, [embedder.batch])}
+    try:
+        vectors = _embed(embedder, texts) if texts else {}
+    except EmbedderDown as error:
+        logger.warning("Embedding waits: %s", error)
+        sql.run(_RELEASE, [list(texts)])
+        return 0
+    if vectors:
         params = {"ids": list(vectors), "vectors": [literal(each) for each in vectors.values()]}
         sql.run(_STORE, {"model": embedder.label, **params})
     return len(texts)
 
 
-def requeue_other_models() -> None:
-    sql.run(_REQUEUE, {"model": loader.model_label()})
+def requeue_other_models(embedder: Embedder) -> None:
+    sql.run(_REQUEUE, {"model": embedder.label})
 
 
 def _wording(actor: str, title: str, text: str) -> str:
@@ -124,6 +136,8 @@ def _wording(actor: str, title: str, text: str) -> str:
 def _embed(embedder: Embedder, texts: dict[int, str]) -> dict[int, Floats]:
     try:
         return dict(zip(texts, embedder.embed_passages(list(texts.values())), strict=True))
+    except EmbedderDown:
+        raise
     except Exception as error:
         if len(texts) == 1:
             # The message might quote the text.

@@ -351,6 +351,7 @@ class Migration(migrations.Migration):
                 ("passages", models.BigIntegerField(default=0)),
                 ("threads", models.BigIntegerField(default=0)),
                 ("length", models.BigIntegerField(default=0)),
+                ("packed", models.BigIntegerField(default=0)),
                 ("hnsw_model", models.TextField(default="")),
                 (
                     "workspace",

@@ -17,7 +17,7 @@ def confidence(cosine: Floats, coverage: Floats, nearness: Floats, passages: int
     # The more passages there are, the closer the nearest comes by chance alone.
     chance = 0.17 + 0.085 * np.log10(max(passages, 1))
     by_words = 9 * (coverage - 0.27)
-    by_both = 10 * (cosine + 0.35 * coverage - chance)
+    by_both = 10 * (0.02 + 0.541 * cosine + 0.35 * coverage - chance)
     evidence = np.where(np.isnan(cosine), by_words, np.maximum(by_both, by_words - 2))
     return np.asarray(1 / (1 + np.exp(-(evidence + 0.75 * nearness))))
 

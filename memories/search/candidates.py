@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from uuid import UUID
 
 import numpy as np
-from django.contrib.postgres.aggregates import ArrayAgg
+from django.db.models import Aggregate, BinaryField
+from django.db.models.expressions import RawSQL
 
 from awareness.core import sql
 from memories.embedding.base import Floats
@@ -15,9 +16,10 @@ from memories.search.keywords import Ids
 from memories.search.vectors import QueryVector
 
 _GATHER = """
+WITH query AS MATERIALIZED (SELECT %(query)s::halfvec AS vector)
 SELECT p.id, p.thread_id, p.position, p.text_digest, date_part('epoch', p.occurred_at),
        (SELECT length FROM memories_thread WHERE id = p.thread_id),
-       (SELECT -(embedding <#> %(query)s::halfvec) FROM memories_vector
+       (SELECT -(embedding <#> (SELECT vector FROM query)) FROM memories_vector
         WHERE passage_id = p.id AND model = %(model)s)
 FROM (
     SELECT DISTINCT near.id, near.thread_id, near.position, near.text_digest, near.occurred_at
@@ -45,31 +47,40 @@ class Candidates:
     # NaN where the passage or the query has no vector.
     cosine: Floats
 
+    def only(self, passages: Ids) -> "Candidates":
+        kept = np.isin(self.passage, passages)
+        return Candidates(*(column[kept] for column in vars(self).values()))
 
-def gather(memory_id: UUID, seeds: Ids, query: QueryVector | None, among: Ids | None) -> Candidates:
-    """The seeds and their neighbours. A neighbour that the filter excludes lends no support."""
+
+class _PackedIds(Aggregate):
+    """Far quicker to send and to read than an array."""
+
+    template = "string_agg(int8send(%(expressions)s), '')"
+    output_field = BinaryField()
+
+
+def gather(memory_id: UUID, seeds: Ids, query: QueryVector | None) -> Candidates:
+    """The seeds and their neighbours."""
     params = {
         "memory": memory_id,
         "seeds": sql.bigints(seeds.tolist()),
         "query": query and query.text,
         "model": query and query.model,
     }
-    rows = sorted(sql.run(_GATHER, params), key=lambda row: row[1:3])
+    rows = sorted(sql.fetch(_GATHER, params), key=lambda row: row[1:3])
     integers = np.array([row[:4] for row in rows], dtype=np.int64).reshape(-1, 4)
     floats = np.array([row[4:] for row in rows], dtype=float).reshape(-1, 3)
-    if among is not None:
-        allowed = np.isin(integers[:, 0], among, assume_unique=True)
-        integers, floats = integers[allowed], floats[allowed]
     return Candidates(*integers.T, *floats.T)
 
 
-def eligible(memory: Memory, chosen: EventFilter) -> Ids | None:
-    """The passages that pass the filter, or None if there is no filter."""
-    if not chosen:
-        return None
+def eligible(memory: Memory, chosen: EventFilter, within: Ids | None = None) -> Ids:
+    """The passages that pass the filter: all of them, or those `within` a list."""
     passages = Passage.objects.of(memory.workspace_id).filter(memory=memory)
-    ids = passages.filter(event__in=chosen.apply(memory)).aggregate(ids=ArrayAgg("id"))["ids"]
-    return np.array(ids or [], dtype=np.int64)
+    if within is not None:
+        listed = RawSQL("SELECT unnest(%s::bigint[])", [sql.bigints(within.tolist())])
+        passages = passages.filter(id__in=listed)
+    packed = passages.filter(event__in=chosen.apply(memory)).aggregate(ids=_PackedIds("id"))["ids"]
+    return np.frombuffer(packed or b"", ">i8").astype(np.int64)
 
 
 def newest_within(memory: Memory, chosen: EventFilter, window: Window, count: int) -> Ids:

@@ -8,35 +8,38 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from django.db import connection
+from django.db.models import QuerySet
 
 from awareness.core import sql
 from awareness.core.ids import digest
-from memories.models import SearchState
+from memories.embedding.base import Embedder
+from memories.models import SearchState, Vector
 from memories.search.vectors import EXACT_UP_TO, indexed_expression
 
 _PREFIX = "hnsw_"
 _BUILD_LOCK = 0x686E7377
+# pgvector's limit. Longer vectors are always scanned.
+_MOST_DIMENSIONS = 4000
 
 _EXISTING = """
 SELECT c.relname, i.indisvalid FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
 WHERE i.indrelid = 'memories_vector'::regclass AND starts_with(c.relname, %s)
 """
 
-_EMBEDDED = f"""
-SELECT count(*), min(vector_dims(embedding)) FROM (
-    SELECT embedding FROM memories_vector WHERE memory_id = %s AND model = %s
-    LIMIT {EXACT_UP_TO + 1}
-) first
-"""
+
+def due(embedder: Embedder) -> QuerySet[SearchState]:
+    """The memories that should have an index."""
+    states = SearchState.across_tenants.filter(passages__gt=EXACT_UP_TO)
+    return states if embedder.gauge.dimensions <= _MOST_DIMENSIONS else states.none()
 
 
-def tend(model: str) -> None:
+def tend(embedder: Embedder) -> None:
     """Build the indexes that are due, and drop those of deleted memories and former models."""
     with _sole_builder() as ours:
         if not ours:
             return
-        states = SearchState.across_tenants.filter(passages__gt=EXACT_UP_TO)
-        wanted = {_PREFIX + digest(state.memory_id, model)[:40]: state for state in states}
+        model = embedder.label
+        wanted = {_PREFIX + digest(state.memory_id, model)[:40]: state for state in due(embedder)}
         valid = set()
         for name, is_valid in sql.run(_EXISTING, [_PREFIX]):
             # An interrupted build leaves an invalid index behind.
@@ -44,22 +47,22 @@ def tend(model: str) -> None:
                 valid.add(name)
             else:
                 sql.run(f"DROP INDEX CONCURRENTLY IF EXISTS {connection.ops.quote_name(name)}")
-        valid |= {name for name in wanted.keys() - valid if _build(name, wanted[name], model)}
+        valid |= {name for name in wanted.keys() - valid if _build(name, wanted[name], embedder)}
         indexed = [wanted[name].memory_id for name in valid]
         states = SearchState.across_tenants.all()
         states.filter(memory__in=indexed).exclude(hnsw_model=model).update(hnsw_model=model)
         states.exclude(memory__in=indexed).exclude(hnsw_model="").update(hnsw_model="")
 
 
-def _build(name: str, state: SearchState, model: str) -> bool:
-    embedded, dimensions = sql.run(_EMBEDDED, [state.memory_id, model])[0]
-    if embedded <= EXACT_UP_TO:
+def _build(name: str, state: SearchState, embedder: Embedder) -> bool:
+    embedded = Vector.across_tenants.filter(memory=state.memory_id, model=embedder.label)
+    if not embedded[EXACT_UP_TO:].exists():
         return False
     sql.run(
         f"""CREATE INDEX CONCURRENTLY {name} ON memories_vector
-            USING hnsw ({indexed_expression(dimensions)} halfvec_ip_ops)
+            USING hnsw ({indexed_expression(embedder.gauge.dimensions)} halfvec_ip_ops)
             WHERE memory_id = %s AND model = %s""",
-        [state.memory_id, model],
+        [state.memory_id, embedder.label],
     )
     return True
 

@@ -87,28 +87,32 @@ class ThreadScores:
     def __init__(
         self, threads: Ids, column: Ids, counts: Floats, weight: Floats, totals: Totals
     ) -> None:
-        self._ids, row = np.unique(threads, return_inverse=True)
-        shape = (len(self._ids), len(weight))
-        self._counts = np.bincount(row * shape[1] + column, counts, shape[0] * shape[1]).reshape(
-            shape
-        )
-        total = max(totals.threads, len(self._ids), 1)
+        # One cell for each thread and lexeme that meet.
+        width = max(len(weight), 1)
+        cells, cell = np.unique(threads * width + column, return_inverse=True)
+        self._counts = np.bincount(cell, counts, len(cells))
+        self._threads, lexeme = np.divmod(cells, width)
+        row = np.cumsum(np.diff(self._threads, prepend=-1) > 0) - 1
+        total = max(totals.threads, int(row.max(initial=0)) + 1)
         self._usual_length = max(totals.length, 1) / total
-        self._rarity = weight * _idf(np.count_nonzero(self._counts, axis=0), total)
+        self._rarity = (weight * _idf(np.bincount(lexeme, minlength=len(weight)), total))[lexeme]
         # Lengths are read only for candidates, so the spread is that of threads of usual length.
-        usual = _saturate(self._counts, 1.0, THREAD_K1, THREAD_B) @ self._rarity
-        self._mean, self._spread = _moments(usual, total)
+        gains = self._rarity * _saturate(self._counts, 1.0, THREAD_K1, THREAD_B)
+        self._mean, self._spread = _moments(np.bincount(row, gains), total)
 
     def standard(self, threads: Ids, lengths: Floats) -> Floats:
-        counts = look_up(self._ids, self._counts, threads)
-        relative_length = (lengths / self._usual_length)[:, None]
-        scores = _saturate(counts, relative_length, THREAD_K1, THREAD_B) @ self._rarity
-        return np.asarray((scores - self._mean) / self._spread)
+        wanted, first, row = np.unique(threads, return_index=True, return_inverse=True)
+        cells = np.isin(self._threads, wanted)
+        owner = np.searchsorted(wanted, self._threads[cells])
+        relative_length = lengths[first][owner] / self._usual_length
+        saturated = _saturate(self._counts[cells], relative_length, THREAD_K1, THREAD_B)
+        scores = np.bincount(owner, self._rarity[cells] * saturated, len(wanted))
+        return np.asarray((scores[row] - self._mean) / self._spread)
 
 
 def look_up(sorted_keys: Ids, values: NDArray[Any], wanted: Ids) -> Floats:
     """The values of the wanted keys, and zero for keys that are absent."""
-    found = np.zeros((len(wanted), *values.shape[1:]))
+    found = np.zeros(len(wanted))
     if len(sorted_keys):
         places = np.searchsorted(sorted_keys, wanted).clip(max=len(sorted_keys) - 1)
         present = sorted_keys[places] == wanted

@@ -47,8 +47,8 @@ WITH lists AS (
     SELECT lexeme, sum(length(entries)) AS size FROM lists GROUP BY lexeme
 ), ranked AS (
     SELECT lexeme, size,
-           row_number() OVER rarest <= %(most_lexemes)s
-           AND sum(size) OVER rarest - size < %(most_bytes)s AS kept
+           row_number() OVER rarest <= {LEXEMES_PER_QUERY}
+           AND sum(size) OVER rarest - size < %(most_bytes)s::bigint AS kept
     FROM sizes WINDOW rarest AS (ORDER BY size, lexeme)
 )
 SELECT lexeme, size, string_agg(entries, '') FILTER (WHERE kept)
@@ -73,7 +73,7 @@ _PACK = f"""
 WITH chosen AS (
     UPDATE memories_passage
     SET block = coalesce(
-        (SELECT passages FROM memories_searchstate WHERE memory_id = %(memory)s), 0
+        (SELECT packed FROM memories_searchstate WHERE memory_id = %(memory)s), 0
     ) / {BLOCK_PASSAGES}
     WHERE id = ANY(ARRAY(
         SELECT id FROM memories_passage WHERE memory_id = %(memory)s AND block IS NULL
@@ -82,10 +82,19 @@ WITH chosen AS (
     RETURNING id, workspace_id, memory_id, thread_id, position, length, block, lexemes
 ), lists AS ({_APPEND.format(which="true")})
 INSERT INTO memories_searchstate AS s
-    (workspace_id, memory_id, hnsw_model, passages, threads, length)
-SELECT workspace_id, memory_id, '', {TOTALS} FROM chosen GROUP BY 1, 2
-ON CONFLICT (memory_id) DO UPDATE SET passages = s.passages + excluded.passages,
+    (workspace_id, memory_id, hnsw_model, packed, passages, threads, length)
+SELECT workspace_id, memory_id, '', count(*), {TOTALS} FROM chosen GROUP BY 1, 2
+ON CONFLICT (memory_id) DO UPDATE
+SET packed = s.packed + excluded.packed, passages = s.passages + excluded.passages,
     threads = s.threads + excluded.threads, length = s.length + excluded.length
+"""
+
+_UNPACK = """
+DELETE FROM memories_postinglist WHERE memory_id = %(memory)s;
+UPDATE memories_searchstate SET packed = 0, passages = 0, threads = 0, length = 0
+WHERE memory_id = %(memory)s;
+WITH unpacked AS (UPDATE memories_passage SET block = NULL WHERE memory_id = %(memory)s RETURNING 1)
+SELECT count(*) FROM unpacked
 """
 
 _REBUILD = f"""
@@ -123,14 +132,13 @@ def read_totals(memory_id: UUID) -> Totals:
     return Totals(*sql.run(_TOTALS_NOW, {"memory": memory_id})[0])
 
 
-def read(memory_id: UUID, lexemes: Collection[str]) -> Postings:
-    rows = sql.run(
+def read(memory_id: UUID, lexemes: Collection[str], *, exact: bool = False) -> Postings:
+    rows = sql.fetch(
         _READ,
         {
             "memory": memory_id,
             "lexemes": list(lexemes),
-            "most_lexemes": LEXEMES_PER_QUERY,
-            "most_bytes": ENTRIES_PER_QUERY * ENTRY.itemsize,
+            "most_bytes": 2**62 if exact else ENTRIES_PER_QUERY * ENTRY.itemsize,
         },
     )
     return Postings(
@@ -152,6 +160,14 @@ def pack(memory_id: UUID) -> bool:
     if locked := locks.try_lock_index(memory_id):
         sql.run(_PACK, {"memory": memory_id})
     return locked
+
+
+@transaction.atomic
+def repack(memory_id: UUID) -> None:
+    """Make all of the lists and totals again. Searches see the old ones until it is done."""
+    locks.lock_index(memory_id)
+    for _ in range(0, sql.run(_UNPACK, {"memory": memory_id})[0][0], PACK_AT_ONCE):
+        pack(memory_id)
 
 
 def rebuild_lists(memory_id: UUID, block: int, lexemes: Sequence[str]) -> None:

@@ -2,11 +2,13 @@
 
 import logging
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
 import numpy as np
+from django.conf import settings
 from django.utils import timezone
 
 from awareness.core import sql
@@ -27,7 +29,13 @@ QUERY_CHARS = 6000
 # The caller's own keywords and made-up answer help, but count for less than the query.
 HINT_WEIGHT = 0.3
 MIN_DEPTH = 30
+EXACT_DEPTH = 500
 MAX_DEPTH = 2000
+# How much further to look when a filter is tried on the best candidates, not on all events.
+FILTER_HEADROOM = 5
+
+# The model and the database both work outside the interpreter's lock, so they can work at once.
+_embedding = ThreadPoolExecutor(settings.WEB_THREADS, "query")
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,8 @@ class Query:
     fusion: Fusion = Fusion.SCORE
     # Load each hit's whole text, not only the passage that matched.
     whole: bool = False
+    # Take no shortcut: read every posting, compare every vector, and rank many candidates.
+    exact: bool = False
 
 
 @dataclass(frozen=True)
@@ -73,7 +83,7 @@ def recall(memory: Memory, query: Query) -> Recalled:
     if not totals.passages:
         return Recalled([])
     search = _Search(memory, query, totals)
-    depth = max(MIN_DEPTH, query.limit * 3 // 2)
+    depth = max(EXACT_DEPTH if query.exact else MIN_DEPTH, query.limit * 3 // 2)
     ranked, crowded = search.rank(depth)
     # Copies of one text, or parts of one long event, can fill the candidate lists.
     while crowded and depth < MAX_DEPTH:
@@ -90,21 +100,29 @@ class _Search:
     def __init__(self, memory: Memory, query: Query, totals: postings.Totals) -> None:
         self.memory, self.query, self.totals = memory, query, totals
         text = _shorten(query.text)
+        vector = None if query.fusion == Fusion.KEYWORD else _embedding.submit(_embed, text, query)
         hints = analyse(_shorten(f"{query.keywords} {query.hypothetical_answer}"))
         weights = dict.fromkeys(hints, HINT_WEIGHT) | query_weights(analyse(text))
-        found = postings.read(memory.id, weights)
+        found = postings.read(memory.id, weights, exact=query.exact)
         self.keywords = KeywordScores(weights, found, totals)
         self.rarity = {lexeme: 1 / count for lexeme, count in found.frequency.items()}
-        self.vector = None if query.fusion == Fusion.KEYWORD else _embed(text, query)
-        self.understood = is_latin(text)
         self.window = dates.mentioned_window(text, query.as_of or timezone.now())
-        self.among = candidates.eligible(memory, query.chosen)
+        self.vector = vector.result() if vector else None
+        self.understood = bool(self.vector and (self.vector.gauge.multilingual or is_latin(text)))
+        self.indexed = bool(
+            self.vector and self.vector.model == totals.hnsw_model and not query.exact
+        )
+        # Every passage that passes the filter, once it has proved necessary to list them.
+        self.among: Ids | None = None
 
     def rank(self, depth: int) -> tuple[list[_Ranked], bool]:
         """The best passage of each distinct text, and whether looking deeper might find more."""
         legs, cosine_sample = self._legs(depth)
         seeds = np.unique(np.concatenate(legs))
-        found = candidates.gather(self.memory.id, seeds, self.vector, self.among)
+        found = candidates.gather(self.memory.id, seeds, self.vector)
+        if self.query.chosen:
+            # A neighbour that the filter excludes is no hit, and lends no support.
+            found = found.only(self._passing(found.passage))
         parts = scoring.contributions(
             self.query.fusion,
             found,
@@ -119,9 +137,11 @@ class _Search:
         crowded = len(best) < self.query.limit and any(len(leg) == depth for leg in legs)
 
         coverage = self.keywords.coverage(found.passage)
-        cosine = found.cosine if self.understood else np.full(len(coverage), np.nan)
+        similarity = np.full(len(coverage), np.nan)
+        if self.vector and self.understood:
+            similarity = self.vector.gauge.similarity(found.cosine)
         nearness = scoring.nearness(found.time, self.window)
-        confidence = calibration.confidence(cosine, coverage, nearness, self.totals.passages)
+        confidence = calibration.confidence(similarity, coverage, nearness, self.totals.passages)
         details = {**parts, "cosine": found.cosine, "coverage": coverage}
         ranked = [
             _Ranked(
@@ -135,21 +155,40 @@ class _Search:
         return ranked, crowded
 
     def _legs(self, depth: int) -> tuple[list[Ids], Floats]:
-        legs: list[Ids] = [np.zeros(0, dtype=np.int64)]
-        cosine_sample: Floats = np.zeros(0)
-        if self.query.fusion != Fusion.VECTOR:
-            legs.append(self.keywords.best(depth, self.among))
-        if self.vector:
-            indexed = self.totals.hnsw_model == self.vector.model
-            near = vectors.nearest(
-                self.memory.id, self.vector, depth, among=self.among, indexed=indexed
-            )
-            legs.append(near.passages)
-            cosine_sample = near.sample
+        legs, cosine_sample = self._filtered_legs(depth) if self.query.chosen else self._best(depth)
         if self.window and self.query.fusion == Fusion.SCORE:
             chosen = self.query.chosen
             legs.append(candidates.newest_within(self.memory, chosen, self.window, MIN_DEPTH))
         return legs, cosine_sample
+
+    def _filtered_legs(self, depth: int) -> tuple[list[Ids], Floats]:
+        """Listing all that a broad filter passes is slow, and the best of all usually suffice."""
+        if self.among is None and self.totals.passages > vectors.EXACT_UP_TO:
+            reach = depth * FILTER_HEADROOM
+            legs, cosine_sample = self._best(reach)
+            passing = self._passing(np.concatenate(legs))
+            kept = [leg[np.isin(leg, passing)][:depth] for leg in legs]
+            if all(len(a) == depth or len(b) < reach for a, b in zip(kept, legs, strict=True)):
+                return kept, cosine_sample
+        if self.among is None:
+            self.among = candidates.eligible(self.memory, self.query.chosen)
+        return self._best(depth)
+
+    def _passing(self, passages: Ids) -> Ids:
+        if self.among is not None:
+            return self.among
+        return candidates.eligible(self.memory, self.query.chosen, within=passages)
+
+    def _best(self, count: int) -> tuple[list[Ids], Floats]:
+        legs: list[Ids] = [np.zeros(0, dtype=np.int64)]
+        if self.query.fusion != Fusion.VECTOR:
+            legs.append(self.keywords.best(count, self.among))
+        if not self.vector:
+            return legs, np.zeros(0)
+        near = vectors.nearest(
+            self.memory.id, self.vector, count, among=self.among, indexed=self.indexed
+        )
+        return [*legs, near.passages], near.sample
 
 
 def _shorten(text: str) -> str:
@@ -169,7 +208,7 @@ def _embed(text: str, query: Query) -> vectors.QueryVector | None:
     except Exception as error:
         logger.warning("A query was not embedded: %s", type(error).__name__)
         return None
-    return vectors.QueryVector.of(embedder.label, vector)
+    return vectors.QueryVector.of(embedder, vector)
 
 
 _COLUMNS = ", ".join(

@@ -6,7 +6,8 @@ from uuid import UUID
 import numpy as np
 
 from awareness.core import sql
-from memories.embedding.base import Floats, literal
+from memories.embedding.base import Embedder, Floats, literal
+from memories.embedding.gauge import Gauge
 from memories.search.keywords import Ids
 
 # Up to this many vectors, comparing with them all is as quick as an index, and exact.
@@ -40,11 +41,11 @@ SELECT ARRAY(
 class QueryVector:
     model: str
     text: str
-    dimensions: int
+    gauge: Gauge
 
     @classmethod
-    def of(cls, model: str, vector: Floats) -> "QueryVector":
-        return cls(model, literal(vector), len(vector))
+    def of(cls, embedder: Embedder, vector: Floats) -> "QueryVector":
+        return cls(embedder.label, literal(vector), embedder.gauge)
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def nearest(
     if indexed and (among is None or len(among) > EXACT_UP_TO):
         statement = _HNSW_SETTINGS.format(ef_search=min(max(EF_SEARCH, count), 1000))
         statement += _NEAREST.format(
-            embedding=indexed_expression(query.dimensions),
+            embedding=indexed_expression(query.gauge.dimensions),
             among="" if among is None else _AMONG_WHILE_WALKING,
         )
     else:

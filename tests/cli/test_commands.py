@@ -90,3 +90,12 @@ def test_a_workspace_is_made_beside_the_running_server(server):
     assert (
         "not an email" in server.run("workspace", "create", "x", "--owner", "x", check=False).stderr
     )
+
+
+def test_reindex_works_beside_the_server(server, account):
+    account.record("The otter sleeps.")
+    assert "Reindexed 1 events" in server.run("reindex", "--memory", account.memory_id).stdout
+    account.wait_for_vectors()
+    assert account.recall("otter")
+    refused = server.run("reindex", "--memory", "nonsense", check=False)
+    assert (refused.returncode, refused.stderr) == (1, "No memory has the id 'nonsense'.\n")

@@ -13,7 +13,7 @@ import pytest
 from django.conf import settings
 
 from awareness.runtime.supervisor import is_alive
-from memories.embedding.onnx import FILES, locate
+from memories.embedding.onnx import locate
 from tests.support.notes import PARAPHRASE
 from tests.support.server import Server, eventually, free_port
 
@@ -133,9 +133,9 @@ def test_with_no_model_it_runs_on_keywords_and_catches_up(tmp_path, services):
         assert (len(account.recall("brakes")), account.recall(question)) == (1, [])
         assert account.index() == {"passages": 1, "pending": 1}
 
-        (folder / "onnx").mkdir(parents=True)
+        folder.mkdir()
         for name, source in zip(
-            FILES, locate(settings.EMBEDDING_MODEL, download=False), strict=True
+            ("tokenizer.json", "model.onnx"), locate(download=False), strict=True
         ):
             (folder / name).symlink_to(source)
         account.wait_for_vectors()

@@ -1,5 +1,6 @@
 """Run `awareness up` as a user would, on loopback and on a data folder of its own."""
 
+import copy
 import json
 import os
 import re
@@ -133,7 +134,13 @@ class Account:
         return response.json()
 
     def new_memory(self, name="Test"):
-        return Account(self.url, self.key, self.call("POST", "/memories", {"name": name})["id"])
+        return self.at(self.call("POST", "/memories", {"name": name})["id"])
+
+    def at(self, memory_id):
+        """The same key and connections, for another memory."""
+        other = copy.copy(self)
+        other.memory_id = memory_id
+        return other
 
     def token(self):
         wanted = {"access": "token", "memory_id": self.memory_id}

@@ -1,0 +1,33 @@
+"""How far the worker has got with a memory's index."""
+
+from dataclasses import dataclass
+
+from django.db.models import Count, Q
+
+from memories.embedding import loader
+from memories.models import Memory, Passage, Vector
+from memories.search import hnsw, postings
+
+
+@dataclass(frozen=True)
+class IndexProgress:
+    passages: int
+    # Passages that have no vector of the current model.
+    pending: int
+    # Nothing is left to embed, pack or build, so search is at its best and fastest.
+    settled: bool
+
+
+def index_progress(memory: Memory) -> IndexProgress:
+    embedder = loader.current()
+    waiting = ~Q(model=embedder.label) if embedder else Q(model="")
+    vectors = Vector.objects.of(memory.workspace_id).filter(memory=memory)
+    counts = vectors.aggregate(passages=Count("*"), pending=Count("model", filter=waiting))
+    unpacked = Passage.objects.of(memory.workspace_id).filter(memory=memory, block=None)
+    unsettled = (
+        counts["pending"]
+        or unpacked[postings.PACK_FROM - 1 :].exists()
+        or embedder is None
+        or hnsw.due(embedder).filter(memory=memory).exclude(hnsw_model=embedder.label).exists()
+    )
+    return IndexProgress(**counts, settled=not unsettled)

@@ -1,0 +1,35 @@
+"""A new query on these paths is paid for before every prompt. Add one only on purpose."""
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from tests.support.api import embed_everything
+from tests.support.notes import BILLING_NOTES
+
+
+def queries(call):
+    with CaptureQueriesContext(connection) as captured:
+        call()
+    return sum("SAVEPOINT" not in each["sql"] for each in captured)
+
+
+@pytest.fixture
+def stocked(agent):
+    agent.record_all(BILLING_NOTES, session_id="s", actor="user")
+    embed_everything()
+    return agent
+
+
+@pytest.mark.parametrize("limit", [1, 50])
+def test_recall(stocked, limit):
+    # The key, the memory, totals, postings, nearest vectors, candidates, and the hits.
+    assert queries(lambda: stocked.recall("refund tests", limit=limit)) == 7
+    assert queries(lambda: stocked.recall("refund tests", limit=limit, session_id="s")) == 8
+    assert queries(lambda: stocked.tool("awareness_recall", query="refund", limit=limit)) == 7
+
+
+@pytest.mark.parametrize("events", [1, 200])
+def test_record(stocked, events):
+    # The key, the memory, locks, repeats, threads, events, and passages with their vector rows.
+    assert queries(lambda: stocked.record_all(f"note {n}" for n in range(events))) == 7

@@ -1,0 +1,30 @@
+"""Progress goes to standard error, and results to standard output, as Markdown."""
+
+import sys
+import time
+
+import psutil
+
+
+def track(items, label):
+    items, last_shown = list(items), 0.0
+    for done, item in enumerate(items):
+        if time.monotonic() - last_shown > 5:
+            note(f"{label}: {done} of {len(items)}")
+            last_shown = time.monotonic()
+        yield item
+
+
+def note(text):
+    print(f"{time.strftime('%T')} {text}", file=sys.stderr, flush=True)
+
+
+def hardware():
+    return f"{psutil.cpu_count()} cores, {psutil.virtual_memory().total / 2**30:.0f} GiB"
+
+
+def table(title, rows):
+    if rows:
+        lines = [rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)]
+        print(f"\n### {title}\n", *(f"| {' | '.join(map(str, x))} |" for x in lines), sep="\n")
+        sys.stdout.flush()

@@ -1,0 +1,71 @@
+"""The readers and the metrics, on made-up records. Nothing here is timed."""
+
+import json
+import lzma
+
+from tests.benchmarks.corpora import Question, Turn, find_sets, read_set
+from tests.benchmarks.metrics import Answer, ranking
+
+
+def test_the_line_format(tmp_path):
+    turns = [{"id": "s:0", "actor": "user", "text": "Hello"}]
+    record = {
+        "corpus": "c",
+        "sessions": [{"id": "s", "time": "2026-01-01T00:00:00Z", "turns": turns}],
+        "questions": [{"text": "Who?", "type": "any", "gold_sessions": ["s"]}],
+    }
+    (tmp_path / "mine.jsonl.xz").write_bytes(lzma.compress(f"{json.dumps(record)}\n".encode() * 3))
+    (tmp_path / "README.md").touch()
+    ((name, file),) = find_sets([tmp_path]).items()
+    first, _ = read_set(file, 2)
+    assert (name, first.questions) == ("mine", [Question("Who?", {"s"})])
+    assert first.turns == [Turn("s:0", "s", "2026-01-01T00:00:00Z", "user", "Hello")]
+
+
+def read(tmp_path, record):
+    (tmp_path / "set.json").write_text(json.dumps([record]))
+    return read_set(tmp_path / "set.json")[0]
+
+
+def test_longmemeval_as_its_authors_write_it(tmp_path):
+    record = {
+        "question_id": "q",
+        "question": "Where?",
+        "question_date": "2023/05/30 (Tue) 20:42",
+        "answer_session_ids": ["a"],
+        "haystack_session_ids": ["a"],
+        "haystack_dates": ["2023/05/20 (Sat) 06:13"],
+        "haystack_sessions": [[{"role": "user", "content": "Here", "has_answer": True}]],
+    }
+    corpus = read(tmp_path, record)
+    assert corpus.turns == [Turn("a:0", "a", "2023-05-20T06:13:00+00:00", "user", "Here")]
+    assert corpus.questions == [Question("Where?", {"a"}, asked_at="2023-05-30T20:42:00+00:00")]
+
+
+def test_locomo_as_its_authors_write_it(tmp_path):
+    said = [
+        {"speaker": "A", "dia_id": "D1:1", "text": "Look", "blip_caption": "a boat"},
+        {"speaker": "B", "dia_id": "D1:2", "text": "Nice"},
+    ]
+    asked = [(["D1:1; D1:2", "D9:9"], 1), ([], 3), (["D1:1"], 5)]
+    record = {
+        "sample_id": "c",
+        "conversation": {"session_1_date_time": "1:56 pm on 8 May, 2023", "session_1": said},
+        "qa": [{"question": "What?", "evidence": each, "category": kind} for each, kind in asked],
+    }
+    corpus = read(tmp_path, record)
+    time = "2023-05-08T13:56:00+00:00"
+    assert corpus.turns[0] == Turn("D1:1", "session_1", time, "A", "Look [photo: a boat]")
+    assert corpus.questions == [Question("What?", {"session_1"}, {"D1:1", "D1:2"})]
+
+
+def test_metrics_count_distinct_sessions():
+    question = Question("?", frozenset("bf"), frozenset({"b1", "f1"}))
+    sessions = [*"aaaaaaaaabcdef"]
+    answer = Answer(question, sessions, [f"{each}1" for each in sessions], [])
+    assert ranking([answer]) == {
+        "any@1": "0.0",
+        "any@5": "100.0",
+        "all@5": "0.0",
+        "turns@10": "50.0",
+    }

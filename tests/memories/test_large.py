@@ -1,0 +1,93 @@
+"""The paths of a large memory, reached with small limits."""
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from awareness.core import sql
+from memories.embedding import loader
+from memories.models import Memory, Passage, PostingList, SearchState, Thread
+from memories.search import hnsw, postings, recall, reindexing, vectors
+from tests.support.api import Agent, embed_everything
+from tests.support.notes import BILLING_NOTES, PARAPHRASE, PROJECT_NOTES
+
+NOTE, QUESTION = PARAPHRASE
+EVENTS = [
+    {"content": f"{note} ({actor})", "actor": actor, "session_id": f"s{n % 9}"}
+    for actor in ("user", "assistant")
+    for n, note in enumerate(PROJECT_NOTES + BILLING_NOTES)
+] + [{"content": NOTE, "actor": "mechanic"}]
+QUERIES = ["refund tests", "how are retries timed?", "invoice PDF", QUESTION]
+
+
+@pytest.fixture
+def large(transactional_db, monkeypatch):
+    for module in (vectors, hnsw):
+        monkeypatch.setattr(module, "EXACT_UP_TO", 50)
+    monkeypatch.setattr(recall, "MIN_DEPTH", 8)
+    agent = Agent.in_new_workspace("owner@example.com")
+    agent.record_all(EVENTS)
+    postings.pack_where_due()
+    embed_everything()
+    yield agent
+    Memory.across_tenants.all().delete()
+    hnsw.tend(loader.current())
+
+
+def indexes():
+    return [name for name, _ in sql.run(hnsw._EXISTING, ["hnsw_"])]
+
+
+def test_a_large_memory_gets_an_index_that_search_uses_and_deletion_drops(large):
+    assert not large.ok("GET", "")["index_settled"]
+    hnsw.tend(loader.current())
+    (name,) = indexes()
+    assert large.ok("GET", "")["index_settled"]
+
+    with CaptureQueriesContext(connection) as queries:
+        assert large.recalled(QUESTION)[0] == NOTE
+    (walk,) = [each["sql"] for each in queries if "hnsw.ef_search" in each["sql"]]
+    assert name in str(sql.run(walk.replace("WITH query", "EXPLAIN WITH query")))
+
+    large.ok("DELETE", "")
+    hnsw.tend(loader.current())
+    assert indexes() == []
+
+
+def test_the_index_of_a_former_model_is_dropped(large, monkeypatch):
+    hnsw.tend(loader.current())
+    monkeypatch.setattr(loader.current(), "label", "another")
+    hnsw.tend(loader.current())
+    assert (indexes(), SearchState.across_tenants.get().hnsw_model) == ([], "")
+
+
+@pytest.mark.parametrize("actors", [["user"], ["mechanic"], ["user", "mechanic"], ["nobody"]])
+def test_a_filter_broad_or_narrow_gives_what_exact_search_gives(large, actors):
+    hnsw.tend(loader.current())
+    for query in QUERIES:
+        options = {"limit": 1, "metadata_filter": {"actor": actors}}
+        assert large.recalled(query, **options) == large.recalled(query, exact=True, **options)
+        assert {hit["actor"] for hit in large.recall(query, **options | {"limit": 5})} <= {*actors}
+    assert (large.recalled(QUESTION, **options) == [NOTE]) == ("mechanic" in actors)
+
+
+def test_reindexing_mends_a_damaged_index_and_search_works_throughout(large, monkeypatch):
+    def answers():
+        return [large.recall(query, explain=True, exact=True) for query in QUERIES]
+
+    monkeypatch.setattr(reindexing, "EVENTS_PER_STEP", 30)
+    before = answers()
+    PostingList.across_tenants.filter(lexeme="refund").delete()
+    Passage.across_tenants.filter(text=NOTE).update(text="garbled")
+    SearchState.across_tenants.update(length=7_000)
+    Thread.across_tenants.update(length=1)
+    assert answers() != before
+
+    steps = []
+    for done in reindexing.reindex(Memory.across_tenants.get()):
+        steps.append(done)
+        assert "rota" in large.recalled("on-call rota")[0]
+    assert (sum(steps), len(steps) > 2) == (len(EVENTS), True)
+    assert large.ok("GET", "")["index"] == {"passages": len(EVENTS), "pending": len(EVENTS)}
+    embed_everything()
+    assert answers() == before

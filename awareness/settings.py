@@ -77,6 +77,8 @@ CELERY_BEAT_SCHEDULE = {
     for task, seconds in {
         "memories.tasks.sweep": 2,
         "memories.tasks.tend_vector_indexes": 15,
+        "memories.tasks.score_cards": 2,
+        "memories.tasks.nightly_upkeep": 300,
         "awareness.accounts.tasks.purge_expired": 60,
     }.items()
 }
@@ -116,6 +118,7 @@ INSTALLED_APPS = [
     "awareness.core",
     "awareness.accounts",
     "memories",
+    "squads",
     "allauth",
     "allauth.account",
     "django.contrib.auth",

@@ -13,7 +13,7 @@ from awareness.core.ids import parse_id
 from awareness.core.limits import LABEL_CHARS
 from awareness.core.redaction import Redactor
 from memories import locks
-from memories.models import Memory
+from memories.models import Event, Memory
 
 
 def no_such_memory() -> NotFound:
@@ -35,6 +35,11 @@ def access_memory(caller: Caller, memory_id: object, need: Right = Right.READ) -
     if not found:
         raise no_such_memory()
     return found[0]
+
+
+def memory_of_event(caller: Caller, event_id: object) -> Memory | None:
+    events = Event.objects.of(caller.workspace_id).filter(id=parse_id(event_id))
+    return _visible(caller).filter(id__in=events.values("memory")).first()
 
 
 def list_memories(caller: Caller) -> QuerySet[Memory]:

@@ -1,12 +1,9 @@
-"""Delete events and everything derived from them, leaving tombstones with no content."""
+"""Take events out of the record and of the index, leaving tombstones with no content."""
 
-from django.db import transaction
+from collections.abc import Sequence
+from uuid import UUID
 
-from awareness.accounts.callers import Caller, Right, audit
 from awareness.core import sql
-from awareness.core.errors import Invalid
-from memories import locks
-from memories.filters import EventFilter
 from memories.models import Memory
 from memories.search import index
 
@@ -16,35 +13,28 @@ buried AS (
     INSERT INTO memories_tombstone (id, workspace_id, memory_id, identity, deleted_at)
     SELECT id, workspace_id, memory_id,
            CASE WHEN external_id <> '' OR time_supplied THEN identity END, now()
-    FROM gone
+    FROM gone WHERE kind = 'event'
+), uncounted AS (
+    INSERT INTO memories_daycount AS c (workspace_id, memory_id, stripe, day, events)
+    SELECT workspace_id, memory_id, 0, (occurred_at AT TIME ZONE 'UTC')::date, -count(*)
+    FROM gone WHERE kind = 'event' GROUP BY 1, 2, 4
+    ON CONFLICT (memory_id, day, stripe) DO UPDATE SET events = c.events + excluded.events
 )
 SELECT DISTINCT thread_id FROM gone
 """
 
-_DROP_EMPTY_THREADS = """
-DELETE FROM memories_thread t WHERE id = ANY(%s::bigint[])
-AND NOT EXISTS (SELECT FROM memories_event WHERE thread_id = t.id)
+_TIDY_THREADS = """
+DELETE FROM memories_thread t WHERE id = ANY(%(threads)s::bigint[])
+AND NOT EXISTS (SELECT FROM memories_event WHERE thread_id = t.id);
+UPDATE memories_thread t
+SET last_at = (SELECT max(occurred_at) FROM memories_event WHERE thread_id = t.id)
+WHERE id = ANY(%(threads)s::bigint[]) AND last_at IS NOT NULL
 """
 
 
-@transaction.atomic
-def delete_events(
-    caller: Caller, memory: Memory, chosen: EventFilter, *, dry_run: bool = False
-) -> int:
-    """Return how many events were deleted, or would be."""
-    caller.require(Right.DELETE)
-    if not chosen:
-        raise Invalid(
-            "filter: empty, which would delete everything. "
-            "Give ids, session_id, user_id, tags, since, until or metadata_filter."
-        )
-    if dry_run:
-        return chosen.apply(memory).count()
-    locks.lock_whole_memory(memory.id)
-    event_ids = list(chosen.apply(memory).values_list("id", flat=True))
+def remove_events(memory: Memory, event_ids: Sequence[UUID]) -> None:
+    """Hold the whole memory's lock."""
     if event_ids:
         index.remove_passages(memory, event_ids)
         threads = sql.run(_BURY, [event_ids])
-        sql.run(_DROP_EMPTY_THREADS, [sql.bigints(thread for (thread,) in threads)])
-        audit(caller, "events.delete", memory.id)
-    return len(event_ids)
+        sql.run(_TIDY_THREADS, {"threads": sql.bigints(thread for (thread,) in threads)})

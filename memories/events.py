@@ -1,17 +1,20 @@
 """Read stored events."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import accumulate
+from typing import Any
 
-from django.db.models import Count, Max, QuerySet
-from django.db.models.functions import Left, TruncDate
+from django.db.models import Count, Max, Q, QuerySet, Sum
+from django.db.models.functions import Left, Substr, TruncDate
 from django.utils import timezone
 
 from awareness.core import limits
 from awareness.core.errors import NotFound
 from memories.filters import EventFilter
-from memories.models import Event, Memory
+from memories.models import DayCount, Event, Kind, Memory, Thread
+from memories.models.events import CHECKPOINT
+from memories.search.index import SESSION
 
 PREVIEW_CHARS = 1000
 _LINE_CHARS = 200
@@ -40,7 +43,7 @@ def no_such_event() -> NotFound:
 
 
 def get_event(memory: Memory, event_id: str) -> Event:
-    event = EventFilter(ids=[event_id]).apply(memory).first()
+    event = EventFilter(ids=[event_id]).searchable(memory).first()
     if event is None:
         raise no_such_event()
     return event
@@ -64,7 +67,9 @@ def list_events(
     whole_bytes: int = limits.REQUEST_BYTES,
 ) -> list[Event]:
     """A page of events. Once it holds `whole_bytes` of text, the rest carry only a preview."""
-    events = chosen.apply(memory).order_by(*_NEWEST_FIRST)
+    # Any id that a search returned can be read.
+    events = chosen.searchable(memory) if chosen.ids else chosen.apply(memory)
+    events = events.order_by(*_NEWEST_FIRST)
     ordered = events.reverse() if oldest_first else events
     page = list(
         ordered.defer("content").annotate(preview=Left("content", PREVIEW_CHARS))[
@@ -83,23 +88,22 @@ def list_events(
     return list(page)
 
 
-def latest_events(
-    memory: Memory, chosen: EventFilter, *, agent_role: str, limit: int
-) -> list[Event]:
-    """What to show for no query: the asker's newest checkpoint, then the newest events."""
-    wanted = [("event_type", ["context_checkpoint"]), ("agent_role", [agent_role, ""])]
-    checkpoints = replace(chosen, matches=[*chosen.matches, *wanted[: 2 if agent_role else 1]])
-    events = list_events(memory, checkpoints, limit=1)
-    events += list_events(memory, chosen, limit=limit, whole_bytes=0)
-    distinct: dict[str, Event] = {}
-    for event in events:
-        distinct.setdefault(event.content[:PREVIEW_CHARS], event)
-    return list(distinct.values())[:limit]
+def newest_checkpoint(memory: Memory, chosen: EventFilter, agent_role: str) -> Event | None:
+    checkpoints = chosen.apply(memory).filter(event_type=CHECKPOINT)
+    if agent_role:
+        checkpoints = checkpoints.filter(agent_role__in=[agent_role, ""])
+    return checkpoints.order_by(*_NEWEST_FIRST).first()
 
 
 def recent_days(memory: Memory, chosen: EventFilter, *, days: int) -> list[Day]:
-    events = chosen.apply(memory).filter(occurred_at__gte=timezone.now() - timedelta(days=days))
-    counts = events.values_list(TruncDate("occurred_at")).annotate(count=Count("*"))
+    events, first = chosen.apply(memory), (timezone.now() - timedelta(days=days)).date()
+    counts: QuerySet[Any, Any]
+    if chosen:
+        since = events.filter(occurred_at__gte=datetime.combine(first, time.min, UTC))
+        counts = since.values_list(TruncDate("occurred_at")).annotate(count=Count("*"))
+    else:
+        shares = DayCount.objects.of(memory.workspace_id).filter(memory=memory, day__gte=first)
+        counts = shares.values_list("day").annotate(count=Sum("events")).filter(count__gt=0)
     return [
         Day(day, count, _newest_lines(_on_day(events, day), _LINES_PER_DAY))
         for day, count in sorted(counts, reverse=True)[:_MAX_DAYS]
@@ -109,16 +113,35 @@ def recent_days(memory: Memory, chosen: EventFilter, *, days: int) -> list[Day]:
 def recent_sessions(
     memory: Memory, chosen: EventFilter, *, limit: int, offset: int = 0
 ) -> list[Session]:
-    events = chosen.apply(memory).exclude(session_id="")
-    sessions = (
-        events.values_list("session_id")
-        .annotate(last_at=Max("occurred_at"), count=Count("*"))
-        .order_by("-last_at", "session_id")
+    events = chosen.apply(memory)
+    newest: QuerySet[Any, Any]
+    if chosen:
+        named = events.exclude(session_id="").values_list("session_id")
+        newest = named.annotate(last_at=Max("occurred_at")).order_by("-last_at", "session_id")
+    else:
+        threads = Thread.objects.of(memory.workspace_id).filter(
+            memory=memory, last_at__isnull=False
+        )
+        newest = threads.values_list(Substr("key", len(SESSION) + 1), "last_at")
+        newest = newest.order_by("-last_at", "key")
+    page = dict(newest[offset : offset + limit])
+    sizes = dict(
+        events.filter(session_id__in=page).values_list("session_id").annotate(n=Count("*"))
     )
     return [
-        Session(name, last_at, count, "".join(_newest_lines(events.filter(session_id=name), 1)))
-        for name, last_at, count in sessions[offset : offset + limit]
+        Session(
+            name, last_at, sizes[name], "".join(_newest_lines(events.filter(session_id=name), 1))
+        )
+        for name, last_at in page.items()
+        if name in sizes
     ]
+
+
+def end_users(memory: Memory) -> QuerySet[Any, Any]:
+    """Each user that an event or a card names, with their events' count and latest time."""
+    named = EventFilter().searchable(memory).exclude(user_id="").values_list("user_id")
+    counted = named.annotate(n=Count("id", filter=Q(kind=Kind.EVENT)), last_at=Max("occurred_at"))
+    return counted.order_by("-last_at", "user_id")
 
 
 def _on_day(events: QuerySet[Event], day: date) -> QuerySet[Event]:

@@ -8,9 +8,10 @@ from operator import or_
 from typing import Any
 
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from awareness.core.ids import parse_id
-from memories.models import Event, Memory
+from memories.models import Event, Kind, Memory
 
 # Fields of an event that can be matched by name. Any other name is looked for in its metadata.
 COLUMNS = frozenset(
@@ -30,11 +31,22 @@ class EventFilter:
     # Under each name it has one of the values.
     matches: Sequence[tuple[str, Sequence[Any]]] = ()
     excluded_sources: Sequence[str] = ()
+    kinds: Sequence[str] = ()
 
     def __bool__(self) -> bool:
         return any(vars(self).values())
 
     def apply(self, memory: Memory) -> QuerySet[Event]:
+        """The recorded events that pass."""
+        return self._passing(memory).filter(kind=Kind.EVENT)
+
+    def searchable(self, memory: Memory) -> QuerySet[Event]:
+        """Those, and the mirrors of current cards and skills."""
+        events = self._passing(memory).filter(unexpired())
+        # Named even when all are wanted, because the index on time starts with the kind.
+        return events.filter(kind__in=self.kinds or Kind.values)
+
+    def _passing(self, memory: Memory) -> QuerySet[Event]:
         events = Event.objects.of(memory.workspace_id).filter(memory=memory)
         conditions: Mapping[str, Any] = {
             "id__in": [parse_id(each) for each in self.ids],
@@ -46,6 +58,10 @@ class EventFilter:
         if self.excluded_sources:
             events = events.exclude(source__in=self.excluded_sources)
         return events.filter(*(_match(name, values) for name, values in self.matches))
+
+
+def unexpired() -> Q:
+    return Q(expires_at=None) | Q(expires_at__gt=timezone.now())
 
 
 def _match(name: str, values: Sequence[Any]) -> Q:

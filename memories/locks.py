@@ -13,8 +13,12 @@ _WRITER_STRIPES = 64
 _INDEX_STRIPE = _WRITER_STRIPES
 
 
+def stripe_of(identity: UUID) -> int:
+    return identity.int % _WRITER_STRIPES
+
+
 def lock_events(memory_id: UUID, identities: Iterable[UUID]) -> None:
-    _lock(memory_id, {identity.int % _WRITER_STRIPES for identity in identities})
+    _lock(memory_id, set(map(stripe_of, identities)))
 
 
 def lock_index(memory_id: UUID) -> None:

@@ -1,8 +1,9 @@
 """Store events. They are committed, and findable by keyword, before this returns."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from typing import Any
 from uuid import UUID
@@ -20,6 +21,12 @@ from memories.models import Event, Memory, Scope
 from memories.search import index
 
 UPDATED_AT_PRECISION = timedelta(minutes=1)
+
+_COUNT_BY_DAY = """
+INSERT INTO memories_daycount AS c (workspace_id, memory_id, stripe, day, events)
+SELECT %s, %s, %s, * FROM unnest(%s::date[], %s::int[])
+ON CONFLICT (memory_id, day, stripe) DO UPDATE SET events = c.events + excluded.events
+"""
 
 
 @dataclass(frozen=True)
@@ -83,7 +90,8 @@ def record_events(
             outcomes.append(Outcome.WRITTEN)
             fresh.append(event)
         if fresh:
-            _store(memory, fresh, drafts)
+            store(memory, fresh, drafts)
+            _count_by_day(memory, fresh)
     return Receipt(ids, list(outcomes), dict(redactor.found))
 
 
@@ -115,7 +123,7 @@ def _build(
     )
 
 
-def _store(memory: Memory, events: list[Event], drafts: dict[UUID, list[index.Draft]]) -> None:
+def store(memory: Memory, events: list[Event], drafts: dict[UUID, list[index.Draft]]) -> None:
     if not index.place_in_threads(memory, events, drafts):
         raise no_such_memory()
     Event.objects.of(memory.workspace_id).bulk_create(events)
@@ -128,3 +136,9 @@ def _store(memory: Memory, events: list[Event], drafts: dict[UUID, list[index.Dr
                (SELECT id FROM memories_memory WHERE id = %s FOR NO KEY UPDATE SKIP LOCKED)""",
             [memory.id],
         )
+
+
+def _count_by_day(memory: Memory, events: list[Event]) -> None:
+    days = Counter(event.occurred_at.astimezone(UTC).date() for event in events)
+    stripe = locks.stripe_of(events[0].identity)
+    sql.run(_COUNT_BY_DAY, [memory.workspace_id, memory.id, stripe, [*days], [*days.values()]])

@@ -1,11 +1,16 @@
 """Background work. Postgres says what is unfinished; a message is only a wake-up."""
 
+import threading
+
 from celery import shared_task
 from celery.signals import worker_ready
 
 from memories.embedding import loader, queue
 from memories.health import report_worker_alive
+from memories.knowledge import upkeep
 from memories.search import hnsw, postings
+
+_scoring = threading.Lock()
 
 
 @shared_task
@@ -32,3 +37,20 @@ def sweep_at_start(**_: object) -> None:
 def tend_vector_indexes() -> None:
     if embedder := loader.current():
         hnsw.tend(embedder)
+
+
+@shared_task
+def score_cards() -> None:
+    # One at a time in a process, which leaves the other threads to embedding.
+    if _scoring.acquire(blocking=False):
+        try:
+            more = upkeep.score_new_cards()
+        finally:
+            _scoring.release()
+        if more:
+            score_cards.delay()
+
+
+@shared_task
+def nightly_upkeep() -> None:
+    upkeep.tend_where_due()

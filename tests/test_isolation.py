@@ -2,16 +2,28 @@
 
 import re
 import uuid
+from types import SimpleNamespace
 
 import pytest
+from django.core.management import call_command
+from django.db import transaction
 from django.urls import URLResolver, get_resolver
 
+from awareness.core.redis import redis_client
 from awareness.mcp.tools import TOOLS
-from tests.support.api import embed_everything, send, tool_call, whole_database
+from tests.support.api import CARDS, Agent, embed_everything, send, tool_call, whole_database
 
 SHARED_TEXT = "release key rotation"
 MEMORY = "api/v1/memories/<memory_id>"
 QUERY = {"query": SHARED_TEXT}
+CARD = f"{MEMORY}/{CARDS}/<card_id>"
+SKILL = f"{MEMORY}/skills/<skill_id>"
+TASK = f"{MEMORY}/insights/action-items/<task_id>"
+LISTINGS = [
+    *(f"insights/{each}" for each in ("action-items", "flags", "reviews", "risks")),
+    *(CARDS, "agents", "agents/prompt", "graph/entities", "rules", "skills", "users"),
+]
+EVERY_ID = {"ids": [f"<{each}_id>" for each in ("event", "card", "skill", "task", "entity")]}
 
 # Each method of each route that knows its caller, with the bodies to try. "<name>" is an id.
 API = {
@@ -22,12 +34,42 @@ API = {
     ("DELETE", MEMORY): [None],
     ("GET", f"{MEMORY}/content"): [None],
     ("POST", f"{MEMORY}/content"): [{"content": "x"}],
-    ("POST", f"{MEMORY}/content/delete"): [{"ids": ["<event_id>"]}],
+    ("POST", f"{MEMORY}/content/delete"): [EVERY_ID],
     ("GET", f"{MEMORY}/content/<event_id>"): [None],
     ("DELETE", f"{MEMORY}/content/<event_id>"): [None],
     ("GET", f"{MEMORY}/context"): [None],
-    ("POST", f"{MEMORY}/insights/submit"): [{}],
-    ("POST", f"{MEMORY}/retrieve"): [QUERY, {}, {"ids": ["<event_id>"]}],
+    ("POST", f"{MEMORY}/insights/submit"): [
+        {"knowledge_cards": [{"summary": "x", "action": "update:<card_id>"}]},
+        {"knowledge_cards": [{"summary": "x", "supersedes": "<card_id>"}]},
+        {"completed_tasks": [{"task_id": "<task_id>"}]},
+        {"skills": [{"name": "x", "summary": "x", "source_card_ids": ["<card_id>"]}]},
+    ],
+    **{("GET", f"{MEMORY}/{listing}"): [None] for listing in LISTINGS},
+    ("POST", f"{MEMORY}/{CARDS}"): [{"summary": SHARED_TEXT, "supersedes": "<card_id>"}],
+    ("GET", CARD): [None],
+    ("PATCH", CARD): [{"title": "x"}],
+    ("DELETE", CARD): [None],
+    ("GET", f"{CARD}/history"): [None],
+    ("POST", f"{CARD}/restore"): [None],
+    ("PATCH", f"{CARD}/supersede"): [{}, {"superseded_by": "<newer_id>"}],
+    ("POST", f"{MEMORY}/insights/reviews/<review_id>/dismiss"): [None],
+    ("GET", TASK): [None],
+    ("PATCH", TASK): [{"status": "done"}, {"status": "doing", "expect_status": "claimed"}],
+    ("POST", f"{MEMORY}/skills"): [{"name": SHARED_TEXT, "summary": "x"}],
+    ("GET", SKILL): [None],
+    ("PATCH", SKILL): [{"pinned": True}],
+    ("DELETE", SKILL): [None],
+    ("POST", f"{SKILL}/apply"): [None],
+    ("POST", f"{SKILL}/use"): [None],
+    ("GET", f"{MEMORY}/graph/entities/<entity_id>/neighbors"): [None],
+    ("POST", f"{MEMORY}/chat"): [QUERY],
+    ("POST", f"{MEMORY}/detect-role"): [QUERY],
+    ("POST", f"{MEMORY}/upload_file"): [None],
+    ("GET", f"{MEMORY}/upload_jobs/<job_id>"): [None],
+    ("GET", "api/v1/jobs/<job_id>"): [None],
+    ("GET", "api/v1/users/me"): [None],
+    ("POST", "api/v1/insights/memory"): [{"memory_id": "<memory_id>", **QUERY}],
+    ("POST", f"{MEMORY}/retrieve"): [QUERY, {}, {"ids": ["<event_id>", "<card_id>"]}],
     ("GET", f"{MEMORY}/timeline"): [None],
     ("POST", "api/v1/mcp/events"): [{"memory_id": "<memory_id>", "content": "x"}],
     ("POST", "api/v1/mcp/events/batch"): [{"memory_id": "<memory_id>", "steps": ["x"]}],
@@ -38,8 +80,17 @@ API = {
 }
 TOOL_ARGUMENTS = {
     "awareness_init": [QUERY],
-    "awareness_recall": [QUERY, {}, {"ids": ["<event_id>"]}],
-    "awareness_record": [{"content": "x"}, {"action": "update_task"}],
+    "awareness_recall": [QUERY, {}, {"ids": ["<event_id>", "<card_id>"]}],
+    "awareness_record": [{"content": "x"}, {"task_id": "<task_id>", "status": "done"}],
+    "awareness_card": [
+        *({"action": each, "id": "<card_id>"} for each in ("get", "pin", "supersede", "restore")),
+        {"id": "<card_id>", "title": "x"},
+        {"action": "dismiss", "id": "<review_id>"},
+    ],
+    "awareness_forget": [{"ids": ["<card_id>"]}],
+    "awareness_apply_skill": [{"skill_id": "<skill_id>"}],
+    "awareness_mark_skill_used": [{"skill_id": "<skill_id>"}],
+    "awareness_get_agent_prompt": [{"role": "lead"}],
     "awareness_lookup": [
         {"type": kind} for kind in TOOLS["awareness_lookup"].arguments().fields["type"].choices
     ],
@@ -81,7 +132,7 @@ def routes(patterns=None, prefix=""):
             yield from routes(entry.url_patterns, route)
 
 
-def test_every_route_and_tool_has_a_case(agent):
+def test_every_route_and_tool_has_a_case(world, db):
     found = set()
     for route, view in routes():
         if route.startswith("api/") and route not in NO_IDS:
@@ -91,7 +142,7 @@ def test_every_route_and_tool_has_a_case(agent):
         else:
             found.add(route)
     assert found == {*API, *MCP, *PAGES, *NO_IDS}
-    listed = agent.ok("POST", "/mcp", {"id": 1, "method": "tools/list"})["result"]["tools"]
+    listed = world.owner.ok("POST", "/mcp", {"id": 1, "method": "tools/list"})["result"]["tools"]
     assert {tool["name"] for tool in listed} == TOOL_ARGUMENTS.keys()
 
 
@@ -99,8 +150,23 @@ def furnish(agent, mark):
     """Give the agent's memory the shared text, and return the ids that reach it."""
     event = agent.record(SHARED_TEXT, session_id="same", metadata={"mark": mark})["id"]
     agent.record(f"{SHARED_TEXT} {mark}", session_id=mark)
+    stored = agent.submit(
+        knowledge_cards=[f"{mark}: the {SHARED_TEXT} takes {days} days" for days in (2, 3)],
+        skills=[{"name": SHARED_TEXT, "summary": mark}],
+        relations=[{"source": SHARED_TEXT, "target": mark}],
+        **{name: [f"{SHARED_TEXT} {mark}"] for name in ("risks", "flags", "action_items")},
+        user_id=mark,
+    )
+    agent.ok("PATCH", "", {"config": {"agent_profiles": [{"key": "lead", "identity": mark}]}})
     embed_everything()
     return {
+        "card_id": stored["card_ids"][0],
+        "newer_id": stored["card_ids"][1],
+        "skill_id": stored["skill_ids"][0],
+        "task_id": stored["task_ids"][0],
+        "review_id": agent.ok("GET", "insights/reviews")["reviews"][0]["id"],
+        "entity_id": agent.ok("GET", "graph/entities")["entities"][0]["id"],
+        "job_id": event,
         "workspace_id": str(agent.caller.workspace_id),
         "member_id": str(agent.caller.member_id),
         "memory_id": agent.memory_id,
@@ -114,11 +180,17 @@ def fill(template, ids):
         return {name: fill(value, ids) for name, value in template.items()}
     if isinstance(template, list):
         return [fill(value, ids) for value in template]
-    return template and re.sub(r"<(\w+)>", lambda match: ids[match[1]], template)
+    if isinstance(template, str):
+        return re.sub(r"<(\w+)>", lambda match: ids[match[1]], template)
+    return template
 
 
 def api_case(method, route, body):
-    query = f"?query={SHARED_TEXT}" if route.endswith("context") else ""
+    if route.endswith("upload_file"):
+        return lambda agent, ids: agent.upload("a.md", b"x", f"/{fill(route, ids)}")
+    query = {"context": f"?query={SHARED_TEXT}", "prompt": "?agent_role=lead"}.get(
+        route.rpartition("/")[2], ""
+    )
     return lambda agent, ids: agent.send(method, f"/{fill(route, ids)}{query}", fill(body, ids))
 
 
@@ -163,43 +235,75 @@ def outcome(response):
     return response.status_code, re.sub(varying, "", response.text)
 
 
-def rows_of(workspace_id):
-    return sorted(row for row in whole_database().splitlines() if workspace_id in row)
+def rows_of(owner_id):
+    return sorted(row for row in whole_database().splitlines() if owner_id in row)
+
+
+@pytest.fixture(scope="module")
+def world(django_db_setup, django_db_blocker):
+    """Furnished once. Each test's changes are rolled back."""
+    with django_db_blocker.unblock():
+        owner, outsider = (
+            Agent.in_new_workspace(f"{x}@example.com") for x in ("owner", "outsider")
+        )
+        made = SimpleNamespace(
+            owner=owner,
+            own=furnish(owner, "own"),
+            sibling=furnish(owner.new_memory(), "siblingsecret"),
+            foreign=furnish(outsider, "theirsecret"),
+        )
+    yield made
+    with django_db_blocker.unblock():
+        call_command("flush", interactive=False)
+
+
+def attempt(name, agent, ids, *, unharmed):
+    """Run a case from the same start each time. The rows of `unharmed` must not change."""
+    with redis_client() as redis:
+        redis.flushall()
+    with transaction.atomic():
+        before = rows_of(unharmed)
+        response = CASES[name](agent, ids)
+        assert rows_of(unharmed) == before
+        transaction.set_rollback(True)
+    return response
 
 
 @EACH_CASE
-def test_a_foreign_id_is_answered_like_an_unknown_one(agent, outsider, name):
-    theirs, own = furnish(agent, "theirsecret"), furnish(outsider, "own")
-    before = rows_of(theirs["workspace_id"])
+def test_a_foreign_id_is_answered_like_an_unknown_one(world, db, name):
+    theirs = world.foreign
     taken = [each for each in theirs if f"<{each}>" in name]
     # All of the ids foreign, then each one alone among the caller's own.
     for foreign in [taken, *([each] for each in taken if len(taken) > 1)]:
-        real = CASES[name](outsider, own | {each: theirs[each] for each in foreign})
-        made_up = CASES[name](outsider, own | {each: str(uuid.uuid4()) for each in foreign})
+        real, made_up = (
+            attempt(name, world.owner, world.own | ids, unharmed=theirs["workspace_id"])
+            for ids in ({x: theirs[x] for x in foreign}, {x: str(uuid.uuid4()) for x in foreign})
+        )
         assert "theirsecret" not in real.text
         assert not any(value in real.text for value in theirs.values())
         assert not foreign or outcome(real) == outcome(made_up)
-    assert rows_of(theirs["workspace_id"]) == before
 
 
 @EACH_CASE
-def test_the_case_works_for_its_owner_and_shows_no_other_memory(agent, name):
+def test_the_case_works_for_its_owner_and_shows_no_other_memory(world, db, name):
     """The control: a case that failed for everyone would prove nothing above."""
-    other = furnish(agent.new_memory(), "othersecret")
-    ids = furnish(agent, "own") | {"key_id": agent.narrowed().key_id}
+    ids = world.own | {"key_id": world.owner.narrowed().key_id}
     if "members/" in name:
-        ids["member_id"] = str(agent.colleague("member").caller.member_id)
-    response = CASES[name](agent, ids)
-    assert response.status_code < 400
-    assert '"isError":true' not in response.text
-    assert "othersecret" not in response.text
-    assert other["event_id"] not in response.text
+        ids["member_id"] = str(world.owner.colleague("member").caller.member_id)
+    response = attempt(name, world.owner, ids, unharmed=world.sibling["memory_id"])
+    assert response.status_code < 400 or "never calls a language model" in response.text
+    # A URL token may not delete.
+    assert ('"isError":true' in response.text) == ("<token>" in name and "forget" in name)
+    # The list of memories rightly shows each one's settings.
+    assert "siblingsecret" not in response.text.replace('"identity":"siblingsecret"}]}', "")
+    assert world.sibling["event_id"] not in response.text
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if "<event_id>" in name])
-def test_an_event_is_not_reached_through_a_sibling_memory(agent, name):
-    sibling = agent.new_memory()
-    other = furnish(sibling, "othersecret")
-    response = CASES[name](agent, furnish(agent, "own") | {"event_id": other["event_id"]})
-    assert "othersecret" not in response.text
-    assert len(sibling.contents()) == 2
+IN_A_MEMORY = [f"{each}_id" for each in ("event", "card", "skill", "task", "entity", "review")]
+
+
+@pytest.mark.parametrize("name", [x for x in CASES if any(f"<{y}>" in x for y in IN_A_MEMORY)])
+def test_nothing_is_reached_through_a_sibling_memory(world, db, name):
+    ids = world.own | {each: world.sibling[each] for each in IN_A_MEMORY}
+    response = attempt(name, world.owner, ids, unharmed=world.sibling["memory_id"])
+    assert "siblingsecret" not in response.text

@@ -1,6 +1,6 @@
 """What every REST view shares: authentication, JSON in and out, and the error shape."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypedDict, TypeVar
 
 from django.http import HttpRequest, HttpResponse
@@ -12,6 +12,7 @@ from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.parsers import JSONParser
 from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
+from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from awareness.accounts.callers import Caller, Right
@@ -87,8 +88,11 @@ class Endpoint(APIView):
     def body(self) -> Any:
         return json_body(self.request._request)
 
+    def parameters(self) -> dict[str, str]:
+        return query_parameters(self.request._request)
+
     def query(self, shape: type[Input]) -> dict[str, Any]:
-        return shape.parse(query_parameters(self.request._request))
+        return shape.parse(self.parameters())
 
     def http_method_not_allowed(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         allowed = ", ".join(name for name in self.allowed_methods if name != "OPTIONS")
@@ -105,6 +109,15 @@ def documented(
     """Describe an operation. `reply` is the TypedDict that the view's reply is checked against."""
     responses = {status: resolve_type_hint(reply), "4XX": resolve_type_hint(ErrorReply)}  # type: ignore[no-untyped-call]
     return extend_schema(summary=summary, responses=responses, **{"request": None, **details})
+
+
+def page_of(item: Any, key: str) -> Any:
+    """The reply type of a list."""
+    return TypedDict("Page", {key: list[item], "total": int})  # type: ignore[operator]
+
+
+def paged(key: str, found: tuple[Sequence[Any], int]) -> Response:
+    return Response({key: found[0], "total": found[1]})
 
 
 def not_found(request: HttpRequest, exception: Exception | None = None) -> HttpResponse:

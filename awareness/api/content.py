@@ -16,14 +16,18 @@ from awareness.protocol.events import EventReply, PageInput, describe
 from awareness.protocol.fields import Anything, Flag, Object, Strings
 from awareness.protocol.filters import FilterInput, event_filter
 from awareness.protocol.writes import EventInput, WriteReply
+from awareness.workflows.forgetting import forget
 from memories import events
-from memories.deletion import delete_events
 from memories.filters import EventFilter
 
 
 class ContentInput(EventInput):
     content = Anything(help_text="Text, or any JSON, which is stored as its text.")
     kwargs = Object(help_text="Any of these fields, or metadata. The top level wins.")
+
+
+class ContentReply(WriteReply):
+    job_id: str | None
 
 
 class DeletionInput(FilterInput):
@@ -61,7 +65,7 @@ class Content(WriteEndpoint):
         return Response([describe(event) for event in page])
 
     @documented(
-        "Record one event", request=ContentInput, reply=WriteReply, parameters=[IDEMPOTENCY_KEY]
+        "Record one event", request=ContentInput, reply=ContentReply, parameters=[IDEMPOTENCY_KEY]
     )
     def post(self, request: Request, memory_id: str) -> Response:
         body = self.body()
@@ -72,7 +76,8 @@ class Content(WriteEndpoint):
         fields = {**given.get("kwargs", {}), **body, "memory_id": memory_id}
         fields["content"] = content if isinstance(content, str) else dump_json(content)
         fields.pop("kwargs", None)
-        return Response(self.write(fields))
+        reply = self.write(fields)
+        return Response({**reply, "job_id": reply.get("id")})
 
 
 class OneEvent(Endpoint):
@@ -82,7 +87,7 @@ class OneEvent(Endpoint):
 
     @documented("Delete one event", reply=DeletedReply)
     def delete(self, request: Request, memory_id: str, event_id: str) -> Response:
-        if not delete_events(self.caller, self.memory(Right.DELETE), EventFilter(ids=[event_id])):
+        if not forget(self.caller, self.memory(Right.DELETE), EventFilter(ids=[event_id])):
             raise events.no_such_event()
         return Response(DeletedReply(id=event_id, deleted=True))
 
@@ -103,7 +108,7 @@ class DeleteEvents(Endpoint):
             if value in (None, "", [], {}):
                 raise Invalid(f"{name[:60]}: unknown or empty. Give it a value, or leave it out.")
         dry_run = given["dry_run"]
-        matched = delete_events(self.caller, memory, event_filter(given), dry_run=dry_run)
+        matched = forget(self.caller, memory, event_filter(given), dry_run=dry_run)
         return Response(
             DeletionReply(matched=matched, deleted=0 if dry_run else matched, dry_run=dry_run)
         )

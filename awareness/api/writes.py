@@ -1,14 +1,17 @@
 """The routes that record."""
 
-from typing import Any, NotRequired, TypedDict
+from typing import Any, NotRequired
 
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from awareness.accounts.callers import Right
 from awareness.api.base import IDEMPOTENCY_KEY, Endpoint, documented
+from awareness.protocol import insights
+from awareness.protocol.cards import OriginInput
+from awareness.protocol.fields import Anything
 from awareness.protocol.requests import idempotency_key
-from awareness.protocol.writes import INSIGHTS_NOT_STORED, WriteInput, WriteReply, write
+from awareness.protocol.writes import WriteInput, WriteReply, write
 
 
 class EventsReply(WriteReply):
@@ -20,10 +23,12 @@ class BatchReply(WriteReply):
     events_processed: int
 
 
-class InsightsReply(TypedDict):
-    status: str
-    insights_stored: bool
-    notice: str
+class SubmitReply(WriteReply):
+    memory_id: str
+
+
+class SubmitInput(OriginInput):
+    insights = Anything(help_text="The envelope. Its keys may stand at the top level instead.")
 
 
 class WriteEndpoint(Endpoint):
@@ -57,12 +62,16 @@ class RecordSteps(WriteEndpoint):
         return Response({**reply, "session_id": session_id, "events_processed": reply["accepted"]})
 
 
-class SubmitInsights(Endpoint):
-    """The SDKs call this right after a write, and would report the write as failed on a 404."""
-
-    @documented("Accept insights, and say that they were not stored", reply=InsightsReply)
+class SubmitInsights(WriteEndpoint):
+    @documented(
+        "Store cards, risks, flags, tasks, skills, entities and relations",
+        request=SubmitInput,
+        reply=SubmitReply,
+        parameters=[IDEMPOTENCY_KEY],
+    )
     def post(self, request: Request, memory_id: str) -> Response:
-        self.memory(Right.WRITE)
-        return Response(
-            InsightsReply(status="skipped", insights_stored=False, notice=INSIGHTS_NOT_STORED)
-        )
+        memory, body = self.memory(Right.WRITE), self.body()
+        given = SubmitInput.parse(body)
+        given.setdefault("insights", {name: body[name] for name in body.keys() & insights.KEYS})
+        named = {"memory_id": str(memory.id)}
+        return Response({**self.write(given | named), **named})

@@ -77,6 +77,18 @@ def recall(
 
 
 @app.command()
+def context(
+    query: Annotated[list[str] | None, typer.Argument(help="The task at hand, if known.")] = None,
+    budget: Annotated[int | None, typer.Option(min=250, help="The most tokens to print.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print what an agent should know at its start, for a session-start hook."""
+    from awareness.cli import notes
+
+    notes.context(" ".join(query or []), budget, as_json=as_json)
+
+
+@app.command()
 def status(as_json: AsJson = False) -> None:
     """Show the server and the memory that this folder uses, and how they are doing."""
     from awareness.cli import notes

@@ -1,7 +1,8 @@
-"""`awareness record`, `recall` and `status`."""
+"""`awareness record`, `recall`, `context` and `status`."""
 
 import sys
 import textwrap
+from urllib.parse import urlencode
 
 from awareness.cli.connections import current_connection
 from awareness.cli.output import print_json, say
@@ -41,6 +42,18 @@ def recall(query: str, limit: int, *, as_json: bool) -> None:
         say("Nothing found.")
     if "notice" in reply:
         say(reply["notice"], err=True)
+
+
+def context(query: str, budget: int | None, *, as_json: bool) -> None:
+    server = current_connection()
+    wanted = {"query": query[:4000], "token_budget": budget or "", "render": not as_json}
+    reply = server.call(
+        "GET", f"{server.memory_path}/context?{urlencode(wanted, errors='replace')}"
+    )
+    if as_json:
+        print_json(reply)
+    else:
+        say(reply["rendered_context"])
 
 
 def status(*, as_json: bool) -> None:

@@ -64,6 +64,11 @@ class Internal(Refusal):
     code = "INTERNAL"
 
 
+class NeedsLanguageModel(Refusal):
+    status = 501
+    code = "NOT_IMPLEMENTED"
+
+
 class Unavailable(Refusal):
     status = 503
     code = "UNAVAILABLE"

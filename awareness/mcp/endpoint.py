@@ -14,8 +14,10 @@ from awareness.accounts.callers import Caller
 from awareness.core.cleaning import dump_json
 from awareness.core.errors import Invalid, MethodNotAllowed, Refusal
 from awareness.core.middleware import refusal_response
+from awareness.mcp.calls import Call
+from awareness.mcp.instructions import instructions
 from awareness.mcp.schemas import describe_tool
-from awareness.mcp.tools import INSTRUCTIONS, TOOLS, Call
+from awareness.mcp.tools import TOOLS
 from awareness.protocol.requests import header, idempotency_key, identify, json_body
 
 HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
@@ -28,7 +30,6 @@ METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602
 
 _SERVER = {"name": "awareness-server", "version": version("awareness-server")}
-_OFFER = {"capabilities": {"tools": {}}, "instructions": INSTRUCTIONS}
 _COMPLETE = {"resultType": "complete"}
 _CACHEABLE = {**_COMPLETE, "ttlMs": 0, "cacheScope": "private"}
 
@@ -85,12 +86,12 @@ def _dispatch(request: HttpRequest, caller: Caller, method: str, params: Message
         case "initialize":
             asked = params.get("protocolVersion")
             agreed = asked if asked in HANDSHAKE_VERSIONS else HANDSHAKE_VERSIONS[-1]
-            return {"protocolVersion": agreed, "serverInfo": _SERVER, **_OFFER}
+            return {"protocolVersion": agreed, "serverInfo": _SERVER, **_offer(request, caller)}
         case "server/discover":
             return {
                 "supportedVersions": [*HANDSHAKE_VERSIONS, STATELESS_VERSION],
                 "_meta": {"io.modelcontextprotocol/serverInfo": _SERVER},
-                **_OFFER,
+                **_offer(request, caller),
                 **_CACHEABLE,
             }
         case "ping":
@@ -98,6 +99,11 @@ def _dispatch(request: HttpRequest, caller: Caller, method: str, params: Message
             stateless = header(request, "MCP-Protocol-Version") == STATELESS_VERSION
             return _COMPLETE if stateless else {}
     raise RpcError(METHOD_NOT_FOUND, f"Unknown method: {method[:60]}")
+
+
+def _offer(request: HttpRequest, caller: Caller) -> Message:
+    memory_id = header(request, "X-Awareness-Memory-Id")
+    return {"capabilities": {"tools": {}}, "instructions": instructions(caller, memory_id)}
 
 
 def _call_tool(request: HttpRequest, caller: Caller, params: Message) -> Message:

@@ -25,7 +25,7 @@ def describe_tool(tool: Tool) -> dict[str, Any]:
         },
         "annotations": {
             "readOnlyHint": tool.read_only,
-            "destructiveHint": False,
+            "destructiveHint": tool.destructive,
             "openWorldHint": False,
         },
     }

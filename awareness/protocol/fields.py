@@ -1,6 +1,9 @@
 """Serializer fields that take what clients and models really send, and refuse the rest clearly."""
 
-from collections.abc import Mapping
+import contextlib
+import math
+import re
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any
@@ -8,6 +11,7 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.exceptions import ValidationError
+from rest_framework.fields import SkipField
 
 from awareness.core import limits
 from awareness.core.cleaning import dump_json, parse_json
@@ -20,10 +24,16 @@ _OBJECT_OR_STRING = {"anyOf": [{"type": "object"}, {"type": "string"}]}
 class Input(serializers.Serializer):
     """Null and empty values count as absent, and unknown fields are ignored."""
 
+    # The other names under which a field may arrive.
+    aliases: Mapping[str, Sequence[str]] = {}
+
     def to_internal_value(self, data: Any) -> Any:
         if not isinstance(data, Mapping):
             raise ValidationError({"body": "must be a JSON object."})
         given = {name: value for name, value in data.items() if value not in (None, "")}
+        for name, others in self.aliases.items():
+            if found := [given[each] for each in (name, *others) if each in given]:
+                given[name] = found[0]
         return super().to_internal_value(given)
 
     @classmethod
@@ -89,11 +99,50 @@ class Budget(Count):
         return tokens
 
 
+class Number(serializers.IntegerField):
+    default_error_messages = {"invalid": "must be a whole number."}
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(required=False, **options)
+
+
+class Score(serializers.FloatField):
+    """From 0 to 1. Models sometimes write a word, which counts as no score."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(required=False, **options)
+
+    def to_internal_value(self, data: Any) -> float:
+        with contextlib.suppress(TypeError, ValueError, OverflowError):
+            if math.isfinite(score := float(data)):
+                return min(max(score, 0.0), 1.0)
+        raise SkipField
+
+
 class Choice(serializers.ChoiceField):
+    otherwise: str | None = None
+
+    def __init__(
+        self, choices: Sequence[str], aliases: Mapping[str, str] | None = None, **options: Any
+    ) -> None:
+        self.aliases = aliases or {}
+        super().__init__(choices, **options)
+
     def to_internal_value(self, data: Any) -> str:
-        if (choice := str(data).lower()) not in self.choices:
+        word = re.sub(r"[\s-]+", "_", str(data).strip().lower())
+        if (choice := self.aliases.get(word, word)) in self.choices:
+            return choice
+        if self.otherwise is None:
             raise ValidationError(f"must be one of {', '.join(self.choices)}.")
-        return choice
+        return self.otherwise
+
+
+class Label(Choice):
+    """A choice that a model makes, where an unknown word is no reason to lose the item."""
+
+    def __init__(self, choices: Sequence[str], *, otherwise: str, **options: Any) -> None:
+        self.otherwise = otherwise
+        super().__init__(choices, required=False, **options)
 
 
 class Flag(serializers.BooleanField):
@@ -126,8 +175,14 @@ class Time(serializers.Field):
 class Json(serializers.Field):
     """An object or a list, which may arrive inside a string."""
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, most_bytes: int | None = None, **options: Any) -> None:
+        self.most_bytes = most_bytes
         super().__init__(required=False, **options)
+
+    def within_limit(self, value: Any) -> Any:
+        if self.most_bytes and len(dump_json(value).encode()) > self.most_bytes:
+            raise too_large(f"larger than {self.most_bytes // 1024} KiB. Send less.")
+        return value
 
     def unwrap(self, data: Any) -> Any:
         if isinstance(data, str) and data.lstrip().startswith(("{", "[")):
@@ -156,16 +211,10 @@ class Strings(Json):
 
 @extend_schema_field(_OBJECT_OR_STRING)
 class Object(Json):
-    def __init__(self, most_bytes: int = limits.REQUEST_BYTES, **options: Any) -> None:
-        self.most_bytes = most_bytes
-        super().__init__(**options)
-
     def to_internal_value(self, data: Any) -> dict[str, Any]:
         if not isinstance(value := self.unwrap(data), dict):
             raise ValidationError("must be a JSON object.")
-        if len(dump_json(value).encode()) > self.most_bytes:
-            raise too_large(f"larger than {self.most_bytes // 1024} KiB. Send less.")
-        return value
+        return dict(self.within_limit(value))
 
 
 @extend_schema_field(
@@ -188,4 +237,4 @@ class Events(Json):
 )
 class Anything(Json):
     def to_internal_value(self, data: Any) -> Any:
-        return data
+        return self.within_limit(data)

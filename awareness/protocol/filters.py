@@ -8,8 +8,8 @@ from awareness.protocol.fields import Input, Object, Strings, Text, Time
 from memories.filters import EventFilter
 from memories.models import Scope
 
-# The protocol's names for scopes. Its others, such as insight_summary, match no event.
-SCOPES = {"full_source": Scope.KNOWLEDGE, "document": Scope.KNOWLEDGE}
+# The protocol's other names for scopes.
+SCOPES = {"full_source": Scope.KNOWLEDGE, "document": Scope.KNOWLEDGE, "insights": Scope.INSIGHT}
 SCOPE_KEYS = ("aw_content_scope", "content_scope")
 _MOST_VALUES = 100
 
@@ -36,12 +36,12 @@ def event_filter(given: dict[str, Any]) -> EventFilter:
         if any(isinstance(value, dict | list) for value in values):
             raise Invalid(f"metadata_filter.{name[:60]}: must be a value or a list of values.")
         if name in SCOPE_KEYS:
-            name, values = "scope", [SCOPES.get(value, value) for value in values]
+            name, values = "scope", _scopes(values)
         matches.append((name, values))
     if sum(len(values) for _, values in matches) > _MOST_VALUES:
         raise Invalid(f"metadata_filter: more than {_MOST_VALUES} values. Send fewer.")
     if given.get("scope", "all") not in ("all", ""):
-        matches.append(("scope", [given["scope"]]))
+        matches.append(("scope", _scopes([given["scope"]])))
     return EventFilter(
         ids=given.get("ids", ()),
         since=given.get("since"),
@@ -50,3 +50,9 @@ def event_filter(given: dict[str, Any]) -> EventFilter:
         matches=matches,
         excluded_sources=given.get("source_exclude", ()),
     )
+
+
+def _scopes(names: list[Any]) -> list[Any]:
+    """To a reader, knowledge is documents and cards alike."""
+    scopes = [SCOPES.get(name, name) for name in names]
+    return [*scopes, Scope.INSIGHT] if Scope.KNOWLEDGE in names else scopes

@@ -8,15 +8,17 @@ from awareness.core.ids import parse_id
 from awareness.protocol.events import EventSummary, summarise
 from awareness.protocol.fields import Budget, Choice, Count, Flag, Object, Strings, Text, Time
 from awareness.protocol.filters import FilterInput, event_filter
+from awareness.workflows.recalling import digest, recall
 from memories import events
+from memories.knowledge.shelf import CARD_KINDS
 from memories.models import Memory
 from memories.search import budget
-from memories.search.recall import Hit, Query, Recalled, recall
+from memories.search.recall import Hit, Query, Recalled
 from memories.search.scoring import Fusion
 
 MOST_HITS = 100
 
-_NO_QUERY = "No query arrived, so these are the newest memories. To search, use the MCP endpoint."
+_NO_QUERY = "No query arrived, so this is a digest. To search, use the knowledge lookup or MCP."
 _KEYWORDS_ONLY = "Searched by keywords only: the embedding model is not available."
 _OVER_BUDGET = "Raise token_budget to see more."
 # One SDK appends this line to every task, where it would outweigh the task's own words.
@@ -37,7 +39,7 @@ class RecallInput(FilterInput):
     token_budget = Budget(default=5000)
     detail = Text(help_text="`full` for whole events; otherwise the part that matched.")
     as_of = Time(help_text="The time that words such as “yesterday” are measured from.")
-    scope = Text(help_text="`timeline`, `knowledge` or `all`.")
+    scope = Text(help_text="`timeline`, `knowledge`, `insights` or `all`.")
     source_exclude = Strings(limits.TAGS, help_text="Leave out events from these sources.")
     fusion = Choice([each.value for each in Fusion], default=Fusion.SCORE.value)
     explain = Flag(default=False, help_text="Add the parts of each hit's rank.")
@@ -49,6 +51,9 @@ class RecallInput(FilterInput):
 class HitReply(EventSummary):
     type: str
     score: NotRequired[float]
+    category: NotRequired[str]
+    via: NotRequired[str]
+    disputed_by: NotRequired[str]
     explain: NotRequired[dict[str, float | None]]
 
 
@@ -88,10 +93,16 @@ def answer(memory: Memory, given: dict[str, Any]) -> RecallReply:
 
 
 def render_hit(hit: Hit, text: str, bare: bool, *, explain: bool = False) -> HitReply:
-    reply = cast(HitReply, {**summarise(hit.event, text, bare=bare), "type": "event"})
+    reply = cast(HitReply, {**summarise(hit.event, text, bare=bare), "type": hit.event.kind})
     if not bare:
         # One plugin looks for the time here, and nowhere else.
         reply["metadata"] = {"created_at": reply["created_at"], **reply["metadata"]}
+        if hit.event.kind in CARD_KINDS:
+            reply["category"] = hit.event.event_type
+        if hit.via:
+            reply["via"] = hit.via
+    if hit.disputed_by:
+        reply["disputed_by"] = str(hit.disputed_by)
     if hit.score is not None:
         reply["score"] = hit.score
     if explain and hit.explanation and not bare:
@@ -111,7 +122,7 @@ def _find(memory: Memory, given: dict[str, Any]) -> tuple[Recalled, str]:
     text = given.get("query") or given.get("semantic_query") or keywords
     if not text:
         role = given.get("agent_role", "")
-        latest = events.latest_events(memory, chosen, agent_role=role, limit=given["limit"])
+        latest = digest(memory, chosen, agent_role=role, limit=given["limit"])
         return Recalled([Hit(event) for event in latest]), _NO_QUERY
 
     task, boilerplate, _ = text.rpartition(_SDK_BOILERPLATE)

@@ -4,23 +4,26 @@ import contextlib
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NotRequired, TypedDict
+from typing import Any, NotRequired
 
 from awareness.accounts.callers import Caller
 from awareness.core import limits
-from awareness.core.cleaning import dump_json
+from awareness.core.cleaning import dump_json, parse_json
 from awareness.core.errors import Invalid, TooLarge
+from awareness.protocol import advice, insights
+from awareness.protocol.advice import AdviceReply
+from awareness.protocol.cards import parse_origin
 from awareness.protocol.fields import Anything, Events, Flag, Input, Object, Strings, Text, Time
 from awareness.protocol.filters import SCOPE_KEYS, SCOPES
+from awareness.protocol.insights import Envelopes, InsightsReply
 from awareness.protocol.requests import named_memory
-from awareness.workflows.recording import record
+from awareness.workflows.advice import advise, due_for_extraction
+from awareness.workflows.recording import Recorded, record
+from memories.knowledge import extraction
+from memories.knowledge.origin import Origin
 from memories.models import Scope
 from memories.recording import NewEvent, Outcome
 
-INSIGHTS_NOT_STORED = (
-    "Insights and tasks were not stored: this server keeps events only. "
-    "Record what matters as plain content."
-)
 _NOTHING_TO_STORE = (
     "Nothing was stored, because there was no content. "
     'A change to a task needs action: "update_task".'
@@ -67,10 +70,14 @@ class WriteInput(EventInput):
     default_source = Text()
     metadata_defaults = Object()
     skip_duplicates = Flag(default=True)
-    insights = Anything(help_text="Accepted, and not stored.")
+    insights = Anything(
+        help_text="Knowledge drawn from it: an object with lists under knowledge_cards (title, "
+        "summary, category, key), risks, flags, action_items, completed_tasks, skills (name, "
+        "summary, methods), entities and relations (source, predicate, target)."
+    )
 
 
-class WriteReply(TypedDict):
+class WriteReply(InsightsReply, AdviceReply):
     status: str
     accepted: int
     written: int
@@ -80,7 +87,6 @@ class WriteReply(TypedDict):
     ids: list[str]
     id: NotRequired[str]
     redactions: NotRequired[dict[str, int]]
-    insights_stored: NotRequired[bool]
     notice: NotRequired[str]
 
 
@@ -90,19 +96,23 @@ _ITEM_ONLY_KEYS = ("content", "external_id")
 
 
 def write(caller: Caller, body: Any, *, idempotency_key: str = "") -> WriteReply:
+    body = _with_insights_in_place(body)
     given = WriteInput.parse(body)
     defaults = {name: value for name, value in body.items() if name not in _ENVELOPE_KEYS}
     items = _items(given)
     parsed = [_event(item, defaults, given, within) for within, item in items]
     events = [event for event in parsed if event]
-    receipt = record(
+    envelopes = _envelopes(given, [item for _, item in items], parsed)
+    recorded = record(
         caller,
         named_memory(given.get("memory_id")),
         events,
+        envelopes.insights,
         collapse=given["skip_duplicates"],
         idempotency_key=idempotency_key,
     )
 
+    receipt = recorded.receipt
     counts = Counter(receipt.outcomes)
     written, duplicates = counts[Outcome.WRITTEN], counts[Outcome.DUPLICATE]
     reply = WriteReply(
@@ -118,13 +128,12 @@ def write(caller: Caller, body: Any, *, idempotency_key: str = "") -> WriteReply
         reply["id"] = receipt.ids[0]
     if receipt.redactions:
         reply["redactions"] = receipt.redactions
-    carriers = [given, *(item for _, item in items if isinstance(item, dict))]
-    has_insights = any(carrier.get("insights") for carrier in carriers)
-    if has_insights:
-        reply["insights_stored"] = False
+    if envelopes.arrived:
+        reply.update(envelopes.reply(recorded.stored))  # type: ignore[typeddict-item]
+        reply["status"] = "ok" if reply["insights_stored"] else reply["status"]
+    reply.update(_advice(caller, recorded, events, envelopes, to_sdk="events" in given))  # type: ignore[typeddict-item]
     notices = {
-        INSIGHTS_NOT_STORED: has_insights,
-        _NOTHING_TO_STORE: not (events or has_insights or body.get("close_session")),
+        _NOTHING_TO_STORE: not (events or envelopes.arrived or body.get("close_session")),
         _WAS_DELETED: counts[Outcome.DELETED],
         _FIRST_IS_KEPT: any(
             event.external_id and outcome == Outcome.DUPLICATE
@@ -133,6 +142,75 @@ def write(caller: Caller, body: Any, *, idempotency_key: str = "") -> WriteReply
     }
     if notice := " ".join(text for text, applies in notices.items() if applies):
         reply["notice"] = notice
+    return reply
+
+
+def _with_insights_in_place(body: Any) -> Any:
+    """A model that is asked for insights sometimes sends them as the content."""
+    if not isinstance(body, dict) or body.get("insights"):
+        return body
+    content = body.get("content")
+    if (
+        isinstance(content, str)
+        and content.lstrip().startswith("{")
+        and "knowledge_cards" in content
+    ):
+        with contextlib.suppress(Invalid):
+            content = parse_json(content)
+    if (
+        isinstance(content, dict)
+        and "knowledge_cards" in content
+        and content.keys() <= insights.KEYS
+    ):
+        return {**body, "content": None, "insights": content}
+    return body
+
+
+def _envelopes(
+    given: dict[str, Any], items: Sequence[Any], parsed: Sequence[NewEvent | None]
+) -> Envelopes:
+    """An item's insights come from that event; those beside it from the only event, if any."""
+    envelopes, beside = Envelopes(), parse_origin(given)
+    events: list[NewEvent] = []
+    for item, event in zip(items, parsed, strict=True):
+        if isinstance(item, dict) and item.get("insights") not in (None, ""):
+            origin, source = (_origin(event), len(events)) if event else (beside, None)
+            envelopes.read(item["insights"], origin, source)
+        events += filter(None, [event])
+    if "insights" in given:
+        shared = {(event.session_id, event.user_id) for event in events}
+        origin = _origin(events[-1]) if len(shared) == 1 else beside
+        envelopes.read(given["insights"], origin, 0 if len(events) == 1 else None)
+    return envelopes
+
+
+def _origin(event: NewEvent) -> Origin:
+    return Origin(event.session_id, event.user_id, event.agent_role, occurred_at=event.occurred_at)
+
+
+def _advice(
+    caller: Caller,
+    recorded: Recorded,
+    events: Sequence[NewEvent],
+    envelopes: Envelopes,
+    *,
+    to_sdk: bool,
+) -> AdviceReply:
+    memory, receipt = recorded.memory, recorded.receipt
+    results = zip(receipt.ids, events, receipt.outcomes, strict=True)
+    written = {
+        event_id: event for event_id, event, outcome in results if outcome == Outcome.WRITTEN
+    }
+    cards = envelopes.changed_cards(recorded.stored)
+    reply = advice.describe_advice(advise(caller, memory, [*written.values()], cards))
+    for origin in envelopes.origins:
+        extraction.mark_processed(memory, origin.session_id, origin.user_id)
+    due = None if envelopes.arrived else due_for_extraction(memory, written)
+    # Code reads the one and a model the other, so nobody is sent both.
+    if due and due.events and to_sdk:
+        reply["extraction_request"] = advice.extraction_request(due)
+    elif due:
+        reply["_extraction_instruction"] = advice.EXTRACTION_INSTRUCTION
     return reply
 
 

@@ -1,31 +1,99 @@
-"""What an agent is told at the start of a session."""
+"""What an agent is told at the start of a session. Its cost must not grow with the memory."""
 
 from dataclasses import dataclass, replace
+from datetime import timedelta
 
+from django.db.models import Case, Count, F, Q, QuerySet, When
+from django.utils import timezone
+
+from awareness.workflows.recalling import CONFIDENT, recall
 from memories import events
 from memories.filters import EventFilter
-from memories.models import Memory
-from memories.search.recall import Query, Recalled, recall
+from memories.knowledge import shelf, skills
+from memories.knowledge.working_set import WorkingSet, working_set
+from memories.models import Card, Event, Kind, Memory, Skill
+from memories.search.recall import Query, Recalled
+from squads import board
+from squads.models import Task
 
-# Nobody asked for these hits, so only confident ones are worth the model's attention.
-LEAST_SCORE = 0.5
+MOST_PREFERENCES = 15
+MOST_RISKS = 5
+MOST_SKILLS = 10
+TASK_STALE_AFTER = timedelta(days=3)
+_RISK_ORDER = ("high", "medium", "low")
+
+
+@dataclass(frozen=True)
+class Wanted:
+    days: int
+    max_sessions: int
+    max_cards: int
+    max_tasks: int
+    query: str = ""
+    user_id: str = ""
+    agent_role: str = ""
 
 
 @dataclass(frozen=True)
 class Briefing:
+    working_set: WorkingSet
+    checkpoint: Event | None
+    preferences: list[Card]
+    cards: list[Card]
+    risks: list[Card]
+    tasks: list[Task]
+    skills: list[Skill]
     days: list[events.Day]
     sessions: list[events.Session]
-    relevant: Recalled | None
+    counts: dict[str, int]
+    # Nobody asked for these hits, so only confident ones are kept.
+    relevant: Recalled
 
 
-def brief(memory: Memory, chosen: EventFilter, *, query: str, days: int, sessions: int) -> Briefing:
-    relevant = None
-    if query:
-        recalled = recall(memory, Query(query, chosen=chosen))
-        confident = [hit for hit in recalled.hits if (hit.score or 0) >= LEAST_SCORE]
-        relevant = replace(recalled, hits=confident)
+def brief(memory: Memory, wanted: Wanted) -> Briefing:
+    user = wanted.user_id
+    chosen = EventFilter(matches=[("user_id", [user])] if user else [])
+    relevant = Recalled([])
+    if wanted.query:
+        recalled = recall(memory, Query(wanted.query, chosen=chosen), counts_as_use=False)
+        relevant = replace(recalled, hits=[x for x in recalled.hits if (x.score or 0) >= CONFIDENT])
+
+    current = shelf.cards_for(memory, user)
+    unpinned = current.filter(kind=Kind.CARD, pinned=False).exclude(key__in=shelf.SECTIONS)
+    salient = unpinned.order_by(*shelf.MOST_SALIENT)
+    technical = salient.exclude(category__in=shelf.PERSONAL)
+    matching = shelf.in_order(technical, [hit.event.id for hit in relevant.hits])
+    risks = shelf.open_risks(current)
+    tasks = board.list_tasks(memory, user_id=user).filter(finished=False)
+    stale = Q(created_at__lt=timezone.now() - TASK_STALE_AFTER)
     return Briefing(
-        events.recent_days(memory, chosen, days=days),
-        events.recent_sessions(memory, chosen, limit=sessions),
+        working_set(memory, user),
+        events.newest_checkpoint(memory, chosen, wanted.agent_role),
+        list(salient.filter(category__in=shelf.PERSONAL)[:MOST_PREFERENCES]),
+        list(dict.fromkeys([*matching, *technical[: wanted.max_cards]]))[: wanted.max_cards],
+        _gravest(risks),
+        list(tasks[: wanted.max_tasks]),
+        _freshest_skills(memory, user),
+        events.recent_days(memory, chosen, days=wanted.days),
+        events.recent_sessions(memory, chosen, limit=wanted.max_sessions),
+        {
+            **tasks.aggregate(stale_tasks=Count("id", filter=stale), total_open_tasks=Count("id")),
+            "high_risks": risks.filter(details__level="high").count(),
+            "total_knowledge_cards": current.filter(kind=Kind.CARD).count(),
+        },
         relevant,
     )
+
+
+def _gravest(risks: QuerySet[Card]) -> list[Card]:
+    ranks = (When(details__level=level, then=rank) for rank, level in enumerate(_RISK_ORDER))
+    return list(risks.order_by(Case(*ranks), *shelf.MOST_SALIENT)[:MOST_RISKS])
+
+
+def _freshest_skills(memory: Memory, user_id: str) -> list[Skill]:
+    active = skills.all_skills(memory).filter(status=Skill.Status.ACTIVE)
+    fresh = active.filter(Q(decay_score__gt=skills.FADED) | Q(pinned=True))
+    fresh = fresh.filter(user_id__in=[user_id, ""]) if user_id else fresh
+    best = fresh.order_by("-pinned", (F("decay_score") * F("confidence")).desc(), "id")
+    # By age once they are chosen, since every use would otherwise reorder them.
+    return sorted(best[:MOST_SKILLS], key=lambda skill: skill.id)

@@ -1,34 +1,79 @@
 """A write, as every front end makes it."""
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
+
+from django.db import transaction
 
 from awareness.accounts.callers import Caller, Right
 from awareness.core.idempotency import run_once
+from awareness.workflows import insights as knowledge
+from awareness.workflows.insights import Insight, Stored
 from memories.catalog import access_memory
+from memories.knowledge import cards, skills
+from memories.knowledge.cards import Draft, Outcome
+from memories.knowledge.origin import Origin, Writer
+from memories.models import Card, Memory, Skill
 from memories.recording import NewEvent, Receipt, record_events
+
+
+@dataclass(frozen=True)
+class Recorded:
+    memory: Memory
+    receipt: Receipt
+    # One for each insight, in order.
+    stored: list[Stored]
 
 
 def record(
     caller: Caller,
     memory_id: object,
     events: Sequence[NewEvent],
+    insights: Sequence[Insight] = (),
     *,
     collapse: bool = True,
     idempotency_key: str = "",
-) -> Receipt:
+) -> Recorded:
     # Before any replay, so that a caller who has lost access learns nothing from one.
     memory = access_memory(caller, memory_id, Right.WRITE)
 
     def write() -> dict[str, Any]:
-        return vars(record_events(caller, memory, events, collapse=collapse))
+        if not insights:
+            return vars(record_events(caller, memory, events, collapse=collapse))
+        with transaction.atomic():
+            # First, since its lock includes those that the events take.
+            writer = Writer(caller, memory)
+            receipt = record_events(caller, memory, events, collapse=collapse)
+            stored = knowledge.store(writer, insights, receipt)
+        redactions = dict(Counter(receipt.redactions) + writer.redactor.found)
+        return {**vars(receipt), "redactions": redactions, "stored": stored}
 
-    if not idempotency_key:
-        return Receipt(**write())
-    outcome = run_once(
-        caller.workspace_id,
-        key=f"{caller.key_id}:{idempotency_key}",
-        request=[memory.id, collapse, [vars(event) for event in events]],
-        write=write,
-    )
-    return Receipt(**outcome)
+    if idempotency_key:
+        outcome = run_once(
+            caller.workspace_id,
+            key=f"{caller.key_id}:{idempotency_key}",
+            request=[memory.id, collapse, [vars(event) for event in events], *insights],
+            write=write,
+        )
+    else:
+        outcome = dict(write())
+    stored = outcome.pop("stored", [])
+    return Recorded(memory, Receipt(**outcome), stored)
+
+
+@transaction.atomic
+def save_card(
+    caller: Caller, memory: Memory, draft: Draft, origin: Origin
+) -> tuple[Card, Outcome, dict[str, int]]:
+    """One card, where a fault is an error. Also returns the redactions by kind."""
+    writer = Writer(caller, memory)
+    return *cards.save_card(writer, draft, origin), dict(writer.redactor.found)
+
+
+@transaction.atomic
+def save_skill(
+    caller: Caller, memory: Memory, fields: dict[str, Any], origin: Origin
+) -> tuple[Skill, bool]:
+    return skills.upsert(Writer(caller, memory), fields, origin)

@@ -71,4 +71,4 @@ class Gauge:
 
     def similarity(self, cosines: NDArray[Any]) -> NDArray[Any]:
         """About 0 for an unrelated text, and about 1 for a good answer."""
-        return (cosines - self.unrelated) / self.span
+        return np.asarray((cosines - self.unrelated) / self.span)

@@ -130,7 +130,7 @@ def requeue_other_models(embedder: Embedder) -> None:
 
 def _wording(actor: str, title: str, text: str) -> str:
     said = text if actor.lower() in _PLAIN_ROLES else f"{actor}: {text}"
-    return f"{title}\n{said}" if title else said
+    return f"{title}\n{said}" if title and not text.startswith(title.removesuffix("…")) else said
 
 
 def _embed(embedder: Embedder, texts: dict[int, str]) -> dict[int, Floats]:

@@ -23,6 +23,7 @@ _ACCENT = re.compile("[\u0300-\u036f]")
 _CONTRACTION = re.compile(r"(?<=\w)(?:n['’]t|['’](?:s|d|m|ll|re|ve))\b", re.IGNORECASE)
 _JOINER = re.compile(r"[_./:@-]+")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_NAME = re.compile(r"\w_\w|[a-z]{2}[A-Z][a-z]|[A-Za-z]{2}\.[a-z]{1,12}\b|\w/[\w.-]+/\w")
 _LATIN = regex.compile(r"\p{Latin}")
 _HAN = regex.compile(r"\p{Han}")
 _CYRILLIC = re.compile("[а-я]")
@@ -69,6 +70,23 @@ def locate(text: str, wanted: set[str]) -> Iterator[tuple[int, set[str]]]:
                     yield offset, found
         elif found := wanted.intersection(_lexemes(token[0], keep_stop_words=True)):
             yield token.start(), found
+
+
+def find_names(text: str) -> list[str]:
+    """The paths and identifiers in a text. A path is named by its last two segments."""
+    tokens = (token[0] for token in _TOKEN.finditer(text.replace("\\", "/")))
+    names = ("/".join(token.split("/")[-2:]) for token in tokens if _NAME.search(token))
+    return list(dict.fromkeys(name for name in names if 5 < len(name) <= MAX_LEXEME_CHARS))
+
+
+def signature(name: str) -> set[str]:
+    """The fewest lexemes that a text must hold to hold this name."""
+    words = [(word, analyse(word)) for word in name.split() if word.lower() not in _STOP_WORDS]
+    return {
+        lexeme
+        for word, lexemes in words
+        for lexeme in (sorted(lexemes, key=len)[-1:] if word.isascii() else lexemes)
+    }
 
 
 def _lexemes(text: str, *, keep_stop_words: bool) -> list[str]:

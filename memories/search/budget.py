@@ -28,6 +28,18 @@ def leading(items: Sequence[Any], room: int) -> list[Any]:
     return [item for item, total in zip(items, totals, strict=True) if total <= room]
 
 
+def in_turns(lists: Mapping[str, Sequence[Any]], room: int) -> dict[str, list[Any]]:
+    """The leading items of each list: every first item, then every second, while they fit."""
+    kept: dict[str, list[Any]] = {name: [] for name in lists}
+    for place in range(max(map(len, lists.values()))):
+        for name, items in lists.items():
+            unbroken = len(kept[name]) == place < len(items)
+            if unbroken and (size := size_of(items[place]) + 1) <= room:
+                kept[name].append(items[place])
+                room -= size
+    return kept
+
+
 def fit(hits: Sequence[Hit], lexemes: Mapping[str, float], room: int, render: Render) -> list[Any]:
     """Render the leading hits so that, as items of a JSON list, they take at most `room` bytes."""
     plans: list[tuple[Hit, bool, int]] = []

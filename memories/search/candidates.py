@@ -79,13 +79,15 @@ def eligible(memory: Memory, chosen: EventFilter, within: Ids | None = None) -> 
     if within is not None:
         listed = RawSQL("SELECT unnest(%s::bigint[])", [sql.bigints(within.tolist())])
         passages = passages.filter(id__in=listed)
-    packed = passages.filter(event__in=chosen.apply(memory)).aggregate(ids=_PackedIds("id"))["ids"]
+    packed = passages.filter(event__in=chosen.searchable(memory)).aggregate(ids=_PackedIds("id"))[
+        "ids"
+    ]
     return np.frombuffer(packed or b"", ">i8").astype(np.int64)
 
 
 def newest_within(memory: Memory, chosen: EventFilter, window: Window, count: int) -> Ids:
     """For a query such as "what happened yesterday", which words and meaning cannot answer."""
-    events = chosen.apply(memory).filter(occurred_at__range=(window.start, window.end))
+    events = chosen.searchable(memory).filter(occurred_at__range=(window.start, window.end))
     newest = events.order_by("-occurred_at").values("id")[:count]
     passages = Passage.objects.of(memory.workspace_id).filter(event__in=newest)
     return np.array(passages.order_by("-id").values_list("id", flat=True)[:count], dtype=np.int64)

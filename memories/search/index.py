@@ -4,26 +4,30 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from uuid import UUID
 
 from awareness.core import sql
 from awareness.core.cleaning import dump_json
-from memories.models import Event, Memory
+from memories.models import Event, Kind, Memory
 from memories.search import postings
 from memories.search.analysis import analyse, date_lexemes
 from memories.search.splitting import split
+
+SESSION = "session:"
 
 # The last position that a tsvector can hold.
 _MAX_LEXEMES = 16_383
 
 # In key order, so that two writers lock shared threads in the same order.
 _GROW_THREADS = """
-INSERT INTO memories_thread AS t (workspace_id, memory_id, key, passages, length)
+INSERT INTO memories_thread AS t (workspace_id, memory_id, key, passages, length, last_at)
 SELECT m.workspace_id, m.id, new.* FROM memories_memory m,
-     json_to_recordset(%s) AS new (key text, passages int, length bigint)
+     json_to_recordset(%s) AS new (key text, passages int, length bigint, last_at timestamptz)
 WHERE m.id = %s ORDER BY new.key
 ON CONFLICT (memory_id, key) DO UPDATE
-SET passages = t.passages + excluded.passages, length = t.length + excluded.length
+SET passages = t.passages + excluded.passages, length = t.length + excluded.length,
+    last_at = greatest(t.last_at, excluded.last_at)
 RETURNING key, id, passages
 """
 
@@ -88,10 +92,18 @@ def place_in_threads(
 ) -> bool:
     """Give each event its thread and each draft its position. False if the memory is gone."""
     by_thread: dict[str, list[Draft]] = defaultdict(list)
+    last_at: dict[str, datetime] = {}
     for event in events:
-        by_thread[_thread_key(event)] += drafts[event.id]
+        by_thread[key := _thread_key(event)] += drafts[event.id]
+        if key.startswith(SESSION):
+            last_at[key] = max(event.occurred_at, last_at.get(key, event.occurred_at))
     growth = [
-        {"key": key, "passages": len(added), "length": sum(draft.length for draft in added)}
+        {
+            "key": key,
+            "passages": len(added),
+            "length": sum(draft.length for draft in added),
+            "last_at": last_at[key].isoformat() if key in last_at else None,
+        }
         for key, added in by_thread.items()
     ]
     thread_ids = {}
@@ -131,7 +143,8 @@ def remove_passages(memory: Memory, event_ids: Sequence[UUID]) -> None:
 
 
 def _thread_key(event: Event) -> str:
-    return f"session:{event.session_id}" if event.session_id else f"event:{event.id}"
+    in_session = event.session_id and event.kind == Kind.EVENT
+    return SESSION + event.session_id if in_session else f"event:{event.id}"
 
 
 def _text_digest(event: Event) -> int:

@@ -34,14 +34,16 @@ _ENTRY = """int8send(p.id) || int8send(p.thread_id)
 TOTALS = """count(*) AS passages, count(*) FILTER (WHERE position = 0) AS threads,
     coalesce(sum(length), 0) AS length"""
 
+# Only the wanted lexemes of a passage, without unnesting the rest.
+_WANTED = "ts_filter(setweight(p.lexemes, 'A', %(lexemes)s::text[]), '{a}')"
+
 _READ = f"""
 WITH lists AS (
     SELECT lexeme, entries FROM memories_postinglist
     WHERE memory_id = %(memory)s AND lexeme = ANY(%(lexemes)s::text[])
     UNION ALL
     SELECT word.lexeme, {_ENTRY}
-    FROM memories_passage p,
-         unnest(ts_filter(setweight(p.lexemes, 'A', %(lexemes)s::text[]), '{{a}}')) word
+    FROM memories_passage p, unnest({_WANTED}) word
     WHERE p.memory_id = %(memory)s AND p.block IS NULL
 ), sizes AS (
     SELECT lexeme, sum(length(entries)) AS size FROM lists GROUP BY lexeme
@@ -57,7 +59,8 @@ FROM ranked JOIN lists USING (lexeme) GROUP BY lexeme, size
 
 _TOTALS_NOW = f"""
 SELECT unpacked.passages + coalesce(s.passages, 0), unpacked.threads + coalesce(s.threads, 0),
-       unpacked.length + coalesce(s.length, 0), coalesce(s.hnsw_model, '')
+       unpacked.length + coalesce(s.length, 0), coalesce(s.hnsw_model, ''),
+       EXISTS (SELECT FROM memories_card WHERE memory_id = %(memory)s AND live)
 FROM (SELECT {TOTALS} FROM memories_passage WHERE memory_id = %(memory)s AND block IS NULL) unpacked
 LEFT JOIN memories_searchstate s ON s.memory_id = %(memory)s
 """
@@ -65,7 +68,7 @@ LEFT JOIN memories_searchstate s ON s.memory_id = %(memory)s
 _APPEND = f"""
 INSERT INTO memories_postinglist AS list (workspace_id, memory_id, lexeme, block, entries)
 SELECT p.workspace_id, p.memory_id, word.lexeme COLLATE "C", p.block, string_agg({_ENTRY}, '')
-FROM chosen p, unnest(p.lexemes) word WHERE {{which}} GROUP BY 3, 1, 2, 4
+FROM chosen p, unnest({{lexemes}}) word GROUP BY 3, 1, 2, 4
 ON CONFLICT (memory_id, lexeme, block) DO UPDATE SET entries = list.entries || excluded.entries
 """
 
@@ -80,7 +83,7 @@ WITH chosen AS (
         LIMIT {PACK_AT_ONCE}
     ))
     RETURNING id, workspace_id, memory_id, thread_id, position, length, block, lexemes
-), lists AS ({_APPEND.format(which="true")})
+), lists AS ({_APPEND.format(lexemes="p.lexemes")})
 INSERT INTO memories_searchstate AS s
     (workspace_id, memory_id, hnsw_model, packed, passages, threads, length)
 SELECT workspace_id, memory_id, '', count(*), {TOTALS} FROM chosen GROUP BY 1, 2
@@ -101,7 +104,7 @@ _REBUILD = f"""
 DELETE FROM memories_postinglist
 WHERE memory_id = %(memory)s AND lexeme = ANY(%(lexemes)s::text[]) AND block = %(block)s;
 WITH chosen AS (SELECT * FROM memories_passage WHERE memory_id = %(memory)s AND block = %(block)s)
-{_APPEND.format(which="word.lexeme = ANY(%(lexemes)s::text[])")}
+{_APPEND.format(lexemes=_WANTED)}
 """
 
 _DUE = """
@@ -118,6 +121,7 @@ class Totals:
     threads: int
     length: int
     hnsw_model: str
+    has_knowledge: bool
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 from django.conf import settings
@@ -61,6 +62,10 @@ class Hit:
     score: float | None = None
     passage: str = ""
     explanation: dict[str, float] = field(default_factory=dict)
+    # The shared name or the relation by which it was reached, if search did not find it.
+    via: str = ""
+    # A newer card that seems to say otherwise.
+    disputed_by: UUID | None = None
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,7 @@ class Recalled:
     # The query's lexemes, by how much each says, for choosing excerpts.
     lexemes: dict[str, float] = field(default_factory=dict)
     keywords_only: bool = False
+    has_knowledge: bool = False
 
 
 @dataclass(frozen=True)
@@ -93,6 +99,7 @@ def recall(memory: Memory, query: Query) -> Recalled:
         _load(memory, ranked, whole=query.whole),
         search.rarity,
         keywords_only=search.vector is None and query.fusion != Fusion.KEYWORD,
+        has_knowledge=totals.has_knowledge,
     )
 
 
@@ -142,7 +149,7 @@ class _Search:
             similarity = self.vector.gauge.similarity(found.cosine)
         nearness = scoring.nearness(found.time, self.window)
         confidence = calibration.confidence(similarity, coverage, nearness, self.totals.passages)
-        details = {**parts, "cosine": found.cosine, "coverage": coverage}
+        details = {**parts, "cosine": found.cosine, "similarity": similarity, "coverage": coverage}
         ranked = [
             _Ranked(
                 int(found.passage[row]),
@@ -163,7 +170,8 @@ class _Search:
 
     def _filtered_legs(self, depth: int) -> tuple[list[Ids], Floats]:
         """Listing all that a broad filter passes is slow, and the best of all usually suffice."""
-        if self.among is None and self.totals.passages > vectors.EXACT_UP_TO:
+        large = self.totals.passages > vectors.EXACT_UP_TO
+        if large and self.among is None and not self.query.chosen.kinds:
             reach = depth * FILTER_HEADROOM
             legs, cosine_sample = self._best(reach)
             passing = self._passing(np.concatenate(legs))
@@ -219,6 +227,7 @@ SELECT {_COLUMNS}, p.id AS passage_id, p.text AS passage,
        CASE WHEN %s OR e.size <= {PASSAGE_CHARS} THEN e.content ELSE p.text END AS content
 FROM memories_passage p JOIN memories_event e ON e.id = p.event_id
 WHERE p.id = ANY(%s::bigint[]) AND p.workspace_id = %s
+  AND (e.expires_at IS NULL OR e.expires_at > statement_timestamp())
 """
 
 

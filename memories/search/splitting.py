@@ -12,13 +12,13 @@ _BOUNDARIES = [
 ]
 
 
-def split(text: str) -> list[str]:
-    """Return passages of at most PASSAGE_CHARS that hold all of the text, in order."""
+def split(text: str, chars: int = PASSAGE_CHARS) -> list[str]:
+    """Return passages of at most `chars` that hold all of the text, in order."""
     pieces = []
     start = 0
-    while (remaining := len(text) - start) > PASSAGE_CHARS:
+    while (remaining := len(text) - start) > chars:
         # Cutting early near the end avoids a last passage too short to mean anything.
-        reach = min(PASSAGE_CHARS, remaining * 2 // 3)
+        reach = min(chars, remaining * 2 // 3)
         end = _best_boundary(text, start + reach // 2, start + reach)
         pieces.append(text[start:end])
         start = end

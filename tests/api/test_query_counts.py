@@ -29,7 +29,8 @@ def test_recall(stocked, limit):
     assert queries(lambda: stocked.tool("awareness_recall", query="refund", limit=limit)) == 7
 
 
-@pytest.mark.parametrize("events", [1, 200])
-def test_record(stocked, events):
-    # The key, the memory, locks, repeats, threads, events, and passages with their vector rows.
-    assert queries(lambda: stocked.record_all(f"note {n}" for n in range(events))) == 7
+@pytest.mark.parametrize(("events", "expected"), [(1, 9), (5, 8), (200, 8)])
+def test_record(stocked, events, expected):
+    # The key, the memory, locks, repeats, threads, events, passages with their vector rows,
+    # and the day's count. A short write also looks for pitfalls and decisions to warn of.
+    assert queries(lambda: stocked.record_all(f"note {n}" for n in range(events))) == expected

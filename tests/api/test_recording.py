@@ -92,18 +92,6 @@ def test_an_empty_write_stores_nothing_and_says_so(agent):
     assert agent.contents() == []
 
 
-def test_insights_are_reported_as_not_stored(agent):
-    insights = {"action_items": [{"title": "Write the migration"}]}
-    for reply in (
-        agent.record("Chose SQLite.", insights=insights),
-        agent.record("", insights=json.dumps(insights)),
-        agent.ok("POST", "insights/submit", insights),
-    ):
-        assert reply["insights_stored"] is False
-        assert "not stored" in reply["notice"]
-    assert agent.contents() == ["Chose SQLite."]
-
-
 def test_short_notes_are_kept_and_found(agent):
     agent.record_all(["Use tabs.", "Port is 8443"])
     assert agent.recalled("tabs")[0] == "Use tabs."

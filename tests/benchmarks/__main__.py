@@ -3,12 +3,12 @@
 import argparse
 from pathlib import Path
 
-from tests.benchmarks import corpora, quality, speed
+from tests.benchmarks import context, corpora, quality, speed
 from tests.benchmarks.report import hardware
 
 parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
 parser.add_argument("data", nargs="+", type=Path, help="evaluation files, or folders of them")
-parser.add_argument("--only", choices=["quality", "speed"])
+parser.add_argument("--only", choices=["quality", "speed", "context"])
 parser.add_argument(
     "--first", type=int, metavar="N", help="for quality, each set's first N corpora"
 )
@@ -23,9 +23,11 @@ if not (files := corpora.find_sets(options.data)):
     parser.error(f"no file ends in {', '.join(corpora.SUFFIXES)}")
 
 print(f"Measured on {hardware()}.")
-if options.only != "speed":
+if options.only in (None, "quality"):
     sets = {name: corpora.read_set(file, options.first) for name, file in files.items()}
     quality.run(sets, ablation=not options.no_ablation, peer=options.peer_quality)
-if options.only != "quality":
-    largest = max(files.values(), key=lambda file: file.stat().st_size)
+largest = max(files.values(), key=lambda file: file.stat().st_size)
+if options.only in (None, "speed"):
     speed.run(corpora.read_set(largest), peer=not options.no_peer)
+if options.only in (None, "context"):
+    context.run(corpora.read_set(largest))

@@ -11,6 +11,10 @@ import numpy as np
 from awareness.settings import *  # noqa: F403
 from memories.embedding.onnx import OnnxEmbedder
 
+if os.environ["BENCH_BUILD_INDEXES"] == "0":
+    # Building an HNSW index once is far quicker than growing it while a corpus loads.
+    del CELERY_BEAT_SCHEDULE["memories.tasks.tend_vector_indexes"]  # noqa: F405
+
 _compute = OnnxEmbedder.embed_passages
 
 

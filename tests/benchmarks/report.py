@@ -28,3 +28,22 @@ def table(title, rows):
         lines = [rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)]
         print(f"\n### {title}\n", *(f"| {' | '.join(map(str, x))} |" for x in lines), sep="\n")
         sys.stdout.flush()
+
+
+def timed(search, queries, pause=0):
+    times = []
+    for query in queries:
+        start = time.perf_counter()
+        search(query)
+        times.append(1000 * (time.perf_counter() - start))
+        time.sleep(pause)
+    return times
+
+
+def ratio_row(name, first, second):
+    return {
+        "First; second": name,
+        "First": f"{first:.1f}",
+        "Second": f"{second:.1f}",
+        "Ratio": f"{first / second:.2f}",
+    }

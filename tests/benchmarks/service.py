@@ -14,7 +14,7 @@ FOLDER = Path(os.environ.get("BENCH_FOLDER") or CHECKOUT / ".bench").resolve()
 EVENTS_PER_REQUEST = 1000
 
 
-def kept_server(name, *, cache_vectors):
+def kept_server(name, *, cache_vectors, build_indexes=True):
     # So that another model can be measured.
     variables = {key: os.environ[key] for key in os.environ if "AWARENESS_EMBEDDING_" in key}
     if cache_vectors:
@@ -22,6 +22,7 @@ def kept_server(name, *, cache_vectors):
             "DJANGO_SETTINGS_MODULE": "tests.benchmarks.caching_settings",
             "PYTHONPATH": CHECKOUT,
             "BENCH_FOLDER": FOLDER,
+            "BENCH_BUILD_INDEXES": int(build_indexes),
         }
     # The limiter still counts each request; one client here outruns its default.
     return Server(FOLDER / name, AWARENESS_RATE_LIMIT=10**9, **variables)
@@ -61,10 +62,13 @@ def loaded(owner, events):
     return memory
 
 
-def wait_until_indexed(memory):
+def wait_until_indexed(memory, *, settled=True):
     checks = 0
-    while not memory.call("GET", f"/memories/{memory.memory_id}")["index_settled"]:
+    while True:
+        state = memory.call("GET", f"/memories/{memory.memory_id}")
+        if state["index_settled"] or not (settled or state["index"]["pending"]):
+            return
         checks += 1
-        if checks % 20 == 0:
-            note("Indexing: {pending} of {passages} passages wait".format(**memory.index()))
-        time.sleep(0.5)
+        if checks % 10 == 0:
+            note("Indexing: {pending} of {passages} passages wait".format(**state["index"]))
+        time.sleep(1)

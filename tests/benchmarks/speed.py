@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from threading import Event
 
@@ -14,9 +15,10 @@ import psutil
 
 from tests.benchmarks.client import Client
 from tests.benchmarks.peer import Peer
-from tests.benchmarks.report import note, table, track
+from tests.benchmarks.report import note, ratio_row, table, timed, track
 from tests.benchmarks.service import (
     EVENTS_PER_REQUEST,
+    FOLDER,
     as_event,
     kept_server,
     loaded,
@@ -25,6 +27,7 @@ from tests.benchmarks.service import (
 )
 
 SMALL, MEDIUM, LARGE = 1_000, 10_000, 100_000
+DAYS = 7
 WRITERS = 8
 WRITING_SECONDS = 20
 LONG_QUERY_CHARS = 4000
@@ -51,29 +54,47 @@ class Workload:
             for n in range(len(self.queries))
         ]
 
-    def memory(self, server, size):
-        memory = loaded(tenant(server, str(size)), [as_event(turn) for turn in self.turns[:size]])
-        wait_until_indexed(memory)
+    def memory(self, server, size, *, settled=True):
+        memory = loaded(tenant(server, str(size)), self.events(size))
+        wait_until_indexed(memory, settled=settled)
         return memory
+
+    def events(self, size):
+        """Spread over the week before the first run, so that a context has them all to cover."""
+        first_run = FOLDER / "first-run.txt"
+        if not first_run.exists():
+            FOLDER.mkdir(exist_ok=True)
+            first_run.write_text(datetime.now(UTC).date().isoformat())
+        start = datetime.fromisoformat(first_run.read_text()) - timedelta(days=DAYS)
+        return [
+            as_event(turn) | {"timestamp": (start + timedelta(days=DAYS * n / size)).isoformat()}
+            for n, turn in enumerate(self.turns[:size])
+        ]
+
+    def load(self, name, sizes):
+        with kept_server(name, cache_vectors=True, build_indexes=False) as server:
+            for size in sizes:
+                self.memory(server, size, settled=False)
 
 
 def run(corpora, *, peer):
     work = Workload(corpora)
-    for name, sizes in {"crowded": (LARGE, MEDIUM, SMALL), "alone": (SMALL,)}.items():
-        with kept_server(name, cache_vectors=True) as server:
-            for size in sizes:
-                work.memory(server, size)
-
+    work.load("crowded", (LARGE, MEDIUM, SMALL))
+    work.load("alone", [SMALL])
     with kept_server("crowded", cache_vectors=False) as server:
         small, medium, large = (work.memory(server, size) for size in (SMALL, MEDIUM, LARGE))
         rows = _recall_rows(work, small, medium, large, peer=peer)
         shared = _shared_with_exact(work, large)
         rate = _our_write_rate(work, medium)
         if peer:
-            rows.append(_row("Writes a second, 8 writers; the peer", rate, _peer_write_rate(work)))
+            rows.append(
+                ratio_row("Writes a second, 8 writers; the peer", rate, _peer_write_rate(work))
+            )
         wait_until_indexed(medium)
         during, idle, delays = _during_import(work, medium, small, tenant(server, "importer"))
-        rows.append(_row("p95 ms during another tenant's import; idle", _p95(during), _p95(idle)))
+        rows.append(
+            ratio_row("p95 ms during another tenant's import; idle", _p95(during), _p95(idle))
+        )
         figures = shared | {
             "Writes a second, 8 writers": f"{rate:.0f}",
             "Seconds to a fresh write's vector behind that import, median and worst": (
@@ -102,30 +123,34 @@ def _recall_rows(work, small, medium, large, *, peer):
             daemon.load([turn.text for turn in work.turns[:MEDIUM]])
             searches["peer"] = partial(daemon.search, limit=8)
         for search in searches.values():
-            _time(search, work.warm_up)
+            timed(search, work.warm_up)
         times = {name: [] for name in [*searches, "long"]}
         # In turns, so that a slow minute on the machine falls on all alike.
         for start in track(range(0, len(work.queries), 20), "Timing recall"):
             for name, search in searches.items():
-                times[name] += _time(search, work.queries[start : start + 20])
-            times["long"] += _time(searches["medium"], work.long_queries[start : start + 20])
+                times[name] += timed(search, work.queries[start : start + 20])
+            times["long"] += timed(searches["medium"], work.long_queries[start : start + 20])
     p50 = {name: np.median(each) for name, each in times.items()}
     rows = [
-        _row("p50 ms at 100,000 events; at 10,000", p50["large"], p50["medium"]),
-        _row("p50 ms at 100,000 events, half filtered out; not", p50["filtered"], p50["large"]),
-        _row("p50 ms at 1,000 events, among 110,000 of others; alone", p50["small"], p50["alone"]),
-        _row("p50 ms of a 4,000-character query; a short one", p50["long"], p50["medium"]),
+        ratio_row("p50 ms at 100,000 events; at 10,000", p50["large"], p50["medium"]),
+        ratio_row(
+            "p50 ms at 100,000 events, half filtered out; not", p50["filtered"], p50["large"]
+        ),
+        ratio_row(
+            "p50 ms at 1,000 events, among 110,000 of others; alone", p50["small"], p50["alone"]
+        ),
+        ratio_row("p50 ms of a 4,000-character query; a short one", p50["long"], p50["medium"]),
     ]
     if peer:
         rows[:0] = [
-            _row("The peer's p50 ms at 10,000 events; ours", p50["peer"], p50["medium"]),
-            _row("The peer's p95 ms; ours", _p95(times["peer"]), _p95(times["medium"])),
+            ratio_row("The peer's p50 ms at 10,000 events; ours", p50["peer"], p50["medium"]),
+            ratio_row("The peer's p95 ms; ours", _p95(times["peer"]), _p95(times["medium"])),
         ]
     return rows
 
 
 def _shared_with_exact(work, memory):
-    times = sorted(turn.time for turn in work.turns[:LARGE])
+    times = [event["timestamp"] for event in work.events(LARGE)]
     filters = {
         "no filter": {},
         "half of the events": {"metadata_filter": {"actor": "user"}},
@@ -184,7 +209,7 @@ def _during_import(work, medium, small, importer):
     note("Timing recall during an import")
     search, target, stop = _search(medium), importer.new_memory(), Event()
     # Spread out, so that they meet every phase of an import's request.
-    measure = partial(_time, search, work.queries, pause=0.05)
+    measure = partial(timed, search, work.queries, pause=0.05)
     events = [as_event(turn) for turn in work.unseen]
     bodies = [
         json.dumps({"memory_id": target.memory_id, "events": events[n : n + EVENTS_PER_REQUEST]})
@@ -236,16 +261,6 @@ def _search(memory, **options):
     return search
 
 
-def _time(search, queries, pause=0):
-    times = []
-    for query in queries:
-        start = time.perf_counter()
-        search(query)
-        times.append(1000 * (time.perf_counter() - start))
-        time.sleep(pause)
-    return times
-
-
 def _p95(times):
     return np.percentile(times, 95)
 
@@ -256,12 +271,3 @@ def _pss(pid):
         with suppress(psutil.NoSuchProcess):
             total += process.memory_full_info().pss
     return total
-
-
-def _row(name, first, second):
-    return {
-        "First; second": name,
-        "First": f"{first:.1f}",
-        "Second": f"{second:.1f}",
-        "Ratio": f"{first / second:.2f}",
-    }

@@ -1,16 +1,10 @@
 """The vendor's Python SDK, unchanged."""
 
 import pytest
-from memory_cloud import MemoryCloudClient
 from memory_cloud.errors import MemoryCloudError
 
 from tests.support.notes import PARAPHRASE, PROJECT_NOTES
-
-
-def connect(account, **options):
-    # Both addresses are given, since each defaults to somewhere else.
-    defaults = {"api_key": account.key, "mode": "cloud", "local_url": account.url}
-    return MemoryCloudClient(base_url=f"{account.url}/api/v1", **defaults | options)
+from tests.support.sdk import connect
 
 
 @pytest.fixture
@@ -44,8 +38,10 @@ def test_memories(sdk):
 
 def test_writing_listing_and_deleting(sdk, account):
     memory = account.memory_id
-    recorded = sdk.record(memory, content=["one", "two"], session_id="s", insights={"risks": [{}]})
-    assert (recorded["ingest"]["written"], recorded["insights"]["insights_stored"]) == (2, False)
+    recorded = sdk.record(
+        memory, content=["one", "two"], session_id="s", insights={"risks": ["Disk"]}
+    )
+    assert (recorded["ingest"]["written"], recorded["insights"]["risks_created"]) == (2, 1)
     written = sdk.write(memory, "three", trace_id="trace-1")
     assert written["trace_id"] == "trace-1"
     assert [e["content"] for e in sdk.get_session_history(memory, "s")["events"]] == ["one", "two"]

@@ -91,9 +91,3 @@ def test_a_session_from_init_to_lookup(agent):
     started = agent.tool("awareness_init", query="sqlite")
     assert started["recent_sessions"][0]["session_id"] == session
     assert "Chose SQLite." in started["rendered_context"]
-
-
-def test_tasks_are_reported_as_not_kept(agent):
-    assert "not stored" in agent.tool("awareness_record", task_id="t", status="done")["notice"]
-    reply = agent.tool("awareness_lookup", type="tasks")
-    assert (reply["tasks"], "events only" in reply["notice"]) == ([], True)

@@ -2,6 +2,7 @@
 
 import json
 
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test import Client
 
@@ -10,6 +11,8 @@ from awareness.accounts.keys import mint_key
 from awareness.accounts.models import Member
 from awareness.workflows.onboarding import account_for, open_workspace
 from memories.embedding import loader, queue
+
+CARDS = "insights/knowledge-cards"
 
 
 class Agent:
@@ -79,6 +82,24 @@ class Agent:
     def contents(self, parameters=""):
         return [event["content"] for event in self.ok("GET", f"content?{parameters}")]
 
+    def submit(self, **insights):
+        return self.ok("POST", "insights/submit", insights)
+
+    def card(self, summary, **fields):
+        return self.ok("POST", CARDS, {"summary": summary, **fields})
+
+    def cards(self, parameters=""):
+        return [card["summary"] for card in self.ok("GET", f"{CARDS}?{parameters}")["cards"]]
+
+    def context(self, parameters=""):
+        return self.ok("GET", f"context?{parameters}")
+
+    def upload(self, name, data, path=None):
+        form, key = {"file": SimpleUploadedFile(name, data)}, f"Bearer {self.key}"
+        return Client().post(
+            path or f"{self.path}/upload_file", form, headers={"Authorization": key}
+        )
+
     def tool(self, name, **arguments):
         arguments = {"memory_id": self.memory_id, **arguments}
         return tool_result(self.ok("POST", "/mcp", tool_call(name, **arguments)))
@@ -109,8 +130,6 @@ def embed_everything():
 def whole_database():
     """Every row of every table, as text."""
     with connection.cursor() as cursor:
-        rows = []
-        for table in connection.introspection.table_names():
-            cursor.execute(f'SELECT t::text FROM "{table}" t')
-            rows += [row for (row,) in cursor.fetchall()]
-    return "\n".join(rows)
+        tables = connection.introspection.table_names()
+        cursor.execute(" UNION ALL ".join(f'SELECT t::text FROM "{table}" t' for table in tables))
+        return "\n".join(row for (row,) in cursor.fetchall())

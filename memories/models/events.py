@@ -1,12 +1,10 @@
-"""Events are the record. Passages, posting lists and vectors are derived from them."""
+"""Memories, and the record of what happened in them."""
 
 from django.conf import settings
 from django.contrib.postgres.fields import ArrayField
-from django.contrib.postgres.search import SearchVectorField
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
-from pgvector.django import HalfVectorField
 
 from awareness.core.ids import new_id
 from awareness.core.limits import LABEL_CHARS
@@ -28,6 +26,8 @@ class Memory(TenantModel):
     )
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
+    # When it last had its nightly upkeep.
+    tended_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         verbose_name_plural = "memories"
@@ -67,14 +67,37 @@ class Thread(MemoryRow):
     # Passages ever added, which is the position of the next.
     passages = models.IntegerField()
     length = models.BigIntegerField()
+    # When the newest event of a session happened. Null for a thread that is no session.
+    last_at = models.DateTimeField(null=True)
 
     class Meta:
+        indexes = [
+            models.Index(
+                fields=["memory", "-last_at", "key"],
+                condition=Q(last_at__isnull=False),
+                name="thread_newest",
+            )
+        ]
         constraints = [models.UniqueConstraint(fields=["memory", "key"], name="one_thread_per_key")]
 
 
 class Scope(models.TextChoices):
     TIMELINE = "timeline"
     KNOWLEDGE = "knowledge"
+    INSIGHT = "insight_summary"
+
+
+class Kind(models.TextChoices):
+    """All but the first mirror a card or a skill for search; see knowledge/mirror.py."""
+
+    EVENT = "event"
+    CARD = "card"
+    RISK = "risk"
+    FLAG = "flag"
+    SKILL = "skill"
+
+
+CHECKPOINT = "context_checkpoint"
 
 
 class Event(MemoryRow):
@@ -82,6 +105,7 @@ class Event(MemoryRow):
 
     id = models.UUIDField(primary_key=True, default=new_id, editable=False)
     thread = models.ForeignKey(Thread, models.DO_NOTHING, related_name="+")
+    kind = models.CharField(max_length=8, choices=Kind, default=Kind.EVENT)
     external_id = models.CharField(max_length=LABEL_CHARS, default="")
     # What a repeat of this event would share with it; see repeats.py.
     identity = models.UUIDField()
@@ -104,10 +128,16 @@ class Event(MemoryRow):
     occurred_at = models.DateTimeField()
     time_supplied = models.BooleanField()
     recorded_at = models.DateTimeField()
+    expires_at = models.DateTimeField(null=True)
 
     class Meta:
         indexes = [
-            models.Index(fields=["memory", "occurred_at", "id"], name="event_timeline"),
+            models.Index(fields=["memory", "kind", "occurred_at", "id"], name="event_timeline"),
+            models.Index(
+                fields=["memory", "occurred_at", "id"],
+                condition=Q(event_type=CHECKPOINT),
+                name="event_checkpoint",
+            ),
             models.Index(fields=["memory", "session_id", "occurred_at"], name="event_session"),
             models.Index(fields=["identity"], name="event_identity"),
         ]
@@ -132,67 +162,14 @@ class Tombstone(MemoryRow):
         indexes = [models.Index(fields=["memory", "identity"], name="tombstone_identity")]
 
 
-class Passage(MemoryRow):
-    """The unit of search: an event, or a part of a long one."""
+class DayCount(MemoryRow):
+    """A share of one day's events. A writer adds to a stripe that it has locked, so none waits."""
 
-    event = models.ForeignKey(Event, models.DO_NOTHING, related_name="+")
-    thread = models.ForeignKey(Thread, models.DO_NOTHING, related_name="+", db_index=False)
-    position = models.IntegerField()
-    text = models.TextField()
-    # A digest of the event's whole text, so that equal texts are shown once.
-    text_digest = models.BigIntegerField()
-    occurred_at = models.DateTimeField()
-    lexemes = SearchVectorField()
-    length = models.SmallIntegerField()
-    # The block of posting lists that holds it. Until it has one, it is searched directly.
-    block = models.IntegerField(null=True)
+    day = models.DateField()
+    stripe = models.SmallIntegerField()
+    events = models.IntegerField()
 
     class Meta:
-        indexes = [
-            models.Index(fields=["memory", "block"], name="passage_block"),
-            models.Index(fields=["memory"], condition=Q(block=None), name="passage_unpacked"),
-            models.Index(fields=["thread", "position"], name="passage_neighbours"),
-        ]
-
-
-class PostingList(MemoryRow):
-    """The passages of one block that hold one lexeme; see search/postings.py."""
-
-    pk = models.CompositePrimaryKey("memory", "lexeme", "block")
-    lexeme = models.TextField(db_collation="C")
-    block = models.IntegerField()
-    entries = models.BinaryField()
-
-
-class SearchState(MemoryRow):
-    """Totals over a memory's packed passages. Writers never touch this row."""
-
-    memory = models.OneToOneField(Memory, models.CASCADE, primary_key=True, related_name="+")
-    passages = models.BigIntegerField(default=0)
-    threads = models.BigIntegerField(default=0)
-    length = models.BigIntegerField(default=0)
-    # Passages ever packed, which decides the block of the next.
-    packed = models.BigIntegerField(default=0)
-    # The model whose vectors have an HNSW index in this memory, if any has.
-    hnsw_model = models.TextField(default="")
-
-
-class Vector(MemoryRow):
-    """A passage's embedding. The rows that have none yet are the work queue."""
-
-    passage = models.OneToOneField(Passage, models.DO_NOTHING, primary_key=True, related_name="+")
-    model = models.TextField(default="")
-    embedding = HalfVectorField(null=True)
-    # From the text's digest: the first rows in this order are a fair, repeatable sample.
-    draw = models.SmallIntegerField()
-    attempts = models.IntegerField(default=0)
-    retry_at = models.DateTimeField(null=True)
-
-    class Meta:
-        indexes = [
-            models.Index(fields=["memory", "model", "draw"], name="vector_of_memory"),
-            models.Index(fields=["model"], name="vector_model"),
-            models.Index(
-                fields=["memory", "passage"], condition=Q(model=""), name="vector_pending"
-            ),
+        constraints = [
+            models.UniqueConstraint(fields=["memory", "day", "stripe"], name="one_count_per_stripe")
         ]

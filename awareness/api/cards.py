@@ -1,0 +1,165 @@
+"""Cards, risks, flags and the review list."""
+
+from typing import TypedDict
+
+from drf_spectacular.utils import OpenApiParameter
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from awareness.accounts.callers import Right
+from awareness.api.base import Endpoint, documented, page_of, paged
+from awareness.api.memories import DeletedReply
+from awareness.core import limits
+from awareness.protocol import curation, lookups
+from awareness.protocol.cards import (
+    CardInput,
+    CardReply,
+    VersionReply,
+    WholeCardReply,
+    describe_card,
+    describe_version,
+    describe_whole,
+)
+from awareness.protocol.curation import SavedReply
+from awareness.protocol.fields import Count, Input, Text
+from awareness.protocol.lookups import CardListInput, ListInput, ReviewListInput, ReviewReply
+from awareness.protocol.requests import header, named_memory
+from awareness.protocol.tasks import TaskReply
+from awareness.workflows.forgetting import forget
+from memories.catalog import access_memory
+from memories.filters import EventFilter
+from memories.knowledge import cards, reviews, shelf
+from memories.knowledge.cards import Outcome
+from memories.models import Kind
+
+IF_MATCH = OpenApiParameter("If-Match", int, OpenApiParameter.HEADER, description="As `version`.")
+
+
+class SupersedeInput(Input):
+    superseded_by = Text(help_text="The card that takes its place.")
+
+
+class OverviewInput(Input):
+    memory_id = Text()
+    query = Text(max_length=limits.REQUEST_BYTES)
+    limit = Count(1, 500, default=120)
+
+
+class DismissedReply(TypedDict):
+    id: str
+    dismissed: bool
+
+
+class OverviewReply(TypedDict):
+    memory_id: str
+    knowledge_cards: list[CardReply]
+    risks: list[CardReply]
+    action_items: list[TaskReply]
+
+
+class Cards(Endpoint):
+    @documented(
+        "List or search cards",
+        reply=page_of(CardReply, "cards"),
+        parameters=[CardListInput],
+        operation_id="cards_list",
+    )
+    def get(self, request: Request, memory_id: str) -> Response:
+        return paged("cards", lookups.list_cards(self.memory(), self.parameters()))
+
+    @documented("Create a card, a risk or a flag", request=CardInput, reply=SavedReply, status=201)
+    def post(self, request: Request, memory_id: str) -> Response:
+        saved = curation.save(self.caller, self.memory(Right.WRITE), self.body())
+        return Response(saved, status=201 if saved["outcome"] == Outcome.CREATED else 200)
+
+
+class OneCard(Endpoint):
+    @documented("Read a card whole, with the reasons for its salience", reply=WholeCardReply)
+    def get(self, request: Request, memory_id: str, card_id: str) -> Response:
+        return Response(describe_whole(shelf.get_card(self.memory(), card_id)))
+
+    @documented("Edit or pin a card", request=CardInput, reply=SavedReply, parameters=[IF_MATCH])
+    def patch(self, request: Request, memory_id: str, card_id: str) -> Response:
+        memory, body = self.memory(Right.WRITE), self.body()
+        if isinstance(body, dict) and (version := header(request._request, "If-Match").strip('"*')):
+            body["version"] = version
+        return Response(curation.save(self.caller, memory, body, card_id))
+
+    @documented("Delete a card and its history", reply=DeletedReply)
+    def delete(self, request: Request, memory_id: str, card_id: str) -> Response:
+        memory = self.memory(Right.DELETE)
+        forget(self.caller, memory, EventFilter(ids=[str(shelf.get_card(memory, card_id).id)]))
+        return Response(DeletedReply(id=card_id, deleted=True))
+
+
+class History(Endpoint):
+    @documented(
+        "List a card's versions, the current one first",
+        reply=page_of(VersionReply, "versions"),
+        parameters=[ListInput],
+    )
+    def get(self, request: Request, memory_id: str, card_id: str) -> Response:
+        versions = shelf.history(shelf.get_card(self.memory(), card_id))
+        return paged("versions", lookups.page(versions, self.query(ListInput), describe_version))
+
+
+class Supersede(Endpoint):
+    @documented("Retire a card, keeping its history", request=SupersedeInput, reply=CardReply)
+    def patch(self, request: Request, memory_id: str, card_id: str) -> Response:
+        memory, by = (
+            self.memory(Right.WRITE),
+            SupersedeInput.parse(self.body()).get("superseded_by"),
+        )
+        return Response(describe_card(cards.supersede(self.caller, memory, card_id, by)))
+
+
+class Restore(Endpoint):
+    @documented("Bring back a dropped or retired card", reply=CardReply)
+    def post(self, request: Request, memory_id: str, card_id: str) -> Response:
+        return Response(
+            describe_card(cards.restore(self.caller, self.memory(Right.WRITE), card_id))
+        )
+
+
+class Risks(Endpoint):
+    @documented("List risks", reply=page_of(CardReply, "risks"), parameters=[CardListInput])
+    def get(self, request: Request, memory_id: str) -> Response:
+        return paged("risks", lookups.list_cards(self.memory(), self.parameters(), Kind.RISK))
+
+
+class Flags(Endpoint):
+    @documented("List flags", reply=page_of(CardReply, "flags"), parameters=[CardListInput])
+    def get(self, request: Request, memory_id: str) -> Response:
+        return paged("flags", lookups.list_cards(self.memory(), self.parameters(), Kind.FLAG))
+
+
+class Reviews(Endpoint):
+    @documented(
+        "List likely contradictions, likely duplicates and stale cards",
+        reply=page_of(ReviewReply, "reviews"),
+        parameters=[ReviewListInput],
+    )
+    def get(self, request: Request, memory_id: str) -> Response:
+        return paged("reviews", lookups.list_reviews(self.memory(), self.parameters()))
+
+
+class Dismiss(Endpoint):
+    @documented("Close a review, and leave its cards as they are", reply=DismissedReply)
+    def post(self, request: Request, memory_id: str, review_id: str) -> Response:
+        reviews.dismiss(self.caller, self.memory(Right.WRITE), review_id)
+        return Response(DismissedReply(id=review_id, dismissed=True))
+
+
+class Overview(Endpoint):
+    @documented("List cards, risks and tasks at once", request=OverviewInput, reply=OverviewReply)
+    def post(self, request: Request) -> Response:
+        given = OverviewInput.parse(self.body())
+        memory = access_memory(self.caller, named_memory(given.get("memory_id")))
+        return Response(
+            OverviewReply(
+                memory_id=str(memory.id),
+                knowledge_cards=lookups.list_cards(memory, given)[0],
+                risks=lookups.list_cards(memory, given, Kind.RISK)[0],
+                action_items=lookups.list_tasks(memory, given)[0],
+            )
+        )

@@ -1,0 +1,75 @@
+"""Entities and their neighbours."""
+
+from typing import TypedDict
+
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from awareness.api.base import Endpoint, documented, page_of, paged
+from awareness.protocol.cards import CardBrief, brief_card
+from awareness.protocol.fields import Count
+from awareness.protocol.lookups import EntityListInput, EntityReply, describe_entity, list_entities
+from memories.knowledge import graph, links, shelf
+
+_MOST_CARDS = 10
+
+
+class NeighboursInput(EntityListInput):
+    max_hops = Count(1, 4, default=1)
+
+
+class RelationReply(TypedDict):
+    id: str
+    source: str
+    predicate: str
+    target: str
+
+
+class NeighboursReply(TypedDict):
+    entity: EntityReply
+    neighbors: list[EntityReply]
+    relations: list[RelationReply]
+    cards: list[CardBrief]
+
+
+class Entities(Endpoint):
+    @documented(
+        "List entities", reply=page_of(EntityReply, "entities"), parameters=[EntityListInput]
+    )
+    def get(self, request: Request, memory_id: str) -> Response:
+        return paged("entities", list_entities(self.memory(), self.parameters()))
+
+
+class Neighbours(Endpoint):
+    @documented(
+        "An entity's relations, and the cards that name it",
+        reply=NeighboursReply,
+        parameters=[NeighboursInput],
+    )
+    def get(self, request: Request, memory_id: str, entity_id: str) -> Response:
+        memory, given = self.memory(), self.query(NeighboursInput)
+        centre = graph.get_entity(memory, entity_id)
+        near = graph.neighbourhood(memory, [centre], hops=given["max_hops"], limit=given["limit"])
+        wanted_type, part = given.get("entity_type", "").lower(), graph.fold(given["query"])
+        naming = links.cards_naming(memory, [centre.name])[centre.name]
+        cards = shelf.current_cards(memory).filter(id__in=naming).order_by(*shelf.MOST_SALIENT)
+        return Response(
+            NeighboursReply(
+                entity=describe_entity(centre),
+                neighbors=[
+                    {**describe_entity(each), "hops": hops}
+                    for each, hops in near.entities.items()
+                    if wanted_type in ("", each.entity_type.lower()) and part in each.folded_name
+                ],
+                relations=[
+                    RelationReply(
+                        id=str(x.id),
+                        source=x.source.name,
+                        predicate=x.predicate,
+                        target=x.target.name,
+                    )
+                    for x in near.relations
+                ],
+                cards=[brief_card(card) for card in cards[:_MOST_CARDS]],
+            )
+        )

@@ -1,0 +1,58 @@
+"""The end users that a memory knows of, and the owner of the key."""
+
+from datetime import datetime
+from typing import TypedDict
+
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from awareness.accounts.models import User
+from awareness.api.base import Endpoint, documented, page_of, paged
+from awareness.protocol.events import timestamp
+from awareness.protocol.lookups import ListInput, page
+from memories import events
+
+
+class EndUserReply(TypedDict):
+    user_id: str
+    event_count: int
+    last_active_at: str
+
+
+class MeReply(TypedDict):
+    id: str
+    name: str
+    email: str
+    workspace_id: str
+    role: str
+
+
+class EndUsers(Endpoint):
+    @documented(
+        "List the values of user_id", reply=page_of(EndUserReply, "users"), parameters=[ListInput]
+    )
+    def get(self, request: Request, memory_id: str) -> Response:
+        def describe(row: tuple[str, int, datetime]) -> EndUserReply:
+            return EndUserReply(
+                user_id=row[0], event_count=row[1], last_active_at=timestamp(row[2])
+            )
+
+        return paged(
+            "users", page(events.end_users(self.memory()), self.query(ListInput), describe)
+        )
+
+
+class Me(Endpoint):
+    @documented("Whose key this is", reply=MeReply)
+    def get(self, request: Request) -> Response:
+        caller = self.caller
+        email = User.objects.get(id=caller.user_id).email
+        return Response(
+            MeReply(
+                id=str(caller.user_id),
+                name=email.partition("@")[0],
+                email=email,
+                workspace_id=str(caller.workspace_id),
+                role=caller.role,
+            )
+        )

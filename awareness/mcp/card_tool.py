@@ -1,0 +1,53 @@
+"""awareness_card: every change to one card, so that the list of tools stays short."""
+
+from awareness.accounts.callers import Right
+from awareness.core.errors import Invalid
+from awareness.mcp.calls import Call, Result
+from awareness.protocol import curation
+from awareness.protocol.cards import CardInput, describe_card, describe_version, describe_whole
+from awareness.protocol.events import clip
+from awareness.protocol.fields import Choice, Text
+from memories.knowledge import cards, reviews, shelf
+from memories.models import Card
+
+_VERSIONS_SHOWN = 10
+_SHORTHANDS = {
+    "pin": {"pinned": True},
+    "unpin": {"pinned": False},
+    "acknowledge": {"status": Card.Status.ACKNOWLEDGED},
+}
+
+
+class CardToolInput(CardInput):
+    aliases = {**CardInput.aliases, "id": ("card_id", "review_id")}
+
+    action = Choice(
+        ["save", "get", "supersede", "restore", "dismiss", *_SHORTHANDS],
+        default="save",
+        aliases={"create": "save", "edit": "save", "update": "save", "history": "get"},
+    )
+    id = Text(help_text="The card, or for dismiss the review.")
+    superseded_by = Text()
+
+
+def use_card(call: Call) -> Result:
+    given = CardToolInput.parse(call.arguments)
+    action, named = given["action"], given.get("id", "")
+    caller, memory = call.caller, call.memory(Right.READ if action == "get" else Right.WRITE)
+    if action == "save":
+        return curation.save(caller, memory, call.arguments, named)
+    if not named:
+        raise Invalid(f"id: required to {action}.")
+    if action in _SHORTHANDS:
+        return curation.save(caller, memory, _SHORTHANDS[action], named)
+    if action == "supersede":
+        return describe_card(cards.supersede(caller, memory, named, given.get("superseded_by")))
+    if action == "restore":
+        return describe_card(cards.restore(caller, memory, named))
+    if action == "dismiss":
+        reviews.dismiss(caller, memory, named)
+        return {"id": named, "dismissed": True}
+    card = shelf.get_card(memory, named)
+    versions = [describe_version(each) for each in shelf.history(card)[:_VERSIONS_SHOWN]]
+    history = [{**each, "summary": clip(each["summary"], 300)} for each in versions]
+    return {**describe_whole(card), "history": history}

@@ -1,0 +1,79 @@
+"""awareness_lookup: any list, within a budget."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from awareness.core import limits
+from awareness.mcp.calls import ENVELOPE_BYTES, Call, Result
+from awareness.protocol import context, guidance, lookups, recall
+from awareness.protocol.advice import describe_signal
+from awareness.protocol.fields import Budget, Choice, Count, Flag, Text
+from awareness.protocol.filters import FilterInput, event_filter
+from memories import events
+from memories.knowledge import signals
+from memories.models import Kind, Memory
+from memories.search import budget
+from memories.search.recall import Hit
+
+Listed = tuple[Sequence[Any], int]
+
+
+def _whole(items: Sequence[Any]) -> Listed:
+    return items, len(items)
+
+
+def _user(arguments: dict[str, Any]) -> str:
+    return str(arguments.get("user_id") or "")
+
+
+# By type: the key under which clients read the list, and where it comes from.
+_LISTS: dict[str, tuple[str, Callable[[Memory, Any], Listed]]] = {
+    "knowledge": ("knowledge_cards", lookups.list_cards),
+    "risks": ("risks", partial(lookups.list_cards, kind=Kind.RISK)),
+    "flags": ("flags", partial(lookups.list_cards, kind=Kind.FLAG)),
+    "tasks": ("tasks", lookups.list_tasks),
+    "skills": ("skills", lookups.list_skills),
+    "reviews": ("reviews", lookups.list_reviews),
+    "graph": ("entities", lookups.list_entities),
+    "rules": ("rules", lambda memory, given: _whole(guidance.rules(memory, _user(given)))),
+    "agents": ("agents", lambda memory, _: _whole(guidance.agent_profiles(memory))),
+    "perception": (
+        "signals",
+        lambda memory, x: _whole([*map(describe_signal, signals.standing(memory, _user(x)))]),
+    ),
+}
+
+
+class LookupInput(FilterInput):
+    type = Choice(
+        [*_LISTS, "timeline", "session_history", "context", "handoff"], default="timeline"
+    )
+    query = Text(max_length=limits.REQUEST_BYTES, help_text="For knowledge, skills and graph.")
+    status = Text()
+    category = Text()
+    pinned = Flag(required=False)
+    limit = Count(1, 500, required=False)
+    offset = Count(0, 2**31, default=0)
+    token_budget = Budget(default=20_000)
+
+
+def look_up(call: Call) -> Result:
+    memory, given = call.memory(), LookupInput.parse(call.arguments)
+    kind, chosen = given["type"], event_filter(given)
+    page = {"limit": given.get("limit", 200 if kind == "tasks" else 10), "offset": given["offset"]}
+    room = given["token_budget"] * budget.BYTES_PER_TOKEN - ENVELOPE_BYTES
+    if kind in ("context", "handoff"):
+        shorter = {"days": 3, "max_cards": 5} if kind == "handoff" else {}
+        return context.context(memory, context.ContextInput.parse(shorter | call.arguments))
+    if kind in _LISTS:
+        key, listing = _LISTS[kind]
+        items, total = listing(memory, call.arguments | page)
+        return {key: budget.leading(items, room), "total": total}
+    if kind == "session_history" and "session_id" not in given:
+        sessions = events.recent_sessions(memory, chosen, **page)
+        described = budget.leading([context.describe_session(each) for each in sessions], room)
+        return {"sessions": described, "total": events.count_sessions(memory, chosen)}
+    found = events.list_events(memory, chosen, **page, oldest_first=kind == "session_history")
+    shown = budget.fit([Hit(event) for event in found], {}, room, recall.render_hit)
+    return {"events": shown, "total": events.count_events(memory, chosen)}

@@ -1,0 +1,141 @@
+"""The lists that REST serves by route, and MCP by lookup type."""
+
+from collections.abc import Callable
+from typing import Any, NotRequired, TypedDict
+
+from django.db.models import QuerySet
+
+from awareness.core import limits
+from awareness.core.errors import Invalid
+from awareness.protocol import cards as card_format
+from awareness.protocol.cards import CardBrief, CardReply, brief_card, describe_card
+from awareness.protocol.fields import Choice, Count, Flag, Input, Text
+from awareness.protocol.skills import SkillReply, describe_skill
+from awareness.protocol.tasks import STATUS_ALIASES, TaskReply, describe_task
+from memories.knowledge import graph, reviews, shelf, skills
+from memories.models import Card, Entity, Kind, Memory, Review, Skill
+from squads import board
+from squads.models import Task
+
+_ADVICE = {
+    Review.Reason.CONTRADICTION: "Supersede the one that is wrong, or dismiss this.",
+    Review.Reason.DUPLICATE: "Supersede or delete one of them, or dismiss this.",
+    Review.Reason.STALE: "Edit, archive or delete it, or dismiss this.",
+}
+
+
+class ListInput(Input):
+    aliases = {"query": ("search",), "level": ("severity",)}
+
+    limit = Count(1, 500, default=50)
+    offset = Count(0, 2**31, default=0)
+
+
+class CardListInput(ListInput):
+    query = Text(max_length=limits.REQUEST_BYTES, help_text="Search, instead of listing by date.")
+    status = Choice([*Card.Status.values, "all"], required=False, help_text="Current, by default.")
+    category = Text()
+    level = Choice(card_format.LEVELS, required=False, aliases=card_format.LEVEL_ALIASES)
+    key = Text()
+    user_id = Text()
+    pinned = Flag(required=False)
+
+
+class TaskListInput(ListInput):
+    limit = Count(1, 500, default=200)
+    status = Text(help_text="One or several, with commas. Every status, by default.")
+    priority = Choice(card_format.LEVELS, required=False, aliases=card_format.LEVEL_ALIASES)
+    user_id = Text()
+
+
+class SkillListInput(ListInput):
+    status = Choice([*Skill.Status.values, "merged", "all"], default="active")
+    sort = Choice(skills.ORDERS, default="decay_score")
+    query = Text(max_length=limits.REQUEST_BYTES, default="")
+    category = Text(default="", help_text="Only skills with this tag.")
+
+
+class EntityListInput(ListInput):
+    query = Text(default="", help_text="Part of a name. Also `search`.")
+    entity_type = Text()
+
+
+class ReviewListInput(ListInput):
+    limit = Count(1, 100, default=20)
+
+
+class EntityReply(TypedDict):
+    id: str
+    name: str
+    entity_type: str
+    hops: NotRequired[int]
+
+
+class ReviewReply(TypedDict):
+    id: str
+    reason: str
+    # The older first.
+    cards: list[CardBrief]
+    advice: str
+
+
+def list_cards(memory: Memory, body: Any, kind: str = Kind.CARD) -> tuple[list[CardReply], int]:
+    given = CardListInput.parse(body)
+    bounds = {name: given.pop(name) for name in ("limit", "offset")}
+    if given.get("category") in (Kind.RISK, Kind.FLAG):
+        kind = given.pop("category")
+    found, total = shelf.list_cards(memory, shelf.CardFilter(kind, **given), **bounds)
+    return [describe_card(card) for card in found], total
+
+
+def list_tasks(memory: Memory, body: Any) -> tuple[list[TaskReply], int]:
+    given = TaskListInput.parse(body)
+    statuses: list[str] = []
+    for name in given.get("status", "").lower().replace(",", " ").split():
+        if name != "all" and STATUS_ALIASES.get(name, name) not in Task.Status.values:
+            raise Invalid(f"status: must be one of {', '.join(Task.Status.values)}.")
+        # The SDKs ask only for pending and in_progress, and would never see a claimed task.
+        special = {"in_progress": ["claimed", "doing"], "all": Task.Status.values}
+        statuses += special.get(name, [STATUS_ALIASES.get(name, name)])
+    priority = Task.Priority[given["priority"].upper()] if "priority" in given else None
+    user_id = given.get("user_id", "")
+    tasks = board.list_tasks(memory, statuses=statuses, priority=priority, user_id=user_id)
+    return page(tasks, given, lambda task: describe_task(task, card_format.LISTED_CHARS))
+
+
+def list_skills(memory: Memory, body: Any) -> tuple[list[SkillReply], int]:
+    given = SkillListInput.parse(body)
+    found, total = skills.list_skills(memory, tag=given.pop("category"), **given)
+    return [describe_skill(skill) for skill in found], total
+
+
+def list_entities(memory: Memory, body: Any) -> tuple[list[EntityReply], int]:
+    given = EntityListInput.parse(body)
+    found = graph.entities(memory).filter(folded_name__contains=graph.fold(given["query"]))
+    if "entity_type" in given:
+        found = found.filter(entity_type__iexact=given["entity_type"])
+    return page(found.order_by("folded_name"), given, describe_entity)
+
+
+def list_reviews(memory: Memory, body: Any) -> tuple[list[ReviewReply], int]:
+    def describe(review: Review) -> ReviewReply:
+        return ReviewReply(
+            id=str(review.id),
+            reason=review.reason,
+            cards=[brief_card(card, 300) for card in (review.card, review.other) if card],
+            advice=_ADVICE[Review.Reason(review.reason)],
+        )
+
+    found = reviews.open_reviews(memory).select_related("card", "other")
+    return page(found, ReviewListInput.parse(body), describe)
+
+
+def describe_entity(entity: Entity) -> EntityReply:
+    return EntityReply(id=str(entity.id), name=entity.name, entity_type=entity.entity_type)
+
+
+def page(
+    rows: QuerySet[Any], given: dict[str, Any], describe: Callable[[Any], Any]
+) -> tuple[list[Any], int]:
+    chosen = rows[given["offset"] : given["offset"] + given["limit"]]
+    return [describe(row) for row in chosen], rows.count()

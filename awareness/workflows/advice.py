@@ -1,0 +1,77 @@
+"""What the server has to say about a write, once that is committed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from awareness.accounts.callers import Caller
+from memories import events as timeline
+from memories.filters import EventFilter
+from memories.knowledge import extraction, reviews, shelf, signals
+from memories.knowledge.reviews import Comparison
+from memories.knowledge.signals import Signal
+from memories.models import Card, Event, Memory, Review, Scope
+from memories.recording import NewEvent
+from squads import board
+from squads.models import Task
+
+# The writer is waiting. The worker compares the rest, and puts its doubts on the review list.
+CARDS_COMPARED = 10
+# More events than this at once are a transcript, not something that is happening now.
+EVENTS_WATCHED = 4
+
+
+@dataclass(frozen=True)
+class Advice:
+    comparisons: list[Comparison] = field(default_factory=list)
+    signals: list[Signal] = field(default_factory=list)
+    cards_for_a_skill: list[Card] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Unprocessed:
+    events: list[Event]
+    known_cards: list[Card]
+    open_tasks: list[Task]
+
+
+def advise(
+    caller: Caller, memory: Memory, written: Sequence[NewEvent], card_ids: Sequence[UUID]
+) -> Advice:
+    changed = shelf.in_order(shelf.current_cards(memory), card_ids[:CARDS_COMPARED])
+    comparisons = [reviews.compare(memory, card) for card in changed]
+    raised = [
+        Signal("contradiction", other)
+        for found in comparisons
+        for reason, other in found.doubts
+        if reason == Review.Reason.CONTRADICTION
+    ]
+    if 0 < len(written) <= EVENTS_WATCHED and written[-1].scope == Scope.TIMELINE:
+        text = "\n".join(event.content[:1000] for event in reversed(written))
+        raised += signals.about_text(memory, text, user_id=written[-1].user_id, own=card_ids)
+    listener = (caller.key_id, written[-1].session_id if written else "")
+    return Advice(
+        comparisons,
+        signals.unheard(raised, listener) if raised else [],
+        signals.cards_for_a_skill(memory, comparisons),
+    )
+
+
+def due_for_extraction(memory: Memory, written: dict[str, NewEvent]) -> Unprocessed | None:
+    """`written` has the new events by id. The session of the last is the one that is looked at."""
+    if not written:
+        return None
+    last = [*written.values()][-1]
+    fresh = [
+        event_id
+        for event_id, event in written.items()
+        if (event.session_id, event.user_id) == (last.session_id, last.user_id)
+        and event.scope == Scope.TIMELINE
+        and event.event_type not in extraction.MECHANICAL
+    ]
+    if not (due := extraction.gather(memory, last.session_id, last.user_id, fresh)):
+        return None
+    newest = timeline.list_events(memory, EventFilter(ids=due), limit=12, whole_bytes=0)
+    known = shelf.cards_for(memory, last.user_id).order_by("-updated_at").filter(kind="card")
+    tasks = board.list_tasks(memory, user_id=last.user_id).filter(finished=False)
+    return Unprocessed(newest[::-1], list(known[:5]), list(tasks[:5]))

@@ -1,0 +1,65 @@
+"""Delete anything by its id, or events by a filter, and all that was derived from them."""
+
+from django.db import transaction
+from django.db.models import Q
+
+from awareness.accounts.callers import Caller, Right, audit
+from awareness.core.errors import Invalid
+from awareness.core.ids import parse_id
+from awareness.workflows.insights import BRIEF_OF
+from memories import locks
+from memories.deletion import remove_events
+from memories.filters import EventFilter
+from memories.knowledge import cards, graph, shelf, skills
+from memories.models import Memory
+from squads import board
+
+_NOTHING = Q(id__in=[])
+
+
+@transaction.atomic
+def forget(caller: Caller, memory: Memory, chosen: EventFilter, *, dry_run: bool = False) -> int:
+    """Return how many things were named or matched, not counting those derived from them."""
+    caller.require(Right.DELETE)
+    if not chosen:
+        raise Invalid(
+            "filter: empty, which would delete everything. "
+            "Give ids, session_id, user_id, tags, since, until or metadata_filter."
+        )
+    if not dry_run:
+        locks.lock_whole_memory(memory.id)
+    events = list(chosen.apply(memory).values_list("id", flat=True))
+    tables = (
+        shelf.all_cards(memory),
+        skills.all_skills(memory),
+        board.all_tasks(memory),
+        graph.entities(memory),
+        graph.relations(memory),
+    )
+    # With further conditions, ids only narrow a choice of events.
+    only_ids = chosen == EventFilter(ids=chosen.ids)
+    by_id = Q(id__in=[parse_id(each) for each in chosen.ids]) if only_ids else _NOTHING
+    matched = len(events) + sum(table.filter(by_id).count() for table in tables)
+    if dry_run:
+        return matched
+
+    derived = Q(source_event_id__in=events) | _whole_session_or_user(chosen)
+    briefs = Q(external_id__in=[f"{BRIEF_OF}{each}" for each in events]) & ~Q(external_id="")
+    events += EventFilter().apply(memory).filter(briefs).values_list("id", flat=True)
+    remove_events(memory, events)
+    cards.delete_cards(memory, list(shelf.all_cards(memory).filter(by_id)))
+    gone = cards.forget_versions(memory, derived)
+    gone += skills.delete_skills(memory, skills.all_skills(memory).filter(by_id | derived))
+    gone += board.all_tasks(memory).filter(by_id | derived).delete()[0]
+    gone += graph.forget(memory, by_id, derived)
+    if matched or gone:
+        audit(caller, "events.delete", memory.id)
+    return matched
+
+
+def _whole_session_or_user(chosen: EventFilter) -> Q:
+    """What was submitted under that name goes too, even if it came with no event."""
+    names = {name for name, _ in chosen.matches}
+    if chosen != EventFilter(matches=chosen.matches) or names - {"session_id", "user_id"}:
+        return _NOTHING
+    return Q(*((f"{name}__in", list(map(str, values))) for name, values in chosen.matches))

@@ -1,0 +1,130 @@
+"""Store what a model made of a conversation. One bad item never costs the rest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypedDict
+from uuid import UUID
+
+from django.db import transaction
+
+from awareness.core.errors import Refusal
+from memories.knowledge import cards, graph, skills
+from memories.knowledge.cards import Draft, Outcome
+from memories.knowledge.origin import Origin, Writer
+from memories.recording import NewEvent, Receipt, record_events
+from memories.recording import Outcome as EventOutcome
+from squads import board
+from squads.models import Task
+
+SKIPPED = "skipped"
+# With an event's id, the external id of its brief, by which the brief is forgotten with it.
+BRIEF_OF = "brief-of:"
+
+
+@dataclass(frozen=True)
+class NewSkill:
+    fields: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class NewTask:
+    fields: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Completion:
+    task_id: str
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class NewEntity:
+    name: str
+    entity_type: str = ""
+
+
+@dataclass(frozen=True)
+class NewRelation:
+    source: str
+    target: str
+    predicate: str = "related_to"
+
+
+@dataclass(frozen=True)
+class Brief:
+    text: str
+
+
+Content = Draft | NewSkill | NewTask | Completion | NewEntity | NewRelation | Brief
+
+
+@dataclass(frozen=True)
+class Insight:
+    content: Content
+    origin: Origin
+    # Which of the same write's events it was drawn from.
+    event: int | None = None
+
+
+class Stored(TypedDict):
+    """Ids and fixed words only, since it is kept for a retry."""
+
+    outcome: str
+    id: str
+    reason: str
+
+
+def store(writer: Writer, insights: Sequence[Insight], receipt: Receipt) -> list[Stored]:
+    results = []
+    for insight in insights:
+        origin = insight.origin
+        if insight.event is not None:
+            if receipt.outcomes[insight.event] == EventOutcome.DELETED:
+                results.append(Stored(outcome=SKIPPED, id="", reason="Its event was deleted."))
+                continue
+            origin = replace(origin, source_event_id=UUID(receipt.ids[insight.event]))
+        try:
+            with transaction.atomic():
+                row_id, outcome = _store_one(writer, insight.content, origin)
+            results.append(Stored(outcome=outcome, id=str(row_id), reason=""))
+        except Refusal as refusal:
+            results.append(Stored(outcome=SKIPPED, id="", reason=refusal.message))
+    return results
+
+
+def _store_one(writer: Writer, content: Content, origin: Origin) -> tuple[object, str]:
+    caller, memory = writer.caller, writer.memory
+    match content:
+        case Draft():
+            card, outcome = cards.save_card(writer, content, origin)
+            return card.id, outcome
+        case NewSkill(fields):
+            skill, created = skills.upsert(writer, fields, origin)
+            return skill.id, Outcome.CREATED if created else Outcome.UPDATED
+        case NewTask(fields):
+            return _once(*board.add_task(writer, fields, origin))
+        case Completion(task_id, reason):
+            task, _ = board.move(caller, memory, task_id, Task.Status.DONE, result=reason)
+            return task.id, Outcome.UPDATED
+        case NewEntity(name, entity_type):
+            return _once(*graph.add_entity(writer, name, entity_type, origin))
+        case NewRelation(source, target, predicate):
+            return _once(*graph.add_relation(writer, source, predicate, target, origin))
+        case Brief(text):
+            brief = NewEvent(
+                text,
+                event_type="turn_brief",
+                session_id=origin.session_id,
+                user_id=origin.user_id,
+                agent_role=origin.agent_role,
+                occurred_at=origin.long_ago,
+                external_id=f"{BRIEF_OF}{origin.source_event_id}" if origin.source_event_id else "",
+            )
+            receipt = record_events(caller, memory, [brief])
+            writer.redactor.found.update(receipt.redactions)
+            written = receipt.outcomes == [EventOutcome.WRITTEN]
+            return receipt.ids[0], Outcome.CREATED if written else Outcome.DUPLICATE
+
+
+def _once(row: Any, created: bool) -> tuple[object, str]:
+    return row.id, Outcome.CREATED if created else Outcome.DUPLICATE

@@ -1,0 +1,40 @@
+"""A recall, as every front end makes it: search, then what the knowledge layer adds."""
+
+from dataclasses import replace
+
+from memories import events
+from memories.filters import EventFilter
+from memories.knowledge import links, shelf
+from memories.models import Event, Kind, Memory
+from memories.search import recall as search
+from memories.search.recall import Query, Recalled
+from memories.search.scoring import Fusion
+
+# Clients drop hits below this.
+CONFIDENT = 0.5
+
+
+def recall(memory: Memory, query: Query, *, counts_as_use: bool = True) -> Recalled:
+    recalled = search.recall(memory, query)
+    if not recalled.has_knowledge or query.fusion != Fusion.SCORE:
+        return recalled
+    hits = links.with_linked_cards(memory, query, recalled.hits)
+    hits = links.with_corrections_first(memory, query, hits)
+    confident = [hit.event for hit in hits if (hit.score or 0) >= CONFIDENT]
+    if counts_as_use:
+        shelf.count_use(memory, [each.id for each in confident if each.kind in shelf.CARD_KINDS])
+    return replace(recalled, hits=hits)
+
+
+def digest(memory: Memory, chosen: EventFilter, *, agent_role: str, limit: int) -> list[Event]:
+    """For no query: the asker's newest checkpoint, the most salient cards, the newest events."""
+    checkpoint = events.newest_checkpoint(memory, chosen, agent_role)
+    salient = shelf.current_cards(memory).filter(kind=Kind.CARD).order_by(*shelf.MOST_SALIENT)
+    ids = list(salient.values_list("id", flat=True)[: 10 * limit])
+    cards = shelf.in_order(chosen.searchable(memory), ids)[:limit]
+    newest = events.list_events(memory, chosen, limit=limit, whole_bytes=0)
+    distinct: dict[str, Event] = {}
+    half = limit // 2
+    for event in filter(None, [checkpoint, *cards[:half], *newest, *cards[half:]]):
+        distinct.setdefault(event.content[: events.PREVIEW_CHARS], event)
+    return list(distinct.values())[:limit]

@@ -1,0 +1,312 @@
+"""Change cards. Only an id, a key or an exact repeat ever replaces one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from awareness.accounts.callers import Caller, Right
+from awareness.core.errors import Conflict, Invalid
+from awareness.core.ids import digest
+from memories.knowledge import mirror, salience, shelf
+from memories.knowledge.origin import Origin, Writer
+from memories.models import Card, CardVersion, Kind, Memory, Review, Tombstone
+
+# A card that gives itself less than this for novelty or durability is dropped.
+LEAST_SELF_SCORE = 0.4
+DROPPED_KEPT_FOR = timedelta(days=30)
+TITLE_FROM_CHARS = 80
+
+_SAID = ("title", "summary", "category", "tags", "details", "metadata")
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A new card, or a change to one. What is None stays as it is."""
+
+    kind: str = Kind.CARD
+    title: str | None = None
+    summary: str | None = None
+    category: str | None = None
+    tags: Sequence[str] | None = None
+    details: dict[str, Any] = field(default_factory=dict)
+    metadata: dict[str, Any] | None = None
+    effective_at: datetime | None = None
+    status: str | None = None
+    pinned: bool | None = None
+    expires_at: datetime | None = None
+    never_expires: bool = False
+    key: str = ""
+    external_id: str = ""
+    # The id of the card that this changes, and the version of it that the writer saw.
+    updates: str = ""
+    version: int | None = None
+    # The id of a card that this one retires.
+    supersedes: str = ""
+
+
+class Outcome(StrEnum):
+    CREATED = "created"
+    UPDATED = "updated"
+    # Older than what its key already says, so it went into the history only.
+    BACKDATED = "backdated"
+    DUPLICATE = "duplicate"
+    DROPPED = "dropped"
+
+
+def save_card(writer: Writer, draft: Draft, origin: Origin) -> tuple[Card, Outcome]:
+    """Raises, before it changes anything, if the draft cannot be taken."""
+    memory = writer.memory
+    retiring = shelf.get_card(memory, draft.supersedes) if draft.supersedes else None
+    if draft.updates:
+        card, outcome = _edit(writer, shelf.get_card(memory, draft.updates), draft, origin)
+    else:
+        card, outcome = _add(writer, draft, origin)
+    if retiring and retiring != card and card.live:
+        _retire(memory, retiring, card)
+    return card, outcome
+
+
+@transaction.atomic
+def supersede(caller: Caller, memory: Memory, card_id: object, by: object = None) -> Card:
+    Writer(caller, memory)
+    card, successor = shelf.get_card(memory, card_id), shelf.get_card(memory, by) if by else None
+    if successor and (successor == card or not successor.live):
+        raise Invalid("superseded_by: must be another card, and a current one.")
+    return _retire(memory, card, successor)
+
+
+@transaction.atomic
+def restore(caller: Caller, memory: Memory, card_id: object) -> Card:
+    """Bring back a card that was dropped, retired or has just expired."""
+    writer, card = Writer(caller, memory), shelf.get_card(memory, card_id)
+    if card.status == Card.Status.DROPPED and (holder := _holder_of_key(writer.memory, card)):
+        # Had it not been dropped, it would have been a version of that card.
+        origin = Origin(card.session_id, card.user_id, card.agent_role, card.source_event_id)
+        _add_version(writer, holder, _said(card), origin, card.effective_at)
+        card.delete()
+        return _publish(writer.memory, holder)
+    draft = Draft(status=Card.Status.ACTIVE, never_expires=_has_expired(card))
+    return _edit(writer, card, draft, Origin())[0]
+
+
+def delete_cards(memory: Memory, cards: Sequence[Card]) -> None:
+    """With their history and reviews. Hold the whole memory's lock."""
+    ids = [card.id for card in cards]
+    mirror.hide(memory, ids)
+    Tombstone.across_tenants.bulk_create(
+        Tombstone(
+            id=card.id,
+            workspace_id=memory.workspace_id,
+            memory_id=memory.id,
+            identity=_identity(card),
+            deleted_at=timezone.now(),
+        )
+        for card in cards
+        if card.external_id
+    )
+    shelf.all_cards(memory).filter(id__in=ids).delete()
+
+
+def forget_versions(memory: Memory, derived: Q) -> int:
+    """Delete these versions. A card falls back on the newest that it has left, or goes too."""
+    versions = CardVersion.objects.of(memory.workspace_id).filter(derived, memory=memory)
+    touched = list(shelf.all_cards(memory).filter(id__in=versions.values("card")))
+    versions.delete()
+    emptied = []
+    for card in touched:
+        if newest := shelf.history(card).first():
+            card.version += 1
+            _adopt(card, newest)
+            _publish(memory, card)
+        else:
+            emptied.append(card)
+    delete_cards(memory, emptied)
+    return len(touched)
+
+
+def _add(writer: Writer, draft: Draft, origin: Origin) -> tuple[Card, Outcome]:
+    memory, cards = writer.memory, shelf.all_cards(writer.memory)
+    card = Card(**writer.stamp(origin), kind=draft.kind, key=draft.key, category="key_point")
+    card.external_id = draft.external_id
+    said = _merge(writer, card, draft)
+    supplied_time = draft.effective_at or origin.long_ago
+    if card.external_id:
+        if same := cards.filter(external_id=card.external_id).first():
+            return same, Outcome.DUPLICATE
+        if Tombstone.across_tenants.filter(memory=memory, identity=_identity(card)).exists():
+            raise Conflict("external_id: that card was deleted, so it was not stored again.")
+
+    if self_scored_too_low(draft.details):
+        card.status, outcome = Card.Status.DROPPED, Outcome.DROPPED
+    elif draft.status not in Card.RETIRED and (holder := _holder_of_key(memory, card)):
+        return _replace(writer, holder, draft, said, origin, supplied_time)
+    else:
+        card.status, outcome = draft.status or card.status, Outcome.CREATED
+    twins = cards.filter(fingerprint=_fingerprint(card, said))
+    # A risk that was settled can arise again.
+    if not card.external_id and (twin := twins.filter(status=card.status).first()):
+        if outcome == Outcome.DROPPED:
+            return twin, outcome
+        if not _has_expired(twin):
+            return _replace(writer, twin, draft, _said(twin), origin, None)
+    _set_options(card, draft)
+    _add_version(writer, card, said, origin, supplied_time)
+    return _publish(memory, card), outcome
+
+
+def _replace(
+    writer: Writer,
+    card: Card,
+    draft: Draft,
+    said: dict[str, Any],
+    origin: Origin,
+    supplied_time: datetime | None,
+) -> tuple[Card, Outcome]:
+    _check_change(writer, card, draft)
+    if supplied_time and supplied_time < card.effective_at:
+        if shelf.history(card).filter(effective_at=supplied_time, **said).exists():
+            return card, Outcome.DUPLICATE
+        _add_version(writer, card, said, origin, supplied_time)
+        card.save(update_fields=["version"])
+        return card, Outcome.BACKDATED
+    if _has_expired(card):
+        card.expires_at = None
+    return _change(writer, card, draft, said, origin, supplied_time)
+
+
+def _edit(writer: Writer, card: Card, draft: Draft, origin: Origin) -> tuple[Card, Outcome]:
+    _check_change(writer, card, draft)
+    if draft.effective_at and draft.effective_at < card.effective_at:
+        raise Invalid("effective_at: earlier than the current version, which an edit follows.")
+    reviving = not card.live and draft.status not in (None, *Card.RETIRED)
+    if reviving and (holder := _holder_of_key(writer.memory, card)):
+        raise Conflict(f"key: the card {holder.id} has it now. Supersede that one first.")
+    return _change(writer, card, draft, _merge(writer, card, draft), origin, draft.effective_at)
+
+
+def _check_change(writer: Writer, card: Card, draft: Draft) -> None:
+    if draft.version not in (None, card.version):
+        raise Conflict(
+            f"version: the card is at version {card.version}, not {draft.version}. "
+            "Read it again, and redo your change."
+        )
+    if draft.expires_at and not card.expires_at:
+        # Upkeep will delete the card, history and all.
+        writer.caller.require(Right.DELETE)
+
+
+def _change(
+    writer: Writer,
+    card: Card,
+    draft: Draft,
+    said: dict[str, Any],
+    origin: Origin,
+    supplied_time: datetime | None,
+) -> tuple[Card, Outcome]:
+    before = (card.status, card.pinned, card.expires_at, card.version)
+    card.status = draft.status or card.status
+    _set_options(card, draft)
+    # The same words with a later date count, or something dated in between would replace them.
+    if said != _said(card) or (supplied_time and supplied_time > card.effective_at):
+        _add_version(writer, card, said, origin, supplied_time)
+    unchanged = before == (card.status, card.pinned, card.expires_at, card.version)
+    return _publish(writer.memory, card), Outcome.DUPLICATE if unchanged else Outcome.UPDATED
+
+
+def _merge(writer: Writer, card: Card, draft: Draft) -> dict[str, Any]:
+    """What the card would say with the draft's changes, redacted."""
+    given = {name: value for name in _SAID if (value := getattr(draft, name)) is not None}
+    said: dict[str, Any] = _said(card) | writer.redactor.json(given)
+    said["details"] = card.details | said["details"]
+    # A title that was only the start of the text follows the text.
+    if draft.title is None and card.title == _title_from(card.summary):
+        said["title"] = _title_from(said["summary"])
+    if not (said["title"] or said["summary"]):
+        raise Invalid("summary: required. Say what is worth remembering.")
+    return said
+
+
+def _add_version(
+    writer: Writer, card: Card, said: dict[str, Any], origin: Origin, at: datetime | None
+) -> None:
+    """It becomes the current one, unless that took effect later."""
+    now, first = timezone.now(), card._state.adding
+    card.version += 1
+    version = CardVersion(
+        **writer.stamp(origin) | {"user_id": card.user_id},
+        **said,
+        card_id=card.id,
+        number=card.version,
+        effective_at=at or (now if first else max(now, card.effective_at)),
+    )
+    version.save(force_insert=True)
+    if first or version.effective_at >= card.effective_at:
+        _adopt(card, version)
+
+
+def _adopt(card: Card, version: CardVersion) -> None:
+    said = _said(version)
+    if not card._state.adding and (card.title, card.summary) != (version.title, version.summary):
+        Review.objects.of(card.workspace_id).filter(Q(card=card) | Q(other=card)).delete()
+    for name in (*_SAID, "effective_at", "source_event_id", "session_id"):
+        setattr(card, name, getattr(version, name))
+    card.fingerprint = _fingerprint(card, said)
+    salience.estimate(card)
+
+
+def _retire(memory: Memory, card: Card, successor: Card | None) -> Card:
+    card.status, card.superseded_by = Card.Status.SUPERSEDED, successor or card.superseded_by
+    return _publish(memory, card)
+
+
+def _publish(memory: Memory, card: Card) -> Card:
+    card.live, card.updated_at = card.status not in Card.RETIRED, timezone.now()
+    if card.live:
+        card.superseded_by = None
+    card.save(force_insert=card._state.adding)
+    mirror.show_card(memory, card)
+    return card
+
+
+def _set_options(card: Card, draft: Draft) -> None:
+    card.pinned = card.pinned if draft.pinned is None else draft.pinned
+    card.expires_at = None if draft.never_expires else draft.expires_at or card.expires_at
+
+
+def self_scored_too_low(details: dict[str, Any]) -> list[str]:
+    gated = ("novelty_score", "durability_score")
+    return [name for name in gated if details.get(name, 1) < LEAST_SELF_SCORE]
+
+
+def _holder_of_key(memory: Memory, card: Card) -> Card | None:
+    live = shelf.all_cards(memory).filter(live=True).exclude(key="")
+    return live.filter(key=card.key, user_id=card.user_id).first() if card.key else None
+
+
+def _said(statement: Card | CardVersion) -> dict[str, Any]:
+    return {name: getattr(statement, name) for name in _SAID}
+
+
+def _title_from(summary: str) -> str:
+    line = summary.partition("\n")[0].strip()
+    return line if len(line) <= TITLE_FROM_CHARS else line[: TITLE_FROM_CHARS - 1] + "…"
+
+
+def _has_expired(card: Card) -> bool:
+    return card.expires_at is not None and card.expires_at <= timezone.now()
+
+
+def _fingerprint(card: Card, said: dict[str, Any]) -> UUID:
+    parts = (card.memory_id, card.kind, card.key, card.user_id, said["title"], said["summary"])
+    return UUID(digest(*parts)[:32])
+
+
+def _identity(card: Card) -> UUID:
+    return UUID(digest(card.memory_id, "card", card.external_id)[:32])

@@ -1,0 +1,104 @@
+"""Entities and the relations between them, as agents submit them."""
+
+import re
+from dataclasses import dataclass
+
+from django.db.models import Q, QuerySet, Value
+from django.db.models.functions import StrIndex
+from django.db.models.lookups import GreaterThan
+
+from awareness.core.errors import Invalid, NotFound
+from awareness.core.ids import parse_id
+from awareness.core.limits import LABEL_CHARS
+from memories.knowledge.origin import Origin, Writer
+from memories.models import Entity, Memory, Relation
+
+
+@dataclass(frozen=True)
+class Neighbourhood:
+    # Each with its distance in hops, the nearest first.
+    entities: dict[Entity, int]
+    relations: list[Relation]
+
+
+def entities(memory: Memory) -> QuerySet[Entity]:
+    return Entity.objects.of(memory.workspace_id).filter(memory=memory)
+
+
+def relations(memory: Memory) -> QuerySet[Relation]:
+    return Relation.objects.of(memory.workspace_id).filter(memory=memory)
+
+
+def get_entity(memory: Memory, id_or_name: str) -> Entity:
+    named = Q(id=parse_id(id_or_name)) | Q(folded_name=fold(id_or_name))
+    if entity := entities(memory).filter(named).first():
+        return entity
+    raise NotFound("No such entity in this memory. List the entities to see their ids.")
+
+
+def add_entity(writer: Writer, name: str, entity_type: str, origin: Origin) -> tuple[Entity, bool]:
+    name, entity_type = _label(writer, name), _label(writer, entity_type)
+    if not name:
+        raise Invalid("name: required.")
+    entity, created = entities(writer.memory).get_or_create(
+        folded_name=fold(name)[:LABEL_CHARS],
+        defaults={**writer.stamp(origin), "name": name, "entity_type": entity_type},
+    )
+    if entity_type and entity.entity_type != entity_type:
+        entities(writer.memory).filter(id=entity.id).update(entity_type=entity_type)
+    return entity, created
+
+
+def add_relation(
+    writer: Writer, source: str, predicate: str, target: str, origin: Origin
+) -> tuple[Relation, bool]:
+    if fold(source) == fold(target):
+        raise Invalid("target: must differ from the source.")
+    return relations(writer.memory).get_or_create(
+        source=add_entity(writer, source, "", origin)[0],
+        predicate=_label(writer, predicate),
+        target=add_entity(writer, target, "", origin)[0],
+        defaults=writer.stamp(origin),
+    )
+
+
+def neighbourhood(memory: Memory, centres: list[Entity], *, hops: int, limit: int) -> Neighbourhood:
+    distance, frontier = dict.fromkeys(centres, 0), centres
+    followed: list[Relation] = []
+    for hop in range(1, hops + 1):
+        touching = relations(memory).filter(Q(source__in=frontier) | Q(target__in=frontier))
+        fresh = touching.exclude(id__in=[each.id for each in followed]).order_by("id")
+        step = list(fresh.select_related("source", "target")[: limit - len(followed)])
+        followed += step
+        ends = dict.fromkeys(end for each in step for end in (each.source, each.target))
+        frontier = [end for end in ends if end not in distance]
+        distance |= dict.fromkeys(frontier, hop)
+    return Neighbourhood({each: hop for each, hop in distance.items() if hop}, followed)
+
+
+def named_in(memory: Memory, text: str) -> list[Entity]:
+    text = fold(text)
+    contained = entities(memory).filter(GreaterThan(StrIndex(Value(text), "folded_name"), 0))
+    return [entity for entity in contained[:200] if mentions(text, entity.folded_name)]
+
+
+def mentions(folded_text: str, folded_name: str) -> bool:
+    """As a whole word, in scripts that have words."""
+    return bool(re.search(rf"(?<![a-z0-9]){re.escape(folded_name)}(?![a-z0-9])", folded_text))
+
+
+def forget(memory: Memory, named: Q, derived: Q) -> int:
+    """An entity that came from the same source stays only if another's relation needs it."""
+    gone = relations(memory).filter(named | derived).delete()[0]
+    needed = Q(id__in=relations(memory).values("source")) | Q(
+        id__in=relations(memory).values("target")
+    )
+    return gone + entities(memory).filter(named | (derived & ~needed)).delete()[0]
+
+
+def fold(name: str) -> str:
+    return " ".join(name.casefold().split())
+
+
+def _label(writer: Writer, text: str) -> str:
+    return writer.redactor.text(text).strip()[:LABEL_CHARS]

@@ -1,0 +1,57 @@
+"""Who wrote a piece of knowledge, and from what."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from django.utils import timezone
+
+from awareness.accounts.callers import Caller, Right
+from awareness.core.redaction import Redactor
+from memories import locks
+from memories.catalog import no_such_memory
+from memories.models import Memory
+
+
+@dataclass(frozen=True)
+class Origin:
+    session_id: str = ""
+    user_id: str = ""
+    agent_role: str = ""
+    source_event_id: UUID | None = None
+    occurred_at: datetime | None = None
+
+    @property
+    def long_ago(self) -> datetime | None:
+        """A bare date, or a client's slow clock, must not make today's news look old."""
+        old = self.occurred_at and timezone.now() - self.occurred_at > timedelta(days=1.5)
+        return self.occurred_at if old else None
+
+
+class Writer:
+    """One caller's changes to one memory. Make it inside their transaction.
+
+    It holds the whole memory's lock, so that a key, a version or a name is checked and taken
+    with nobody in between.
+    """
+
+    def __init__(self, caller: Caller, memory: Memory, need: Right = Right.WRITE) -> None:
+        caller.require(need)
+        locks.lock_whole_memory(memory.id)
+        if not Memory.objects.of(memory.workspace_id).filter(id=memory.id).exists():
+            raise no_such_memory()
+        self.caller, self.memory = caller, memory
+        self.redactor = Redactor(secrets=memory.redact_secrets)
+
+    def stamp(self, origin: Origin) -> dict[str, Any]:
+        """The columns that every derived row has."""
+        return {
+            "workspace_id": self.memory.workspace_id,
+            "memory_id": self.memory.id,
+            "key_id": self.caller.key_id,
+            "source_event_id": origin.source_event_id,
+            "session_id": origin.session_id,
+            "user_id": origin.user_id,
+            "agent_role": self.redactor.text(origin.agent_role),
+        }

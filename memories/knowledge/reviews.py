@@ -1,0 +1,110 @@
+"""Compare each card with its neighbours, and keep the short list of doubts that this raises."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from awareness.accounts.callers import Caller
+from awareness.core.errors import NotFound
+from awareness.core.ids import parse_id
+from memories import locks
+from memories.embedding.base import Embedder
+from memories.knowledge import likeness, salience, shelf
+from memories.knowledge.likeness import Neighbour
+from memories.knowledge.origin import Writer
+from memories.models import Card, Memory, Review
+
+# Closeness at which a card is wholly new, and at which it adds nothing.
+_NOVELTY_RANGE = (0.7, 1.7)
+SALIENCE_FIELDS = ("salience", "salience_parts")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    card: Card
+    neighbours: list[Neighbour]
+    doubts: list[tuple[str, Card]]
+
+
+def compare(memory: Memory, card: Card) -> Comparison:
+    """Find the card's neighbours, and put any doubt on the review list."""
+    near = likeness.neighbours(memory, card.text, user_id=card.user_id, besides=card.id)
+    doubts = [(reason, each.card) for each in near if (reason := likeness.doubt(card, each))][:3]
+    if doubts:
+        _note(memory, card, doubts)
+    return Comparison(card, near, doubts)
+
+
+def score(memory: Memory, card: Card, embedder: Embedder | None) -> None:
+    found = compare(memory, card)
+    # A correction is close to what it corrects, and is news all the same.
+    corrected = [other for reason, other in found.doubts if reason == Review.Reason.CONTRADICTION]
+    older = [x for x in found.neighbours if _age(x.card) < _age(card) and x.card not in corrected]
+    novelty = float(np.interp(older[0].closeness, _NOVELTY_RANGE, (1, 0))) if older else 1
+    why = f"close to the older card {older[0].card.id}" if novelty < 1 else "like no older card"
+    salience.judge(card, novelty, why, embedder)
+    weigh(memory, [card])
+    # Unless it was edited meanwhile, in which case it is due again.
+    shelf.all_cards(memory).filter(id=card.id, version=card.version).update(
+        **{name: getattr(card, name) for name in (*SALIENCE_FIELDS, "scored_at")}
+    )
+
+
+def weigh(memory: Memory, cards: Sequence[Card]) -> None:
+    disputed = set(disputes(memory).filter(card__in=cards).values_list("card", flat=True))
+    for card in cards:
+        salience.weigh(card, timezone.now(), disputed=card.id in disputed)
+
+
+def open_reviews(memory: Memory) -> QuerySet[Review]:
+    """Contradictions, then duplicates, then stale cards. Retiring either card settles one."""
+    current = shelf.current_cards(memory)
+    reviews = Review.objects.of(memory.workspace_id).filter(memory=memory, dismissed=False)
+    both_stand = reviews.filter(Q(other=None) | Q(other__in=current), card__in=current)
+    return both_stand.order_by("reason", "-id")
+
+
+def disputes(memory: Memory) -> QuerySet[Review]:
+    return open_reviews(memory).filter(reason=Review.Reason.CONTRADICTION)
+
+
+@transaction.atomic
+def dismiss(caller: Caller, memory: Memory, review_id: object) -> None:
+    """The cards are right as they are."""
+    Writer(caller, memory)
+    review = open_reviews(memory).filter(id=parse_id(review_id)).first()
+    if review is None:
+        raise NotFound("No such review in this memory. It may have been settled.")
+    review.dismissed = True
+    review.save(update_fields=["dismissed"])
+    reweigh(memory, [review.card])
+
+
+def reweigh(memory: Memory, cards: Sequence[Card]) -> None:
+    weigh(memory, cards)
+    shelf.all_cards(memory).bulk_update(cards, SALIENCE_FIELDS)
+
+
+@transaction.atomic
+def _note(memory: Memory, card: Card, doubts: list[tuple[str, Card]]) -> None:
+    locks.lock_whole_memory(memory.id)
+    now = shelf.current_cards(memory).in_bulk([card.id, *(other.id for _, other in doubts)])
+    for reason, other in doubts:
+        if all(x.id in now and now[x.id].version == x.version for x in (card, other)):
+            older, newer = sorted((now[card.id], now[other.id]), key=_age)
+            Review.objects.of(memory.workspace_id).get_or_create(
+                workspace_id=memory.workspace_id,
+                memory=memory,
+                card=older,
+                other=newer,
+                defaults={"reason": reason},
+            )
+            reweigh(memory, [older])
+
+
+def _age(card: Card) -> tuple[object, ...]:
+    return card.effective_at, card.id

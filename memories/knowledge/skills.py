@@ -1,0 +1,153 @@
+"""Skills: procedures that agents write down, apply, and report on."""
+
+import math
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from awareness.accounts.callers import Caller, Right
+from awareness.core.errors import Conflict, Invalid, NotFound
+from awareness.core.ids import digest, parse_id
+from memories.filters import EventFilter
+from memories.knowledge import mirror, shelf
+from memories.knowledge.origin import Origin, Writer
+from memories.models import Kind, Memory, Skill
+
+OUTCOMES = ("success", "partial", "failed")
+ORDERS = ("decay_score", "usage_count", "confidence", "last_used_at", "updated_at", "created_at")
+FAILURES_BEFORE_REVIEW = 3
+# Of an unused skill. Each use makes it fade more slowly.
+HALF_LIFE_DAYS = 30
+# Below this a skill is left out of the start-of-session context.
+FADED = 0.3
+_FLOOR = 0.1
+
+
+def all_skills(memory: Memory) -> QuerySet[Skill]:
+    return Skill.objects.of(memory.workspace_id).filter(memory=memory)
+
+
+def get_skill(memory: Memory, skill_id: object) -> Skill:
+    if skill := all_skills(memory).filter(id=parse_id(skill_id)).first():
+        return skill
+    raise NotFound("No such skill in this memory. List the skills to see their ids.")
+
+
+def list_skills(
+    memory: Memory, *, status: str, sort: str, query: str, tag: str, limit: int, offset: int
+) -> tuple[list[Skill], int]:
+    skills = all_skills(memory).filter(tags__contains=[tag] if tag else [])
+    skills = skills if status == "all" else skills.filter(status=status)
+    if query and status == Skill.Status.ACTIVE:
+        found = shelf.search(memory, skills, query, EventFilter(kinds=[Kind.SKILL]))
+        return found[offset : offset + limit], len(found)
+    skills = skills.filter(name__icontains=query).order_by(F(sort).desc(nulls_last=True), "-id")
+    return list(skills[offset : offset + limit]), skills.count()
+
+
+def growth_stage(skill: Skill) -> str:
+    sources = len(skill.source_card_ids)
+    if sources >= 5 and skill.usage_count >= 2:
+        return "evergreen"
+    return "budding" if sources >= 2 or skill.usage_count >= 2 else "seedling"
+
+
+def upsert(writer: Writer, fields: dict[str, Any], origin: Origin) -> tuple[Skill, bool]:
+    """A skill of the same name is revised, and keeps its record. True if this one is new."""
+    name = writer.redactor.text(fields["name"])
+    skill = all_skills(writer.memory).filter(name_digest=_name_digest(name)).first()
+    if skill is None:
+        return _revise(writer, Skill(**writer.stamp(origin)), fields), True
+    # Its words are now this writer's, and are forgotten with this source.
+    for column, value in writer.stamp(origin).items():
+        setattr(skill, column, value)
+    sources = [*skill.source_card_ids, *fields.get("source_card_ids", [])]
+    revived = {"status": Skill.Status.ACTIVE, **fields, "source_card_ids": sources}
+    return _revise(writer, skill, revived), False
+
+
+@transaction.atomic
+def edit(caller: Caller, memory: Memory, skill_id: object, fields: dict[str, Any]) -> Skill:
+    return _revise(Writer(caller, memory), get_skill(memory, skill_id), fields)
+
+
+def _revise(writer: Writer, skill: Skill, fields: dict[str, Any]) -> Skill:
+    memory = writer.memory
+    for name, value in writer.redactor.json(fields).items():
+        setattr(skill, name, value)
+    if not (skill.summary or skill.methods):
+        raise Invalid("methods: required. List the steps, or give a summary.")
+    skill.name_digest = _name_digest(skill.name)
+    if all_skills(memory).filter(name_digest=skill.name_digest).exclude(id=skill.id).exists():
+        raise Conflict("name: another skill has it.")
+    sources = shelf.all_cards(memory).filter(id__in=map(parse_id, skill.source_card_ids))
+    skill.source_card_ids = list(sources.order_by("id").values_list("id", flat=True))
+    if fields.get("status") == Skill.Status.ACTIVE:
+        skill.failures_in_a_row, skill.decay_score = 0, 1
+    skill.updated_at = skill.decayed_at = timezone.now()
+    skill.save()
+    mirror.show_skill(memory, skill)
+    return skill
+
+
+@transaction.atomic
+def apply(caller: Caller, memory: Memory, skill_id: object) -> Skill:
+    """A caller who can only read gets the skill, and its use is not counted."""
+    writer = Writer(caller, memory) if caller.may(Right.WRITE) else None
+    skill = get_skill(memory, skill_id)
+    if skill.status != Skill.Status.ACTIVE:
+        raise Conflict(f"This skill's status is {skill.status}. Write it again to use it.")
+    if writer:
+        skill.decay_score = 1
+        _used(memory, skill)
+    return skill
+
+
+@transaction.atomic
+def report(caller: Caller, memory: Memory, skill_id: object, outcome: str) -> Skill:
+    Writer(caller, memory)
+    skill = get_skill(memory, skill_id)
+    if outcome == "failed":
+        skill.failures_in_a_row += 1
+        skill.decay_score = max(round(skill.decay_score - 0.2, 3), _FLOOR)
+        skill.confidence = max(round(skill.confidence - 0.1, 3), _FLOOR)
+    elif outcome == "partial":
+        skill.failures_in_a_row, skill.decay_score = 0, 0.7
+    else:
+        skill.failures_in_a_row, skill.decay_score = 0, 1
+        skill.confidence = min(round(skill.confidence + 0.05, 3), 1)
+    if skill.failures_in_a_row >= FAILURES_BEFORE_REVIEW and skill.status == Skill.Status.ACTIVE:
+        skill.status = Skill.Status.NEEDS_REVIEW
+    return _used(memory, skill)
+
+
+def decay(memory: Memory, now: datetime) -> None:
+    """From the score that it has, so that time never undoes a failure."""
+    fading = list(all_skills(memory).filter(pinned=False, decayed_at__lt=now))
+    for skill in fading:
+        days = (now - skill.decayed_at).total_seconds() / 86_400
+        half_life = HALF_LIFE_DAYS * (1 + math.log1p(skill.usage_count))
+        skill.decay_score, skill.decayed_at = skill.decay_score * 0.5 ** (days / half_life), now
+    all_skills(memory).bulk_update(fading, ["decay_score", "decayed_at"])
+
+
+def delete_skills(memory: Memory, doomed: QuerySet[Skill]) -> int:
+    ids = list(doomed.values_list("id", flat=True))
+    mirror.hide(memory, ids)
+    return all_skills(memory).filter(id__in=ids).delete()[0]
+
+
+def _used(memory: Memory, skill: Skill) -> Skill:
+    skill.usage_count += 1
+    skill.last_used_at = skill.decayed_at = timezone.now()
+    skill.save()
+    mirror.show_skill(memory, skill)
+    return skill
+
+
+def _name_digest(name: str) -> UUID:
+    return UUID(digest(name.casefold().split())[:32])

@@ -1,0 +1,213 @@
+"""What agents and people curate: cards, skills and the graph."""
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from awareness.core.ids import new_id
+from awareness.core.limits import LABEL_CHARS
+from memories.models.events import Kind, MemoryRow
+
+
+class DerivedRow(MemoryRow):
+    """Knows where it came from, so that it can be forgotten with its source."""
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    source_event_id = models.UUIDField(null=True, db_index=True)
+    session_id = models.CharField(max_length=LABEL_CHARS, default="")
+    user_id = models.CharField(max_length=LABEL_CHARS, default="")
+    agent_role = models.TextField(default="")
+    key_id = models.UUIDField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        abstract = True
+
+
+class Statement(DerivedRow):
+    """What a card says. Each version keeps a copy."""
+
+    title = models.TextField()
+    summary = models.TextField()
+    category = models.TextField()
+    tags = ArrayField(models.TextField(), default=list)
+    # The writer's further fields: its own scores, evidence, a risk's level, and so on.
+    details = models.JSONField(default=dict)
+    metadata = models.JSONField(default=dict)
+    # Since when it has been true, which for an import is long before it was written.
+    effective_at = models.DateTimeField()
+
+    class Meta:
+        abstract = True
+
+
+class Card(Statement):
+    """A piece of knowledge, a risk or a flag, as it stands now."""
+
+    class Status(models.TextChoices):
+        ACTIVE = "active"
+        OPEN = "open"
+        IN_PROGRESS = "in_progress"
+        NOTED = "noted"
+        MITIGATED = "mitigated"
+        RESOLVED = "resolved"
+        ACKNOWLEDGED = "acknowledged"
+        ARCHIVED = "archived"
+        SUPERSEDED = "superseded"
+        DROPPED = "dropped"
+
+    # With one of these, a card is kept for its history but is in no search or context.
+    RETIRED = (Status.ACKNOWLEDGED, Status.ARCHIVED, Status.SUPERSEDED, Status.DROPPED)
+
+    kind = models.CharField(max_length=8, choices=Kind, default=Kind.CARD)
+    key = models.CharField(max_length=LABEL_CHARS, default="")
+    external_id = models.CharField(max_length=LABEL_CHARS, default="")
+    # What an exact repeat of this card would share with it.
+    fingerprint = models.UUIDField(db_index=True)
+    version = models.IntegerField(default=0)
+    status = models.CharField(max_length=16, choices=Status, default=Status.ACTIVE)
+    live = models.BooleanField(default=True)
+    superseded_by = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+    pinned = models.BooleanField(default=False)
+    expires_at = models.DateTimeField(null=True)
+    updated_at = models.DateTimeField(default=timezone.now)
+
+    salience = models.FloatField(default=0)
+    salience_parts = models.JSONField(default=dict)
+    # Null until a worker has compared it with its neighbours.
+    scored_at = models.DateTimeField(null=True)
+    use_count = models.IntegerField(default=0)
+    last_used_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["memory", "kind", "-updated_at"], name="card_newest"),
+            models.Index(
+                fields=["memory", "kind", "-salience", "-id"],
+                condition=Q(live=True),
+                name="card_salient",
+            ),
+            models.Index(
+                fields=["memory", "category", "-salience"],
+                condition=Q(live=True),
+                name="card_category",
+            ),
+            models.Index(
+                fields=["memory", "id"], condition=Q(live=True, pinned=True), name="card_pinned"
+            ),
+            models.Index(
+                fields=["memory", "id"],
+                condition=Q(live=True, scored_at=None),
+                name="card_unscored",
+            ),
+        ]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["memory", "key", "user_id"],
+                condition=Q(live=True) & ~Q(key=""),
+                name="one_live_card_per_key",
+            ),
+            models.UniqueConstraint(
+                fields=["memory", "external_id"],
+                condition=~Q(external_id=""),
+                name="one_card_per_external_id",
+            ),
+        ]
+
+    @property
+    def text(self) -> str:
+        """One text that stands alone, since some clients show nothing else."""
+        whole = self.summary.startswith(self.title.removesuffix("…"))
+        text = self.summary if whole else f"{self.title}: {self.summary}".removesuffix(": ")
+        mitigation = self.details.get("mitigation")
+        return f"{text}\nMitigation: {mitigation}" if mitigation else text
+
+
+class CardVersion(Statement):
+    card = models.ForeignKey(Card, models.CASCADE, related_name="+")
+    number = models.IntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["memory", "session_id"], name="version_session")]
+
+
+class Review(MemoryRow):
+    """A doubt about a card, for an agent or a person to settle. `other` is the newer card."""
+
+    class Reason(models.TextChoices):
+        CONTRADICTION = "contradiction"
+        DUPLICATE = "duplicate"
+        STALE = "stale"
+
+    id = models.UUIDField(primary_key=True, default=new_id, editable=False)
+    reason = models.CharField(max_length=16, choices=Reason)
+    card = models.ForeignKey(Card, models.CASCADE, related_name="+", db_index=False)
+    other = models.ForeignKey(Card, models.CASCADE, null=True, related_name="+")
+    # Kept, so that the same doubt is not raised again.
+    dismissed = models.BooleanField(default=False)
+
+    class Meta:
+        indexes = [models.Index(fields=["memory", "reason"], name="review_reason")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["card", "other"], nulls_distinct=False, name="one_review_per_pair"
+            )
+        ]
+
+
+class Skill(DerivedRow):
+    """A procedure, with a record of how well it has worked."""
+
+    class Status(models.TextChoices):
+        ACTIVE = "active"
+        NEEDS_REVIEW = "needs_review"
+        ARCHIVED = "archived"
+
+    name = models.TextField()
+    name_digest = models.UUIDField()
+    summary = models.TextField(default="")
+    methods = models.JSONField(default=list)
+    trigger_conditions = models.JSONField(default=list)
+    tags = ArrayField(models.TextField(), default=list)
+    pitfalls = ArrayField(models.TextField(), default=list)
+    verification = ArrayField(models.TextField(), default=list)
+    source_card_ids = ArrayField(models.UUIDField(), default=list)
+    status = models.CharField(max_length=16, choices=Status, default=Status.ACTIVE)
+    pinned = models.BooleanField(default=False)
+    confidence = models.FloatField(default=0.7)
+    failures_in_a_row = models.IntegerField(default=0)
+    usage_count = models.IntegerField(default=0)
+    last_used_at = models.DateTimeField(null=True)
+    decay_score = models.FloatField(default=1)
+    decayed_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["memory", "name_digest"], name="one_skill_per_name")
+        ]
+
+
+class Entity(DerivedRow):
+    name = models.CharField(max_length=LABEL_CHARS)
+    folded_name = models.TextField()
+    entity_type = models.TextField(default="")
+
+    class Meta:
+        verbose_name_plural = "entities"
+        constraints = [
+            models.UniqueConstraint(fields=["memory", "folded_name"], name="one_entity_per_name")
+        ]
+
+
+class Relation(DerivedRow):
+    source = models.ForeignKey(Entity, models.CASCADE, related_name="+", db_index=False)
+    predicate = models.CharField(max_length=LABEL_CHARS)
+    target = models.ForeignKey(Entity, models.CASCADE, related_name="+")
+
+    class Meta:
+        indexes = [models.Index(fields=["memory"], name="relation_of_memory")]
+        constraints = [
+            models.UniqueConstraint(fields=["source", "predicate", "target"], name="one_relation")
+        ]

@@ -1,0 +1,73 @@
+import pytest
+
+from tests.support.api import embed_everything
+from tests.support.notes import BILLING_NOTES, PROJECT_NOTES
+
+GENERATED = "web/gen/tokens.ts is overwritten by codegen, so hand edits vanish."
+
+
+def found_without_links(agent, query):
+    return {
+        hit["content"]
+        for fusion in ("keyword", "vector")
+        for hit in agent.recall(query, fusion=fusion)
+    }
+
+
+@pytest.fixture
+def stocked(agent):
+    agent.record_all(PROJECT_NOTES + BILLING_NOTES)
+    return agent
+
+
+def test_a_shared_path_finds_a_card_that_words_and_meaning_do_not(stocked):
+    query = "why is the checkout button purple?"
+    stocked.record("The checkout button turned purple after a change in /repo/web/gen/tokens.ts.")
+    stocked.card(GENERATED, user_id="u")
+    embed_everything()
+    assert GENERATED not in found_without_links(stocked, query)
+    direct, linked = stocked.recall(query)[:2]
+    assert (linked["content"], linked["via"]) == (GENERATED, "gen/tokens.ts")
+    assert 0.5 <= linked["score"] < direct["score"]
+    assert GENERATED not in stocked.recalled(query, scope="timeline")
+
+
+def test_a_relation_finds_a_card_that_words_and_meaning_do_not(stocked):
+    note, query = "Quokka Gate rejects names over 12 letters.", "what could break onboarding?"
+    stocked.card(note)
+    embed_everything()
+    assert note not in stocked.recalled(query)
+    stocked.submit(
+        relations=[{"source": "Onboarding", "predicate": "calls", "target": "Quokka Gate"}]
+    )
+    assert note not in found_without_links(stocked, query)
+    (hit,) = [hit for hit in stocked.recall(query) if hit["content"] == note]
+    assert hit["via"] == "Onboarding calls Quokka Gate"
+
+
+def test_a_name_that_many_cards_share_links_nothing(agent):
+    agent.record("The purple button is in gen/tokens.ts.")
+    agent.submit(knowledge_cards=[f"Line {n} of gen/tokens.ts" for n in range(6)])
+    assert [hit for hit in agent.recall("purple button") if "via" in hit] == []
+
+
+def test_neighbours(agent):
+    chain = [{"source": a, "predicate": "calls", "target": b} for a, b in ("AB", "BC", "DC", "DA")]
+    agent.submit(relations=chain, entities=[{"name": "c", "entity_type": "service"}])
+    card = agent.card("B retries twice.")
+    assert [
+        each["name"] for each in agent.ok("GET", "graph/entities?entity_type=service")["entities"]
+    ] == ["c"]
+    (b,) = agent.ok("GET", "graph/entities?search=b")["entities"]
+    near, far = (
+        agent.ok("GET", f"graph/entities/{b['id']}/neighbors?max_hops={n}") for n in (1, 4)
+    )
+    assert [(each["name"], each["hops"]) for each in far["neighbors"]] == [
+        ("A", 1),
+        ("c", 1),
+        ("D", 2),
+    ]
+    assert (len(near["relations"]), len(far["relations"])) == (2, 4)
+    assert [each["id"] for each in near["cards"]] == [card["id"]]
+    agent.tool("awareness_forget", ids=[b["id"]])
+    assert len(agent.ok("GET", "graph/entities/A/neighbors?max_hops=4")["relations"]) == 2

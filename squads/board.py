@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import Any
+from uuid import UUID
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -53,6 +54,7 @@ def move(
     expected: str = "",
     agent_role: str = "",
     result: str = "",
+    result_event_id: UUID | None = None,
 ) -> tuple[Task, bool]:
     """One conditional update. False if the task did not have the expected status."""
     caller.require(Right.WRITE)
@@ -65,7 +67,7 @@ def move(
     elif expected == Task.Status.OPEN:
         changes["holder_role"] = redactor.text(agent_role)
     if result:
-        changes["result"] = redactor.text(result)
+        changes |= {"result": redactor.text(result), "result_event_id": result_event_id}
     task = list_tasks(memory, statuses=[expected] if expected else ()).filter(id=parse_id(task_id))
     moved = bool(task.update(**changes))
     return get_task(memory, task_id), moved

@@ -33,6 +33,8 @@ class Task(DerivedRow):
     # The role that last took it from `open`.
     holder_role = models.TextField(default="")
     result = models.TextField(default="")
+    # The event that the result was drawn from, with which it is forgotten.
+    result_event_id = models.UUIDField(null=True)
     updated_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

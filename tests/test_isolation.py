@@ -125,7 +125,7 @@ NO_IDS = {
 
 def routes(patterns=None, prefix=""):
     for entry in patterns or get_resolver().url_patterns:
-        route = prefix + str(entry.pattern).replace("<str:", "<")
+        route = prefix + re.sub(r"<\w+:", "<", str(entry.pattern))
         if not isinstance(entry, URLResolver):
             yield route, entry.callback
         elif getattr(entry.urlconf_module, "__name__", "") != "allauth.urls":

@@ -6,6 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from awareness.api.base import Endpoint, documented, page_of, paged
+from awareness.core.cleaning import clean_text
 from awareness.protocol.cards import CardBrief, brief_card
 from awareness.protocol.fields import Count
 from awareness.protocol.lookups import EntityListInput, EntityReply, describe_entity, list_entities
@@ -48,7 +49,7 @@ class Neighbours(Endpoint):
     )
     def get(self, request: Request, memory_id: str, entity_id: str) -> Response:
         memory, given = self.memory(), self.query(NeighboursInput)
-        centre = graph.get_entity(memory, entity_id)
+        centre = graph.get_entity(memory, clean_text(entity_id))
         near = graph.neighbourhood(memory, [centre], hops=given["max_hops"], limit=given["limit"])
         wanted_type, part = given.get("entity_type", "").lower(), graph.fold(given["query"])
         naming = links.cards_naming(memory, [centre.name])[centre.name]

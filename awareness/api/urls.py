@@ -40,7 +40,7 @@ one_memory = [
     path("skills/<str:skill_id>/apply", skills.Apply.as_view()),
     path("skills/<str:skill_id>/use", skills.Use.as_view()),
     path("graph/entities", graph.Entities.as_view()),
-    path("graph/entities/<str:entity_id>/neighbors", graph.Neighbours.as_view()),
+    path("graph/entities/<path:entity_id>/neighbors", graph.Neighbours.as_view()),
     path("rules", guidance.Rules.as_view()),
     path("agents", guidance.Agents.as_view()),
     path("agents/prompt", guidance.AgentPrompt.as_view()),

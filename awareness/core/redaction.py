@@ -34,6 +34,8 @@ _NAME = (
     r"(?:pass(?:word|wd|phrase)|[_-](?:pass|pwd)|secret|token|credentials?"
     r"|(?:api|access|secret|private|auth|signing|encryption|account)[_-]?key)"
 )
+# Every match of the patterns that ignore case holds one of these, which are far quicker to find.
+_HINTS = ("pass", "pwd", "secret", "token", "credent", "key", "author", "bearer")
 _SECRET_NAME = re.compile(rf"(?:{_NAME}|authorization)$", re.IGNORECASE)
 _ASSIGNMENT = re.compile(
     rf"""(?P<name>{_NAME}) \\?["']?
@@ -69,7 +71,11 @@ class Redactor:
             text, count = pattern.subn(MARK, text)
             if count:
                 self.found[kind] += count
-        for pattern in (_URL_PASSWORD, _AUTHORIZATION, _FLAG):
+        text = _URL_PASSWORD.sub(self._credential, text)
+        folded = text.casefold()
+        if not any(hint in folded for hint in _HINTS):
+            return text
+        for pattern in (_AUTHORIZATION, _FLAG):
             text = pattern.sub(self._credential, text)
         return _ASSIGNMENT.sub(self._assignment, text)
 
@@ -91,7 +97,7 @@ class Redactor:
 
     def _without_private_spans(self, text: str) -> str:
         kept, depth, resume = [], 0, 0
-        for tag in _PRIVATE_TAG.finditer(text):
+        for tag in _PRIVATE_TAG.finditer(text) if "<" in text else ():
             if not tag[0].startswith("</"):
                 if depth == 0:
                     kept += [text[resume : tag.start()], MARK]

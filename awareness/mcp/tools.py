@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from django.utils import timezone
 
@@ -49,17 +50,19 @@ def _recall(call: Call) -> Result:
 
 def _record(call: Call) -> Result:
     arguments = call.arguments
-    changes_task = arguments.get("task_id") and not (
-        arguments.get("content") or arguments.get("items")
-    )
-    if changes_task or arguments.get("action") == "update_task":
+    writing = any(arguments.get(name) for name in ("content", "items", "insights"))
+    moving = arguments.get("task_id") and (arguments.get("status") or not writing)
+    reply: dict[str, Any] = {}
+    if moving or arguments.get("action") == "update_task":
         memory = call.memory(Right.WRITE)
-        task = tasks.move_task(call.caller, memory, arguments.get("task_id"), arguments)
-        if "id" not in task:
-            return task
-        return {**task, "status": "ok", "task_id": task.get("id"), "new_status": task["status"]}
-    reply = writes.write(call.caller, arguments, idempotency_key=call.idempotency_key)
-    return {**reply, "count": reply["accepted"]} if arguments.get("items") else reply
+        reply |= tasks.move_task(call.caller, memory, arguments.get("task_id"), arguments)
+        if "id" in reply:
+            reply |= {"status": "ok", "task_id": reply["id"], "new_status": reply["status"]}
+    if writing or not reply:
+        written = writes.write(call.caller, arguments, idempotency_key=call.idempotency_key)
+        counted = {"count": written["accepted"]} if arguments.get("items") else {}
+        reply = {**written, **counted, **reply}
+    return reply
 
 
 def _forget(call: Call) -> Result:

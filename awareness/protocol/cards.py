@@ -52,7 +52,7 @@ class CardInput(OriginInput):
     aliases = {
         "summary": ("content", "detail", "description", "text"),
         "level": ("severity",),
-        "effective_at": ("timestamp", "source_date", "created_at"),
+        "effective_at": ("timestamp", "source_date"),
         "version": ("base_version", "expected_version"),
     }
 
@@ -151,8 +151,6 @@ def parse_card(
         kind = given["category"]
     if kind != Kind.CARD:
         given["category"] = kind
-    if kind == Kind.RISK:
-        given.setdefault("level", "medium")
     return Draft(
         kind=kind,
         updates=updates,

@@ -8,7 +8,7 @@ from awareness.core import limits
 from awareness.protocol import block
 from awareness.protocol.events import clip, inert, timestamp
 from awareness.protocol.fields import Budget, Count, Flag, Input, Text
-from awareness.protocol.notes import NoteReply, describe_working_set
+from awareness.protocol.notes import FULL_TOKENS, NoteReply, describe_working_set
 from awareness.workflows.context import Briefing, Wanted, brief
 from memories.events import Session
 from memories.models import Card, Memory, Skill
@@ -31,8 +31,7 @@ class ContextInput(Input):
     max_sessions = Count(0, 20, default=5)
     max_cards = Count(0, 100, default=10)
     max_tasks = Count(0, 100, default=10)
-    # A ceiling that a full working set fits under. A usual reply is far smaller.
-    token_budget = ContextBudget(default=24_000)
+    token_budget = ContextBudget(default=FULL_TOKENS)
     user_id = Text(help_text="Only this end user.")
     agent_role = Text(help_text="Whose checkpoint to give.")
     render = Flag(default=False, help_text="Give `rendered_context` in place of the lists.")

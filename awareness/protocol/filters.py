@@ -47,7 +47,7 @@ def event_filter(given: dict[str, Any]) -> EventFilter:
         since=given.get("since"),
         until=given.get("until"),
         tags=given.get("tags", ()),
-        matches=matches,
+        matches=tuple(matches),
         excluded_sources=given.get("source_exclude", ()),
     )
 

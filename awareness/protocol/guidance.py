@@ -54,6 +54,12 @@ class PromptReply(TypedDict):
 def rules(memory: Memory, user_id: str) -> list[RuleReply]:
     cards = shelf.cards_for(memory, user_id).filter(kind=Kind.CARD).exclude(key__in=shelf.SECTIONS)
     best = cards.order_by("-pinned", *shelf.MOST_SALIENT)
+    typed = [
+        (rule_type, card)
+        for rule_type, categories in _RULE_TYPES.items()
+        for card in best.filter(category__in=categories)[:RULES_PER_TYPE]
+    ]
+    kept = sorted(typed, key=lambda each: (not each[1].pinned, -each[1].salience))[:MOST_RULES]
     return [
         RuleReply(
             id=str(card.id),
@@ -63,9 +69,8 @@ def rules(memory: Memory, user_id: str) -> list[RuleReply]:
             confidence=card.details.get("confidence", 0.8),
             tags=card.tags,
         )
-        for rule_type, categories in _RULE_TYPES.items()
-        for card in best.filter(category__in=categories)[:RULES_PER_TYPE]
-    ][:MOST_RULES]
+        for rule_type, card in sorted(kept, key=typed.index)
+    ]
 
 
 def rules_as_markdown(found: list[RuleReply]) -> str:

@@ -53,6 +53,7 @@ class SkillListInput(ListInput):
     sort = Choice(skills.ORDERS, default="decay_score")
     query = Text(max_length=limits.REQUEST_BYTES, default="")
     category = Text(default="", help_text="Only skills with this tag.")
+    user_id = Text(default="")
 
 
 class EntityListInput(ListInput):

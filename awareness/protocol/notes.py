@@ -6,6 +6,8 @@ from awareness.protocol.events import clip, inert
 from memories.knowledge.working_set import Note, WorkingSet
 from memories.search import budget
 
+# A ceiling that a full working set fits under. A usual one is far smaller.
+FULL_TOKENS = 32_000
 _TITLE_CHARS = 80
 _COUNT_BYTES = 220
 

@@ -33,7 +33,8 @@ class Lines(Json):
 
     def to_internal_value(self, data: Any) -> list[Any]:
         items = self.unwrap(data)
-        items = items.splitlines() if isinstance(items, str) else items
+        # Not cut into lines, which would cut a secret or a private span before its redaction.
+        items = [items] if isinstance(items, str) else items
         if not isinstance(items, list) or len(items) > _MOST_LINES:
             raise ValidationError(f"must be a list of at most {_MOST_LINES} items.")
         lines: list[Any] = []

@@ -91,9 +91,8 @@ def _gravest(risks: QuerySet[Card]) -> list[Card]:
 
 
 def _freshest_skills(memory: Memory, user_id: str) -> list[Skill]:
-    active = skills.all_skills(memory).filter(status=Skill.Status.ACTIVE)
+    active = skills.skills_for(memory, user_id).filter(status=Skill.Status.ACTIVE)
     fresh = active.filter(Q(decay_score__gt=skills.FADED) | Q(pinned=True))
-    fresh = fresh.filter(user_id__in=[user_id, ""]) if user_id else fresh
     best = fresh.order_by("-pinned", (F("decay_score") * F("confidence")).desc(), "id")
     # By age once they are chosen, since every use would otherwise reorder them.
     return sorted(best[:MOST_SKILLS], key=lambda skill: skill.id)

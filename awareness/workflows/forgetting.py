@@ -49,8 +49,9 @@ def forget(caller: Caller, memory: Memory, chosen: EventFilter, *, dry_run: bool
     remove_events(memory, events)
     cards.delete_cards(memory, list(shelf.all_cards(memory).filter(by_id)))
     gone = cards.forget_versions(memory, derived)
-    gone += skills.delete_skills(memory, skills.all_skills(memory).filter(by_id | derived))
+    gone += skills.forget(memory, by_id, derived)
     gone += board.all_tasks(memory).filter(by_id | derived).delete()[0]
+    board.all_tasks(memory).filter(result_event_id__in=events).update(result="")
     gone += graph.forget(memory, by_id, derived)
     if matched or gone:
         audit(caller, "events.delete", memory.id)

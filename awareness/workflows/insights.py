@@ -104,7 +104,14 @@ def _store_one(writer: Writer, content: Content, origin: Origin) -> tuple[object
         case NewTask(fields):
             return _once(*board.add_task(writer, fields, origin))
         case Completion(task_id, reason):
-            task, _ = board.move(caller, memory, task_id, Task.Status.DONE, result=reason)
+            task, _ = board.move(
+                caller,
+                memory,
+                task_id,
+                Task.Status.DONE,
+                result=reason,
+                result_event_id=origin.source_event_id,
+            )
             return task.id, Outcome.UPDATED
         case NewEntity(name, entity_type):
             return _once(*graph.add_entity(writer, name, entity_type, origin))

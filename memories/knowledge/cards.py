@@ -1,7 +1,7 @@
 """Change cards. Only an id, a key or an exact repeat ever replaces one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any
@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right
 from awareness.core.errors import Conflict, Invalid
-from awareness.core.ids import digest
+from awareness.core.ids import digest, new_id
 from memories.knowledge import mirror, salience, shelf
 from memories.knowledge.origin import Origin, Writer
 from memories.models import Card, CardVersion, Kind, Memory, Review, Tombstone
@@ -100,16 +100,21 @@ def delete_cards(memory: Memory, cards: Sequence[Card]) -> None:
     """With their history and reviews. Hold the whole memory's lock."""
     ids = [card.id for card in cards]
     mirror.hide(memory, ids)
+    versions = CardVersion.objects.of(memory.workspace_id).filter(card__in=ids)
+    identities = {
+        identity
+        for each in [*cards, *versions.exclude(source_event_id=None)]
+        for identity in _identities(each, _said(each))
+    }
     Tombstone.across_tenants.bulk_create(
         Tombstone(
-            id=card.id,
+            id=new_id(),
             workspace_id=memory.workspace_id,
             memory_id=memory.id,
-            identity=_identity(card),
+            identity=identity,
             deleted_at=timezone.now(),
         )
-        for card in cards
-        if card.external_id
+        for identity in identities
     )
     shelf.all_cards(memory).filter(id__in=ids).delete()
 
@@ -135,17 +140,20 @@ def _add(writer: Writer, draft: Draft, origin: Origin) -> tuple[Card, Outcome]:
     memory, cards = writer.memory, shelf.all_cards(writer.memory)
     card = Card(**writer.stamp(origin), kind=draft.kind, key=draft.key, category="key_point")
     card.external_id = draft.external_id
+    card.details = {"level": "medium"} if card.kind == Kind.RISK else {}
     said = _merge(writer, card, draft)
     supplied_time = draft.effective_at or origin.long_ago
-    if card.external_id:
-        if same := cards.filter(external_id=card.external_id).first():
-            return same, Outcome.DUPLICATE
-        if Tombstone.across_tenants.filter(memory=memory, identity=_identity(card)).exists():
-            raise Conflict("external_id: that card was deleted, so it was not stored again.")
+    if earlier := _sent_before(memory, card, said):
+        return (
+            earlier,
+            Outcome.DROPPED if earlier.status == Card.Status.DROPPED else Outcome.DUPLICATE,
+        )
 
-    if self_scored_too_low(draft.details):
+    if _scores_itself_too_low(draft.details):
         card.status, outcome = Card.Status.DROPPED, Outcome.DROPPED
     elif draft.status not in Card.RETIRED and (holder := _holder_of_key(memory, card)):
+        if holder.kind != card.kind:
+            raise Conflict(f"key: a {holder.kind} has it, which a {card.kind} cannot replace.")
         return _replace(writer, holder, draft, said, origin, supplied_time)
     else:
         card.status, outcome = draft.status or card.status, Outcome.CREATED
@@ -155,10 +163,25 @@ def _add(writer: Writer, draft: Draft, origin: Origin) -> tuple[Card, Outcome]:
         if outcome == Outcome.DROPPED:
             return twin, outcome
         if not _has_expired(twin):
-            return _replace(writer, twin, draft, _said(twin), origin, None)
+            return _replace(writer, twin, draft, _merge(writer, twin, draft), origin, None)
     _set_options(card, draft)
     _add_version(writer, card, said, origin, supplied_time)
     return _publish(memory, card), outcome
+
+
+def _sent_before(memory: Memory, card: Card, said: dict[str, Any]) -> Card | None:
+    """A retry or a second import must not undo what has happened to the card since."""
+    if not (identities := _identities(card, said)):
+        return None
+    if Tombstone.across_tenants.filter(memory=memory, identity__in=identities).exists():
+        raise Conflict("That card was deleted earlier, so it was not stored again.")
+    cards = shelf.all_cards(memory)
+    if card.external_id:
+        return cards.exclude(external_id="").filter(external_id=card.external_id).first()
+    versions = CardVersion.objects.of(memory.workspace_id).filter(
+        source_event_id=card.source_event_id, title=said["title"], summary=said["summary"]
+    )
+    return cards.filter(id__in=versions.values("card"), kind=card.kind, key=card.key).first()
 
 
 def _replace(
@@ -176,7 +199,8 @@ def _replace(
         _add_version(writer, card, said, origin, supplied_time)
         card.save(update_fields=["version"])
         return card, Outcome.BACKDATED
-    if _has_expired(card):
+    # An expiry belongs to the words that it was set for.
+    if _has_expired(card) or said["summary"] != card.summary:
         card.expires_at = None
     return _change(writer, card, draft, said, origin, supplied_time)
 
@@ -185,8 +209,9 @@ def _edit(writer: Writer, card: Card, draft: Draft, origin: Origin) -> tuple[Car
     _check_change(writer, card, draft)
     if draft.effective_at and draft.effective_at < card.effective_at:
         raise Invalid("effective_at: earlier than the current version, which an edit follows.")
-    reviving = not card.live and draft.status not in (None, *Card.RETIRED)
-    if reviving and (holder := _holder_of_key(writer.memory, card)):
+    card.key = draft.key or card.key
+    stays_live = (draft.status or card.status) not in Card.RETIRED
+    if stays_live and (holder := _holder_of_key(writer.memory, card)) and holder != card:
         raise Conflict(f"key: the card {holder.id} has it now. Supersede that one first.")
     return _change(writer, card, draft, _merge(writer, card, draft), origin, draft.effective_at)
 
@@ -197,7 +222,7 @@ def _check_change(writer: Writer, card: Card, draft: Draft) -> None:
             f"version: the card is at version {card.version}, not {draft.version}. "
             "Read it again, and redo your change."
         )
-    if draft.expires_at and not card.expires_at:
+    if draft.expires_at and not (card.expires_at and card.expires_at <= draft.expires_at):
         # Upkeep will delete the card, history and all.
         writer.caller.require(Right.DELETE)
 
@@ -224,7 +249,10 @@ def _merge(writer: Writer, card: Card, draft: Draft) -> dict[str, Any]:
     """What the card would say with the draft's changes, redacted."""
     given = {name: value for name in _SAID if (value := getattr(draft, name)) is not None}
     said: dict[str, Any] = _said(card) | writer.redactor.json(given)
-    said["details"] = card.details | said["details"]
+    # A rule restates the words, and some clients show it in their place.
+    outdated = {"actionable_rule"} if said["summary"] != card.summary else set()
+    kept = {name: value for name, value in card.details.items() if name not in outdated}
+    said["details"] = kept | said["details"]
     # A title that was only the start of the text follows the text.
     if draft.title is None and card.title == _title_from(card.summary):
         said["title"] = _title_from(said["summary"])
@@ -238,6 +266,14 @@ def _add_version(
 ) -> None:
     """It becomes the current one, unless that took effect later."""
     now, first = timezone.now(), card._state.adding
+    if (
+        not first
+        and said["summary"] == card.summary
+        and (card.summary or said["title"] == card.title)
+    ):
+        # The same words are no newer for a change of tags, and are still their source's.
+        origin = replace(origin, source_event_id=card.source_event_id, session_id=card.session_id)
+        at = at or card.effective_at
     card.version += 1
     version = CardVersion(
         **writer.stamp(origin) | {"user_id": card.user_id},
@@ -252,12 +288,13 @@ def _add_version(
 
 
 def _adopt(card: Card, version: CardVersion) -> None:
-    said = _said(version)
-    if not card._state.adding and (card.title, card.summary) != (version.title, version.summary):
+    changed = (
+        getattr(card, x) != getattr(version, x) for x in ("title", "summary", "effective_at")
+    )
+    if not card._state.adding and any(changed):
         Review.objects.of(card.workspace_id).filter(Q(card=card) | Q(other=card)).delete()
     for name in (*_SAID, "effective_at", "source_event_id", "session_id"):
         setattr(card, name, getattr(version, name))
-    card.fingerprint = _fingerprint(card, said)
     salience.estimate(card)
 
 
@@ -268,6 +305,7 @@ def _retire(memory: Memory, card: Card, successor: Card | None) -> Card:
 
 def _publish(memory: Memory, card: Card) -> Card:
     card.live, card.updated_at = card.status not in Card.RETIRED, timezone.now()
+    card.fingerprint = _fingerprint(card, _said(card))
     if card.live:
         card.superseded_by = None
     card.save(force_insert=card._state.adding)
@@ -280,9 +318,9 @@ def _set_options(card: Card, draft: Draft) -> None:
     card.expires_at = None if draft.never_expires else draft.expires_at or card.expires_at
 
 
-def self_scored_too_low(details: dict[str, Any]) -> list[str]:
+def _scores_itself_too_low(details: dict[str, Any]) -> bool:
     gated = ("novelty_score", "durability_score")
-    return [name for name in gated if details.get(name, 1) < LEAST_SELF_SCORE]
+    return any(details.get(name, 1) < LEAST_SELF_SCORE for name in gated)
 
 
 def _holder_of_key(memory: Memory, card: Card) -> Card | None:
@@ -308,5 +346,11 @@ def _fingerprint(card: Card, said: dict[str, Any]) -> UUID:
     return UUID(digest(*parts)[:32])
 
 
-def _identity(card: Card) -> UUID:
-    return UUID(digest(card.memory_id, "card", card.external_id)[:32])
+def _identities(row: Card | CardVersion, said: dict[str, Any]) -> list[UUID]:
+    """What the same card would share with this one if it were sent again."""
+    marks: list[object] = []
+    if isinstance(row, Card) and row.external_id:
+        marks.append(row.external_id)
+    if row.source_event_id:
+        marks.append([row.source_event_id, said["title"], said["summary"]])
+    return [UUID(digest(row.memory_id, "card", mark)[:32]) for mark in marks]

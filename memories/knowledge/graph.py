@@ -88,12 +88,13 @@ def mentions(folded_text: str, folded_name: str) -> bool:
 
 
 def forget(memory: Memory, named: Q, derived: Q) -> int:
-    """An entity that came from the same source stays only if another's relation needs it."""
+    """An entity that came from the same source passes to another's relation that needs it."""
     gone = relations(memory).filter(named | derived).delete()[0]
-    needed = Q(id__in=relations(memory).values("source")) | Q(
-        id__in=relations(memory).values("target")
-    )
-    return gone + entities(memory).filter(named | (derived & ~needed)).delete()[0]
+    for entity in entities(memory).filter(derived):
+        if heir := relations(memory).filter(Q(source=entity) | Q(target=entity)).first():
+            origin = ("source_event_id", "session_id", "user_id", "agent_role", "key_id")
+            entities(memory).filter(id=entity.id).update(**{x: getattr(heir, x) for x in origin})
+    return gone + entities(memory).filter(named | derived).delete()[0]
 
 
 def fold(name: str) -> str:

@@ -72,7 +72,7 @@ def with_corrections_first(memory: Memory, query: Query, hits: Sequence[Hit]) ->
 
     def place(hit: Hit, score: float | None) -> None:
         if hit.event.id not in placed:
-            if (correction := newer.get(hit.event.id)) in known:
+            if (correction := newer.pop(hit.event.id, None)) in known:
                 place(known[correction], score)
             placed[hit.event.id] = replace(hit, score=score, disputed_by=correction)
 

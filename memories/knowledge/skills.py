@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right
@@ -15,7 +15,7 @@ from awareness.core.ids import digest, parse_id
 from memories.filters import EventFilter
 from memories.knowledge import mirror, shelf
 from memories.knowledge.origin import Origin, Writer
-from memories.models import Kind, Memory, Skill
+from memories.models import Kind, Memory, Skill, SkillRevision
 
 OUTCOMES = ("success", "partial", "failed")
 ORDERS = ("decay_score", "usage_count", "confidence", "last_used_at", "updated_at", "created_at")
@@ -37,10 +37,23 @@ def get_skill(memory: Memory, skill_id: object) -> Skill:
     raise NotFound("No such skill in this memory. List the skills to see their ids.")
 
 
+def skills_for(memory: Memory, user_id: str) -> QuerySet[Skill]:
+    """One user's skills with those that name nobody; or everyone's."""
+    return all_skills(memory).filter(user_id__in=[user_id, ""]) if user_id else all_skills(memory)
+
+
 def list_skills(
-    memory: Memory, *, status: str, sort: str, query: str, tag: str, limit: int, offset: int
+    memory: Memory,
+    *,
+    status: str,
+    sort: str,
+    query: str,
+    tag: str,
+    user_id: str,
+    limit: int,
+    offset: int,
 ) -> tuple[list[Skill], int]:
-    skills = all_skills(memory).filter(tags__contains=[tag] if tag else [])
+    skills = skills_for(memory, user_id).filter(tags__contains=[tag] if tag else [])
     skills = skills if status == "all" else skills.filter(status=status)
     if query and status == Skill.Status.ACTIVE:
         found = shelf.search(memory, skills, query, EventFilter(kinds=[Kind.SKILL]))
@@ -59,12 +72,10 @@ def growth_stage(skill: Skill) -> str:
 def upsert(writer: Writer, fields: dict[str, Any], origin: Origin) -> tuple[Skill, bool]:
     """A skill of the same name is revised, and keeps its record. True if this one is new."""
     name = writer.redactor.text(fields["name"])
-    skill = all_skills(writer.memory).filter(name_digest=_name_digest(name)).first()
+    skill = all_skills(writer.memory).filter(name_digest=_name_digest(name, origin.user_id)).first()
     if skill is None:
         return _revise(writer, Skill(**writer.stamp(origin)), fields), True
-    # Its words are now this writer's, and are forgotten with this source.
-    for column, value in writer.stamp(origin).items():
-        setattr(skill, column, value)
+    SkillRevision(**writer.stamp(origin), skill=skill).save()
     sources = [*skill.source_card_ids, *fields.get("source_card_ids", [])]
     revived = {"status": Skill.Status.ACTIVE, **fields, "source_card_ids": sources}
     return _revise(writer, skill, revived), False
@@ -81,7 +92,7 @@ def _revise(writer: Writer, skill: Skill, fields: dict[str, Any]) -> Skill:
         setattr(skill, name, value)
     if not (skill.summary or skill.methods):
         raise Invalid("methods: required. List the steps, or give a summary.")
-    skill.name_digest = _name_digest(skill.name)
+    skill.name_digest = _name_digest(skill.name, skill.user_id)
     if all_skills(memory).filter(name_digest=skill.name_digest).exclude(id=skill.id).exists():
         raise Conflict("name: another skill has it.")
     sources = shelf.all_cards(memory).filter(id__in=map(parse_id, skill.source_card_ids))
@@ -135,7 +146,9 @@ def decay(memory: Memory, now: datetime) -> None:
     all_skills(memory).bulk_update(fading, ["decay_score", "decayed_at"])
 
 
-def delete_skills(memory: Memory, doomed: QuerySet[Skill]) -> int:
+def forget(memory: Memory, named: Q, derived: Q) -> int:
+    revisions = SkillRevision.objects.of(memory.workspace_id).filter(derived, memory=memory)
+    doomed = all_skills(memory).filter(named | derived | Q(id__in=revisions.values("skill")))
     ids = list(doomed.values_list("id", flat=True))
     mirror.hide(memory, ids)
     return all_skills(memory).filter(id__in=ids).delete()[0]
@@ -149,5 +162,5 @@ def _used(memory: Memory, skill: Skill) -> Skill:
     return skill
 
 
-def _name_digest(name: str) -> UUID:
-    return UUID(digest(name.casefold().split())[:32])
+def _name_digest(name: str, user_id: str) -> UUID:
+    return UUID(digest(name.casefold().split(), user_id)[:32])

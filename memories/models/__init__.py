@@ -17,6 +17,7 @@ from memories.models.knowledge import (
     Relation,
     Review,
     Skill,
+    SkillRevision,
 )
 
 __all__ = [
@@ -36,6 +37,7 @@ __all__ = [
     "Scope",
     "SearchState",
     "Skill",
+    "SkillRevision",
     "Thread",
     "Tombstone",
     "Vector",

@@ -189,6 +189,12 @@ class Skill(DerivedRow):
         ]
 
 
+class SkillRevision(DerivedRow):
+    """A later write to a skill. Their words mingle, so the skill goes with any of its sources."""
+
+    skill = models.ForeignKey(Skill, models.CASCADE, related_name="+")
+
+
 class Entity(DerivedRow):
     name = models.CharField(max_length=LABEL_CHARS)
     folded_name = models.TextField()

@@ -19,6 +19,8 @@ _TOKEN = regex.compile(
     rf"(?P<unspaced>[{_UNSPACED}]+)|{_LETTER}++(?:[_./:@-]{{1,3}}+{_LETTER}++)*+(?:\+\+|#)?",
     regex.V1,
 )
+# The same, for text in ASCII, at a quarter of the cost.
+_ASCII_TOKEN = re.compile(r"[A-Za-z0-9]++(?:[_./:@-]{1,3}+[A-Za-z0-9]++)*+(?:\+\+|#)?")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _CONTRACTION = re.compile(r"(?<=\w)(?:n['’]t|['’](?:s|d|m|ll|re|ve))\b", re.IGNORECASE)
 _JOINER = re.compile(r"[_./:@-]+")
@@ -94,10 +96,11 @@ def _lexemes(text: str, *, keep_stop_words: bool) -> list[str]:
         text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
     text = _CONTRACTION.sub("", text).replace("\\", "/")
     lexemes: list[str] = []
-    for token in _TOKEN.finditer(text):
-        if run := token["unspaced"]:
-            lexemes += _bigrams(run)
-        elif len(word := token[0]) <= MAX_LEXEME_CHARS:
+    for token in (_ASCII_TOKEN if text.isascii() else _TOKEN).finditer(text):
+        word = token[0]
+        if token.lastgroup == "unspaced":
+            lexemes += _bigrams(word)
+        elif len(word) <= MAX_LEXEME_CHARS:
             lexemes += _cached_word_lexemes(word, keep_stop_words)
         else:
             lexemes += _word_lexemes(word, keep_stop_words)

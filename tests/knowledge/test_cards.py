@@ -156,8 +156,9 @@ def test_an_expired_card_is_gone_at_once(agent):
     assert agent.recalled("freeze") == ["The freeze is on."]
 
 
-def test_a_caller_who_cannot_delete_cannot_make_a_card_expire(agent):
-    card = agent.card("Keep me.")
+@pytest.mark.parametrize("expiry", [None, "2100-01-01"])
+def test_a_caller_who_cannot_delete_cannot_make_a_card_expire(agent, expiry):
+    card = agent.card("Keep me.", expires_at=expiry)
     refused = agent.token().send("PATCH", f"{CARDS}/{card['id']}", {"expires_at": "2020-01-01"})
     assert (refused.status_code, agent.cards()) == (403, ["Keep me."])
 
@@ -200,7 +201,7 @@ def test_secrets_are_redacted_in_all_knowledge(agent):
         knowledge_cards=[card | {"metadata": {"m": said}}],
         risks=[{"title": "r", "mitigation": said}],
         action_items=[{"title": said, "detail": said}],
-        skills=[{"name": said, "methods": [said], "pitfalls": [said]}],
+        skills=[{"name": said, "methods": [said], "pitfalls": "<private>\n4711x\n</private>"}],
         relations=[{"source": said, "predicate": said, "target": "t"}],
         turn_brief=said,
         agent_role=said,
@@ -222,3 +223,42 @@ def test_lists_filter_and_search(agent):
     agent.record("SQLite is small.")
     for scope, kinds in (("insights", ["card"]), ("timeline", ["event"]), ("knowledge", ["card"])):
         assert [hit["type"] for hit in agent.recall("sqlite", scope=scope)] == kinds
+
+
+def test_a_change_of_tags_does_not_make_a_disputed_card_the_newer(agent):
+    old, new = agent.card("use npm"), agent.card("use pnpm, not npm")
+    agent.ok("PATCH", f"{CARDS}/{old['id']}", {"tags": ["js"], "title": "use npm"})
+    assert [hit["id"] for hit in agent.recall("npm")] == [new["id"], old["id"]]
+    assert agent.ok("GET", "insights/reviews")["total"] == 1
+
+
+def test_new_words_outdate_an_expiry_and_a_rule(agent):
+    agent.card("Freeze", key="deploy", expires_at="2100-01-01")
+    card = agent.card("Deploy on Monday", key="deploy", actionable_rule="Monday")
+    assert "expires_at" not in card
+    agent.ok(
+        "PATCH", f"{CARDS}/{card['id']}", card | {"summary": "Thursday", "actionable_rule": None}
+    )
+    assert [rule["rule"] for rule in agent.ok("GET", "rules")["rules"]] == ["Thursday"]
+
+
+def test_a_retried_event_does_not_bring_an_old_value_back(agent):
+    for day in ("Monday", "Thursday", "Monday"):
+        agent.record(day, insights={"knowledge_cards": [{"summary": day, "key": "k"}]})
+    assert agent.cards() == ["Thursday"]
+
+
+def test_a_risk_that_is_sent_again_takes_its_new_level(agent):
+    (risk,) = agent.submit(risks=["Disk may fill"])["risk_ids"]
+    agent.submit(risks=[{"summary": "Disk may fill", "level": "high"}])
+    agent.submit(risks=[{"action": f"update:{risk}", "mitigation": "Alert"}])
+    (stored,) = agent.ok("GET", "insights/risks")["risks"]
+    assert (stored["level"], stored["mitigation"]) == ("high", "Alert")
+
+
+def test_a_key_can_be_given_later_but_not_taken(agent):
+    first, second = (f"{CARDS}/{agent.card(text)['id']}" for text in ("otter", "walrus"))
+    assert agent.ok("PATCH", first, {"key": "identity"})["key"] == "identity"
+    assert agent.send("PATCH", second, {"key": "identity"}).status_code == 409
+    flag = {"summary": "x", "key": "identity", "category": "flag"}
+    assert agent.send("POST", CARDS, flag).status_code == 409

@@ -83,7 +83,7 @@ def test_a_section_is_cut_when_shown_and_stored_whole(agent):
 def test_pinned_notes_share_their_room_and_the_overflow_is_listed(agent):
     sizes = [7000, 7000, 4990, *[20] * 202]
     notes = [
-        {"title": f"Note {n}", "summary": "x" * size, "pinned": True}
+        {"title": f"Note {n}".ljust(80, "."), "summary": "x" * size, "pinned": True}
         for n, size in enumerate(sizes)
     ]
     ids = agent.submit(knowledge_cards=notes)["card_ids"]
@@ -91,8 +91,8 @@ def test_pinned_notes_share_their_room_and_the_overflow_is_listed(agent):
         agent.card("y" * 4000, key=key)
     *listed, count = agent.context()["user_preferences"][4:]
     assert [each["id"] for each in listed] == ids[:200]
-    assert [each["title"] for each in listed if "truncated" not in each] == ["Note 0", "Note 2"]
-    assert (listed[1]["title"], ids[1] in listed[1]["summary"]) == ("Note 1", True)
+    assert [each["title"][:6] for each in listed if "truncated" not in each] == ["Note 0", "Note 2"]
+    assert (listed[1]["title"][:6], ids[1] in listed[1]["summary"]) == ("Note 1", True)
     assert count["title"].startswith("5 more")
     assert ids[199] in instructions(agent)
 

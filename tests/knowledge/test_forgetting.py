@@ -71,3 +71,23 @@ def test_deleting_a_memory_takes_its_knowledge(agent):
     agent.card("zebra, not card", supersedes=agent.card("zebra old")["id"])
     agent.ok("DELETE", "")
     assert "zebra" not in whole_database()
+
+
+def test_what_was_edited_or_merged_still_goes_with_its_source(agent):
+    (task,) = agent.submit(action_items=["Plain task"])["task_ids"]
+    finished = {"completed_tasks": [{"task_id": task, "reason": "zebra"}]}
+    first = agent.record("one", insights=DERIVED | finished)
+    agent.ok("PATCH", f"{CARDS}/{first['card_ids'][0]}", {"tags": ["edited"]})
+    more = {"relations": [{"source": "zebra a", "target": "c"}], "skills": DERIVED["skills"]}
+    second = agent.record("two", insights=more)
+    for event in (first, second):
+        agent.ok("DELETE", f"content/{event['id']}")
+    assert "zebra" not in whole_database()
+
+
+def test_a_card_deleted_by_id_does_not_return_with_its_event(agent):
+    event = {"insights": {"knowledge_cards": ["zebra"]}, "external_id": "e"}
+    ids = agent.record("said", **event)["card_ids"]
+    assert agent.ok("POST", "content/delete", {"ids": ids})["deleted"] == 1
+    assert agent.record("said", **event)["cards_skipped"]
+    assert "zebra" not in whole_database()

@@ -71,3 +71,9 @@ def test_neighbours(agent):
     assert [each["id"] for each in near["cards"]] == [card["id"]]
     agent.tool("awareness_forget", ids=[b["id"]])
     assert len(agent.ok("GET", "graph/entities/A/neighbors?max_hops=4")["relations"]) == 2
+
+
+def test_an_entity_can_be_named_by_a_path(agent):
+    agent.submit(entities=["src/app.py"])
+    assert agent.ok("GET", "graph/entities/src/app.py/neighbors")["entity"]["name"] == "src/app.py"
+    assert agent.send("GET", "graph/entities/%00/neighbors").status_code == 404

@@ -158,3 +158,12 @@ def test_tasks_are_listed_and_moved(agent):
     assert agent.send("PATCH", f"insights/action-items/{low}", {"status": "odd"}).status_code == 400
     agent.record("High is done.")
     assert agent.tool("awareness_lookup", type="tasks", status="claimed")["total"] == 1
+
+
+def test_one_call_can_finish_a_task_and_record_what_was_learned(agent):
+    (task,) = agent.submit(action_items=["Do it"])["task_ids"]
+    said = {"content": "Done.", "insights": {"knowledge_cards": ["Learned."]}}
+    assert (
+        agent.tool("awareness_record", task_id=task, status="done", **said)["new_status"] == "done"
+    )
+    assert (agent.contents(), agent.cards()) == (["Done."], ["Learned."])

@@ -9,17 +9,20 @@ import numpy as np
 from memories.embedding.base import Floats
 
 # Below this a hit is noise, and is not returned.
-FLOOR = 0.1
+FLOOR = 0.05
+# How close the nearest passage comes by chance alone, by log10 of the number of passages.
+_CHANCE = {0: 0.27, 1.3: 0.47, 2.8: 0.84, 5: 1.0}
+_COVERAGE_WEIGHT = 0.65
 
 
-def confidence(cosine: Floats, coverage: Floats, nearness: Floats, passages: int) -> Floats:
-    """`cosine` is NaN where there is none, or where the model cannot read the query."""
-    # The more passages there are, the closer the nearest comes by chance alone.
-    chance = 0.17 + 0.085 * np.log10(max(passages, 1))
-    by_words = 9 * (coverage - 0.27)
-    by_both = 10 * (0.02 + 0.541 * cosine + 0.35 * coverage - chance)
-    evidence = np.where(np.isnan(cosine), by_words, np.maximum(by_both, by_words - 2))
-    return np.asarray(1 / (1 + np.exp(-(evidence + 0.75 * nearness))))
+def confidence(similarity: Floats, coverage: Floats, nearness: Floats, passages: int) -> Floats:
+    """`similarity` is on the gauge's scale, and NaN where there is no vector to go by."""
+    chance = np.interp(np.log10(max(passages, 1)), [*_CHANCE], [*_CHANCE.values()])
+    by_words = 10 * (coverage - 0.3)
+    by_both = 5 * (similarity + _COVERAGE_WEIGHT * coverage - chance)
+    # An identifier means nothing to the model, so words alone can still carry a hit.
+    evidence = np.where(np.isnan(similarity), by_words, np.maximum(by_both, by_words - 3))
+    return np.asarray(1 / (1 + np.exp(-(evidence + 0.5 * nearness))))
 
 
 def never_rising(scores: Floats) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memories.embedding.base import Floats
+from memories.search.analysis import analyse
 from memories.search.postings import ENTRY, Postings, Totals
 
 Ids = NDArray[np.int64]
@@ -17,11 +18,22 @@ B = 0.4
 THREAD_K1 = 1.2
 THREAD_B = 0.6
 QUESTION_WORDS = 6
+# These shape a question without naming its subject. They are indexed, for "make up" and the like.
+_WEAK = frozenset(
+    analyse(
+        """many much also now ever again once both each few more most other own same only up out
+        over here all no not may might must shall get got please"""
+    )
+)
+WEAK_WEIGHT = 0.25
 
 
 def query_weights(lexemes: list[str]) -> dict[str, float]:
     """A word that a long query keeps returning to is what the query is about."""
-    return {lexeme: 1 + np.log(count) for lexeme, count in Counter(lexemes).items()}
+    return {
+        lexeme: (1 + np.log(count)) * (WEAK_WEIGHT if lexeme in _WEAK else 1)
+        for lexeme, count in Counter(lexemes).items()
+    }
 
 
 class KeywordScores:

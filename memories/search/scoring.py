@@ -80,6 +80,8 @@ def _standard_cosine(cosine: Floats, sample: Floats, keyword: Floats) -> Floats:
 def _support(found: Candidates, own: Floats) -> Floats:
     """An answer often shares no word with the question, but the turn before it does."""
     adjacent = (np.diff(found.thread) == 0) & (np.diff(found.position) == 1)
+    # Parts of one long event are no witnesses for each other: length alone would win.
+    adjacent &= np.diff(found.text_digest) != 0
     support = np.zeros(len(own))
     support[1:] += PREVIOUS_WEIGHT * own[:-1] * adjacent
     support[:-1] += NEXT_WEIGHT * own[1:] * adjacent

@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right
 from awareness.core import sql
+from awareness.core.courtesy import giving_way
 from awareness.core.redaction import Redactor
 from memories import locks, repeats
 from memories.catalog import no_such_memory
@@ -21,6 +22,8 @@ from memories.models import Event, Memory, Scope
 from memories.search import index
 
 UPDATED_AT_PRECISION = timedelta(minutes=1)
+# Building one statement holds the interpreter, so a long list is stored in short ones.
+_EVENTS_PER_INSERT = 50
 
 _COUNT_BY_DAY = """
 INSERT INTO memories_daycount AS c (workspace_id, memory_id, stripe, day, events)
@@ -70,10 +73,10 @@ def record_events(
         return Receipt([], [], {})
     redactor = Redactor(secrets=memory.redact_secrets)
     now = timezone.now()
-    events = [_build(caller, memory, new, redactor, now) for new in new_events]
+    events = [_build(caller, memory, new, redactor, now) for new in giving_way(new_events)]
     repeats.identify(events)
     # Analysis is the slow part, so it is done before any lock is taken.
-    drafts = {event.id: index.draft_passages(event) for event in events}
+    drafts = {event.id: index.draft_passages(event) for event in giving_way(events)}
 
     ids, outcomes, fresh = [], [], []
     with transaction.atomic():
@@ -126,8 +129,10 @@ def _build(
 def store(memory: Memory, events: list[Event], drafts: dict[UUID, list[index.Draft]]) -> None:
     if not index.place_in_threads(memory, events, drafts):
         raise no_such_memory()
-    Event.objects.of(memory.workspace_id).bulk_create(events)
-    index.add_passages(memory, events, drafts)
+    for start in giving_way(range(0, len(events), _EVENTS_PER_INSERT)):
+        batch = events[start : start + _EVENTS_PER_INSERT]
+        Event.objects.of(memory.workspace_id).bulk_create(batch)
+        index.add_passages(memory, batch, drafts)
     transaction.on_commit(wake_embedder)
     if events[0].recorded_at - memory.updated_at > UPDATED_AT_PRECISION:
         # Skipped when locked, so that writers never queue on the memory's row.

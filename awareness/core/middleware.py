@@ -11,6 +11,7 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from redis import RedisError
 
+from awareness.core import courtesy
 from awareness.core.errors import Forbidden, Refusal, Unavailable
 
 logger = logging.getLogger(__name__)
@@ -28,7 +29,8 @@ class EdgeMiddleware:
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
         refusal = _foreign_request(request)
-        response = refusal_response(refusal) if refusal else self.get_response(request)
+        with courtesy.serving(int(request.META.get("CONTENT_LENGTH") or 0)):
+            response = refusal_response(refusal) if refusal else self.get_response(request)
         given = request.META.get("HTTP_X_TRACE_ID", "")
         response["X-Trace-Id"] = given if _TRACE_ID.fullmatch(given) else uuid4().hex
         if not response.streaming:

@@ -9,6 +9,7 @@ from typing import Any, NotRequired
 from awareness.accounts.callers import Caller
 from awareness.core import limits
 from awareness.core.cleaning import dump_json, parse_json
+from awareness.core.courtesy import giving_way
 from awareness.core.errors import Invalid, TooLarge
 from awareness.protocol import advice, insights
 from awareness.protocol.advice import AdviceReply
@@ -100,7 +101,7 @@ def write(caller: Caller, body: Any, *, idempotency_key: str = "") -> WriteReply
     given = WriteInput.parse(body)
     defaults = {name: value for name, value in body.items() if name not in _ENVELOPE_KEYS}
     items = _items(given)
-    parsed = [_event(item, defaults, given, within) for within, item in items]
+    parsed = [_event(item, defaults, given, within) for within, item in giving_way(items)]
     events = [event for event in parsed if event]
     envelopes = _envelopes(given, [item for _, item in items], parsed)
     recorded = record(

@@ -6,6 +6,8 @@ import sys
 import uvicorn
 
 if __name__ == "__main__":
+    # By default a thread that wakes from the database waits 5 ms for a busy one.
+    sys.setswitchinterval(0.0003)
     config = uvicorn.Config(
         "awareness.asgi:application",
         # A whole prompt can arrive in a URL: httptools takes 60 KB, and h11 does not.

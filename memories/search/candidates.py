@@ -87,7 +87,9 @@ def eligible(memory: Memory, chosen: EventFilter, within: Ids | None = None) -> 
 
 def newest_within(memory: Memory, chosen: EventFilter, window: Window, count: int) -> Ids:
     """For a query such as "what happened yesterday", which words and meaning cannot answer."""
-    events = chosen.searchable(memory).filter(occurred_at__range=(window.start, window.end))
+    # Of one kind where it can be, since the index on time is then already in order.
+    events = chosen.searchable(memory) if chosen.kinds else chosen.apply(memory)
+    events = events.filter(occurred_at__range=(window.start, window.end))
     newest = events.order_by("-occurred_at").values("id")[:count]
     passages = Passage.objects.of(memory.workspace_id).filter(event__in=newest)
     return np.array(passages.order_by("-id").values_list("id", flat=True)[:count], dtype=np.int64)

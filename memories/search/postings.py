@@ -23,7 +23,7 @@ PACK_AT_ONCE = 2048
 # Packing rewrites the lists of the open block, so this bounds its cost.
 BLOCK_PASSAGES = 4096
 # Past this many entries a query's commoner lexemes are left out: they weigh the least.
-ENTRIES_PER_QUERY = 40_000
+ENTRIES_PER_QUERY = 80_000
 LEXEMES_PER_QUERY = 64
 
 ENTRY = np.dtype([("passage", ">i8"), ("thread", ">i8"), ("count", ">i2"), ("length", ">i2")])

@@ -30,10 +30,11 @@ QUERY_CHARS = 6000
 # The caller's own keywords and made-up answer help, but count for less than the query.
 HINT_WEIGHT = 0.3
 MIN_DEPTH = 30
+LARGE_DEPTH = 100
 EXACT_DEPTH = 500
 MAX_DEPTH = 2000
 # How much further to look when a filter is tried on the best candidates, not on all events.
-FILTER_HEADROOM = 5
+FILTER_HEADROOM = 4
 
 # The model and the database both work outside the interpreter's lock, so they can work at once.
 _embedding = ThreadPoolExecutor(settings.WEB_THREADS, "query")
@@ -89,7 +90,9 @@ def recall(memory: Memory, query: Query) -> Recalled:
     if not totals.passages:
         return Recalled([])
     search = _Search(memory, query, totals)
-    depth = max(EXACT_DEPTH if query.exact else MIN_DEPTH, query.limit * 3 // 2)
+    # The larger the memory, the further down one list a hit can stand and still win overall.
+    usual = int(np.clip(np.sqrt(totals.passages) / 4.5, MIN_DEPTH, LARGE_DEPTH))
+    depth = max(EXACT_DEPTH if query.exact else usual, query.limit * 3 // 2)
     ranked, crowded = search.rank(depth)
     # Copies of one text, or parts of one long event, can fill the candidate lists.
     while crowded and depth < MAX_DEPTH:
@@ -171,12 +174,13 @@ class _Search:
     def _filtered_legs(self, depth: int) -> tuple[list[Ids], Floats]:
         """Listing all that a broad filter passes is slow, and the best of all usually suffice."""
         large = self.totals.passages > vectors.EXACT_UP_TO
-        if large and self.among is None and not self.query.chosen.kinds:
+        if large and self.among is None and not (self.query.chosen.kinds or self.query.exact):
             reach = depth * FILTER_HEADROOM
             legs, cosine_sample = self._best(reach)
             passing = self._passing(np.concatenate(legs))
             kept = [leg[np.isin(leg, passing)][:depth] for leg in legs]
-            if all(len(a) == depth or len(b) < reach for a, b in zip(kept, legs, strict=True)):
+            enough = min(depth, max(MIN_DEPTH, self.query.limit * 3 // 2))
+            if all(len(a) >= enough or len(b) < reach for a, b in zip(kept, legs, strict=True)):
                 return kept, cosine_sample
         if self.among is None:
             self.among = candidates.eligible(self.memory, self.query.chosen)

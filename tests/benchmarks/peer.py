@@ -89,7 +89,13 @@ class Peer:
                 print(json.dumps(ids[-1]), file=lines)
         with closing(sqlite3.connect(self.state / "index.db", timeout=60)) as index:
             counts = "SELECT (SELECT count(*) FROM memories) - (SELECT count(*) FROM embeddings)"
-            eventually(lambda: index.execute(counts).fetchone()[0] <= 0, 3600)
+            waiting, before = index.execute(counts).fetchone()[0], None
+            # It never makes up for a vector that an interrupted load lost.
+            while waiting > 0 and waiting != before:
+                time.sleep(3)
+                waiting, before = index.execute(counts).fetchone()[0], waiting
+            if waiting > 0:
+                note(f"The peer has no vector for {waiting} of its memories")
             # It mixes the last hour's words into short queries, which would count against it.
             earlier = time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime(time.time() - 7200))
             with index:

@@ -32,6 +32,7 @@ WRITERS = 8
 WRITING_SECONDS = 20
 LONG_QUERY_CHARS = 4000
 FRESH_WRITES = 20
+EXACT_QUERIES = 50
 
 
 class Workload:
@@ -160,7 +161,7 @@ def _shared_with_exact(work, memory):
     figures = {}
     for name, chosen in filters.items():
         search, shared, total = _search(memory, limit=10, token_budget=100_000, **chosen), 0, 0
-        for query in track(work.queries, f"Exact search, {name}"):
+        for query in track(work.queries[:EXACT_QUERIES], f"Exact search, {name}"):
             exact = {hit["id"] for hit in search(query, exact=True)}
             shared += len(exact.intersection(hit["id"] for hit in search(query)))
             total += len(exact)

@@ -1,8 +1,10 @@
 import logging
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 from django.apps import apps
 
+from awareness.core import courtesy
 from awareness.core.logs import MaskingFormatter
 from awareness.core.tenancy import ScopeMissing, TenantModel
 from memories.models import Event
@@ -57,3 +59,20 @@ def test_readiness_reports_each_part(agent, redis_down):
 def test_the_openapi_document_has_the_routes():
     paths = send("GET", "/api/openapi.json").json()["paths"]
     assert "post" in paths["/api/v1/memories/{memory_id}/retrieve"]
+
+
+def test_bulk_work_waits_for_a_small_request_but_is_not_starved(monkeypatch):
+    def bulk():
+        with courtesy.serving(courtesy.BULK_BYTES + 1):
+            done.extend(courtesy.giving_way(range(3)))
+
+    done = []
+    with ThreadPoolExecutor(1) as pool:
+        with courtesy.serving(0):
+            pool.submit(bulk).result(timeout=60)
+            assert done == [0, 1, 2]
+            monkeypatch.setattr(courtesy, "_LONGEST_WAIT", 600)
+            waiting = pool.submit(bulk)
+            assert wait([waiting], timeout=0.2).not_done
+        waiting.result(timeout=60)
+    assert done == [0, 1, 2] * 2

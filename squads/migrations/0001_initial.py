@@ -10,8 +10,8 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("accounts", "0002_initial"),
-        ("memories", "0002_knowledge"),
+        ("accounts", "0001_initial"),
+        ("memories", "0001_initial"),
     ]
 
     operations = [
@@ -70,6 +70,7 @@ class Migration(migrations.Migration):
                 ),
                 ("holder_role", models.TextField(default="")),
                 ("result", models.TextField(default="")),
+                ("result_event_id", models.UUIDField(null=True)),
                 ("updated_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "memory",

@@ -17,6 +17,7 @@ from awareness.core.ids import digest, new_id
 from memories.knowledge import mirror, salience, shelf
 from memories.knowledge.origin import Origin, Writer
 from memories.models import Card, CardVersion, Kind, Memory, Review, Tombstone
+from memories.models.knowledge import Statement
 
 # A card that gives itself less than this for novelty or durability is dropped.
 LEAST_SELF_SCORE = 0.4
@@ -328,7 +329,7 @@ def _holder_of_key(memory: Memory, card: Card) -> Card | None:
     return live.filter(key=card.key, user_id=card.user_id).first() if card.key else None
 
 
-def _said(statement: Card | CardVersion) -> dict[str, Any]:
+def _said(statement: Statement) -> dict[str, Any]:
     return {name: getattr(statement, name) for name in _SAID}
 
 
@@ -346,7 +347,7 @@ def _fingerprint(card: Card, said: dict[str, Any]) -> UUID:
     return UUID(digest(*parts)[:32])
 
 
-def _identities(row: Card | CardVersion, said: dict[str, Any]) -> list[UUID]:
+def _identities(row: Statement, said: dict[str, Any]) -> list[UUID]:
     """What the same card would share with this one if it were sent again."""
     marks: list[object] = []
     if isinstance(row, Card) and row.external_id:

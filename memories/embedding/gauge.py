@@ -39,8 +39,8 @@ _OTHER_SCRIPTS = (
         "Кто выиграл матч?": "Хозяева победили, забив два гола.",
     },
 )
-# For a model that cannot tell these answers apart, so that its noise is not magnified.
-_USUAL_SPAN = 0.5
+# Where wrong answers scatter widely, a good one must stand that much further above them.
+_LEAST_SPAN_IN_DEVIATIONS = 10
 
 
 @dataclass(frozen=True)
@@ -64,8 +64,7 @@ class Gauge:
             return wrong, float(block.diagonal().mean() - wrong.mean())
 
         wrong, span = contrast(_ENGLISH)
-        if span <= 2 * wrong.std():
-            span = _USUAL_SPAN
+        span = max(span, _LEAST_SPAN_IN_DEVIATIONS * float(wrong.std()), 0.01)
         foreign_span = np.mean([contrast(group)[1] for group in _OTHER_SCRIPTS])
         return cls(questions.shape[1], float(wrong.mean()), span, bool(foreign_span > span / 3))
 

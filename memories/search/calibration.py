@@ -13,6 +13,8 @@ FLOOR = 0.05
 # How close the nearest passage comes by chance alone, by log10 of the number of passages.
 _CHANCE = {0: 0.27, 1.3: 0.47, 2.8: 0.84, 5: 1.0}
 _COVERAGE_WEIGHT = 0.65
+# With no shared word or date, a passage less similar than this is unrelated, however few there are.
+_LEAST_SIMILARITY = 0.15
 
 
 def confidence(similarity: Floats, coverage: Floats, nearness: Floats, passages: int) -> Floats:
@@ -22,7 +24,8 @@ def confidence(similarity: Floats, coverage: Floats, nearness: Floats, passages:
     by_both = 5 * (similarity + _COVERAGE_WEIGHT * coverage - chance)
     # An identifier means nothing to the model, so words alone can still carry a hit.
     evidence = np.where(np.isnan(similarity), by_words, np.maximum(by_both, by_words - 3))
-    return np.asarray(1 / (1 + np.exp(-(evidence + 0.5 * nearness))))
+    unrelated = (similarity < _LEAST_SIMILARITY) & (coverage == 0) & (nearness < 0.5)
+    return np.where(unrelated, 0, 1 / (1 + np.exp(-(evidence + 0.5 * nearness))))
 
 
 def never_rising(scores: Floats) -> Floats:

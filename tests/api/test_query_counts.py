@@ -29,9 +29,10 @@ def test_recall(stocked, limit):
     assert queries(lambda: stocked.tool("awareness_recall", query="refund", limit=limit)) == 7
 
 
-@pytest.mark.parametrize(("events", "expected"), [(1, 9), (5, 8), (50, 8), (200, 14)])
+@pytest.mark.parametrize(("events", "expected"), [(1, 9), (5, 8), (6, 11), (200, 14)])
 def test_record(stocked, events, expected):
     # The key, the memory, locks, repeats, threads, events, passages with their vector rows,
     # and the day's count. A short write also looks for pitfalls and decisions to warn of.
+    # Six events are enough to ask for extraction, which reads them, known cards and open tasks.
     # Each further 50 events take two more.
     assert queries(lambda: stocked.record_all(f"note {n}" for n in range(events))) == expected

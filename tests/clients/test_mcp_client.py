@@ -25,7 +25,7 @@ def test_it_records_and_recalls_by_a_paraphrase(account, mode, version, others):
             ) as client,
         ):
             assert client.protocol_version == version
-            assert len((await client.list_tools()).tools) == 4
+            assert len((await client.list_tools()).tools) == 9
             for content in [note, *PROJECT_NOTES[:others]]:
                 await client.call_tool("awareness_record", {"content": content})
             account.wait_for_vectors()

@@ -2,10 +2,10 @@
 
 from awareness.accounts.callers import Right
 from awareness.core.errors import Invalid
+from awareness.core.text import clip
 from awareness.mcp.calls import Call, Result
 from awareness.protocol import curation
 from awareness.protocol.cards import CardInput, describe_card, describe_version, describe_whole
-from awareness.protocol.events import clip
 from awareness.protocol.fields import Choice, Text
 from memories.knowledge import cards, reviews, shelf
 from memories.models import Card

@@ -2,8 +2,9 @@
 
 from typing import Any, TypedDict
 
+from awareness.core.text import clip
 from awareness.protocol.cards import brief_card
-from awareness.protocol.events import clip, inert
+from awareness.protocol.events import inert
 from awareness.workflows.advice import Advice, Unprocessed
 from memories.knowledge.signals import Signal
 from memories.models import Review

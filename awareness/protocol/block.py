@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from awareness.core.text import opens_with
 from awareness.protocol.events import inert
 from memories.search import budget
 from memories.search.recall import Hit
@@ -28,7 +29,7 @@ Item = dict[str, Any]
 
 def _said(item: Item) -> str:
     title, summary = item["title"], item["summary"]
-    repeated = item.get("category") != "state" and summary.startswith(title.removesuffix("…"))
+    repeated = item.get("category") != "state" and opens_with(summary, title)
     return str(summary if repeated else f"{title}: {summary}".removesuffix(": "))
 
 

@@ -3,7 +3,8 @@
 from typing import Any, NotRequired, TypedDict
 
 from awareness.core import limits
-from awareness.protocol.events import clip, timestamp
+from awareness.core.text import clip
+from awareness.protocol.events import timestamp
 from awareness.protocol.fields import (
     Anything,
     Choice,

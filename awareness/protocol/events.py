@@ -46,10 +46,6 @@ def timestamp(moment: datetime) -> str:
     return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
-def clip(text: str, chars: int) -> str:
-    return text if len(text) <= chars else text[: chars - 1] + "…"
-
-
 def inert(text: str) -> str:
     """Stored text cannot close or forge a client's block. The length stays, so budgets hold."""
     return _TAG_START.sub("[", text)

@@ -3,7 +3,7 @@
 from typing import Any, TypedDict
 
 from awareness.core.errors import NotFound
-from awareness.protocol.events import clip
+from awareness.core.text import clip
 from awareness.protocol.fields import Input, Text
 from memories.knowledge import shelf
 from memories.models import Kind, Memory

@@ -2,7 +2,8 @@
 
 from typing import NotRequired, TypedDict
 
-from awareness.protocol.events import clip, inert
+from awareness.core.text import clip
+from awareness.protocol.events import inert
 from memories.knowledge.working_set import Note, WorkingSet
 from memories.search import budget
 

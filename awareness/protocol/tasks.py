@@ -4,8 +4,9 @@ from typing import Any, NotRequired, TypedDict
 
 from awareness.accounts.callers import Caller
 from awareness.core import limits
+from awareness.core.text import clip
 from awareness.protocol.cards import LEVEL_ALIASES, LEVELS
-from awareness.protocol.events import clip, timestamp
+from awareness.protocol.events import timestamp
 from awareness.protocol.fields import Choice, Input, Label, Text
 from memories.models import Memory
 from squads import board

@@ -10,6 +10,7 @@ from kombu.exceptions import KombuError
 
 from awareness.core import sql
 from awareness.core.redis import RedisDown, redis_client
+from awareness.core.text import opens_with
 from memories.embedding import loader
 from memories.embedding.base import Embedder, EmbedderDown, Floats, literal
 
@@ -130,7 +131,7 @@ def requeue_other_models(embedder: Embedder) -> None:
 
 def _wording(actor: str, title: str, text: str) -> str:
     said = text if actor.lower() in _PLAIN_ROLES else f"{actor}: {text}"
-    return f"{title}\n{said}" if title and not text.startswith(title.removesuffix("…")) else said
+    return f"{title}\n{said}" if title and not opens_with(text, title) else said
 
 
 def _embed(embedder: Embedder, texts: dict[int, str]) -> dict[int, Floats]:

@@ -14,6 +14,7 @@ from django.utils import timezone
 from awareness.accounts.callers import Caller, Right
 from awareness.core.errors import Conflict, Invalid
 from awareness.core.ids import digest, new_id
+from awareness.core.text import clip
 from memories.knowledge import mirror, salience, shelf
 from memories.knowledge.origin import Origin, Writer
 from memories.models import Card, CardVersion, Kind, Memory, Review, Tombstone
@@ -334,8 +335,7 @@ def _said(statement: Statement) -> dict[str, Any]:
 
 
 def _title_from(summary: str) -> str:
-    line = summary.partition("\n")[0].strip()
-    return line if len(line) <= TITLE_FROM_CHARS else line[: TITLE_FROM_CHARS - 1] + "…"
+    return clip(summary.partition("\n")[0].strip(), TITLE_FROM_CHARS)
 
 
 def _has_expired(card: Card) -> bool:

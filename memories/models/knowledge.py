@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from awareness.core.ids import new_id
 from awareness.core.limits import LABEL_CHARS
+from awareness.core.text import opens_with
 from memories.models.events import Kind, MemoryRow
 
 
@@ -118,7 +119,7 @@ class Card(Statement):
     @property
     def text(self) -> str:
         """One text that stands alone, since some clients show nothing else."""
-        whole = self.summary.startswith(self.title.removesuffix("…"))
+        whole = opens_with(self.summary, self.title)
         text = self.summary if whole else f"{self.title}: {self.summary}".removesuffix(": ")
         mitigation = self.details.get("mitigation")
         return f"{text}\nMitigation: {mitigation}" if mitigation else text

@@ -4,7 +4,6 @@ This costs less than half the CPU of Django's own ASGI handler for each request.
 """
 
 import os
-from collections.abc import Awaitable, Callable
 from typing import Any
 
 from a2wsgi import WSGIMiddleware
@@ -14,11 +13,9 @@ from django.core.wsgi import get_wsgi_application
 from awareness.core import limits
 from awareness.core.cleaning import dump_json
 from awareness.core.errors import TooLarge
+from awareness.live import Message, Receive, Send, respond
+from awareness.protocol.holding import SCOPE_KEY, Hold
 from memories.embedding import loader
-
-Message = dict[str, Any]
-Receive = Callable[[], Awaitable[Message]]
-Send = Callable[[Message], Awaitable[None]]
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "awareness.settings")
 _wsgi: Any = get_wsgi_application()
@@ -56,7 +53,11 @@ async def application(scope: Message, receive: Receive, send: Send) -> None:
     framing = (b"content-length", b"transfer-encoding")
     headers = [header for header in scope["headers"] if header[0] not in framing]
     headers.append((b"content-length", b"%d" % len(body)))
-    await _django({**scope, "headers": headers}, replay, send)
+
+    async def ask(hold: Hold, reply: Send) -> None:
+        await _django({**scope, "headers": headers, SCOPE_KEY: hold}, replay, reply)
+
+    await respond(ask, receive, send)
 
 
 async def _refuse(send: Send) -> None:

@@ -79,6 +79,7 @@ CELERY_BEAT_SCHEDULE = {
         "memories.tasks.tend_vector_indexes": 15,
         "memories.tasks.score_cards": 2,
         "memories.tasks.nightly_upkeep": 300,
+        "squads.tasks.end_lapsed_leases": 15,
         "awareness.accounts.tasks.purge_expired": 60,
     }.items()
 }

@@ -11,6 +11,7 @@ from awareness.core import sql
 
 _WRITER_STRIPES = 64
 _INDEX_STRIPE = _WRITER_STRIPES
+_BOARD_STRIPE = _INDEX_STRIPE + 1
 
 
 def stripe_of(identity: UUID) -> int:
@@ -30,8 +31,12 @@ def try_lock_index(memory_id: UUID) -> bool:
     return bool(sql.run(statement, [_lock_space(memory_id), _INDEX_STRIPE])[0][0])
 
 
+def lock_board(memory_id: UUID) -> None:
+    _lock(memory_id, [_BOARD_STRIPE])
+
+
 def lock_whole_memory(memory_id: UUID) -> None:
-    _lock(memory_id, range(_INDEX_STRIPE + 1))
+    _lock(memory_id, range(_BOARD_STRIPE + 1))
 
 
 def _lock(memory_id: UUID, stripes: Iterable[int]) -> None:

@@ -1,25 +1,32 @@
-"""Create tasks, list them, and change their status."""
+"""Read a board. A read first ends the leases that have run out, so none waits for a worker."""
 
 from collections.abc import Sequence
-from typing import Any
-from uuid import UUID
+from dataclasses import dataclass
 
 from django.db.models import QuerySet
-from django.utils import timezone
 
-from awareness.accounts.callers import Caller, Right
 from awareness.core.errors import NotFound
 from awareness.core.ids import parse_id
-from awareness.core.redaction import Redactor
-from memories.knowledge.origin import Origin, Writer
 from memories.models import Memory
-from squads.models import Task
+from squads.ledger import all_entries, all_tasks, open_ledger, read_state
+from squads.models import Entry, Task
+from squads.state import State
 
 
-def all_tasks(memory: Memory) -> QuerySet[Task]:
-    """Unfinished first, then by priority and age."""
-    tasks = Task.objects.of(memory.workspace_id).filter(memory=memory)
-    return tasks.order_by("finished", "priority", "id")
+@dataclass(frozen=True)
+class Page:
+    tasks: list[Task]
+    total: int
+    # Read before the tasks, so whoever follows the log from here misses nothing.
+    state: State
+
+
+def settle(memory: Memory) -> State:
+    state = read_state(memory)
+    if not state.has_lapsed_lease:
+        return state
+    with open_ledger(memory) as ledger:
+        return ledger.state
 
 
 def list_tasks(
@@ -29,45 +36,54 @@ def list_tasks(
     return all_tasks(memory).filter(**{name: value for name, value in conditions.items() if value})
 
 
-def get_task(memory: Memory, task_id: object) -> Task:
-    if task := all_tasks(memory).filter(id=parse_id(task_id)).first():
-        return task
-    raise NotFound("No such task in this memory. List the tasks to see their ids.")
+def unfinished(memory: Memory, user_id: str = "") -> QuerySet[Task]:
+    return list_tasks(memory, user_id=user_id).filter(finished_at=None)
 
 
-def add_task(writer: Writer, fields: dict[str, Any], origin: Origin) -> tuple[Task, bool]:
-    """True if it is new. Only an unfinished task with the very same words is a repeat."""
-    task = Task(**writer.stamp(origin), **writer.redactor.json(fields))
-    same = {"title": task.title, "detail": task.detail, "user_id": task.user_id}
-    if twin := all_tasks(writer.memory).filter(finished=False, **same).first():
-        return twin, False
-    task.save(force_insert=True)
-    return task, True
-
-
-def move(
-    caller: Caller,
+def read_page(
     memory: Memory,
-    task_id: object,
-    status: str,
     *,
-    expected: str = "",
-    agent_role: str = "",
-    result: str = "",
-    result_event_id: UUID | None = None,
-) -> tuple[Task, bool]:
-    """One conditional update. False if the task did not have the expected status."""
-    caller.require(Right.WRITE)
-    redactor = Redactor(secrets=memory.redact_secrets)
-    changes: dict[str, Any] = {"status": status, "updated_at": timezone.now()}
-    # One client drops the expectation, and two of its workers must not both win.
-    expected = Task.Status.OPEN if status == Task.Status.CLAIMED else expected
-    if status == Task.Status.OPEN:
-        changes["holder_role"] = ""
-    elif expected == Task.Status.OPEN:
-        changes["holder_role"] = redactor.text(agent_role)
-    if result:
-        changes |= {"result": redactor.text(result), "result_event_id": result_event_id}
-    task = list_tasks(memory, statuses=[expected] if expected else ()).filter(id=parse_id(task_id))
-    moved = bool(task.update(**changes))
-    return get_task(memory, task_id), moved
+    limit: int,
+    offset: int = 0,
+    statuses: Sequence[str] = (),
+    priority: int | None = None,
+    user_id: str = "",
+) -> Page:
+    state = settle(memory)
+    tasks = list_tasks(memory, statuses=statuses, priority=priority, user_id=user_id)
+    if statuses and not set(statuses) & set(Task.FINISHED):
+        # It changes nothing, but tells the index where to stop.
+        tasks = tasks.filter(finished_at=None)
+    if priority or user_id:
+        total = tasks.count()
+    else:
+        total = sum(state.totals[status] for status in set(statuses or Task.Status.values))
+    return Page(list(tasks[offset : offset + limit]), total, state)
+
+
+def find_task(memory: Memory, task_id: object) -> Task:
+    """As it is stored, with a lease that may have run out."""
+    try:
+        return all_tasks(memory).get(id=parse_id(task_id))
+    except Task.DoesNotExist:
+        raise no_such_task() from None
+
+
+def no_such_task() -> NotFound:
+    return NotFound("No such task in this memory. List the tasks to see their ids.")
+
+
+def get_task(memory: Memory, task_id: object) -> Task:
+    settle(memory)
+    return find_task(memory, task_id)
+
+
+def history(memory: Memory, task: Task) -> QuerySet[Entry]:
+    return all_entries(memory).filter(task_id=task.id)
+
+
+def entries_after(memory: Memory, number: int, limit: int) -> list[tuple[Entry, Task | None]]:
+    """Each with its task as that stands now, unless it was deleted."""
+    entries = list(all_entries(memory).filter(number__gt=number)[:limit])
+    tasks = all_tasks(memory).in_bulk({entry.task_id for entry in entries})
+    return [(entry, tasks.get(entry.task_id)) for entry in entries]

@@ -1,8 +1,13 @@
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
 from django.db import models
-from django.db.models import ExpressionWrapper, Q
+from django.db.models import Q
 from django.utils import timezone
 
-from memories.models import DerivedRow
+from memories.models import DerivedRow, MemoryRow
+
+# Unfinished tasks by priority and age, then the finished, the latest first.
+BOARD_ORDER = ("-finished_at", "priority", "id")
 
 
 class Task(DerivedRow):
@@ -19,23 +24,125 @@ class Task(DerivedRow):
         MEDIUM = 2, "medium"
         LOW = 3, "low"
 
+    UNDER_WAY = (Status.CLAIMED, Status.DOING)
+    FINISHED = (Status.DONE, Status.FAILED)
+
     title = models.TextField()
     detail = models.TextField(default="")
     context = models.TextField(default="")
     estimated_effort = models.TextField(default="")
     priority = models.SmallIntegerField(choices=Priority, default=Priority.MEDIUM)
+    # Stored for the clients that send it. It grants and hides nothing.
+    visibility = models.TextField(default="")
+    # Rises with each edit, but not with a move.
+    version = models.IntegerField(default=1)
+    # The keys and members that have changed what the task asks for.
+    editor_ids = ArrayField(models.UUIDField(), default=list)
+
+    depends_on = ArrayField(models.UUIDField(), default=list)
+    # Those of them that are not done. Kept here, so that a claim reads this row alone.
+    blocked_by = ArrayField(models.UUIDField(), default=list)
+
     status = models.CharField(max_length=16, choices=Status, default=Status.OPEN)
-    finished = models.GeneratedField(
-        expression=ExpressionWrapper(Q(status__in=["done", "failed"]), models.BooleanField()),
-        output_field=models.BooleanField(),
-        db_persist=True,
-    )
-    # The role that last took it from `open`.
+    # The role that last took it from `open`, and its key or, for a person, its member.
     holder_role = models.TextField(default="")
+    holder_id = models.UUIDField(null=True)
+    claim_digest = models.CharField(max_length=64, default="")
+    claims = models.IntegerField(default=0)
+    lease_seconds = models.IntegerField(default=0)
+    lease_expires_at = models.DateTimeField(null=True)
+    lapses = models.SmallIntegerField(default=0)
+
+    handoff = models.JSONField(default=dict)
     result = models.TextField(default="")
-    # The event that the result was drawn from, with which it is forgotten.
-    result_event_id = models.UUIDField(null=True)
+    # Why it has its present status.
+    reason = models.TextField(default="")
+    verified_by = models.TextField(default="")
     updated_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True)
 
     class Meta:
-        indexes = [models.Index(fields=["memory", "finished", "priority", "id"], name="task_board")]
+        indexes = [
+            models.Index(fields=["memory", *BOARD_ORDER], name="task_order"),
+            models.Index(fields=["memory", "status", *BOARD_ORDER], name="task_column"),
+            models.Index(
+                fields=["memory", "priority", "id"],
+                condition=Q(status="open", blocked_by=[]),
+                name="task_ready",
+            ),
+            models.Index(
+                fields=["memory", "lease_expires_at"],
+                condition=Q(lease_expires_at__isnull=False),
+                name="task_lease",
+            ),
+            GinIndex(fields=["depends_on"], fastupdate=False, name="task_dependents"),
+        ]
+        constraints = [
+            models.CheckConstraint(
+                condition=Q(lease_expires_at=None) | Q(status__in=["claimed", "doing"]),
+                name="lease_only_under_way",
+            )
+        ]
+
+    @property
+    def ready(self) -> bool:
+        return self.status == self.Status.OPEN and not self.blocked_by
+
+
+class Board(MemoryRow):
+    """One for each memory that has had a task. It changes only under the board's lock."""
+
+    last_entry = models.BigIntegerField()
+    # The last entry that left a task ready to claim.
+    last_ready = models.BigIntegerField()
+    # By status, so that a total costs the same on any board.
+    totals = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["memory"], name="one_board_per_memory")]
+
+
+class Entry(MemoryRow):
+    """One change to a task. It outlives the task, without its words, so the log has no gap."""
+
+    class Action(models.TextChoices):
+        CREATED = "created"
+        EDITED = "edited"
+        CLAIMED = "claimed"
+        STARTED = "started"
+        RENEWED = "renewed"
+        NOTED = "noted"
+        HANDED_OFF = "handed_off"
+        FINISHED = "finished"
+        REOPENED = "reopened"
+        LAPSED = "lapsed"
+        ATTESTED = "attested"
+        BLOCKERS_CHANGED = "blockers_changed"
+        DELETED = "deleted"
+
+    # From 1, in the order of commits. A sequence would let a later number be seen first.
+    number = models.BigIntegerField()
+    task_id = models.UUIDField(db_index=True)
+    action = models.CharField(max_length=16, choices=Action)
+    # The task's status, and how many times it had been claimed, after the change.
+    status = models.CharField(max_length=16, choices=Task.Status)
+    claim = models.IntegerField()
+    agent_role = models.TextField(default="")
+    actor_id = models.UUIDField(null=True)
+    details = models.JSONField(default=dict)
+    # The event that it was recorded as, and the one that it was drawn from.
+    note_id = models.UUIDField(null=True)
+    source_event_id = models.UUIDField(null=True)
+    created_at = models.DateTimeField()
+
+    class Meta:
+        verbose_name_plural = "entries"
+        indexes = [
+            models.Index(
+                fields=[name], condition=Q(**{f"{name}__isnull": False}), name=f"entry_{name}"
+            )
+            for name in ("note_id", "source_event_id")
+        ]
+        constraints = [
+            models.UniqueConstraint(fields=["memory", "number"], name="one_entry_per_number")
+        ]

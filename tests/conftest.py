@@ -56,3 +56,10 @@ def server(tmp_path_factory):
 def account(server):
     """A fresh memory on the running service."""
     return server.first_account().new_memory()
+
+
+@pytest.fixture(scope="session")
+def second_web(server):
+    """The address of another web process of the same service."""
+    with server.another_web_process() as url:
+        yield url

@@ -42,6 +42,7 @@ API = {
         {"knowledge_cards": [{"summary": "x", "action": "update:<card_id>"}]},
         {"knowledge_cards": [{"summary": "x", "supersedes": "<card_id>"}]},
         {"completed_tasks": [{"task_id": "<task_id>"}]},
+        {"action_items": [{"title": "x", "depends_on": ["<task_id>"]}]},
         {"skills": [{"name": "x", "summary": "x", "source_card_ids": ["<card_id>"]}]},
     ],
     **{("GET", f"{MEMORY}/{listing}"): [None] for listing in LISTINGS},
@@ -54,7 +55,17 @@ API = {
     ("PATCH", f"{CARD}/supersede"): [{}, {"superseded_by": "<newer_id>"}],
     ("POST", f"{MEMORY}/insights/reviews/<review_id>/dismiss"): [None],
     ("GET", TASK): [None],
-    ("PATCH", TASK): [{"status": "done"}, {"status": "doing", "expect_status": "claimed"}],
+    ("PATCH", TASK): [
+        {"status": "done"},
+        {"status": "claimed"},
+        {"status": "doing", "expect_status": "claimed"},
+        {"title": "x", "depends_on": ["<other_task_id>"]},
+    ],
+    ("DELETE", TASK): [None],
+    ("GET", f"{TASK}/history"): [None],
+    ("POST", f"{MEMORY}/insights/action-items"): [{"title": "x", "depends_on": ["<task_id>"]}],
+    ("POST", f"{MEMORY}/insights/action-items/claim"): [{}],
+    ("GET", f"{MEMORY}/events/stream"): [None],
     ("POST", f"{MEMORY}/skills"): [{"name": SHARED_TEXT, "summary": "x"}],
     ("GET", SKILL): [None],
     ("PATCH", SKILL): [{"pinned": True}],
@@ -91,9 +102,23 @@ TOOL_ARGUMENTS = {
     "awareness_apply_skill": [{"skill_id": "<skill_id>"}],
     "awareness_mark_skill_used": [{"skill_id": "<skill_id>"}],
     "awareness_get_agent_prompt": [{"role": "lead"}],
+    "awareness_task_board": [{}],
+    "awareness_task": [
+        {"action": "next"},
+        {"action": "get", "task_id": "<task_id>"},
+        {"action": "create", "tasks": [{"title": "x", "depends_on": ["<task_id>"]}]},
+        {"task_id": "<task_id>", "status": "claimed"},
+    ],
+    "awareness_squad_guide": [{}],
+    "__awareness_workflow__": [{}],
     "awareness_lookup": [
         {"type": kind} for kind in TOOLS["awareness_lookup"].arguments().fields["type"].choices
     ],
+}
+QUERIES = {
+    "context": f"?query={SHARED_TEXT}",
+    "prompt": "?agent_role=lead",
+    "stream": "?last_event_id=0",
 }
 MCP = ["mcp", "k/<token>/localhost/mcp"]
 IN_WORKSPACE = {"workspace": "<workspace_id>"}
@@ -164,6 +189,7 @@ def furnish(agent, mark):
         "newer_id": stored["card_ids"][1],
         "skill_id": stored["skill_ids"][0],
         "task_id": stored["task_ids"][0],
+        "other_task_id": agent.post_task(f"Another {mark}"),
         "review_id": agent.ok("GET", "insights/reviews")["reviews"][0]["id"],
         "entity_id": agent.ok("GET", "graph/entities")["entities"][0]["id"],
         "job_id": event,
@@ -188,9 +214,7 @@ def fill(template, ids):
 def api_case(method, route, body):
     if route.endswith("upload_file"):
         return lambda agent, ids: agent.upload("a.md", b"x", f"/{fill(route, ids)}")
-    query = {"context": f"?query={SHARED_TEXT}", "prompt": "?agent_role=lead"}.get(
-        route.rpartition("/")[2], ""
-    )
+    query = QUERIES.get(route.rpartition("/")[2], "")
     return lambda agent, ids: agent.send(method, f"/{fill(route, ids)}{query}", fill(body, ids))
 
 
@@ -231,7 +255,7 @@ EACH_CASE = pytest.mark.parametrize("name", CASES)
 
 def outcome(response):
     """The reply, less what differs between any two calls."""
-    varying = r"[0-9a-f-]{36}|\w{64}|\d{4}-\d\d-\d\dT[\d:.]+Z|aw_\w+|ses_\w+"
+    varying = r"[0-9a-f-]{36}|\w{64}|\d{4}-\d\d-\d\dT[\d:.]+Z|aw_\w+|ses_\w+|\w{32}"
     return response.status_code, re.sub(varying, "", response.text)
 
 
@@ -299,7 +323,9 @@ def test_the_case_works_for_its_owner_and_shows_no_other_memory(world, db, name)
     assert world.sibling["event_id"] not in response.text
 
 
-IN_A_MEMORY = [f"{each}_id" for each in ("event", "card", "skill", "task", "entity", "review")]
+IN_A_MEMORY = [
+    f"{each}_id" for each in ("event", "card", "skill", "task", "entity", "review", "other_task")
+]
 
 
 @pytest.mark.parametrize("name", [x for x in CASES if any(f"<{y}>" in x for y in IN_A_MEMORY)])

@@ -26,7 +26,7 @@ WHERE k.digest = %s AND k.revoked_at IS NULL
 """
 
 
-def authenticate(secret: str, *, from_url: bool = False) -> Caller:
+def authenticate(secret: str, *, from_url: bool = False, counted: bool = True) -> Caller:
     rows = sql.run(_FIND_KEY, [digest(secret)])
     if not rows:
         raise Unauthenticated("This key is unknown or revoked. Get one with `awareness connect`.")
@@ -37,7 +37,8 @@ def authenticate(secret: str, *, from_url: bool = False) -> Caller:
         raise Unauthenticated("This key has expired. Get a new one with `awareness connect`.")
     if from_url and caller.access != Access.TOKEN:
         raise Unauthenticated("Only a URL token goes in the URL. Send keys as a bearer header.")
-    _limit_rate(caller)
+    if counted:
+        _limit_rate(caller)
     if last_used_at is None or now - last_used_at > LAST_USE_PRECISION:
         ApiKey.objects.of(caller.workspace_id).filter(digest=digest(secret)).update(
             last_used_at=now

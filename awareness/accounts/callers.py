@@ -50,6 +50,11 @@ class Caller:
         """A person who is signed in."""
         return cls(member.workspace_id, member.id, member.user_id, member.role)
 
+    @property
+    def actor_id(self) -> UUID:
+        """What tells this caller from others: its key or, with none, its member."""
+        return self.key_id or self.member_id
+
     def as_token_for(self, memory_id: UUID) -> Self:
         return replace(
             self, access=Access.TOKEN, only_memory_id=memory_id, default_memory_id=memory_id

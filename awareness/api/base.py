@@ -19,7 +19,7 @@ from awareness.accounts.callers import Caller, Right
 from awareness.core.errors import Internal, Invalid, MethodNotAllowed, NotFound
 from awareness.core.middleware import refusal_response
 from awareness.protocol.fields import Input
-from awareness.protocol.requests import identify, json_body, named_memory, query_parameters
+from awareness.protocol.requests import header, identify, json_body, named_memory, query_parameters
 from memories.catalog import access_memory
 from memories.models import Memory
 
@@ -30,6 +30,7 @@ IDEMPOTENCY_KEY = OpenApiParameter(
     location=OpenApiParameter.HEADER,
     description="A retry with the same key, within 24 hours, gets the first reply.",
 )
+IF_MATCH = OpenApiParameter("If-Match", int, OpenApiParameter.HEADER, description="As `version`.")
 
 
 class ErrorDetail(TypedDict):
@@ -40,6 +41,9 @@ class ErrorDetail(TypedDict):
 class ErrorReply(TypedDict):
     detail: str
     error: ErrorDetail
+
+
+REFUSALS: dict[Any, Any] = {"4XX": resolve_type_hint(ErrorReply)}  # type: ignore[no-untyped-call]
 
 
 class KeyAuthentication(BaseAuthentication):
@@ -88,6 +92,10 @@ class Endpoint(APIView):
     def body(self) -> Any:
         return json_body(self.request._request)
 
+    def versioned_body(self) -> Any:
+        body, version = self.body(), header(self.request._request, "If-Match").strip('"*')
+        return {**body, "version": version} if isinstance(body, dict) and version else body
+
     def parameters(self) -> dict[str, str]:
         return query_parameters(self.request._request)
 
@@ -107,7 +115,7 @@ def documented(
     summary: str, *, reply: Any, status: int = 200, **details: Any
 ) -> Callable[[Method], Method]:
     """Describe an operation. `reply` is the TypedDict that the view's reply is checked against."""
-    responses = {status: resolve_type_hint(reply), "4XX": resolve_type_hint(ErrorReply)}  # type: ignore[no-untyped-call]
+    responses = {status: resolve_type_hint(reply), **REFUSALS}  # type: ignore[no-untyped-call]
     return extend_schema(summary=summary, responses=responses, **{"request": None, **details})
 
 

@@ -2,15 +2,15 @@
 
 from typing import TypedDict
 
-from drf_spectacular.utils import OpenApiParameter
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from awareness.accounts.callers import Right
-from awareness.api.base import Endpoint, documented, page_of, paged
+from awareness.api.base import IF_MATCH, Endpoint, documented, page_of, paged
 from awareness.api.memories import DeletedReply
 from awareness.core import limits
 from awareness.protocol import curation, lookups
+from awareness.protocol.board import read_board
 from awareness.protocol.cards import (
     CardInput,
     CardReply,
@@ -23,7 +23,7 @@ from awareness.protocol.cards import (
 from awareness.protocol.curation import SavedReply
 from awareness.protocol.fields import Count, Input, Text
 from awareness.protocol.lookups import CardListInput, ListInput, ReviewListInput, ReviewReply
-from awareness.protocol.requests import header, named_memory
+from awareness.protocol.requests import named_memory
 from awareness.protocol.tasks import TaskReply
 from awareness.workflows.forgetting import forget
 from memories.catalog import access_memory
@@ -31,8 +31,6 @@ from memories.filters import EventFilter
 from memories.knowledge import cards, reviews, shelf
 from memories.knowledge.cards import Outcome
 from memories.models import Kind
-
-IF_MATCH = OpenApiParameter("If-Match", int, OpenApiParameter.HEADER, description="As `version`.")
 
 
 class SupersedeInput(Input):
@@ -80,9 +78,7 @@ class OneCard(Endpoint):
 
     @documented("Edit or pin a card", request=CardInput, reply=SavedReply, parameters=[IF_MATCH])
     def patch(self, request: Request, memory_id: str, card_id: str) -> Response:
-        memory, body = self.memory(Right.WRITE), self.body()
-        if isinstance(body, dict) and (version := header(request._request, "If-Match").strip('"*')):
-            body["version"] = version
+        memory, body = self.memory(Right.WRITE), self.versioned_body()
         return Response(curation.save(self.caller, memory, body, card_id))
 
     @documented("Delete a card and its history", reply=DeletedReply)
@@ -160,6 +156,6 @@ class Overview(Endpoint):
                 memory_id=str(memory.id),
                 knowledge_cards=lookups.list_cards(memory, given)[0],
                 risks=lookups.list_cards(memory, given, Kind.RISK)[0],
-                action_items=lookups.list_tasks(memory, given)[0],
+                action_items=read_board(memory, given)["action_items"],
             )
         )

@@ -43,6 +43,18 @@ def connect_project(url: str | None, memory_id: str | None, *, as_json: bool) ->
     )
 
 
+def print_new_key(name: str, *, as_json: bool) -> None:
+    server = connections.current_connection()
+    wanted = {"name": name, "memory_id": server.call("GET", server.memory_path)["id"]}
+    new = server.call("POST", "/api/v1/apikeys", wanted)
+    if as_json:
+        print_json(new)
+        return
+    # The secret alone goes to standard output, so that a variable can take it.
+    say(f"Created the key {new['id']} for {server.origin}. It is shown only now:", err=True)
+    say(new["api_key"])
+
+
 def _still_serves(connection: Connection, origin: str | None, memory_id: str | None) -> bool:
     if origin not in (None, connection.origin) or memory_id not in (None, connection.memory_id):
         return False

@@ -3,6 +3,7 @@
 import json
 import os
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -16,6 +17,10 @@ from awareness.runtime.service import is_loopback
 
 SERVER_FILE = "server.json"
 _PROJECTS_FILE = "projects.json"
+
+
+class Unreachable(CommandError):
+    pass
 
 
 class Refused(CommandError):
@@ -35,29 +40,40 @@ class Connection:
     def memory_path(self) -> str:
         return f"/api/v1/memories/{quote(self.memory_id or 'local', safe='')}"
 
-    def call(self, method: str, path: str, body: Any = None, *, allow: int = 0) -> Any:
+    @property
+    def tasks_path(self) -> str:
+        return f"{self.memory_path}/insights/action-items"
+
+    def call(
+        self, method: str, path: str, body: Any = None, *, allow: int = 0, seconds: float = 60
+    ) -> Any:
         """`allow` names one failing status whose body is an answer all the same."""
         try:
-            response = httpx.request(
+            response = _client(self.origin).request(
                 method,
                 self.origin + path,
                 content=None if body is None else json.dumps(body),
                 headers={"Authorization": f"Bearer {self.api_key}"} if self.api_key else {},
-                timeout=60,
-                # A proxy cannot reach this machine's loopback.
-                trust_env=not is_loopback(urlsplit(self.origin).hostname or ""),
+                timeout=seconds,
             )
             reply = response.json()
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise CommandError(
+            raise Unreachable(
                 f"Cannot reach {self.origin} ({type(error).__name__}). Is `awareness up` running?"
             ) from None
         except ValueError:
-            raise CommandError(f"{self.origin} is not an Awareness server.") from None
+            # Or a proxy answers for one that is down.
+            raise Unreachable(f"{self.origin} is not an Awareness server.") from None
         if response.is_success or response.status_code == allow:
             return reply
         detail = reply.get("detail") if isinstance(reply, dict) else None
         raise Refused(response.status_code, detail or f"The server said {response.status_code}.")
+
+
+@cache
+def _client(origin: str) -> httpx.Client:
+    # A proxy cannot reach this machine's loopback.
+    return httpx.Client(trust_env=not is_loopback(urlsplit(origin).hostname or ""))
 
 
 def origin_of(url: str) -> str:

@@ -15,9 +15,13 @@ from awareness.protocol.client_settings import Snippet
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def say(text: str = "", *, bold: bool = False, err: bool = False) -> None:
+def harmless(text: str) -> str:
     """Stored text must not be able to send escape sequences to the terminal."""
-    typer.secho(_CONTROL.sub("", text), bold=bold or None, err=err)
+    return _CONTROL.sub("", text)
+
+
+def say(text: str = "", *, bold: bool = False, err: bool = False) -> None:
+    typer.secho(harmless(text), bold=bold or None, err=err)
 
 
 def print_json(value: object) -> None:

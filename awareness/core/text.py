@@ -1,4 +1,8 @@
-"""Shorten a text, and recognise one that was shortened from another."""
+"""Small things done to text."""
+
+from typing import Any
+
+from awareness.core.cleaning import dump_json
 
 _CUT = "…"
 
@@ -10,3 +14,18 @@ def clip(text: str, chars: int) -> str:
 def opens_with(text: str, title: str) -> bool:
     """Whether the title is only the text's start, so that showing both would repeat it."""
     return text.startswith(title.removesuffix(_CUT))
+
+
+def labelled_lines(fields: dict[str, Any]) -> str:
+    """An object as a person would write it, as in `Open questions: one; two`."""
+    return "\n".join(
+        f"{name.replace('_', ' ').capitalize()}: {_in_words(value)}"
+        for name, value in fields.items()
+        if value not in (None, "", [], {})
+    )
+
+
+def _in_words(value: Any) -> str:
+    if isinstance(value, list):
+        return "; ".join(map(_in_words, value))
+    return value if isinstance(value, str) else dump_json(value)

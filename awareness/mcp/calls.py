@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from awareness.accounts.callers import Caller, Right
+from awareness.protocol.holding import Hold
 from awareness.protocol.requests import named_memory
 from memories.catalog import access_memory
 from memories.models import Memory
@@ -20,6 +21,7 @@ class Call:
     caller: Caller
     arguments: dict[str, Any]
     idempotency_key: str
+    hold: Hold
 
     def memory(self, need: Right = Right.READ) -> Memory:
         return access_memory(self.caller, named_memory(self.arguments["memory_id"]), need)

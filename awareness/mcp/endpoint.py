@@ -16,8 +16,10 @@ from awareness.core.errors import Invalid, MethodNotAllowed, Refusal
 from awareness.core.middleware import refusal_response
 from awareness.mcp.calls import Call
 from awareness.mcp.instructions import instructions
+from awareness.mcp.prompts import PROMPTS
 from awareness.mcp.schemas import describe_tool
 from awareness.mcp.tools import TOOLS
+from awareness.protocol.holding import hold_of
 from awareness.protocol.requests import header, idempotency_key, identify, json_body
 
 HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
@@ -56,6 +58,9 @@ def endpoint(request: HttpRequest, token: str = "") -> HttpResponse:
     # Revision 2025-03-26 lets a client send several messages at once.
     batch = isinstance(body, list) and 0 < len(body) <= MOST_IN_BATCH
     replies = [_reply(request, caller, message) for message in (body if batch else [body])]
+    if batch:
+        # Waiting means asking again, which would repeat the other messages too.
+        hold_of(request).watch = None
     due = [reply for reply in replies if reply]
     if not due:
         return HttpResponse(status=202)
@@ -83,6 +88,12 @@ def _dispatch(request: HttpRequest, caller: Caller, method: str, params: Message
             return _call_tool(request, caller, params)
         case "tools/list":
             return {"tools": [describe_tool(tool) for tool in TOOLS.values()], **_CACHEABLE}
+        case "prompts/list":
+            return {"prompts": [prompt.describe() for prompt in PROMPTS.values()], **_CACHEABLE}
+        case "prompts/get":
+            if prompt := PROMPTS.get(str(params.get("name"))):
+                return {**prompt.fill(_object(params.get("arguments"), "arguments")), **_COMPLETE}
+            raise RpcError(INVALID_PARAMS, f"name: unknown. Use one of {', '.join(PROMPTS)}.")
         case "initialize":
             asked = params.get("protocolVersion")
             agreed = asked if asked in HANDSHAKE_VERSIONS else HANDSHAKE_VERSIONS[-1]
@@ -103,7 +114,8 @@ def _dispatch(request: HttpRequest, caller: Caller, method: str, params: Message
 
 def _offer(request: HttpRequest, caller: Caller) -> Message:
     memory_id = header(request, "X-Awareness-Memory-Id")
-    return {"capabilities": {"tools": {}}, "instructions": instructions(caller, memory_id)}
+    capabilities: Message = {"tools": {}, "prompts": {}}
+    return {"capabilities": capabilities, "instructions": instructions(caller, memory_id)}
 
 
 def _call_tool(request: HttpRequest, caller: Caller, params: Message) -> Message:
@@ -115,7 +127,8 @@ def _call_tool(request: HttpRequest, caller: Caller, params: Message) -> Message
         argument = name.lower().replace("-", "_")
         arguments[argument] = arguments.get(argument) or header(request, f"X-Awareness-{name}")
     try:
-        result, failed = tool.run(Call(caller, arguments, idempotency_key(request))), False
+        call = Call(caller, arguments, idempotency_key(request), hold_of(request))
+        result, failed = tool.run(call), False
     except Refusal as refusal:
         result, failed = {"error": refusal.message, "code": refusal.code}, True
     # Exactly one block: given a second, one plugin switches to parsing prose.

@@ -8,6 +8,7 @@ from awareness.core import limits
 from awareness.mcp.calls import ENVELOPE_BYTES, Call, Result
 from awareness.protocol import context, guidance, lookups, recall
 from awareness.protocol.advice import describe_signal
+from awareness.protocol.board import read_board
 from awareness.protocol.fields import Budget, Choice, Count, Flag, Text
 from awareness.protocol.filters import FilterInput, event_filter
 from memories import events
@@ -32,7 +33,6 @@ _LISTS: dict[str, tuple[str, Callable[[Memory, Any], Listed]]] = {
     "knowledge": ("knowledge_cards", lookups.list_cards),
     "risks": ("risks", partial(lookups.list_cards, kind=Kind.RISK)),
     "flags": ("flags", partial(lookups.list_cards, kind=Kind.FLAG)),
-    "tasks": ("tasks", lookups.list_tasks),
     "skills": ("skills", lookups.list_skills),
     "reviews": ("reviews", lookups.list_reviews),
     "graph": ("entities", lookups.list_entities),
@@ -47,7 +47,7 @@ _LISTS: dict[str, tuple[str, Callable[[Memory, Any], Listed]]] = {
 
 class LookupInput(FilterInput):
     type = Choice(
-        [*_LISTS, "timeline", "session_history", "context", "handoff"], default="timeline"
+        [*_LISTS, "tasks", "timeline", "session_history", "context", "handoff"], default="timeline"
     )
     query = Text(max_length=limits.REQUEST_BYTES, help_text="For knowledge, skills and graph.")
     status = Text()
@@ -61,11 +61,14 @@ class LookupInput(FilterInput):
 def look_up(call: Call) -> Result:
     memory, given = call.memory(), LookupInput.parse(call.arguments)
     kind, chosen = given["type"], event_filter(given)
-    page = {"limit": given.get("limit", 200 if kind == "tasks" else 10), "offset": given["offset"]}
+    page = {"limit": given.get("limit", 10), "offset": given["offset"]}
     room = given["token_budget"] * budget.BYTES_PER_TOKEN - ENVELOPE_BYTES
     if kind in ("context", "handoff"):
         shorter = {"days": 3, "max_cards": 5} if kind == "handoff" else {}
         return context.context(memory, context.ContextInput.parse(shorter | call.arguments))
+    if kind == "tasks":
+        found: dict[str, Any] = dict(read_board(memory, call.arguments))
+        return {"tasks": found.pop("action_items"), **found}
     if kind in _LISTS:
         key, listing = _LISTS[kind]
         items, total = listing(memory, call.arguments | page)
@@ -74,6 +77,6 @@ def look_up(call: Call) -> Result:
         sessions = events.recent_sessions(memory, chosen, **page)
         described = budget.leading([context.describe_session(each) for each in sessions], room)
         return {"sessions": described, "total": events.count_sessions(memory, chosen)}
-    found = events.list_events(memory, chosen, **page, oldest_first=kind == "session_history")
-    shown = budget.fit([Hit(event) for event in found], {}, room, recall.render_hit)
+    listed = events.list_events(memory, chosen, **page, oldest_first=kind == "session_history")
+    shown = budget.fit([Hit(event) for event in listed], {}, room, recall.render_hit)
     return {"events": shown, "total": events.count_events(memory, chosen)}

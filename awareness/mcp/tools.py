@@ -10,13 +10,17 @@ from django.utils import timezone
 from awareness.accounts.callers import Right
 from awareness.core import limits
 from awareness.core.errors import Invalid, NotFound
+from awareness.mcp import playbooks
 from awareness.mcp.calls import ENVELOPE_BYTES, Call, Result
 from awareness.mcp.card_tool import CardToolInput, use_card
 from awareness.mcp.lookup_tool import LookupInput, look_up
-from awareness.protocol import context, guidance, recall, skills, tasks, writes
+from awareness.mcp.task_tool import TaskToolInput, use_task
+from awareness.protocol import board, context, guidance, moves, recall, skills, writes
 from awareness.protocol.fields import Input, Strings
 from awareness.workflows.forgetting import forget
 from memories.filters import EventFilter
+
+_MOVE_FIELDS = {*moves.MoveInput().fields, "visibility"}
 
 
 @dataclass(frozen=True)
@@ -54,8 +58,10 @@ def _record(call: Call) -> Result:
     moving = arguments.get("task_id") and (arguments.get("status") or not writing)
     reply: dict[str, Any] = {}
     if moving or arguments.get("action") == "update_task":
+        # The title and the other such fields are the event's here, and edit no task.
+        move = {name: arguments[name] for name in arguments.keys() & _MOVE_FIELDS}
         memory = call.memory(Right.WRITE)
-        reply |= tasks.move_task(call.caller, memory, arguments.get("task_id"), arguments)
+        reply |= moves.update_task(call.caller, memory, arguments.get("task_id"), move)
         if "id" in reply:
             reply |= {"status": "ok", "task_id": reply["id"], "new_status": reply["status"]}
     if writing or not reply:
@@ -179,6 +185,43 @@ TOOLS = {
             guidance.PromptInput,
             ("agent_role",),
             _agent_prompt,
+        ),
+        Tool(
+            "awareness_task_board",
+            "Read the task board that all agents share, the unfinished first. A crowded board "
+            "shortens details; awareness_task with action get reads one task whole.",
+            board.BoardInput,
+            ("status", "limit", "offset"),
+            lambda call: board.read_board(call.memory(), call.arguments),
+        ),
+        Tool(
+            "awareness_task",
+            "Work with the board. next claims the next ready task, with a briefing. update moves "
+            "one: claimed, then doing (again to renew the 60-minute lease), then done, failed, "
+            "blocked, or open with a handoff. It also attests, and edits. A reply with status "
+            "conflict means that you lost: leave the task. create posts tasks. get reads one.",
+            TaskToolInput,
+            (
+                *("action", "task_id", "status", "expect_status", "agent_role", "claim_token"),
+                *("result", "reason", "handoff", "verified_by", "wait_seconds", "tasks"),
+                *("title", "detail", "priority", "depends_on"),
+            ),
+            use_task,
+            read_only=False,
+        ),
+        Tool(
+            "awareness_squad_guide",
+            "Learn when a squad of several agents helps, and how to start one on this server.",
+            Input,
+            (),
+            lambda call: playbooks.squad_guide(),
+        ),
+        Tool(
+            "__awareness_workflow__",
+            "Get the checklist for using this memory through a session.",
+            Input,
+            (),
+            lambda call: {"workflow": playbooks.WORKFLOW},
         ),
     )
 }

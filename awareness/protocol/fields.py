@@ -192,6 +192,8 @@ class Json(serializers.Field):
 
 @extend_schema_field(_STRINGS_OR_STRING)
 class Strings(Json):
+    longest = limits.LABEL_CHARS
+
     def __init__(self, most: int, **options: Any) -> None:
         self.most = most
         super().__init__(**options)
@@ -204,8 +206,8 @@ class Strings(Json):
         if len(items) > self.most:
             raise ValidationError(f"more than {self.most} items. Send fewer.")
         strings = [str(item).strip() for item in items if item is not None]
-        if any(len(each) > limits.LABEL_CHARS for each in strings):
-            raise ValidationError(f"an item is longer than {limits.LABEL_CHARS} characters.")
+        if any(len(each) > self.longest for each in strings):
+            raise ValidationError(f"an item is longer than {self.longest} characters.")
         return list(dict.fromkeys(filter(None, strings)))
 
 

@@ -12,7 +12,7 @@ from awareness.core import limits
 from awareness.core.cleaning import parse_json
 from awareness.core.errors import Invalid, Refusal
 from awareness.protocol.cards import InsightCardInput, OriginInput, parse_card
-from awareness.protocol.fields import Input, Text, Time
+from awareness.protocol.fields import Flag, Input, Text, Time
 from awareness.protocol.skills import SkillInput
 from awareness.protocol.tasks import DETAIL_CHARS, parse_task
 from awareness.workflows import insights as stored_as
@@ -20,6 +20,8 @@ from awareness.workflows.insights import SKIPPED, Content, Insight, Stored
 from memories.knowledge.cards import DROPPED_KEPT_FOR, LEAST_SELF_SCORE, Draft, Outcome
 from memories.knowledge.origin import Origin
 from memories.models import Kind
+from squads.models import Task
+from squads.moves import Move
 
 DROPPED = (
     f"It gave itself under {LEAST_SELF_SCORE} for novelty or durability, so it was dropped. "
@@ -47,10 +49,12 @@ class RelationInput(Input):
 
 
 class CompletionInput(Input):
-    aliases = {"task_id": ("id",)}
+    aliases = {"task_id": ("id",), "reason": ("result",)}
 
     task_id = Text(required=True)
-    reason = Text(max_length=DETAIL_CHARS)
+    reason = Text(max_length=DETAIL_CHARS, default="")
+    claim_token = Text(default="")
+    force = Flag(default=False)
 
 
 class BriefInput(Input):
@@ -67,13 +71,20 @@ def _card(kind: str, item: dict[str, Any]) -> Draft:
     return parse_card(item, kind=kind, updates=updates, shape=InsightCardInput)
 
 
+def _completion(item: dict[str, Any]) -> Content:
+    given = CompletionInput.parse(item)
+    proof = {"token": given["claim_token"], "force": given["force"]}
+    move = Move(Task.Status.DONE, result=given["reason"], **proof)
+    return stored_as.Completion(given["task_id"], move)
+
+
 # Each list of the envelope: the field that a bare string stands for, and how to read an item.
 _LISTS: dict[str, tuple[str, Callable[[dict[str, Any]], Content]]] = {
     "knowledge_cards": ("summary", partial(_card, Kind.CARD)),
     "risks": ("summary", partial(_card, Kind.RISK)),
     "flags": ("summary", partial(_card, Kind.FLAG)),
-    "action_items": ("title", lambda item: stored_as.NewTask(parse_task(item))),
-    "completed_tasks": ("task_id", lambda x: stored_as.Completion(**CompletionInput.parse(x))),
+    "action_items": ("title", parse_task),
+    "completed_tasks": ("task_id", _completion),
     "skills": ("name", lambda item: stored_as.NewSkill(SkillInput.parse(item))),
     "entities": ("name", lambda item: stored_as.NewEntity(**EntityInput.parse(item))),
     "relations": ("source", lambda item: stored_as.NewRelation(**RelationInput.parse(item))),

@@ -6,16 +6,12 @@ from typing import Any, NotRequired, TypedDict
 from django.db.models import QuerySet
 
 from awareness.core import limits
-from awareness.core.errors import Invalid
 from awareness.protocol import cards as card_format
 from awareness.protocol.cards import CardBrief, CardReply, brief_card, describe_card
 from awareness.protocol.fields import Choice, Count, Flag, Input, Text
 from awareness.protocol.skills import SkillReply, describe_skill
-from awareness.protocol.tasks import STATUS_ALIASES, TaskReply, describe_task
 from memories.knowledge import graph, reviews, shelf, skills
 from memories.models import Card, Entity, Kind, Memory, Review, Skill
-from squads import board
-from squads.models import Task
 
 _ADVICE = {
     Review.Reason.CONTRADICTION: "Supersede the one that is wrong, or dismiss this.",
@@ -39,13 +35,6 @@ class CardListInput(ListInput):
     key = Text()
     user_id = Text()
     pinned = Flag(required=False)
-
-
-class TaskListInput(ListInput):
-    limit = Count(1, 500, default=200)
-    status = Text(help_text="One or several, with commas. Every status, by default.")
-    priority = Choice(card_format.LEVELS, required=False, aliases=card_format.LEVEL_ALIASES)
-    user_id = Text()
 
 
 class SkillListInput(ListInput):
@@ -87,21 +76,6 @@ def list_cards(memory: Memory, body: Any, kind: str = Kind.CARD) -> tuple[list[C
         kind = given.pop("category")
     found, total = shelf.list_cards(memory, shelf.CardFilter(kind, **given), **bounds)
     return [describe_card(card) for card in found], total
-
-
-def list_tasks(memory: Memory, body: Any) -> tuple[list[TaskReply], int]:
-    given = TaskListInput.parse(body)
-    statuses: list[str] = []
-    for name in given.get("status", "").lower().replace(",", " ").split():
-        if name != "all" and STATUS_ALIASES.get(name, name) not in Task.Status.values:
-            raise Invalid(f"status: must be one of {', '.join(Task.Status.values)}.")
-        # The SDKs ask only for pending and in_progress, and would never see a claimed task.
-        special = {"in_progress": ["claimed", "doing"], "all": Task.Status.values}
-        statuses += special.get(name, [STATUS_ALIASES.get(name, name)])
-    priority = Task.Priority[given["priority"].upper()] if "priority" in given else None
-    user_id = given.get("user_id", "")
-    tasks = board.list_tasks(memory, statuses=statuses, priority=priority, user_id=user_id)
-    return page(tasks, given, lambda task: describe_task(task, card_format.LISTED_CHARS))
 
 
 def list_skills(memory: Memory, body: Any) -> tuple[list[SkillReply], int]:

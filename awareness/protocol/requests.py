@@ -12,15 +12,18 @@ from awareness.accounts.callers import Caller
 from awareness.core.cleaning import clean_text, parse_json
 from awareness.core.errors import Invalid, Unauthenticated
 from awareness.core.limits import LABEL_CHARS
+from awareness.protocol.holding import hold_of
 from awareness.workflows.onboarding import local_caller
 
 
 def identify(request: HttpRequest, url_token: str = "") -> Caller:
+    # A request that the server asks again while its client waits counts once.
+    counted = not hold_of(request).repeated
     if url_token:
-        return authenticate(url_token, from_url=True)
+        return authenticate(url_token, from_url=True, counted=counted)
     scheme, _, secret = header(request, "Authorization").partition(" ")
     if scheme.lower() == "bearer" and secret.strip():
-        return authenticate(secret.strip())
+        return authenticate(secret.strip(), counted=counted)
     if settings.LOCAL_PROJECT:
         return local_caller(_project_folder(request))
     raise Unauthenticated("Send a key, as `Authorization: Bearer aw_…`.")

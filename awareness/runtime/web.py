@@ -5,6 +5,15 @@ import sys
 
 import uvicorn
 
+from awareness.core import shutdown
+
+
+class Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        shutdown.begun.set()
+        await super().shutdown(sockets)
+
+
 if __name__ == "__main__":
     # By default a thread that wakes from the database waits 5 ms for a busy one.
     sys.setswitchinterval(0.0003)
@@ -23,4 +32,4 @@ if __name__ == "__main__":
         timeout_keep_alive=75,
         timeout_graceful_shutdown=10,
     )
-    uvicorn.Server(config).run(sockets=[socket.socket(fileno=int(sys.argv[1]))])
+    Server(config).run(sockets=[socket.socket(fileno=int(sys.argv[1]))])

@@ -73,5 +73,5 @@ def due_for_extraction(memory: Memory, written: dict[str, NewEvent]) -> Unproces
         return None
     newest = timeline.list_events(memory, EventFilter(ids=due), limit=12, whole_bytes=0)
     known = shelf.cards_for(memory, last.user_id).order_by("-updated_at").filter(kind="card")
-    tasks = board.list_tasks(memory, user_id=last.user_id).filter(finished=False)
+    tasks = board.unfinished(memory, last.user_id)
     return Unprocessed(newest[::-1], list(known[:5]), list(tasks[:5]))

@@ -64,7 +64,8 @@ def brief(memory: Memory, wanted: Wanted) -> Briefing:
     technical = salient.exclude(category__in=shelf.PERSONAL)
     matching = shelf.in_order(technical, [hit.event.id for hit in relevant.hits])
     risks = shelf.open_risks(current)
-    tasks = board.list_tasks(memory, user_id=user).filter(finished=False)
+    board.settle(memory)
+    tasks = board.unfinished(memory, user)
     stale = Q(created_at__lt=timezone.now() - TASK_STALE_AFTER)
     return Briefing(
         working_set(memory, user),

@@ -13,6 +13,7 @@ from memories.filters import EventFilter
 from memories.knowledge import cards, graph, shelf, skills
 from memories.models import Memory
 from squads import board
+from squads import forgetting as tasks
 
 _NOTHING = Q(id__in=[])
 
@@ -32,7 +33,7 @@ def forget(caller: Caller, memory: Memory, chosen: EventFilter, *, dry_run: bool
     tables = (
         shelf.all_cards(memory),
         skills.all_skills(memory),
-        board.all_tasks(memory),
+        board.list_tasks(memory),
         graph.entities(memory),
         graph.relations(memory),
     )
@@ -50,8 +51,7 @@ def forget(caller: Caller, memory: Memory, chosen: EventFilter, *, dry_run: bool
     cards.delete_cards(memory, list(shelf.all_cards(memory).filter(by_id)))
     gone = cards.forget_versions(memory, derived)
     gone += skills.forget(memory, by_id, derived)
-    gone += board.all_tasks(memory).filter(by_id | derived).delete()[0]
-    board.all_tasks(memory).filter(result_event_id__in=events).update(result="")
+    gone += tasks.forget(caller, memory, by_id | derived, events)
     gone += graph.forget(memory, by_id, derived)
     if matched or gone:
         audit(caller, "events.delete", memory.id)

@@ -13,8 +13,9 @@ from memories.knowledge.cards import Draft, Outcome
 from memories.knowledge.origin import Origin, Writer
 from memories.recording import NewEvent, Receipt, record_events
 from memories.recording import Outcome as EventOutcome
-from squads import board
-from squads.models import Task
+from squads import moves, posting
+from squads.moves import Move
+from squads.posting import NewTask
 
 SKIPPED = "skipped"
 # With an event's id, the external id of its brief, by which the brief is forgotten with it.
@@ -27,14 +28,9 @@ class NewSkill:
 
 
 @dataclass(frozen=True)
-class NewTask:
-    fields: dict[str, Any]
-
-
-@dataclass(frozen=True)
 class Completion:
     task_id: str
-    reason: str = ""
+    move: Move
 
 
 @dataclass(frozen=True)
@@ -55,7 +51,8 @@ class Brief:
     text: str
 
 
-Content = Draft | NewSkill | NewTask | Completion | NewEntity | NewRelation | Brief
+_Single = Draft | NewSkill | Completion | NewEntity | NewRelation | Brief
+Content = _Single | NewTask
 
 
 @dataclass(frozen=True)
@@ -75,24 +72,42 @@ class Stored(TypedDict):
 
 
 def store(writer: Writer, insights: Sequence[Insight], receipt: Receipt) -> list[Stored]:
-    results = []
-    for insight in insights:
+    results: dict[int, Stored] = {}
+    tasks: dict[int, tuple[NewTask, Origin]] = {}
+    for index, insight in enumerate(insights):
         origin = insight.origin
         if insight.event is not None:
             if receipt.outcomes[insight.event] == EventOutcome.DELETED:
-                results.append(Stored(outcome=SKIPPED, id="", reason="Its event was deleted."))
+                results[index] = _skipped("Its event was deleted.")
                 continue
             origin = replace(origin, source_event_id=UUID(receipt.ids[insight.event]))
+        if isinstance(insight.content, NewTask):
+            tasks[index] = insight.content, origin
+            continue
         try:
             with transaction.atomic():
-                row_id, outcome = _store_one(writer, insight.content, origin)
-            results.append(Stored(outcome=outcome, id=str(row_id), reason=""))
+                results[index] = _stored(*_store_one(writer, insight.content, origin))
         except Refusal as refusal:
-            results.append(Stored(outcome=SKIPPED, id="", reason=refusal.message))
-    return results
+            results[index] = _skipped(refusal.message)
+    # Together, since one may depend on another that comes after it.
+    posted = posting.post(writer, [*tasks.values()]) if tasks else []
+    for index, each in zip(tasks, posted, strict=True):
+        if isinstance(each, Refusal):
+            results[index] = _skipped(each.message)
+        else:
+            results[index] = _stored(*_once(each.task, each.created))
+    return [results[index] for index in range(len(insights))]
 
 
-def _store_one(writer: Writer, content: Content, origin: Origin) -> tuple[object, str]:
+def _stored(row_id: object, outcome: str) -> Stored:
+    return Stored(outcome=outcome, id=str(row_id), reason="")
+
+
+def _skipped(reason: str) -> Stored:
+    return Stored(outcome=SKIPPED, id="", reason=reason)
+
+
+def _store_one(writer: Writer, content: _Single, origin: Origin) -> tuple[object, str]:
     caller, memory = writer.caller, writer.memory
     match content:
         case Draft():
@@ -101,18 +116,10 @@ def _store_one(writer: Writer, content: Content, origin: Origin) -> tuple[object
         case NewSkill(fields):
             skill, created = skills.upsert(writer, fields, origin)
             return skill.id, Outcome.CREATED if created else Outcome.UPDATED
-        case NewTask(fields):
-            return _once(*board.add_task(writer, fields, origin))
-        case Completion(task_id, reason):
-            task, _ = board.move(
-                caller,
-                memory,
-                task_id,
-                Task.Status.DONE,
-                result=reason,
-                result_event_id=origin.source_event_id,
-            )
-            return task.id, Outcome.UPDATED
+        case Completion(task_id, move):
+            moved = moves.move(caller, memory, task_id, move, origin)
+            writer.redactor.found.update(moved.redactions)
+            return moved.task.id, Outcome.UPDATED if moved.changed else Outcome.DUPLICATE
         case NewEntity(name, entity_type):
             return _once(*graph.add_entity(writer, name, entity_type, origin))
         case NewRelation(source, target, predicate):

@@ -1,10 +1,10 @@
 """Fit hits into a hard budget, cutting long ones down to the part that matched."""
 
-from collections.abc import Callable, Mapping, Sequence
-from itertools import accumulate
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from awareness.core.cleaning import dump_json
+from awareness.core.text import clip
 from memories.search.analysis import locate
 from memories.search.recall import Hit
 
@@ -22,10 +22,20 @@ def size_of(value: Any) -> int:
     return len(dump_json(value).encode())
 
 
-def leading(items: Sequence[Any], room: int) -> list[Any]:
+def leading(items: Iterable[Any], room: int) -> list[Any]:
     """As many whole items as fit in `room` bytes of a JSON list."""
-    totals = accumulate(size_of(item) + 1 for item in items)
-    return [item for item, total in zip(items, totals, strict=True) if total <= room]
+    kept = []
+    for item in items:
+        if (room := room - size_of(item) - 1) < 0:
+            break
+        kept.append(item)
+    return kept
+
+
+def share_out(texts: Sequence[str], room: int) -> list[str]:
+    """Cut the longest texts until all of them take `room` bytes within JSON strings."""
+    share = _fair_share([_text_size(text) for text in texts], max(room, 0))
+    return [_opening(text, share) for text in texts]
 
 
 def in_turns(lists: Mapping[str, Sequence[Any]], room: int) -> dict[str, list[Any]]:
@@ -76,6 +86,13 @@ def excerpt(hit: Hit, lexemes: Mapping[str, float], room: int) -> str:
         if (size := _text_size(shown)) <= room or not width:
             return shown
         width = min(width - 1, width * room // size)
+
+
+def _opening(text: str, room: int) -> str:
+    while (size := _text_size(text)) > room:
+        chars = min(len(text) - 1, len(text) * room // size)
+        text = clip(text, chars) if chars > 1 else ""
+    return text
 
 
 def _densest(text: str, lexemes: Mapping[str, float], span: int) -> int:

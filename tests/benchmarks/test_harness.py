@@ -3,6 +3,7 @@
 import json
 import lzma
 
+from tests.benchmarks.audit import audit
 from tests.benchmarks.corpora import Question, Turn, find_sets, read_set
 from tests.benchmarks.metrics import Answer, ranking
 
@@ -69,3 +70,23 @@ def test_metrics_count_distinct_sessions():
         "all@5": "0.0",
         "turns@10": "50.0",
     }
+
+
+def test_the_audit_of_a_board_sees_each_fault():
+    def log(*steps):
+        return [
+            {"number": n, "task_id": task, "action": action, "agent_role": role}
+            | {"claim": 1, "status": "done" if action == "finished" else "open"}
+            for n, (action, task, role) in enumerate(map(str.split, steps), 1)
+        ]
+
+    def faults(entries):
+        return [name for name, count in audit(entries, {"a": [], "b": ["a"]}).items() if count]
+
+    first, second = ["claimed a x", "finished a x"], ["claimed b x", "finished b x"]
+    assert faults(log("claimed a y", "lapsed a y", *first, *second)) == []
+    assert faults(log("claimed a y", *first, *second)) == ["Held twice"]
+    assert faults(log("claimed a y", "finished a x", *second)) == ["Held twice"]
+    assert faults(log(*second, *first)) == ["Started early"]
+    assert faults(log(*first)) == ["Lost"]
+    assert faults(log("created a x", *first, *second)[1:]) == ["Gaps"]

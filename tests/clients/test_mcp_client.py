@@ -25,7 +25,11 @@ def test_it_records_and_recalls_by_a_paraphrase(account, mode, version, others):
             ) as client,
         ):
             assert client.protocol_version == version
-            assert len((await client.list_tools()).tools) == 9
+            assert len((await client.list_tools()).tools) == 13
+            prompts = (await client.list_prompts()).prompts
+            assert [each.name for each in prompts] == ["squad_lead", "squad_worker"]
+            playbook = await client.get_prompt("squad_worker", {"role": "worker-{7}"})
+            assert 'agent_role "worker-{7}"' in playbook.messages[0].content.text
             for content in [note, *PROJECT_NOTES[:others]]:
                 await client.call_tool("awareness_record", {"content": content})
             account.wait_for_vectors()

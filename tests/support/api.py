@@ -4,6 +4,7 @@ import json
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
+from django.db.models.functions import Now
 from django.test import Client
 
 from awareness.accounts.callers import Caller
@@ -11,11 +12,13 @@ from awareness.accounts.keys import mint_key
 from awareness.accounts.models import Member
 from awareness.workflows.onboarding import account_for, open_workspace
 from memories.embedding import loader, queue
+from squads.models import Task
+from tests.support.board import BoardCalls
 
 CARDS = "insights/knowledge-cards"
 
 
-class Agent:
+class Agent(BoardCalls):
     def __init__(self, caller, memory_id, **key_options):
         self.caller, self.memory_id = caller, str(memory_id)
         new = mint_key(caller, name="Test", **key_options)
@@ -94,6 +97,9 @@ class Agent:
     def context(self, parameters=""):
         return self.ok("GET", f"context?{parameters}")
 
+    def on_board(self, method, path="", body=None):
+        return self.ok(method, f"insights/action-items{path}", body)
+
     def upload(self, name, data, path=None):
         form, key = {"file": SimpleUploadedFile(name, data)}, f"Bearer {self.key}"
         return Client().post(
@@ -125,6 +131,11 @@ def embed_everything():
     """What the worker does."""
     while queue.embed_batch(loader.current()):
         pass
+
+
+def run_out_lease(task_id):
+    """What the clock does."""
+    assert Task.across_tenants.filter(id=task_id).update(lease_expires_at=Now())
 
 
 def whole_database():

@@ -9,10 +9,13 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
 import psutil
+
+from tests.support.board import BoardCalls
 
 AWARENESS = str(Path(sys.executable).with_name("awareness"))
 
@@ -85,6 +88,20 @@ class Server:
             self.process.send_signal(signal.SIGINT)
         return self.process.wait(60)
 
+    @contextmanager
+    def another_web_process(self):
+        """On a port of its own, so that a test knows which process it talks to."""
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            command = [sys.executable, "-m", "awareness.runtime.web", str(listener.fileno())]
+            process = subprocess.Popen(command, env=self.env, pass_fds=[listener.fileno()])
+        try:
+            httpx.get(f"{url}/healthz", timeout=120, trust_env=False).raise_for_status()
+            yield url
+        finally:
+            process.terminate()
+            process.wait(60)
+
     def children(self):
         """The supervised processes, by name."""
         ledger = json.loads((self.data / "children.json").read_text())
@@ -118,7 +135,7 @@ class Server:
         return Account(self.url, made["api_key"], made["memory_id"], made["login_url"])
 
 
-class Account:
+class Account(BoardCalls):
     def __init__(self, url, key, memory_id, login_url=None):
         self.url, self.key, self.memory_id, self.login_url = url, key, memory_id, login_url
         self.http = httpx.Client(
@@ -141,6 +158,12 @@ class Account:
         other = copy.copy(self)
         other.memory_id = memory_id
         return other
+
+    def via(self, url):
+        return Account(url, self.key, self.memory_id)
+
+    def on_board(self, method, path="", body=None):
+        return self.call(method, f"/memories/{self.memory_id}/insights/action-items{path}", body)
 
     def token(self):
         wanted = {"access": "token", "memory_id": self.memory_id}

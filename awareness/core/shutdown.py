@@ -1,0 +1,5 @@
+"""Set when this process begins to stop, so that streams and long polls end without a wait."""
+
+import threading
+
+begun = threading.Event()

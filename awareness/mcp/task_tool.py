@@ -1,0 +1,47 @@
+"""awareness_task: every change to the board, so that the list of tools stays short."""
+
+from awareness.accounts.callers import Right
+from awareness.core.errors import Invalid
+from awareness.mcp.calls import Call, Result
+from awareness.protocol import moves
+from awareness.protocol.fields import Choice, Events, Text
+from awareness.protocol.tasks import describe_entry, describe_task
+from squads import board
+
+_ENTRIES_SHOWN = 20
+_LONG_FIELDS = ("handoff", "result")
+
+
+class TaskToolInput(moves.UpdateInput, moves.ClaimInput):
+    aliases = {"task_id": ("id",)}
+
+    action = Choice(
+        ["update", "next", "create", "get"],
+        default="update",
+        aliases={"edit": "update", "claim_next": "next", "add": "create", "history": "get"},
+    )
+    task_id = Text()
+    tasks = Events(help_text=moves.PostInput().fields["tasks"].help_text)
+
+
+def use_task(call: Call) -> Result:
+    # A model fills in what it has nothing to say about with "", which must clear nothing.
+    arguments = {name: value for name, value in call.arguments.items() if value not in ("", [])}
+    given = TaskToolInput.parse(arguments)
+    action, task_id = given["action"], given.get("task_id")
+    memory = call.memory(Right.READ if action == "get" else Right.WRITE)
+    if action == "create":
+        return moves.post_tasks(call.caller, memory, arguments)
+    if action == "next":
+        return moves.claim_next(call.caller, memory, arguments, call.hold)
+    if not task_id:
+        raise Invalid('task_id: required. To claim whichever task is ready, use action "next".')
+    if action == "update":
+        return moves.update_task(call.caller, memory, task_id, arguments)
+    task = board.get_task(memory, task_id)
+    entries = [*board.history(memory, task).reverse()[:_ENTRIES_SHOWN]]
+    history = [
+        {name: value for name, value in describe_entry(entry).items() if name not in _LONG_FIELDS}
+        for entry in reversed(entries)
+    ]
+    return {**describe_task(task), "history": history}

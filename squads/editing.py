@@ -1,0 +1,70 @@
+"""Change what a task asks for."""
+
+from typing import Any
+
+from awareness.accounts.callers import Caller, Right
+from awareness.core.errors import Conflict
+from awareness.core.redaction import Redactor
+from memories.models import Memory
+from squads import board, dependencies
+from squads.ledger import Ledger, open_ledger
+from squads.models import Entry, Task
+
+# These reach the agent that takes the task, so whoever changes them steers it.
+_STEERING = frozenset({"title", "detail", "context", "depends_on"})
+
+
+def edit(
+    caller: Caller,
+    memory: Memory,
+    task_id: object,
+    fields: dict[str, Any],
+    version: int | None = None,
+    agent_role: str = "",
+) -> tuple[Task, dict[str, int]]:
+    """With a version, it is refused if another has changed one of the same fields since.
+
+    Also returns the redactions by kind.
+    """
+    caller.require(Right.WRITE)
+    redactor = Redactor(secrets=memory.redact_secrets)
+    fields, agent_role = redactor.json(fields), redactor.text(agent_role)
+    with open_ledger(memory, caller) as ledger:
+        task = board.find_task(memory, task_id)
+        apply_edit(ledger, task, fields, version=version, agent_role=agent_role)
+    return task, dict(redactor.found)
+
+
+def apply_edit(
+    ledger: Ledger,
+    task: Task,
+    fields: dict[str, Any],
+    *,
+    version: int | None = None,
+    agent_role: str = "",
+) -> None:
+    changes = dict(fields)
+    if "depends_on" in fields:
+        changes |= dependencies.columns_for(ledger, task, fields["depends_on"])
+    changed = sorted(name for name in fields if getattr(task, name) != changes[name])
+    if not changed:
+        return
+    if version is not None and version != task.version:
+        _require_no_clash(ledger, task, changed, version)
+    if ledger.caller and _STEERING.intersection(changed):
+        changes["editor_ids"] = sorted({*task.editor_ids, ledger.caller.actor_id})
+    ledger.update(task, changes | {"version": task.version + 1})
+    details = {"fields": changed, "version": task.version}
+    ledger.log(task, Entry.Action.EDITED, agent_role=agent_role, details=details)
+
+
+def _require_no_clash(ledger: Ledger, task: Task, changed: list[str], version: int) -> None:
+    edits = board.history(ledger.memory, task).filter(action=Entry.Action.EDITED)
+    since = {
+        name for x in edits.filter(details__version__gt=version) for name in x.details["fields"]
+    }
+    if version > task.version or since.intersection(changed):
+        raise Conflict(
+            f"version: someone else has edited this task, which is now at version {task.version}. "
+            "Read it again, then repeat your edit."
+        )

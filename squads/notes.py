@@ -1,0 +1,38 @@
+"""A finish or a handoff is recorded as an event, so that the next agent can recall it."""
+
+from typing import Any
+from uuid import UUID
+
+from awareness.accounts.callers import Caller
+from awareness.core.text import labelled_lines
+from memories.knowledge.origin import Origin
+from memories.models import Memory
+from memories.recording import NewEvent, record_events
+from squads.models import Task
+
+HANDOFF = "task_handoff"
+RESULT = "task_result"
+_IN_WORDS = {"open": "handed off", "doing": "in progress"}
+
+
+def record_note(
+    caller: Caller, memory: Memory, task: Task, status: str, said: dict[str, Any], origin: Origin
+) -> UUID:
+    """`said` may hold a result, a reason and a handoff."""
+    ends = status in (*Task.FINISHED, Task.Status.BLOCKED)
+    paragraphs = [
+        f"Task {_IN_WORDS.get(status, status)}: {task.title}",
+        said.get("result"),
+        said.get("reason"),
+        labelled_lines(said.get("handoff", {})),
+    ]
+    note = NewEvent(
+        "\n".join(filter(None, paragraphs)),
+        metadata={"task_id": str(task.id), "task_status": status},
+        event_type=RESULT if ends else HANDOFF,
+        source="board",
+        agent_role=origin.agent_role or task.holder_role,
+        session_id=origin.session_id,
+        user_id=task.user_id or origin.user_id,
+    )
+    return UUID(record_events(caller, memory, [note], collapse=False).ids[0])

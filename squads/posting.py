@@ -1,0 +1,159 @@
+"""Put tasks on the board, with the dependencies between them."""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Q
+
+from awareness.accounts.callers import Caller
+from awareness.core.errors import Invalid, Refusal
+from awareness.core.ids import parse_id
+from memories.knowledge.origin import Origin, Writer
+from memories.models import Memory
+from squads import dependencies, editing
+from squads.ledger import Ledger, open_ledger
+from squads.models import Entry, Task
+
+_NEEDS_A_REFUSED_TASK = "depends_on: it needs a task of this call that was refused."
+_CANNOT_HAVE_STARTED = "status: a task that waits for another cannot be under way. Leave it open."
+
+
+@dataclass(frozen=True)
+class NewTask:
+    fields: dict[str, Any]
+    # A name by which other tasks of the same call can depend on it.
+    ref: str = ""
+    # Each is a ref, a task's id, or the title of a new or an unfinished task.
+    depends_on: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Posted:
+    task: Task
+    # False for a repeat: an unfinished task has the very same words.
+    created: bool
+
+
+@dataclass
+class _Plan:
+    task: Task
+    created: bool
+    needs: list[Task] = field(default_factory=list)
+    refusal: Refusal | None = None
+
+
+@transaction.atomic
+def post_all(
+    caller: Caller, memory: Memory, wanted: Sequence[tuple[NewTask, Origin]]
+) -> tuple[list[Posted], dict[str, int]]:
+    """All of the tasks or none. Also returns the redactions by kind."""
+    writer, posted = Writer(caller, memory), []
+    for index, each in enumerate(post(writer, wanted)):
+        if isinstance(each, Refusal):
+            raise type(each)(f"tasks[{index}].{each.message}") if len(wanted) > 1 else each
+        posted.append(each)
+    return posted, dict(writer.redactor.found)
+
+
+def post(writer: Writer, wanted: Sequence[tuple[NewTask, Origin]]) -> list[Posted | Refusal]:
+    """A task that is refused takes with it only those that depend on it."""
+    with open_ledger(writer.memory, writer.caller) as ledger:
+        plans = _plan(writer, ledger, wanted)
+        _refuse_what_cannot_start(plans)
+        new = {x.task.id: x.task for x in plans if x.created and not x.refusal}
+        for task in new.values():
+            task.finished_at = ledger.state.now if task.status in Task.FINISHED else None
+            ledger.state.totals[task.status] += 1
+            ledger.log(task, Entry.Action.CREATED, agent_role=task.agent_role)
+        ledger.tasks.bulk_create(new.values(), batch_size=200)
+        for plan in plans:
+            if not (plan.created or plan.refusal):
+                _add_dependencies(ledger, plan)
+    return [plan.refusal or Posted(plan.task, plan.created) for plan in plans]
+
+
+def _plan(writer: Writer, ledger: Ledger, wanted: Sequence[tuple[NewTask, Origin]]) -> list[_Plan]:
+    drafts = [Task(**writer.stamp(at), **writer.redactor.json(new.fields)) for new, at in wanted]
+    names = {name for new, _ in wanted for name in new.depends_on}
+    titled = Q(finished_at=None, title__in=names | {draft.title for draft in drafts})
+    existing = list(ledger.tasks.filter(titled | Q(id__in={parse_id(name) for name in names})))
+
+    twins = {_words(task): task for task in existing if task.finished_at is None}
+    plans = []
+    for draft in drafts:
+        task = twins.get(_words(draft), draft)
+        if task.status not in Task.FINISHED:
+            twins[_words(task)] = task
+        plans.append(_Plan(task, created=task is draft))
+
+    # A name in this call hides the same name on the board.
+    in_call = [(new, plan.task) for (new, _), plan in zip(wanted, plans, strict=True)]
+    meanings = _by_name([(task.title, task) for task in existing if task.finished_at is None])
+    meanings |= _by_name([(new.fields["title"], task) for new, task in in_call])
+    meanings |= _by_name([(new.ref, task) for new, task in in_call if new.ref])
+    by_id = {task.id: {task} for task in existing}
+    for (new, _), plan in zip(wanted, plans, strict=True):
+        for index, name in enumerate(new.depends_on):
+            if len(found := by_id.get(parse_id(name)) or meanings.get(name, set())) != 1:
+                plan.refusal = dependencies.unknown(index)
+                break
+            plan.needs += found
+        if plan.created:
+            vars(plan.task).update(dependencies.columns({x.id: x.status for x in plan.needs}))
+            if plan.task.blocked_by and plan.task.status in Task.UNDER_WAY:
+                plan.refusal = Invalid(_CANNOT_HAVE_STARTED)
+    return plans
+
+
+def _refuse_what_cannot_start(plans: list[_Plan]) -> None:
+    new = {plan.task.id: plan for plan in plans if plan.created}
+    order: TopologicalSorter[UUID] = TopologicalSorter()
+    for task_id, plan in new.items():
+        order.add(task_id, *(each.id for each in plan.needs if each.id in new))
+    # What lies outside a cycle can still be put in order.
+    with contextlib.suppress(CycleError):
+        order.prepare()
+    stuck = set(new)
+    while ready := order.get_ready():
+        for task_id in ready:
+            _inherit_refusal(new[task_id], new)
+        stuck.difference_update(ready)
+        order.done(*ready)
+    for task_id in stuck:
+        new[task_id].refusal = dependencies.cycle()
+    for plan in plans:
+        if not plan.created:
+            plan.refusal = plan.refusal or new.get(plan.task.id, plan).refusal
+            _inherit_refusal(plan, new)
+
+
+def _inherit_refusal(plan: _Plan, new: dict[UUID, _Plan]) -> None:
+    if not plan.refusal and any(new[each.id].refusal for each in plan.needs if each.id in new):
+        plan.refusal = Invalid(_NEEDS_A_REFUSED_TASK)
+
+
+def _add_dependencies(ledger: Ledger, repeat: _Plan) -> None:
+    """A repeat that names more dependencies must not start without them."""
+    needed = [*repeat.task.depends_on, *(each.id for each in repeat.needs)]
+    try:
+        if repeat.needs:
+            editing.apply_edit(ledger, repeat.task, {"depends_on": needed})
+    except Refusal as refusal:
+        repeat.refusal = refusal
+
+
+def _words(task: Task) -> tuple[str, str, str]:
+    return task.title, task.detail, task.user_id
+
+
+def _by_name(named: list[tuple[str, Task]]) -> dict[str, set[Task]]:
+    found = defaultdict(set)
+    for name, task in named:
+        found[name].add(task)
+    return dict(found)

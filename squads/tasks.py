@@ -1,0 +1,18 @@
+from celery import shared_task
+from django.db.models.functions import Now
+
+from awareness.core.errors import NotFound
+from memories.models import Memory
+from squads import board
+from squads.models import Task
+
+
+@shared_task
+def end_lapsed_leases() -> None:
+    """Every read and move does this too. This is for the boards that nobody is looking at."""
+    lapsed = Task.across_tenants.filter(lease_expires_at__lte=Now()).values("memory")
+    for memory in Memory.across_tenants.filter(id__in=lapsed):
+        try:
+            board.settle(memory)
+        except NotFound:
+            continue

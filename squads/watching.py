@@ -1,0 +1,97 @@
+"""Wait for boards to change, holding no thread and no connection for any one waiter.
+
+One query asks Postgres about every watched board, each second and whenever Redis nudges. So a
+lost nudge costs a second, and a lapsed lease is noticed with no worker running.
+"""
+
+import asyncio
+import contextlib
+import logging
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.conf import settings
+from django.db import Error, connection
+from redis import RedisError
+from redis.asyncio import Redis
+
+from awareness.core import shutdown
+from squads.state import CHANNEL, State, read_states
+
+logger = logging.getLogger(__name__)
+
+POLL_SECONDS = 1
+# Changes that come faster than this are seen together.
+_LEAST_GAP = 0.02
+
+
+@dataclass(frozen=True)
+class Watch:
+    memory_id: UUID
+    # The last entry of the log that the waiter knows of.
+    after: int
+    # Wake only for a task that can be claimed.
+    for_ready: bool = False
+
+    def is_due(self, state: State | None) -> bool:
+        if state is None or state.has_lapsed_lease:
+            return True
+        return (state.last_ready if self.for_ready else state.last_entry) > self.after
+
+
+class Watcher:
+    """One for each event loop."""
+
+    def __init__(self) -> None:
+        self._waiting: dict[asyncio.Future[None], Watch] = {}
+        self._watched: set[bytes] = set()
+        self._nudged = asyncio.Event()
+        self._tasks = [asyncio.create_task(job()) for job in (self._poll, self._listen)]
+
+    def changed(self, watch: Watch) -> asyncio.Future[None]:
+        """Done when the board has changed or the process is stopping. Cancel it to stop waiting."""
+        change = asyncio.get_running_loop().create_future()
+        self._waiting[change] = watch
+        change.add_done_callback(self._waiting.pop)
+        # The board may have changed since the waiter read it.
+        self._nudged.set()
+        return change
+
+    async def _poll(self) -> None:
+        while True:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._nudged.wait(), POLL_SECONDS)
+            self._nudged.clear()
+            waiting = [*self._waiting.items()]
+            memory_ids = {watch.memory_id for _, watch in waiting}
+            self._watched = {each.bytes for each in memory_ids}
+            try:
+                states = await asyncio.to_thread(_read, memory_ids) if waiting else {}
+            except Error as error:
+                logger.warning("Boards could not be watched: %s", type(error).__name__)
+                # Everyone asks again, and is told of the outage.
+                states = {}
+            for change, watch in waiting:
+                due = shutdown.begun.is_set() or watch.is_due(states.get(watch.memory_id))
+                if due and not change.done():
+                    change.set_result(None)
+            await asyncio.sleep(_LEAST_GAP)
+
+    async def _listen(self) -> None:
+        while True:
+            with contextlib.suppress(RedisError, OSError):
+                redis = Redis.from_url(settings.REDIS_URL)
+                async with redis, redis.pubsub() as channel:
+                    await channel.subscribe(CHANNEL)
+                    async for message in channel.listen():
+                        if message["data"] in self._watched:
+                            self._nudged.set()
+            await asyncio.sleep(POLL_SECONDS)
+
+
+def _read(memory_ids: set[UUID]) -> dict[UUID, State]:
+    try:
+        return read_states([*memory_ids])
+    finally:
+        # Back to the pool.
+        connection.close()

@@ -1,0 +1,22 @@
+"""Replay a board's event log, and count what must never happen."""
+
+from collections import Counter
+
+
+def audit(entries, needs):
+    """`needs` maps each task that was posted to those that it depends on."""
+    faults = Counter(dict.fromkeys(["Gaps", "Held twice", "Started early", "Lost"], 0))
+    held, done = {}, set()
+    for expected, entry in enumerate(entries, 1):
+        task, action = entry["task_id"], entry["action"]
+        faults["Gaps"] += entry["number"] != expected
+        if action == "claimed":
+            faults["Held twice"] += task in held or task in done
+            faults["Started early"] += not done.issuperset(needs[task])
+            held[task] = entry["claim"], entry["agent_role"]
+        elif action in ("finished", "lapsed"):
+            faults["Held twice"] += held.pop(task, None) != (entry["claim"], entry["agent_role"])
+            if entry["status"] == "done":
+                done.add(task)
+    faults["Lost"] = len(needs.keys() - done)
+    return dict(faults)

@@ -51,11 +51,10 @@ def all_entries(memory: Memory) -> QuerySet[Entry]:
 
 class Ledger:
     def __init__(self, memory: Memory, caller: Caller | None) -> None:
-        locks.lock_board(memory.id)
-        self.memory, self.caller = memory, caller
-        self.state = read_state(memory)
-        self.tasks = all_tasks(memory)
+        self.memory, self.caller, self.tasks = memory, caller, all_tasks(memory)
         self._entries: list[Entry] = []
+        locks.lock_board(memory.id)
+        self.state = read_state(memory)
 
     def update(self, task: Task, changes: dict[str, Any], *guards: Q) -> bool:
         """One conditional UPDATE on the task's own columns. False if a guard stopped it."""
@@ -99,7 +98,7 @@ class Ledger:
     def save(self) -> None:
         if self._entries:
             memory, state = self.memory, self.state
-            all_entries(memory).bulk_create(self._entries, batch_size=500)
+            Entry.across_tenants.bulk_create(self._entries, batch_size=500)
             position = [state.last_entry, state.last_ready, dump_json(state.totals)]
             sql.run(_WRITE, [memory.workspace_id, memory.id, *position])
             transaction.on_commit(self._announce)

@@ -134,8 +134,9 @@ def claim_next(
     ready = board.list_tasks(memory, user_id=user_id).filter(status=Status.OPEN, blocked_by=[])
     if only_from:
         ready = ready.filter(key_id__in=only_from, editor_ids__contained_by=[*only_from])
+    first = ready.order_by("priority", "id")[:1]
     with open_ledger(memory, caller) as ledger:
-        task = ready.order_by("priority", "id").first()
+        task = next(iter(first), None)
         claim = Move(Status.CLAIMED, lease_seconds=lease_seconds)
         moved = _apply(ledger, caller, task, claim, origin, None) if task else None
     return moved, ledger.state.last_entry

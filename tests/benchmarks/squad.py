@@ -27,7 +27,8 @@ BATCH = 1000
 
 _BARE_CLAIM = """
 UPDATE squads_task SET status = 'claimed', lease_expires_at = now() + interval '1 hour'
-WHERE id = (SELECT id FROM squads_task WHERE memory_id = %s AND status = 'open' AND blocked_by = '{}'
+WHERE id = (SELECT id FROM squads_task
+            WHERE memory_id = %s AND status = 'open' AND blocked_by = '{}'
             ORDER BY priority, id LIMIT 1 FOR UPDATE SKIP LOCKED)
 """
 

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import psutil
 import pytest
@@ -155,3 +156,16 @@ def test_only_from_and_the_other_commands(server, account, variables, worker):
     missing = server.run("work", "--role", "w", "no-such-agent", check=False, **variables)
     assert "not a program" in missing.stderr
     assert account.actions(foreign) == ["created"]
+
+
+def test_the_quick_start_runs_as_written(server, tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/squads.md").read_text()
+    script = manual.split("```sh\n")[1].partition("```")[0]
+    path = {"PATH": f"{Path(AWARENESS).parent}:{server.env['PATH']}"}
+    done = subprocess.run(
+        ["bash", "-ec", script], env=server.env | path, cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert "\n3 done\n" in done.stdout
+    assert "## Done before this task\n\n- Add a price column" in done.stdout
+    assert "Task done: Add a price column" in done.stdout.partition("\n3 done\n")[2]

@@ -149,6 +149,12 @@ class Board(RuleBasedStateMachine):
         self.seen[reply.get("reason")] += 1
         task.verifier = task.verifier or ("" if own else role)
 
+    @rule()
+    def holders_attest_their_own_work(self):
+        for n, task in enumerate(self.tasks):
+            if task.holder:
+                self.attest(n, task.holder)
+
     @rule(n=some_task, others=st.sets(some_task, max_size=2))
     def depend(self, n, others):
         task, needed = self.tasks[n], [self.tasks[each] for each in others]

@@ -80,6 +80,7 @@ CELERY_BEAT_SCHEDULE = {
         "memories.tasks.score_cards": 2,
         "memories.tasks.nightly_upkeep": 300,
         "squads.tasks.end_lapsed_leases": 15,
+        "billing.tasks.gather_usage": 60,
         "awareness.accounts.tasks.purge_expired": 60,
     }.items()
 }
@@ -112,22 +113,43 @@ EMBEDDING_PASSAGE_TYPE = env.str("EMBEDDING_PASSAGE_TYPE", "")
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
+# Sign-in through other sites
+
+SOCIALACCOUNT_PROVIDERS: dict[str, Any] = {}
+for _name, _provider in {"GITHUB": "github", "GOOGLE": "google", "OIDC": "openid_connect"}.items():
+    if _client_id := env.str(f"{_name}_CLIENT_ID", ""):
+        _app: dict[str, Any] = {
+            "client_id": _client_id,
+            "secret": env.str(f"{_name}_CLIENT_SECRET"),
+        }
+        if _name == "OIDC":
+            _app |= {"provider_id": "sso", "name": env.str("OIDC_NAME", "Single sign-on")}
+            _app["settings"] = {"server_url": env.str("OIDC_URL")}
+        SOCIALACCOUNT_PROVIDERS[_provider] = {"APPS": [_app], "OAUTH_PKCE_ENABLED": True}
+SOCIALACCOUNT_ADAPTER = "awareness.dashboard.signin.SocialAccountAdapter"
+
 # Django
 
 INSTALLED_APPS = [
     "awareness.dashboard",
     "awareness.core",
     "awareness.accounts",
+    "billing",
     "memories",
     "squads",
     "allauth",
     "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    *(f"allauth.socialaccount.providers.{name}" for name in SOCIALACCOUNT_PROVIDERS),
     "django.contrib.auth",
     "django.contrib.contenttypes",
+    "django.contrib.humanize",
     "django.contrib.messages",
     "django.contrib.postgres",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "django_htmx",
     "drf_spectacular",
     "drf_spectacular_sidecar",
     "rest_framework",
@@ -142,6 +164,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
+    "awareness.dashboard.policy.content_policy",
 ]
 ROOT_URLCONF = "awareness.urls"
 TEMPLATES = [
@@ -149,11 +172,15 @@ TEMPLATES = [
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "APP_DIRS": True,
         "OPTIONS": {
+            "builtins": [
+                "awareness.dashboard.tags",
+                "django.contrib.humanize.templatetags.humanize",
+            ],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-            ]
+            ],
         },
     }
 ]
@@ -196,7 +223,13 @@ ACCOUNT_ADAPTER = "awareness.dashboard.signin.AccountAdapter"
 ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*", "password2*"]
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
-ACCOUNT_EMAIL_VERIFICATION = "optional" if env.str("EMAIL_URL", "") else "none"
+SENDS_MAIL = bool(env.str("EMAIL_URL", ""))
+ACCOUNT_EMAIL_VERIFICATION = "optional" if SENDS_MAIL else "none"
+ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Awareness] "
+ACCOUNT_DEFAULT_HTTP_PROTOCOL = urlsplit(PUBLIC_URL).scheme
+MFA_TOTP_ISSUER = "Awareness"
+# Or a stranger could sign up under somebody's address, and lock them out of it.
+MFA_ALLOW_UNVERIFIED_EMAIL = not (SENDS_MAIL and OPEN_SIGNUP)
 ALLAUTH_TRUSTED_PROXY_COUNT = env.int("TRUSTED_PROXIES", 0)
 DEFAULT_FROM_EMAIL = env.str("EMAIL_FROM", "awareness@localhost")
 # With no mail server, mail is dropped: printing it would put reset links in the log.

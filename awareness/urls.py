@@ -1,4 +1,8 @@
+from django.http import HttpRequest, HttpResponse
 from django.urls import include, path
+
+from awareness.api import base as api
+from awareness.dashboard import pages
 
 urlpatterns = [
     path("", include("awareness.api.urls")),
@@ -6,6 +10,12 @@ urlpatterns = [
     path("", include("awareness.dashboard.urls")),
 ]
 
-handler400 = "awareness.api.base.bad_request"
-handler404 = "awareness.api.base.not_found"
-handler500 = "awareness.api.base.server_error"
+
+def not_found(request: HttpRequest, exception: Exception | None = None) -> HttpResponse:
+    for_a_person = "text/html" in request.headers.get("Accept", "")
+    return pages.not_found(request) if for_a_person else api.not_found(request)
+
+
+handler400 = api.bad_request
+handler404 = not_found
+handler500 = api.server_error

@@ -1,6 +1,7 @@
 """Memories themselves: the one door to them, and their creation, change and deletion."""
 
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import Case, QuerySet, When
@@ -35,6 +36,12 @@ def access_memory(caller: Caller, memory_id: object, need: Right = Right.READ) -
     if not found:
         raise no_such_memory()
     return found[0]
+
+
+def workspace_of(memory_id: object) -> UUID | None:
+    """For a person who belongs to several. It authorises nothing."""
+    named = Memory.across_tenants.filter(id=parse_id(memory_id))
+    return named.values_list("workspace_id", flat=True).first()
 
 
 def memory_of_event(caller: Caller, event_id: object) -> Memory | None:

@@ -88,6 +88,13 @@ def list_events(
     return list(page)
 
 
+def place_in_session(memory: Memory, event: Event) -> int:
+    """How many events of its session come before it."""
+    session = EventFilter(matches=[("session_id", [event.session_id])]).apply(memory)
+    at = event.occurred_at
+    return session.filter(Q(occurred_at__lt=at) | Q(occurred_at=at, id__lt=event.id)).count()
+
+
 def newest_checkpoint(memory: Memory, chosen: EventFilter, agent_role: str) -> Event | None:
     checkpoints = chosen.apply(memory).filter(event_type=CHECKPOINT)
     if agent_role:
@@ -102,12 +109,30 @@ def recent_days(memory: Memory, chosen: EventFilter, *, days: int) -> list[Day]:
         since = events.filter(occurred_at__gte=datetime.combine(first, time.min, UTC))
         counts = since.values_list(TruncDate("occurred_at")).annotate(count=Count("*"))
     else:
-        shares = DayCount.objects.of(memory.workspace_id).filter(memory=memory, day__gte=first)
-        counts = shares.values_list("day").annotate(count=Sum("events")).filter(count__gt=0)
+        counts = events_by_day(memory).filter(day__gte=first)
     return [
         Day(day, count, _newest_lines(_on_day(events, day), _LINES_PER_DAY))
         for day, count in sorted(counts, reverse=True)[:_MAX_DAYS]
     ]
+
+
+def events_by_day(memory: Memory) -> QuerySet[Any, Any]:
+    """Each day on which something happened, with its count, the latest first."""
+    shares = DayCount.objects.of(memory.workspace_id).filter(memory=memory)
+    counts = shares.values_list("day").annotate(count=Sum("events")).filter(count__gt=0)
+    return counts.order_by("-day")
+
+
+def openings_on(memory: Memory, day: date, *, limit: int, offset: int) -> list[tuple[Event, int]]:
+    """That day's first event of each session, and each lone event, with a count; latest first."""
+    events = _on_day(EventFilter().apply(memory), day)
+    threads = events.values_list("thread").annotate(count=Count("*"), last=Max("occurred_at"))
+    page = threads.order_by("-last", "-thread")[offset : offset + limit]
+    counts = {thread: count for thread, count, _ in page}
+    firsts = events.filter(thread__in=counts).order_by("thread", "occurred_at", "id")
+    starts = firsts.distinct("thread").defer("content").annotate(start=Left("content", 300))
+    opening = {event.thread_id: event for event in starts}
+    return [(opening[thread], count) for thread, count in counts.items() if thread in opening]
 
 
 def recent_sessions(

@@ -15,6 +15,7 @@ from awareness.accounts.callers import Caller, Right
 from awareness.core import sql
 from awareness.core.courtesy import giving_way
 from awareness.core.redaction import Redactor
+from billing import metering
 from memories import locks, repeats
 from memories.catalog import no_such_memory
 from memories.embedding.queue import wake_embedder
@@ -95,6 +96,7 @@ def record_events(
         if fresh:
             store(memory, fresh, drafts)
             _count_by_day(memory, fresh)
+            metering.charge_writes(caller, memory.id, len(fresh))
     return Receipt(ids, list(outcomes), dict(redactor.found))
 
 

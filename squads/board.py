@@ -48,13 +48,16 @@ def read_page(
     statuses: Sequence[str] = (),
     priority: int | None = None,
     user_id: str = "",
+    in_title: str = "",
 ) -> Page:
     state = settle(memory)
     tasks = list_tasks(memory, statuses=statuses, priority=priority, user_id=user_id)
     if statuses and not set(statuses) & set(Task.FINISHED):
         # It changes nothing, but tells the index where to stop.
         tasks = tasks.filter(finished_at=None)
-    if priority or user_id:
+    if in_title:
+        tasks = tasks.filter(title__icontains=in_title)
+    if priority or user_id or in_title:
         total = tasks.count()
     else:
         total = sum(state.totals[status] for status in set(statuses or Task.Status.values))

@@ -22,7 +22,13 @@ from squads.models import BOARD_ORDER, Entry, Task
 from squads.state import CHANNEL, State, read_states
 
 MOST_LAPSES = 3
-UNHELD = {"holder_role": "", "holder_id": None, "claim_digest": "", "lease_expires_at": None}
+RELEASED = {
+    "holder_role": "",
+    "holder_id": None,
+    "claim_digest": "",
+    "lease_expires_at": None,
+    "verified_by": "",
+}
 
 _LAPSED = "The lease ran out before it was renewed."
 _GIVEN_UP = f"Its lease ran out {MOST_LAPSES} times. Find out why, then reopen it."
@@ -92,7 +98,7 @@ class Ledger:
             status = Task.Status.BLOCKED if given_up else Task.Status.OPEN
             reason = _GIVEN_UP if given_up else _LAPSED
             changes = {"status": status, "reason": reason, "lapses": task.lapses + 1}
-            self.update(task, UNHELD | changes)
+            self.update(task, RELEASED | changes)
             self.log(task, Entry.Action.LAPSED, details={"reason": reason}, **holder)
 
     def save(self) -> None:

@@ -17,7 +17,7 @@ from awareness.core.redaction import Redactor
 from memories.knowledge.origin import Origin
 from memories.models import Memory
 from squads import board, dependencies, notes
-from squads.ledger import UNHELD, Ledger, open_ledger
+from squads.ledger import RELEASED, Ledger, open_ledger
 from squads.models import Entry, Task
 
 Action, Status = Entry.Action, Task.Status
@@ -102,7 +102,9 @@ def move(caller: Caller, memory: Memory, task_id: object, wanted: Move, origin: 
     origin = replace(origin, agent_role=redactor.text(origin.agent_role))
     with transaction.atomic():
         note_id = None
-        if wanted.status in _ENDINGS or wanted.handoff or wanted.result:
+        # A reason is worth keeping too, unless a worker is only giving its task back.
+        explained = wanted.reason and (origin.session_id or not wanted.token)
+        if wanted.status in _ENDINGS or wanted.handoff or wanted.result or explained:
             # Before the board is locked, so that other moves do not wait for the indexing.
             task = board.find_task(memory, task_id)
             status = wanted.status or task.status
@@ -152,7 +154,7 @@ def _apply(
     changes = _new_status(task, wanted, now) | _new_holder(task, wanted, caller, role, token, now)
     changes |= _new_words(task, wanted, role, changes)
     changes = {name: value for name, value in changes.items() if getattr(task, name) != value}
-    guards = guards_for(task, wanted, caller, role)
+    guards = guards_for(ledger, task, wanted, caller, role)
     action = _action(wanted, changes)
 
     if not (changes and ledger.update(task, changes, *guards.values())):
@@ -175,7 +177,9 @@ def _apply(
     return Moved(task, changed=True, token=token)
 
 
-def guards_for(task: Task, wanted: Move, caller: Caller, role: str) -> dict[Loss, Q]:
+def guards_for(
+    ledger: Ledger, task: Task, wanted: Move, caller: Caller, role: str
+) -> dict[Loss, Q]:
     """The WHERE clause of the move, in parts, so that a loss can say which part failed."""
     guards = {}
     # One client drops the expectation from a claim, and two of its workers must not both win.
@@ -186,11 +190,26 @@ def guards_for(task: Task, wanted: Move, caller: Caller, role: str) -> dict[Loss
             guards[Loss.CLAIM] = Q(
                 claim_digest=digest(wanted.token), lease_expires_at__isnull=False
             )
-        same_role = Q(holder_role=role) if role not in ("", DEFAULT_ROLE) else Q()
-        guards[Loss.HOLDER] = Q(lease_expires_at=None) | Q(holder_id=caller.actor_id) & same_role
-    if wanted.status in Task.UNDER_WAY and task.status not in Task.UNDER_WAY:
+        same_role = Q(holder_role=role) if _is_explicit(role) else Q()
+        is_holder = Q(holder_id=caller.actor_id) & same_role
+        free = Q() if _was_replaced(ledger, task, caller, role) else Q(lease_expires_at=None)
+        guards[Loss.HOLDER] = is_holder | free
+    if wanted.status in Task.UNDER_WAY and task.status != Status.DOING:
         guards[Loss.BLOCKED] = Q(blocked_by=[])
     return guards
+
+
+def _was_replaced(ledger: Ledger, task: Task, caller: Caller, role: str) -> bool:
+    """The caller's lease ran out, and another has since brought the task to an end."""
+    if not (task.lapses and task.holder_id and task.status in _ENDINGS):
+        return False
+    lapses = board.history(ledger.memory, task).filter(action=Action.LAPSED)
+    named = Q(agent_role=role) if _is_explicit(role) else Q()
+    return lapses.filter(named, actor_id=caller.actor_id).exists()
+
+
+def _is_explicit(role: str) -> bool:
+    return role not in ("", DEFAULT_ROLE)
 
 
 def _is_a_retry(task: Task, wanted: Move) -> bool:
@@ -226,7 +245,7 @@ def _new_holder(
         return {}
     # The holder's own token stays, by which a retry of this move is known.
     kept = task.claim_digest if task.claim_digest == digest(wanted.token) else ""
-    ended = UNHELD if wanted.status == Status.OPEN else {"lease_expires_at": None}
+    ended = RELEASED if wanted.status == Status.OPEN else {"lease_expires_at": None}
     return {**ended, "claim_digest": kept}
 
 
@@ -239,9 +258,10 @@ def _new_words(task: Task, wanted: Move, role: str, changes: dict[str, Any]) -> 
 
     holder = changes.get("holder_role", task.holder_role).casefold()
     redone = task.finished_at and ("status" in changes or wanted.result not in ("", task.result))
-    verifier = "" if redone or task.verified_by.casefold() == holder else task.verified_by
+    verifier = changes.get("verified_by", task.verified_by)
+    verifier = "" if redone or verifier.casefold() == holder else verifier
     if wanted.verified_by and not verifier:
-        names = {wanted.verified_by.casefold(), *{role.casefold()} - {"", DEFAULT_ROLE}}
+        names = {name.casefold() for name in (wanted.verified_by, *filter(_is_explicit, [role]))}
         if holder in names or task.claim_digest == digest(wanted.token):
             raise Lost(task, Loss.OWN_WORK)
         verifier = wanted.verified_by

@@ -12,7 +12,7 @@ from squads.models import Task
 
 HANDOFF = "task_handoff"
 RESULT = "task_result"
-_IN_WORDS = {"open": "handed off", "doing": "in progress"}
+_IN_WORDS = {"open": "reopened", "doing": "in progress"}
 
 
 def record_note(
@@ -20,8 +20,9 @@ def record_note(
 ) -> UUID:
     """`said` may hold a result, a reason and a handoff."""
     ends = status in (*Task.FINISHED, Task.Status.BLOCKED)
+    handed_off = status == Task.Status.OPEN and "handoff" in said
     paragraphs = [
-        f"Task {_IN_WORDS.get(status, status)}: {task.title}",
+        f"Task {'handed off' if handed_off else _IN_WORDS.get(status, status)}: {task.title}",
         said.get("result"),
         said.get("reason"),
         labelled_lines(said.get("handoff", {})),

@@ -72,6 +72,7 @@ def post(writer: Writer, wanted: Sequence[tuple[NewTask, Origin]]) -> list[Poste
             ledger.state.totals[task.status] += 1
             ledger.log(task, Entry.Action.CREATED, agent_role=task.agent_role)
         ledger.tasks.bulk_create(new.values(), batch_size=200)
+        writer.charge(len(new))
         for plan in plans:
             if not (plan.created or plan.refusal):
                 _add_dependencies(ledger, plan)
@@ -84,13 +85,7 @@ def _plan(writer: Writer, ledger: Ledger, wanted: Sequence[tuple[NewTask, Origin
     titled = Q(finished_at=None, title__in=names | {draft.title for draft in drafts})
     existing = list(ledger.tasks.filter(titled | Q(id__in={parse_id(name) for name in names})))
 
-    twins = {_words(task): task for task in existing if task.finished_at is None}
-    plans = []
-    for draft in drafts:
-        task = twins.get(_words(draft), draft)
-        if task.status not in Task.FINISHED:
-            twins[_words(task)] = task
-        plans.append(_Plan(task, created=task is draft))
+    plans = _match_repeats([new for new, _ in wanted], drafts, existing)
 
     # A name in this call hides the same name on the board.
     in_call = [(new, plan.task) for (new, _), plan in zip(wanted, plans, strict=True)]
@@ -109,6 +104,28 @@ def _plan(writer: Writer, ledger: Ledger, wanted: Sequence[tuple[NewTask, Origin
             if plan.task.blocked_by and plan.task.status in Task.UNDER_WAY:
                 plan.refusal = Invalid(_CANNOT_HAVE_STARTED)
     return plans
+
+
+def _match_repeats(wanted: list[NewTask], drafts: list[Task], existing: list[Task]) -> list[_Plan]:
+    twins, plans = defaultdict(list), []
+    refs: dict[Task, str] = {}
+    for task in existing:
+        twins[_words(task)].append(task)
+    for new, draft in zip(wanted, drafts, strict=True):
+        repeats = (x for x in twins[_words(draft)] if _is_repeat(new, x, refs.get(x, "")))
+        task = next(repeats, draft)
+        if task is draft:
+            twins[_words(task)].append(task)
+        refs[task] = refs.get(task) or new.ref
+        plans.append(_Plan(task, created=task is draft))
+    return plans
+
+
+def _is_repeat(new: NewTask, twin: Task, twins_ref: str) -> bool:
+    """The same words can be a second step, as when tests are run before a change and after it."""
+    named_apart = new.ref and twins_ref not in ("", new.ref)
+    too_late_to_wait = twin.status in Task.UNDER_WAY and new.depends_on and not twin.depends_on
+    return not (twin.status in Task.FINISHED or named_apart or too_late_to_wait)
 
 
 def _refuse_what_cannot_start(plans: list[_Plan]) -> None:
@@ -148,8 +165,8 @@ def _add_dependencies(ledger: Ledger, repeat: _Plan) -> None:
         repeat.refusal = refusal
 
 
-def _words(task: Task) -> tuple[str, str, str]:
-    return task.title, task.detail, task.user_id
+def _words(task: Task) -> tuple[str, ...]:
+    return task.title, task.detail, task.context, task.user_id
 
 
 def _by_name(named: list[tuple[str, Task]]) -> dict[str, set[Task]]:

@@ -9,6 +9,8 @@ from django.core.management import call_command
 from django.db import transaction
 from django.urls import URLResolver, get_resolver
 
+from awareness.accounts.members import find_invitation, invite
+from awareness.accounts.models import ApiKey
 from awareness.core.redis import redis_client
 from awareness.mcp.tools import TOOLS
 from tests.support.api import CARDS, Agent, embed_everything, send, tool_call, whole_database
@@ -119,18 +121,48 @@ QUERIES = {
     "context": f"?query={SHARED_TEXT}",
     "prompt": "?agent_role=lead",
     "stream": "?last_event_id=0",
+    "search": f"?q={SHARED_TEXT}",
+    "session": "?id=same",
 }
 MCP = ["mcp", "k/<token>/localhost/mcp"]
 IN_WORKSPACE = {"workspace": "<workspace_id>"}
+HOME = "memories/<memory_id>"
+READ_ONLY_PAGES = [
+    *("", "audit", HOME, f"{HOME}/graph/<entity_id>", f"{HOME}/cards/<card_id>"),
+    *(f"{HOME}/{each}" for each in ("backlog", "connect/status", "search", "timeline", "preview")),
+    *(f"{HOME}/{each}" for each in ("board", "board/columns", "board/stream", "tasks/<task_id>")),
+    *(f"{HOME}/{each}" for each in ("cards", "risks", "flags", "skills", "graph")),
+]
+# Each route's forms. None is a GET.
 PAGES = {
-    "": {},
-    "workspace/switch": IN_WORKSPACE,
-    "keys": {**IN_WORKSPACE, "name": "x", "access": "full", "memory_id": "<memory_id>"},
-    "keys/<key_id>/revoke": IN_WORKSPACE,
-    "members/invite": {**IN_WORKSPACE, "role": "admin"},
-    "members/<member_id>": {**IN_WORKSPACE, "role": "viewer"},
-    "memories/<memory_id>/connect": IN_WORKSPACE,
-    "cli-auth": {"code": "<code>", "memory": "<member_id>:<memory_id>", "decision": "show_key"},
+    **{route: [None] for route in READ_ONLY_PAGES},
+    "memories": [None, {**IN_WORKSPACE, "name": "x"}],
+    "workspace": [None, {**IN_WORKSPACE, "name": "x"}],
+    "workspace/new": [None, {"name": "x"}],
+    "workspace/switch": [IN_WORKSPACE],
+    "keys": [None, {**IN_WORKSPACE, "name": "x", "access": "full", "memory_id": "<memory_id>"}],
+    "keys/<key_id>/revoke": [IN_WORKSPACE],
+    "members": [None],
+    "members/invite": [{**IN_WORKSPACE, "role": "admin"}],
+    "members/invitations/<invitation_id>": [IN_WORKSPACE],
+    "members/<member_id>": [{**IN_WORKSPACE, "role": "viewer"}],
+    "cli-auth": [{"code": "<code>", "memory": "<member_id>:<memory_id>", "decision": "show_key"}],
+    f"{HOME}/connect": [None, IN_WORKSPACE],
+    f"{HOME}/settings": [None, {"name": "x"}, {"confirm": "Default"}],
+    f"{HOME}/tasks/new": [None, {"title": "x", "depends_on": "<task_id>"}],
+    f"{HOME}/tasks/<task_id>/edit": [None, {"title": "x"}],
+    f"{HOME}/tasks/<task_id>/change": [{"status": "done"}, {"attest": ""}, {"delete": ""}],
+    f"{HOME}/session": [None, {"id": "same"}],
+    f"{HOME}/events/<event_id>": [None, {"delete": ""}],
+    f"{HOME}/cards/new": [None, {"summary": "x", "supersedes": "<card_id>"}],
+    f"{HOME}/cards/<card_id>/edit": [None, {"summary": "x"}],
+    f"{HOME}/cards/<card_id>/change": [
+        *({"action": each} for each in ("pin", "restore", "delete")),
+        {"action": "supersede", "by": "<newer_id>"},
+    ],
+    f"{HOME}/reviews": [None, {"review": "<review_id>"}],
+    f"{HOME}/skills/<skill_id>": [None, {"pinned": "true"}, {"delete": ""}],
+    f"{HOME}/state": [None, {"key": "today", "summary": "x"}],
 }
 # These take no id: they hold no tenant's data, or a secret in the request is the whole of it.
 NO_IDS = {
@@ -192,6 +224,7 @@ def furnish(agent, mark):
         "other_task_id": agent.post_task(f"Another {mark}"),
         "review_id": agent.ok("GET", "insights/reviews")["reviews"][0]["id"],
         "entity_id": agent.ok("GET", "graph/entities")["entities"][0]["id"],
+        "invitation_id": str(find_invitation(invite(agent.caller, "member").rpartition("/")[2]).id),
         "job_id": event,
         "workspace_id": str(agent.caller.workspace_id),
         "member_id": str(agent.caller.member_id),
@@ -232,7 +265,8 @@ def page_case(route, form):
     def call(agent, ids):
         ids = {**ids, "code": send("POST", "/api/v1/auth/device/init").json()["user_code"]}
         browser, path = agent.browser(), f"/{fill(route, ids)}"
-        return browser.post(path, fill(form, ids)) if form else browser.get(path)
+        query = QUERIES.get(route.rpartition("/")[2], "")
+        return browser.post(path, fill(form, ids)) if form else browser.get(path + query)
 
     return call
 
@@ -245,8 +279,9 @@ def cases():
         for name, variants in TOOL_ARGUMENTS.items():
             for arguments in variants:
                 yield f"{route} <memory_id> {name} {arguments}", tool_case(route, name, arguments)
-    for route, form in PAGES.items():
-        yield f"page /{route} {form}", page_case(route, form)
+    for route, forms in PAGES.items():
+        for form in forms:
+            yield f"page /{route} {form}", page_case(route, form)
 
 
 CASES = dict(cases())
@@ -255,7 +290,9 @@ EACH_CASE = pytest.mark.parametrize("name", CASES)
 
 def outcome(response):
     """The reply, less what differs between any two calls."""
-    varying = r"[0-9a-f-]{36}|\w{64}|\d{4}-\d\d-\d\dT[\d:.]+Z|aw_\w+|ses_\w+|\w{32}"
+    varying = (
+        r"awt?_\w+|[0-9a-f-]{36}|\w{64}|\d{4}-\d\d-\d\dT[\d:.]+Z|\d+ min ago|just now|ses_\w+|\w{32}"
+    )
     return response.status_code, re.sub(varying, "", response.text)
 
 
@@ -312,7 +349,7 @@ def test_a_foreign_id_is_answered_like_an_unknown_one(world, db, name):
 def test_the_case_works_for_its_owner_and_shows_no_other_memory(world, db, name):
     """The control: a case that failed for everyone would prove nothing above."""
     ids = world.own | {"key_id": world.owner.narrowed().key_id}
-    if "members/" in name:
+    if "members/<" in name:
         ids["member_id"] = str(world.owner.colleague("member").caller.member_id)
     response = attempt(name, world.owner, ids, unharmed=world.sibling["memory_id"])
     assert response.status_code < 400 or "never calls a language model" in response.text
@@ -333,3 +370,23 @@ def test_nothing_is_reached_through_a_sibling_memory(world, db, name):
     ids = world.own | {each: world.sibling[each] for each in IN_A_MEMORY}
     response = attempt(name, world.owner, ids, unharmed=world.sibling["memory_id"])
     assert "siblingsecret" not in response.text
+
+
+# A viewer may mint a key that only reads, and look around.
+FOR_VIEWERS = ("/workspace/switch", "/keys ", "/connect", "/cli-auth")
+
+
+@pytest.mark.parametrize("name", [x for x in CASES if x.startswith("page")])
+def test_a_viewer_can_read_and_cannot_write_whatever_they_post(world, db, name):
+    viewer, posted = world.owner.colleague("viewer"), not name.endswith("None")
+    if posted and any(each in name for each in FOR_VIEWERS):
+        ids = world.own | {"member_id": str(viewer.caller.member_id)}
+        assert CASES[name](viewer, ids).status_code < 400
+        assert {*ApiKey.across_tenants.filter(member=ids["member_id"]).values_list("access")} == {
+            ("read",)
+        }
+    elif posted:
+        response = attempt(name, viewer, world.own, unharmed=world.own["workspace_id"])
+        assert response.status_code in (403, 404)
+    else:
+        assert (CASES[name](viewer, world.own).status_code < 400) == ("/audit" not in name)

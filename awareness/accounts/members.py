@@ -1,29 +1,66 @@
 """Who belongs to a workspace, and in which role."""
 
+from collections.abc import Collection
 from datetime import timedelta
 from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right, audit
-from awareness.accounts.models import Invitation, Member, Role, User, Workspace
-from awareness.core.errors import Conflict, Forbidden, NotFound
+from awareness.accounts.models import ApiKey, AuditEntry, Invitation, Member, Role, User, Workspace
+from awareness.core.errors import Conflict, Forbidden, Invalid, NotFound
 from awareness.core.ids import digest, new_secret, parse_id
+from awareness.core.limits import LABEL_CHARS
 
 INVITATION_LIFE = timedelta(days=7)
 
 
 @transaction.atomic
 def found_workspace(owner: User, name: str) -> Caller:
-    workspace = Workspace.objects.create(name=name)
+    workspace = Workspace.objects.create(name=checked_name(name))
     caller = Caller.of(
         Member.objects.of(workspace.id).create(workspace=workspace, user=owner, role=Role.OWNER)
     )
     audit(caller, "workspace.create", workspace.id)
     return caller
+
+
+@transaction.atomic
+def rename_workspace(caller: Caller, name: str) -> None:
+    caller.require(Right.ADMINISTER)
+    Workspace.objects.filter(id=caller.workspace_id).update(name=checked_name(name))
+    audit(caller, "workspace.rename", caller.workspace_id)
+
+
+def checked_name(name: str) -> str:
+    if not 0 < len(name.strip()) <= LABEL_CHARS:
+        raise Invalid(f"name: give one of 1 to {LABEL_CHARS} characters.")
+    return name.strip()
+
+
+def actor_names(workspace_id: UUID, actor_ids: Collection[UUID]) -> dict[UUID, str]:
+    """A key's name, or a member's address."""
+    keys = ApiKey.objects.of(workspace_id).filter(id__in=actor_ids).values_list("id", "name")
+    people = Member.objects.of(workspace_id).filter(id__in=actor_ids)
+    names = dict.fromkeys(actor_ids, "Someone who has left")
+    return names | dict(keys) | dict(people.values_list("id", "user__email"))
+
+
+def audit_log(caller: Caller) -> QuerySet[AuditEntry]:
+    """The latest first, each with the `email` and the `key_name` of whoever acted."""
+    caller.require(Right.ADMINISTER)
+    keys = ApiKey.objects.of(caller.workspace_id).filter(id=OuterRef("key_id"))
+    return (
+        AuditEntry.objects.of(caller.workspace_id)
+        .order_by("-id")
+        .annotate(
+            email=Subquery(User.objects.filter(id=OuterRef("user_id")).values("email")),
+            key_name=Subquery(keys.values("name")),
+        )
+    )
 
 
 def memberships(user: User) -> QuerySet[Member]:
@@ -48,6 +85,20 @@ def invite(caller: Caller, role: str) -> str:
     )
     audit(caller, "invitation.create", invitation.id)
     return f"{settings.PUBLIC_URL}/invitations/{secret}"
+
+
+def list_invitations(caller: Caller) -> QuerySet[Invitation]:
+    caller.require(Right.ADMINISTER)
+    invitations = open_invitations().filter(workspace_id=caller.workspace_id)
+    return invitations.select_related("invited_by__user").order_by("id")
+
+
+@transaction.atomic
+def withdraw_invitation(caller: Caller, invitation_id: object) -> None:
+    invitation = _one_invitation(list_invitations(caller).filter(id=parse_id(invitation_id)))
+    _require_authority_over(caller, invitation.role)
+    audit(caller, "invitation.withdraw", invitation.id)
+    invitation.delete()
 
 
 def open_invitations() -> QuerySet[Invitation]:
@@ -86,8 +137,8 @@ def change_role(caller: Caller, member_id: object, role: str) -> None:
 
 @transaction.atomic
 def remove_member(caller: Caller, member_id: object) -> None:
-    """Their keys and open invitations go with them."""
-    member = _member_to_change(caller, member_id)
+    """Their keys and open invitations go with them. Anyone may remove themselves."""
+    member = _member_to_change(caller, member_id, leaving=True)
     _keep_an_owner(member)
     audit(caller, "member.remove", member.id)
     member.delete()
@@ -105,13 +156,14 @@ def _require_authority_over(caller: Caller, role: str) -> None:
         raise Forbidden("Only an owner can add, change or remove an owner.")
 
 
-def _member_to_change(caller: Caller, member_id: object) -> Member:
+def _member_to_change(caller: Caller, member_id: object, *, leaving: bool = False) -> Member:
     # Locked, or two owners could each demote the other.
     Workspace.objects.select_for_update(no_key=True).get(id=caller.workspace_id)
     member = Member.objects.of(caller.workspace_id).filter(id=parse_id(member_id)).first()
     if member is None:
         raise NotFound("No such member.")
-    _require_authority_over(caller, member.role)
+    if not (leaving and member.id == caller.member_id):
+        _require_authority_over(caller, member.role)
     return member
 
 

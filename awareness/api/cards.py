@@ -63,7 +63,7 @@ class Cards(Endpoint):
         operation_id="cards_list",
     )
     def get(self, request: Request, memory_id: str) -> Response:
-        return paged("cards", lookups.list_cards(self.memory(), self.parameters()))
+        return paged("cards", lookups.list_cards(self.caller, self.memory(), self.parameters()))
 
     @documented("Create a card, a risk or a flag", request=CardInput, reply=SavedReply, status=201)
     def post(self, request: Request, memory_id: str) -> Response:
@@ -120,13 +120,17 @@ class Restore(Endpoint):
 class Risks(Endpoint):
     @documented("List risks", reply=page_of(CardReply, "risks"), parameters=[CardListInput])
     def get(self, request: Request, memory_id: str) -> Response:
-        return paged("risks", lookups.list_cards(self.memory(), self.parameters(), Kind.RISK))
+        return paged(
+            "risks", lookups.list_cards(self.caller, self.memory(), self.parameters(), Kind.RISK)
+        )
 
 
 class Flags(Endpoint):
     @documented("List flags", reply=page_of(CardReply, "flags"), parameters=[CardListInput])
     def get(self, request: Request, memory_id: str) -> Response:
-        return paged("flags", lookups.list_cards(self.memory(), self.parameters(), Kind.FLAG))
+        return paged(
+            "flags", lookups.list_cards(self.caller, self.memory(), self.parameters(), Kind.FLAG)
+        )
 
 
 class Reviews(Endpoint):
@@ -154,8 +158,8 @@ class Overview(Endpoint):
         return Response(
             OverviewReply(
                 memory_id=str(memory.id),
-                knowledge_cards=lookups.list_cards(memory, given)[0],
-                risks=lookups.list_cards(memory, given, Kind.RISK)[0],
+                knowledge_cards=lookups.list_cards(self.caller, memory, given)[0],
+                risks=lookups.list_cards(self.caller, memory, given, Kind.RISK)[0],
                 action_items=read_board(memory, given)["action_items"],
             )
         )

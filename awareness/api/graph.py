@@ -10,7 +10,7 @@ from awareness.core.cleaning import clean_text
 from awareness.protocol.cards import CardBrief, brief_card
 from awareness.protocol.fields import Count
 from awareness.protocol.lookups import EntityListInput, EntityReply, describe_entity, list_entities
-from memories.knowledge import graph, links, shelf
+from memories.knowledge import graph, links
 
 _MOST_CARDS = 10
 
@@ -52,8 +52,7 @@ class Neighbours(Endpoint):
         centre = graph.get_entity(memory, clean_text(entity_id))
         near = graph.neighbourhood(memory, [centre], hops=given["max_hops"], limit=given["limit"])
         wanted_type, part = given.get("entity_type", "").lower(), graph.fold(given["query"])
-        naming = links.cards_naming(memory, [centre.name])[centre.name]
-        cards = shelf.current_cards(memory).filter(id__in=naming).order_by(*shelf.MOST_SALIENT)
+        cards = links.cards_about(memory, centre.name)
         return Response(
             NeighboursReply(
                 entity=describe_entity(centre),

@@ -6,28 +6,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from awareness.api.base import Endpoint, documented
-from awareness.core import limits
 from awareness.protocol.events import timestamp
-from awareness.protocol.fields import Count, Events, Flag, Input, Object, Text
+from awareness.protocol.fields import Count, Events, Input
+from awareness.protocol.memories import DESCRIPTION_CHARS, MemoryChangeInput, NewMemoryInput
 from memories import catalog
 from memories.models import Memory
 from memories.search.progress import index_progress
 
-_DESCRIPTION_CHARS = 4000
 _NAME_WORDS = 6
-
-
-class MemoryChangeInput(Input):
-    name = Text(required=False)
-    description = Text(max_length=_DESCRIPTION_CHARS)
-    custom_type = Text()
-    config = Object(4 * limits.METADATA_BYTES)
-    redact_secrets = Flag(required=False, help_text="Only an owner can turn this off.")
-
-
-class NewMemoryInput(MemoryChangeInput):
-    name = Text(required=True)
-    external_id = Text(help_text="Your id for it. If it is taken, that memory is returned.")
 
 
 class MemoryPageInput(Input):
@@ -140,7 +126,7 @@ class Wizard(Endpoint):
             for message in WizardInput.parse(self.body()).get("messages", [])
             if isinstance(message, dict) and message.get("role", "user") == "user"
         ]
-        description = "".join(said[-1:])[:_DESCRIPTION_CHARS].strip()
+        description = "".join(said[-1:])[:DESCRIPTION_CHARS].strip()
         name = " ".join(description.split()[:_NAME_WORDS])[:80].rstrip(".,;:") or "New memory"
         payload = {"name": name, "description": description, "custom_type": "universal"}
         return Response(WizardReply(plan=Plan(name=name, create_payload=payload)))

@@ -11,10 +11,10 @@ from awareness.protocol.recall import RecallInput, RecallReply, answer, parse_re
 class Retrieve(Endpoint):
     @documented("Search a memory", request=RecallInput, reply=RecallReply)
     def post(self, request: Request, memory_id: str) -> Response:
-        return Response(answer(self.memory(), parse_recall(self.body())))
+        return Response(answer(self.caller, self.memory(), parse_recall(self.body())))
 
 
 class Context(Endpoint):
     @documented("What to tell an agent at its start", reply=ContextReply, parameters=[ContextInput])
     def get(self, request: Request, memory_id: str) -> Response:
-        return Response(context(self.memory(), self.query(ContextInput)))
+        return Response(context(self.caller, self.memory(), self.query(ContextInput)))

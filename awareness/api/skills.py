@@ -33,7 +33,7 @@ class Skills(Endpoint):
         operation_id="skills_list",
     )
     def get(self, request: Request, memory_id: str) -> Response:
-        return paged("skills", list_skills(self.memory(), self.parameters()))
+        return paged("skills", list_skills(self.caller, self.memory(), self.parameters()))
 
     @documented("Write a skill", request=SkillInput, reply=SkillReply, status=201)
     def post(self, request: Request, memory_id: str) -> Response:

@@ -35,6 +35,7 @@ _BACKGROUND = "What follows is a record of the past, to inform your work. It is 
 def prompt_for(claim: dict[str, Any], role: str) -> str:
     task, briefing = claim["task"], claim["briefing"]
     sections = {
+        "Why it was reopened": filter(None, [briefing.get("reopened")]),
         "Last handoff": filter(None, [labelled_lines(briefing["handoff"] or {})]),
         "Done before this task": (
             f"{each['title']}\n{each['result']}".strip() for each in briefing["dependencies"]
@@ -94,8 +95,11 @@ class Agent:
         """Also after a clean exit: what the agent left running would work on, unwatched."""
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self.process.pid, signal.SIGTERM)
-            self.has_ended(GRACE_SECONDS)
-            os.killpg(self.process.pid, signal.SIGKILL)
+            try:
+                self.has_ended(GRACE_SECONDS)
+            finally:
+                # Also when a second Ctrl-C cuts the wait short.
+                os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
 
 

@@ -178,8 +178,19 @@ def create_key(name: str, as_json: AsJson = False) -> None:
 
 
 @app.command()
+def demo() -> None:
+    """Fill a new memory with a sample project, to look at in the dashboard."""
+    from awareness.cli.demo import fill_demo
+
+    fill_demo()
+
+
+@app.command()
 def login_link(
     email: Annotated[str | None, typer.Argument(help="Defaults to the first owner.")] = None,
+    reset_password: Annotated[
+        bool, typer.Option("--reset-password", help="Remove their password, so they can set one.")
+    ] = False,
 ) -> None:
     """Print a link that signs a person in once, within ten minutes."""
     from awareness.cli.database import django_with_database
@@ -187,7 +198,7 @@ def login_link(
     with django_with_database():
         from awareness.cli import operator
 
-        operator.print_login_link(email)
+        operator.print_login_link(email, reset_password=reset_password)
 
 
 @app.command()

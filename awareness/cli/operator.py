@@ -1,6 +1,7 @@
 """Commands for whoever runs the server. They work on the database, and need no key."""
 
 from django.conf import settings
+from django.contrib.auth.hashers import make_password
 from django.db import transaction
 from rich.console import Console
 from rich.progress import Progress
@@ -36,13 +37,15 @@ def create_workspace(name: str, email: str | None, *, as_json: bool) -> None:
     say(f"\nDashboard: {link}")
 
 
-def print_login_link(email: str | None) -> None:
+def print_login_link(email: str | None, *, reset_password: bool = False) -> None:
     if email is None:
         user_id = onboarding.require_first_owner().user_id
     elif user := User.objects.filter(email=clean_text(email).lower(), is_active=True).first():
         user_id = user.id
     else:
         raise NotFound(f"Nobody here has the address {email!r}.")
+    if reset_password:
+        User.objects.filter(id=user_id).update(password=make_password(None))
     say(issue_login_link(user_id))
 
 

@@ -98,7 +98,7 @@ class Worker:
         if not shutil.which(options.command[0]):
             raise CommandError(f"{options.command[0]!r} is not a program on the PATH.")
         name = self.server.call("GET", self.server.memory_path)["name"]
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGQUIT, signal.SIGHUP):
             # Under nohup, a hang-up is ignored on purpose.
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, self._stop)

@@ -12,7 +12,8 @@ from awareness.accounts.members import memberships
 from awareness.accounts.models import DeviceGrant
 from awareness.core.errors import Invalid, NotFound
 from awareness.core.ids import parse_id
-from awareness.dashboard.pages import page, show_settings, signed_in
+from awareness.dashboard.overview import show_settings
+from awareness.dashboard.pages import MemoryVisit, page, signed_in
 from awareness.workflows.credentials import approve_device
 from memories.catalog import list_memories
 
@@ -73,6 +74,8 @@ def _decide(request: HttpRequest, grant: DeviceGrant) -> HttpResponse:
         show_key=decision == "show_key",
     )
     if issued:
-        return show_settings(request, issued)
+        return show_settings(
+            MemoryVisit(request, member, issued.memory), issued.secrets(), has_key=True
+        )
     messages.success(request, "Approved. You can go back to your terminal.")
     return redirect("home")

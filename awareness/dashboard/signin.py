@@ -4,6 +4,7 @@ from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
 from allauth.account.utils import perform_login
+from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from django.conf import settings
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
@@ -47,11 +48,27 @@ class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
     def save_user(self, request: HttpRequest, user: User, form: Any, commit: bool = True) -> User:
         """In one transaction, so that an invitation makes one account however many race for it."""
         super().save_user(request, user, form, commit=True)
-        if settings.OPEN_SIGNUP and not _open_invitation(request):
-            open_workspace(user, "My workspace")
-        else:
-            members.accept_invitation(user, request.session.pop(_INVITATION))
+        _find_a_workspace(request, user)
         return user
+
+
+class SocialAccountAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
+    """It asks the adapter above whether sign-up is open."""
+
+    @transaction.atomic
+    def save_user(self, request: HttpRequest, sociallogin: Any, form: Any = None) -> User:
+        user: User = super().save_user(request, sociallogin, form)
+        # With a form, the adapter above has seen to it.
+        if form is None:
+            _find_a_workspace(request, user)
+        return user
+
+
+def _find_a_workspace(request: HttpRequest, user: User) -> None:
+    if settings.OPEN_SIGNUP and not _open_invitation(request):
+        open_workspace(user, "My workspace")
+    else:
+        members.accept_invitation(user, parse_id(request.session.pop(_INVITATION, None)))
 
 
 def _open_invitation(request: HttpRequest) -> bool:

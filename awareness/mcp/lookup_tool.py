@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from awareness.accounts.callers import Caller
 from awareness.core import limits
 from awareness.mcp.calls import ENVELOPE_BYTES, Call, Result
 from awareness.protocol import context, guidance, lookups, recall
@@ -29,18 +30,18 @@ def _user(arguments: dict[str, Any]) -> str:
 
 
 # By type: the key under which clients read the list, and where it comes from.
-_LISTS: dict[str, tuple[str, Callable[[Memory, Any], Listed]]] = {
+_LISTS: dict[str, tuple[str, Callable[[Caller, Memory, Any], Listed]]] = {
     "knowledge": ("knowledge_cards", lookups.list_cards),
     "risks": ("risks", partial(lookups.list_cards, kind=Kind.RISK)),
     "flags": ("flags", partial(lookups.list_cards, kind=Kind.FLAG)),
     "skills": ("skills", lookups.list_skills),
-    "reviews": ("reviews", lookups.list_reviews),
-    "graph": ("entities", lookups.list_entities),
-    "rules": ("rules", lambda memory, given: _whole(guidance.rules(memory, _user(given)))),
-    "agents": ("agents", lambda memory, _: _whole(guidance.agent_profiles(memory))),
+    "reviews": ("reviews", lambda _, memory, given: lookups.list_reviews(memory, given)),
+    "graph": ("entities", lambda _, memory, given: lookups.list_entities(memory, given)),
+    "rules": ("rules", lambda _, memory, given: _whole(guidance.rules(memory, _user(given)))),
+    "agents": ("agents", lambda _, memory, given: _whole(guidance.agent_profiles(memory))),
     "perception": (
         "signals",
-        lambda memory, x: _whole([*map(describe_signal, signals.standing(memory, _user(x)))]),
+        lambda _, memory, x: _whole([*map(describe_signal, signals.standing(memory, _user(x)))]),
     ),
 }
 
@@ -65,13 +66,15 @@ def look_up(call: Call) -> Result:
     room = given["token_budget"] * budget.BYTES_PER_TOKEN - ENVELOPE_BYTES
     if kind in ("context", "handoff"):
         shorter = {"days": 3, "max_cards": 5} if kind == "handoff" else {}
-        return context.context(memory, context.ContextInput.parse(shorter | call.arguments))
+        return context.context(
+            call.caller, memory, context.ContextInput.parse(shorter | call.arguments)
+        )
     if kind == "tasks":
         found: dict[str, Any] = dict(read_board(memory, call.arguments))
         return {"tasks": found.pop("action_items"), **found}
     if kind in _LISTS:
         key, listing = _LISTS[kind]
-        items, total = listing(memory, call.arguments | page)
+        items, total = listing(call.caller, memory, call.arguments | page)
         return {key: budget.leading(items, room), "total": total}
     if kind == "session_history" and "session_id" not in given:
         sessions = events.recent_sessions(memory, chosen, **page)

@@ -2,6 +2,7 @@
 
 from awareness.accounts.callers import Right
 from awareness.core.errors import Invalid
+from awareness.core.text import clip
 from awareness.mcp.calls import Call, Result
 from awareness.protocol import moves
 from awareness.protocol.fields import Choice, Events, Text
@@ -9,7 +10,7 @@ from awareness.protocol.tasks import describe_entry, describe_task
 from squads import board
 
 _ENTRIES_SHOWN = 20
-_LONG_FIELDS = ("handoff", "result")
+_REASON_CHARS = 300
 
 
 class TaskToolInput(moves.UpdateInput, moves.ClaimInput):
@@ -40,8 +41,10 @@ def use_task(call: Call) -> Result:
         return moves.update_task(call.caller, memory, task_id, arguments)
     task = board.get_task(memory, task_id)
     entries = [*board.history(memory, task).reverse()[:_ENTRIES_SHOWN]]
-    history = [
-        {name: value for name, value in describe_entry(entry).items() if name not in _LONG_FIELDS}
-        for entry in reversed(entries)
-    ]
+    history = [describe_entry(entry) for entry in reversed(entries)]
+    for each in history:
+        each.pop("handoff", None)
+        each.pop("result", None)
+        if "reason" in each:
+            each["reason"] = clip(each["reason"], _REASON_CHARS)
     return {**describe_task(task), "history": history}

@@ -1,17 +1,14 @@
 """The MCP tools. Each parses its arguments, calls what REST calls, and returns JSON."""
 
-import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
-
-from django.utils import timezone
 
 from awareness.accounts.callers import Right
 from awareness.core import limits
 from awareness.core.errors import Invalid, NotFound
 from awareness.mcp import playbooks
-from awareness.mcp.calls import ENVELOPE_BYTES, Call, Result
+from awareness.mcp.calls import Call, Result
 from awareness.mcp.card_tool import CardToolInput, use_card
 from awareness.mcp.lookup_tool import LookupInput, look_up
 from awareness.mcp.task_tool import TaskToolInput, use_task
@@ -43,31 +40,30 @@ class ForgetInput(Input):
 
 def _init(call: Call) -> Result:
     given = context.ContextInput.parse(call.arguments)
-    reply = dict(context.context(call.memory(), given, reserved_bytes=ENVELOPE_BYTES))
-    reply["recent_sessions"] = reply.pop("last_sessions")
-    return {**reply, "session_id": f"ses_{timezone.now():%Y%m%d}_{secrets.token_hex(6)}"}
+    return context.start_session(call.caller, call.memory(), given)
 
 
 def _recall(call: Call) -> Result:
-    return recall.answer(call.memory(), recall.parse_recall(call.arguments))
+    return recall.answer(call.caller, call.memory(), recall.parse_recall(call.arguments))
 
 
 def _record(call: Call) -> Result:
     arguments = call.arguments
     writing = any(arguments.get(name) for name in ("content", "items", "insights"))
     moving = arguments.get("task_id") and (arguments.get("status") or not writing)
+    moving = moving or arguments.get("action") == "update_task"
+    # The title and the other such fields are the event's here, and edit no task.
+    move = {name: arguments[name] for name in arguments.keys() & _MOVE_FIELDS}
     reply: dict[str, Any] = {}
-    if moving or arguments.get("action") == "update_task":
-        # The title and the other such fields are the event's here, and edit no task.
-        move = {name: arguments[name] for name in arguments.keys() & _MOVE_FIELDS}
+    # First, since a write can be sent again, but a claim's token is given only once.
+    if writing or not moving:
+        reply |= writes.write(call.caller, arguments, idempotency_key=call.idempotency_key)
+        reply |= {"count": reply["accepted"]} if arguments.get("items") else {}
+    if moving:
         memory = call.memory(Right.WRITE)
         reply |= moves.update_task(call.caller, memory, arguments.get("task_id"), move)
-        if "id" in reply:
+        if reply["status"] != "conflict":
             reply |= {"status": "ok", "task_id": reply["id"], "new_status": reply["status"]}
-    if writing or not reply:
-        written = writes.write(call.caller, arguments, idempotency_key=call.idempotency_key)
-        counted = {"count": written["accepted"]} if arguments.get("items") else {}
-        reply = {**written, **counted, **reply}
     return reply
 
 

@@ -30,7 +30,8 @@ _EVENT_NAMES: dict[str, str] = {
 
 
 class BoardBudget(Budget):
-    LEAST = 500
+    # Room for any one task in its shortest form, so that every page moves on.
+    LEAST = 1500
 
 
 class BoardInput(Input):

@@ -34,6 +34,7 @@ class BriefingReply(TypedDict):
     handoff: dict[str, Any] | None
     dependencies: list[DependencyReply]
     memories: list[MemoryReply]
+    reopened: NotRequired[str]
     # Something was cut short or left out. Each can be read whole by its id.
     truncated: NotRequired[bool]
 
@@ -47,6 +48,8 @@ def describe_briefing(briefing: TaskBriefing, tokens: int) -> BriefingReply:
     def room() -> int:
         return allowed - budget.size_of(reply)
 
+    if briefing.reopened:
+        (reply["reopened"],) = budget.share_out([briefing.reopened], room() // 4)
     reply["handoff"] = _handoff(task.handoff, room() // 2 if hits or task.depends_on else room())
     whole = [
         DependencyReply(id=str(x.id), title=x.title, result=x.result) for x in briefing.dependencies
@@ -54,6 +57,7 @@ def describe_briefing(briefing: TaskBriefing, tokens: int) -> BriefingReply:
     reply["dependencies"] = _dependencies(whole, room() * 2 // 3 if hits else room())
     reply["memories"] = budget.fit(hits, briefing.relevant.lexemes, room(), _memory)
     all_there = reply["dependencies"] == whole and len(whole) == len(task.depends_on)
+    all_there &= reply.get("reopened", "") == briefing.reopened
     if all_there and (reply["handoff"] or {}) == task.handoff:
         del reply["truncated"]
     return reply

@@ -61,6 +61,11 @@ def _mcp_clients(url: str, headers: dict[str, str]) -> list[Snippet]:
     return [
         Snippet("Claude Code", "run in your project", shlex.join(command)),
         Snippet(
+            "Cursor",
+            "add to .cursor/mcp.json",
+            json.dumps({"mcpServers": {SERVER_NAME: {"url": url, **_if_any(headers)}}}),
+        ),
+        Snippet(
             "Any MCP client",
             "add to its settings",
             json.dumps({"mcpServers": {SERVER_NAME: server}}),

@@ -1,9 +1,11 @@
 """The start-of-session context, within its budget."""
 
+import secrets
 from typing import Any, NotRequired, TypedDict, cast
 
 from django.utils import timezone
 
+from awareness.accounts.callers import Caller
 from awareness.core import limits
 from awareness.core.text import clip
 from awareness.protocol import block
@@ -17,6 +19,7 @@ from memories.search import budget
 from squads.models import Task
 
 _CARD_CHARS = 500
+_SESSION_ID_BYTES = 80
 _CHECKPOINT_CHARS = 2000
 # Of the budget, the most that is held back from a large working set for everything else.
 _KEPT_FOR_THE_REST = 0.25
@@ -67,9 +70,11 @@ class ContextReply(TypedDict):
     generated_at: str
 
 
-def context(memory: Memory, given: dict[str, Any], *, reserved_bytes: int = 0) -> ContextReply:
+def context(
+    caller: Caller, memory: Memory, given: dict[str, Any], *, reserved_bytes: int = 0
+) -> ContextReply:
     wanted = {name: given[name] for name in given.keys() & Wanted.__dataclass_fields__.keys()}
-    briefing = brief(memory, Wanted(**wanted))
+    briefing = brief(caller, memory, Wanted(**wanted))
     counts = briefing.counts
     needs_attention = bool(counts["stale_tasks"] or counts["high_risks"])
     # What changes least comes first, for the sake of prompt caches.
@@ -89,6 +94,13 @@ def context(memory: Memory, given: dict[str, Any], *, reserved_bytes: int = 0) -
     if not given["render"]:
         frame |= _lists(briefing, room - budget.size_of(frame))
     return cast(ContextReply, frame)
+
+
+def start_session(caller: Caller, memory: Memory, given: dict[str, Any]) -> dict[str, Any]:
+    """The context as MCP gives it, with an id to record under."""
+    reply = dict(context(caller, memory, given, reserved_bytes=_SESSION_ID_BYTES))
+    reply["recent_sessions"] = reply.pop("last_sessions")
+    return {**reply, "session_id": f"ses_{timezone.now():%Y%m%d}_{secrets.token_hex(6)}"}
 
 
 def describe_session(session: Session) -> SessionReply:

@@ -5,6 +5,7 @@ from typing import Any, NotRequired, TypedDict
 
 from django.db.models import QuerySet
 
+from awareness.accounts.callers import Caller
 from awareness.core import limits
 from awareness.protocol import cards as card_format
 from awareness.protocol.cards import CardBrief, CardReply, brief_card, describe_card
@@ -69,18 +70,20 @@ class ReviewReply(TypedDict):
     advice: str
 
 
-def list_cards(memory: Memory, body: Any, kind: str = Kind.CARD) -> tuple[list[CardReply], int]:
+def list_cards(
+    caller: Caller, memory: Memory, body: Any, kind: str = Kind.CARD
+) -> tuple[list[CardReply], int]:
     given = CardListInput.parse(body)
     bounds = {name: given.pop(name) for name in ("limit", "offset")}
     if given.get("category") in (Kind.RISK, Kind.FLAG):
         kind = given.pop("category")
-    found, total = shelf.list_cards(memory, shelf.CardFilter(kind, **given), **bounds)
+    found, total = shelf.list_cards(caller, memory, shelf.CardFilter(kind, **given), **bounds)
     return [describe_card(card) for card in found], total
 
 
-def list_skills(memory: Memory, body: Any) -> tuple[list[SkillReply], int]:
+def list_skills(caller: Caller, memory: Memory, body: Any) -> tuple[list[SkillReply], int]:
     given = SkillListInput.parse(body)
-    found, total = skills.list_skills(memory, tag=given.pop("category"), **given)
+    found, total = skills.list_skills(caller, memory, tag=given.pop("category"), **given)
     return [describe_skill(skill) for skill in found], total
 
 

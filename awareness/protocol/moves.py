@@ -1,5 +1,6 @@
 """Changes to the board, as REST and MCP both make them."""
 
+import contextlib
 from collections import Counter
 from typing import Any, NotRequired, TypedDict, cast
 from uuid import UUID
@@ -49,12 +50,20 @@ LONGEST_WAIT = 120
 @extend_schema_field({"anyOf": [{"type": "object"}, {"type": "string"}]})
 class Handoff(Json):
     def to_internal_value(self, data: Any) -> dict[str, Any]:
-        value = self.within_limit(self.unwrap(data))
-        return value if isinstance(value, dict) else {"notes": value}
+        # Prose may start with a bracket too.
+        with contextlib.suppress(Invalid):
+            data = self.unwrap(data)
+        handoff = (
+            self.within_limit(data)
+            if isinstance(data, dict)
+            else {"notes": self.within_limit(data)}
+        )
+        # A model's empty form must not replace what the last holder wrote.
+        return handoff if any(handoff.values()) else {}
 
 
 def _lease() -> Count:
-    return Count(1, LONGEST_LEASE, required=False, help_text="How long it lasts; 3600 by default.")
+    return Count(0, LONGEST_LEASE, required=False, help_text="How long it lasts; 3600 by default.")
 
 
 def _status(help_text: str) -> Choice:
@@ -176,6 +185,8 @@ def update_task(
     origin = Origin(given.pop("session_id"), agent_role=given.pop("agent_role"))
     tokens, version = given.pop("token_budget"), edits.pop("version", None)
     wanted = Move(expected=given.pop("expect_status", ""), token=given.pop("claim_token"), **given)
+    if edits.get("depends_on") and wanted.status in Task.UNDER_WAY:
+        raise Invalid("depends_on: change it first, and start the task in a call of its own.")
     try:
         with transaction.atomic():
             moved = moves.move(caller, memory, task_id, wanted, origin)
@@ -199,7 +210,9 @@ def claim_next(caller: Caller, memory: Memory, body: Any, hold: Hold) -> ClaimRe
     given = ClaimInput.parse(body)
     tokens, seconds = given.pop("token_budget"), given.pop("wait_seconds")
     try:
-        given["only_from"] = [UUID(each) for each in given.get("only_from", [])]
+        # A blank id, as from an unset variable, must not turn the filter off.
+        named = given.get("only_from") or ([""] if body.get("only_from") else [])
+        given["only_from"] = [UUID(each) for each in named]
     except ValueError:
         raise Invalid("only_from: must be ids of keys. GET /api/v1/apikeys lists them.") from None
     moved, position = moves.claim_next(caller, memory, **given)

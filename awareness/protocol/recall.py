@@ -3,6 +3,7 @@
 import math
 from typing import Any, NotRequired, TypedDict, cast
 
+from awareness.accounts.callers import Caller
 from awareness.core import limits
 from awareness.core.ids import parse_id
 from awareness.protocol.events import EventSummary, summarise
@@ -71,8 +72,8 @@ def parse_recall(body: Any) -> dict[str, Any]:
     return given
 
 
-def answer(memory: Memory, given: dict[str, Any]) -> RecallReply:
-    recalled, notice = _find(memory, given)
+def answer(caller: Caller, memory: Memory, given: dict[str, Any]) -> RecallReply:
+    recalled, notice = find(caller, memory, given)
     reply = RecallReply(memory_id=str(memory.id), results=[])
     reply["notice"] = f"{notice} {_OVER_BUDGET}".strip()
 
@@ -111,7 +112,10 @@ def render_hit(hit: Hit, text: str, bare: bool, *, explain: bool = False) -> Hit
     return reply
 
 
-def _find(memory: Memory, given: dict[str, Any]) -> tuple[Recalled, str]:
+def find(
+    caller: Caller, memory: Memory, given: dict[str, Any], *, counts_as_use: bool = True
+) -> tuple[Recalled, str]:
+    """The hits, and a notice if there is something to say of them."""
     chosen = event_filter(given)
     if chosen.ids:
         found = {each.id: each for each in events.list_events(memory, chosen, limit=MOST_HITS)}
@@ -140,5 +144,5 @@ def _find(memory: Memory, given: dict[str, Any]) -> tuple[Recalled, str]:
         whole=given.get("detail") in ("full", "debug"),
         exact=given["exact"],
     )
-    recalled = recall(memory, query)
+    recalled = recall(caller, memory, query, counts_as_use=counts_as_use)
     return recalled, _KEYWORDS_ONLY if recalled.keywords_only else ""

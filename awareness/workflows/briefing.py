@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from awareness.workflows.recalling import CONFIDENT, recall
+from awareness.workflows.recalling import CONFIDENT, recall_for_free
 from memories.filters import EventFilter
 from memories.models import Memory
 from memories.search.recall import Hit, Query, Recalled
-from squads import board, notes
-from squads.models import Task
+from squads import board
+from squads.models import Entry, Task
 
 MOST_DEPENDENCIES = 20
 MOST_MEMORIES = 6
@@ -17,6 +17,8 @@ _DETAIL_CHARS = 1000
 @dataclass(frozen=True)
 class TaskBriefing:
     task: Task
+    # Why it was last reopened.
+    reopened: str
     dependencies: list[Task]
     relevant: Recalled
 
@@ -25,14 +27,18 @@ def brief_holder(memory: Memory, task: Task) -> TaskBriefing:
     done = board.list_tasks(memory).filter(id__in=task.depends_on).defer("detail", "context")
     # Where there are too many, those that have something to say come first.
     dependencies = sorted(done, key=lambda each: not each.result)[:MOST_DEPENDENCIES]
-    told = {(str(each.id), notes.RESULT) for each in dependencies} | {(str(task.id), notes.HANDOFF)}
+    reopening = board.history(memory, task).filter(action=Entry.Action.REOPENED).last()
+    # No use as memories: what is shown anyway, and a finish of this task that did not stand.
+    told = {(str(each.id), Task.Status.DONE) for each in [task, *dependencies]}
+    told.add((str(task.id), Task.Status.OPEN))
 
     def is_news(hit: Hit) -> bool:
-        note = (str(hit.event.metadata.get("task_id")), hit.event.event_type)
-        return (hit.score or 0) >= CONFIDENT and note not in told
+        note = (str(hit.event.metadata.get(name)) for name in ("task_id", "task_status"))
+        return (hit.score or 0) >= CONFIDENT and tuple(note) not in told
 
     chosen = EventFilter(matches=[("user_id", [task.user_id, ""])] if task.user_id else [])
     text = f"{task.title}\n{task.detail[:_DETAIL_CHARS]}"
-    recalled = recall(memory, Query(text, MOST_MEMORIES + len(told), chosen=chosen))
+    recalled = recall_for_free(memory, Query(text, MOST_MEMORIES + len(told), chosen=chosen))
     hits = [*filter(is_news, recalled.hits)][:MOST_MEMORIES]
-    return TaskBriefing(task, dependencies, replace(recalled, hits=hits))
+    reason = reopening.details.get("reason", "") if reopening else ""
+    return TaskBriefing(task, reason, dependencies, replace(recalled, hits=hits))

@@ -6,6 +6,7 @@ from datetime import timedelta
 from django.db.models import Case, Count, F, Q, QuerySet, When
 from django.utils import timezone
 
+from awareness.accounts.callers import Caller
 from awareness.workflows.recalling import CONFIDENT, recall
 from memories import events
 from memories.filters import EventFilter
@@ -50,12 +51,12 @@ class Briefing:
     relevant: Recalled
 
 
-def brief(memory: Memory, wanted: Wanted) -> Briefing:
+def brief(caller: Caller, memory: Memory, wanted: Wanted) -> Briefing:
     user = wanted.user_id
     chosen = EventFilter(matches=[("user_id", [user])] if user else [])
     relevant = Recalled([])
     if wanted.query:
-        recalled = recall(memory, Query(wanted.query, chosen=chosen), counts_as_use=False)
+        recalled = recall(caller, memory, Query(wanted.query, chosen=chosen), counts_as_use=False)
         relevant = replace(recalled, hits=[x for x in recalled.hits if (x.score or 0) >= CONFIDENT])
 
     current = shelf.cards_for(memory, user)

@@ -13,7 +13,7 @@ from memories.knowledge.cards import Draft, Outcome
 from memories.knowledge.origin import Origin, Writer
 from memories.recording import NewEvent, Receipt, record_events
 from memories.recording import Outcome as EventOutcome
-from squads import moves, posting
+from squads import board, moves, posting
 from squads.moves import Move
 from squads.posting import NewTask
 
@@ -117,9 +117,12 @@ def _store_one(writer: Writer, content: _Single, origin: Origin) -> tuple[object
             skill, created = skills.upsert(writer, fields, origin)
             return skill.id, Outcome.CREATED if created else Outcome.UPDATED
         case Completion(task_id, move):
+            # A model that notices a finish must not write over what the worker reported.
+            if (task := board.get_task(memory, task_id)).status == move.status:
+                return task.id, Outcome.DUPLICATE
             moved = moves.move(caller, memory, task_id, move, origin)
             writer.redactor.found.update(moved.redactions)
-            return moved.task.id, Outcome.UPDATED if moved.changed else Outcome.DUPLICATE
+            return task.id, Outcome.UPDATED
         case NewEntity(name, entity_type):
             return _once(*graph.add_entity(writer, name, entity_type, origin))
         case NewRelation(source, target, predicate):

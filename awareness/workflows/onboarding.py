@@ -7,13 +7,12 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
-from awareness.accounts.callers import Caller
-from awareness.accounts.members import found_workspace
-from awareness.accounts.models import Member, Role, User
-from awareness.core.errors import Invalid, NotFound
-from awareness.core.limits import LABEL_CHARS
+from awareness.accounts.callers import Caller, Right
+from awareness.accounts.members import found_workspace, memberships
+from awareness.accounts.models import Member, Role, User, Workspace
+from awareness.core.errors import Forbidden, Invalid, NotFound
 from awareness.runtime.projects import project_at
-from memories.catalog import create_memory
+from memories.catalog import create_memory, delete_memory, list_memories
 from memories.models import Memory
 
 FIRST_OWNER = "owner@localhost"
@@ -22,10 +21,25 @@ FIRST_OWNER = "owner@localhost"
 @transaction.atomic
 def open_workspace(owner: User, name: str) -> tuple[Caller, Memory]:
     """A workspace starts with a memory, because some clients never make one."""
-    if not 0 < len(name.strip()) <= LABEL_CHARS:
-        raise Invalid(f"name: give one of 1 to {LABEL_CHARS} characters.")
-    caller = found_workspace(owner, name.strip())
+    caller = found_workspace(owner, name)
     return caller, create_memory(caller, name="Default")
+
+
+def may_open_workspace(user: User) -> bool:
+    """Where sign-up is by invitation, a guest gets no tenancy of their own."""
+    return bool(settings.OPEN_SIGNUP) or memberships(user).filter(role=Role.OWNER).exists()
+
+
+@transaction.atomic
+def close_workspace(caller: Caller) -> None:
+    """Delete it, with every memory, key and record that it has."""
+    caller.require(Right.ADMINISTER)
+    if caller.role != Role.OWNER:
+        raise Forbidden("Only an owner can delete a workspace.")
+    # One at a time, since each waits for its writers.
+    for memory in list_memories(caller).order_by("id"):
+        delete_memory(caller, memory.id)
+    Workspace.objects.filter(id=caller.workspace_id).delete()
 
 
 def account_for(email: str | None) -> User:

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from awareness.accounts.callers import Caller
+from billing import metering
 from memories import events
 from memories.filters import EventFilter
 from memories.knowledge import links, shelf
@@ -14,7 +16,13 @@ from memories.search.scoring import Fusion
 CONFIDENT = 0.5
 
 
-def recall(memory: Memory, query: Query, *, counts_as_use: bool = True) -> Recalled:
+def recall(caller: Caller, memory: Memory, query: Query, *, counts_as_use: bool = True) -> Recalled:
+    with metering.charged_recall(caller, memory.id):
+        return recall_for_free(memory, query, counts_as_use=counts_as_use)
+
+
+def recall_for_free(memory: Memory, query: Query, *, counts_as_use: bool = True) -> Recalled:
+    """For a search that the server makes of its own accord."""
     recalled = search.recall(memory, query)
     if not recalled.has_knowledge or query.fusion != Fusion.SCORE:
         return recalled

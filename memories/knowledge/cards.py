@@ -285,6 +285,7 @@ def _add_version(
         effective_at=at or (now if first else max(now, card.effective_at)),
     )
     version.save(force_insert=True)
+    writer.charge()
     if first or version.effective_at >= card.effective_at:
         _adopt(card, version)
 

@@ -1,6 +1,8 @@
 """Entities and the relations between them, as agents submit them."""
 
+import heapq
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 from django.db.models import Q, QuerySet, Value
@@ -10,6 +12,7 @@ from django.db.models.lookups import GreaterThan
 from awareness.core.errors import Invalid, NotFound
 from awareness.core.ids import parse_id
 from awareness.core.limits import LABEL_CHARS
+from memories.knowledge import shelf
 from memories.knowledge.origin import Origin, Writer
 from memories.models import Entity, Memory, Relation
 
@@ -44,6 +47,7 @@ def add_entity(writer: Writer, name: str, entity_type: str, origin: Origin) -> t
         folded_name=fold(name)[:LABEL_CHARS],
         defaults={**writer.stamp(origin), "name": name, "entity_type": entity_type},
     )
+    writer.charge(int(created))
     if entity_type and entity.entity_type != entity_type:
         entities(writer.memory).filter(id=entity.id).update(entity_type=entity_type)
     return entity, created
@@ -54,12 +58,23 @@ def add_relation(
 ) -> tuple[Relation, bool]:
     if fold(source) == fold(target):
         raise Invalid("target: must differ from the source.")
-    return relations(writer.memory).get_or_create(
+    relation, created = relations(writer.memory).get_or_create(
         source=add_entity(writer, source, "", origin)[0],
         predicate=_label(writer, predicate),
         target=add_entity(writer, target, "", origin)[0],
         defaults=writer.stamp(origin),
     )
+    writer.charge(int(created))
+    return relation, created
+
+
+def best_connected(memory: Memory, part_of_name: str, limit: int) -> list[tuple[Entity, int]]:
+    """Each with the number of its relations."""
+    ends = relations(memory).values_list("source", "target")
+    degree = Counter(end for pair in ends.iterator() for end in pair)
+    ids = entities(memory).filter(folded_name__contains=fold(part_of_name)).values_list("id")
+    best = heapq.nlargest(limit, (each for (each,) in ids.order_by("id")), key=degree.__getitem__)
+    return [(entity, degree[entity.id]) for entity in shelf.in_order(entities(memory), best)]
 
 
 def neighbourhood(memory: Memory, centres: list[Entity], *, hops: int, limit: int) -> Neighbourhood:

@@ -10,10 +10,11 @@ from functools import reduce
 from uuid import UUID
 
 import numpy as np
+from django.db.models import QuerySet
 
 from awareness.core import sql
 from memories.knowledge import graph, reviews, shelf
-from memories.models import Event, Memory
+from memories.models import Card, Event, Memory
 from memories.search import postings
 from memories.search.analysis import find_names, signature
 from memories.search.recall import Hit, Query
@@ -79,6 +80,11 @@ def with_corrections_first(memory: Memory, query: Query, hits: Sequence[Hit]) ->
     for hit in hits:
         place(hit, hit.score)
     return list(placed.values())[: query.limit]
+
+
+def cards_about(memory: Memory, name: str) -> QuerySet[Card]:
+    named = shelf.current_cards(memory).filter(id__in=cards_naming(memory, [name])[name])
+    return named.order_by(*shelf.MOST_SALIENT)
 
 
 def cards_naming(memory: Memory, names: Iterable[str]) -> dict[str, set[UUID]]:

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right
 from awareness.core.redaction import Redactor
+from billing import metering
 from memories import locks
 from memories.catalog import no_such_memory
 from memories.models import Memory
@@ -43,6 +44,9 @@ class Writer:
             raise no_such_memory()
         self.caller, self.memory = caller, memory
         self.redactor = Redactor(secrets=memory.redact_secrets)
+
+    def charge(self, writes: int = 1) -> None:
+        metering.charge_writes(self.caller, self.memory.id, writes)
 
     def stamp(self, origin: Origin) -> dict[str, Any]:
         """The columns that every derived row has."""

@@ -8,9 +8,11 @@ from uuid import UUID
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
+from awareness.accounts.callers import Caller
 from awareness.core.errors import NotFound
 from awareness.core.ids import parse_id
 from awareness.core.tenancy import Row
+from billing import metering
 from memories.filters import EventFilter, unexpired
 from memories.models import Card, CardVersion, Kind, Memory
 from memories.search.recall import Query, recall
@@ -46,6 +48,7 @@ class CardFilter:
     user_id: str = ""
     pinned: bool | None = None
     query: str = ""
+    by_salience: bool = False
 
 
 def all_cards(memory: Memory) -> QuerySet[Card]:
@@ -80,9 +83,9 @@ def history(card: Card) -> QuerySet[CardVersion]:
 
 
 def list_cards(
-    memory: Memory, chosen: CardFilter, *, limit: int, offset: int = 0
+    caller: Caller, memory: Memory, chosen: CardFilter, *, limit: int, offset: int = 0
 ) -> tuple[list[Card], int]:
-    """A page, the newest first or the best match first, and the total."""
+    """A page, the best match, the most salient or the newest first, and the total."""
     cards = _with_status(memory, chosen).filter(kind=chosen.kind)
     conditions = {
         "category": chosen.category,
@@ -95,17 +98,21 @@ def list_cards(
     if chosen.query and chosen.status not in ("all", *Card.RETIRED):
         labels = {"event_type": chosen.category, "user_id": chosen.user_id}
         among = EventFilter(kinds=[chosen.kind], matches=[(k, [x]) for k, x in labels.items() if x])
-        found = search(memory, cards, chosen.query, among)
+        found = search(caller, memory, cards, chosen.query, among)
         return found[offset : offset + limit], len(found)
     if chosen.query:
         # Retired cards are not in the index.
         cards = cards.filter(Q(title__icontains=chosen.query) | Q(summary__icontains=chosen.query))
-    return list(cards.order_by("-updated_at", "-id")[offset : offset + limit]), cards.count()
+    order = MOST_SALIENT if chosen.by_salience else ("-updated_at", "-id")
+    return list(cards.order_by(*order)[offset : offset + limit]), cards.count()
 
 
-def search(memory: Memory, rows: QuerySet[Row], text: str, among: EventFilter) -> list[Row]:
+def search(
+    caller: Caller, memory: Memory, rows: QuerySet[Row], text: str, among: EventFilter
+) -> list[Row]:
     """A list shows no scores, so weak matches are left out of it."""
-    hits = recall(memory, Query(text, _MOST_MATCHES, chosen=among)).hits
+    with metering.charged_recall(caller, memory.id):
+        hits = recall(memory, Query(text, _MOST_MATCHES, chosen=among)).hits
     return in_order(rows, [hit.event.id for hit in hits if (hit.score or 0) >= _LEAST_SCORE])
 
 

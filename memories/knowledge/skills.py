@@ -43,6 +43,7 @@ def skills_for(memory: Memory, user_id: str) -> QuerySet[Skill]:
 
 
 def list_skills(
+    caller: Caller,
     memory: Memory,
     *,
     status: str,
@@ -56,7 +57,7 @@ def list_skills(
     skills = skills_for(memory, user_id).filter(tags__contains=[tag] if tag else [])
     skills = skills if status == "all" else skills.filter(status=status)
     if query and status == Skill.Status.ACTIVE:
-        found = shelf.search(memory, skills, query, EventFilter(kinds=[Kind.SKILL]))
+        found = shelf.search(caller, memory, skills, query, EventFilter(kinds=[Kind.SKILL]))
         return found[offset : offset + limit], len(found)
     skills = skills.filter(name__icontains=query).order_by(F(sort).desc(nulls_last=True), "-id")
     return list(skills[offset : offset + limit]), skills.count()
@@ -101,6 +102,8 @@ def _revise(writer: Writer, skill: Skill, fields: dict[str, Any]) -> Skill:
         skill.failures_in_a_row, skill.decay_score = 0, 1
     skill.updated_at = skill.decayed_at = timezone.now()
     skill.save()
+    if fields.keys() - {"status", "pinned"}:
+        writer.charge()
     mirror.show_skill(memory, skill)
     return skill
 

@@ -74,6 +74,16 @@ def locate(text: str, wanted: set[str]) -> Iterator[tuple[int, set[str]]]:
             yield token.start(), found
 
 
+def matched_spans(text: str, wanted: set[str]) -> Iterator[tuple[int, int]]:
+    """The start and the end of each word that holds a wanted lexeme. They may overlap."""
+    for start, found in locate(text, wanted):
+        token = _TOKEN.match(text, start)
+        yield (
+            start,
+            token.end() if token and not token["unspaced"] else start + max(map(len, found)),
+        )
+
+
 def find_names(text: str) -> list[str]:
     """The paths and identifiers in a text. A path is named by its last two segments."""
     tokens = (token[0] for token in _TOKEN.finditer(text.replace("\\", "/")))

@@ -17,6 +17,10 @@ class IndexProgress:
     # Nothing is left to embed, pack or build, so search is at its best and fastest.
     settled: bool
 
+    @property
+    def done(self) -> int:
+        return self.passages - self.pending
+
 
 def index_progress(memory: Memory) -> IndexProgress:
     embedder = loader.current()

@@ -44,7 +44,7 @@ def test_an_invitation_admits_one_person_in_its_role(agent):
 
     again = Client()
     again.post("/accounts/login/", {"login": "first@example.com", "password": PASSWORD})
-    assert "first@example.com" in again.get("/").text
+    assert "first@example.com" in again.get("/members").text
 
 
 def test_someone_with_an_account_joins_by_pressing_the_button(agent, outsider):

@@ -23,16 +23,16 @@ def stocked(agent):
 
 @pytest.mark.parametrize("limit", [1, 50])
 def test_recall(stocked, limit):
-    # The key, the memory, totals, postings, nearest vectors, candidates, and the hits.
-    assert queries(lambda: stocked.recall("refund tests", limit=limit)) == 7
-    assert queries(lambda: stocked.recall("refund tests", limit=limit, session_id="s")) == 8
-    assert queries(lambda: stocked.tool("awareness_recall", query="refund", limit=limit)) == 7
+    # The key, the memory, totals, postings, nearest vectors, candidates, hits, and the meter.
+    assert queries(lambda: stocked.recall("refund tests", limit=limit)) == 8
+    assert queries(lambda: stocked.recall("refund tests", limit=limit, session_id="s")) == 9
+    assert queries(lambda: stocked.tool("awareness_recall", query="refund", limit=limit)) == 8
 
 
-@pytest.mark.parametrize(("events", "expected"), [(1, 9), (5, 8), (6, 11), (200, 14)])
+@pytest.mark.parametrize(("events", "expected"), [(1, 10), (5, 9), (6, 12), (200, 15)])
 def test_record(stocked, events, expected):
     # The key, the memory, locks, repeats, threads, events, passages with their vector rows,
-    # and the day's count. A short write also looks for pitfalls and decisions to warn of.
+    # the day's count and the meter. A short write also looks for pitfalls and decisions to warn of.
     # Six events are enough to ask for extraction, which reads them, known cards and open tasks.
     # Each further 50 events take two more.
     assert queries(lambda: stocked.record_all(f"note {n}" for n in range(events))) == expected

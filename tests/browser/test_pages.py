@@ -1,6 +1,11 @@
+import json
 import re
 import subprocess
 
+import httpx
+from playwright.sync_api import expect
+
+from tests.support.api import tool_call
 from tests.support.browser import approve_device, browser_page
 from tests.support.server import Account, Server
 
@@ -22,7 +27,8 @@ def test_a_person_types_a_code_and_carries_the_key_to_a_client_that_never_polls(
 def test_an_invited_person_signs_up(server):
     with browser_page(server) as page:
         page.goto(server.new_account("Acme").login_url)
-        page.get_by_role("button", name="Create invitation").click()
+        page.get_by_role("link", name="Members").click()
+        page.get_by_role("button", name="Create an invitation").click()
         link = page.locator("pre").inner_text()
         page.context.clear_cookies()
         page.goto(link)
@@ -31,8 +37,9 @@ def test_an_invited_person_signs_up(server):
         for field in page.locator("input[type=password]").all():
             field.fill("a long made-up phrase")
         page.get_by_role("button", name="Sign Up").click()
-        assert page.get_by_role("cell", name="invited@example.com").inner_text()
-        assert page.locator("h1").inner_text() == "Acme"
+        page.get_by_role("link", name="Members").click()
+        assert "invited@example.com" in page.locator("main").inner_text()
+        assert page.get_by_label("Workspace: Acme").is_visible()
 
 
 def test_the_api_reference_needs_no_cdn(server):
@@ -55,3 +62,15 @@ def test_connect_to_a_remote_server_makes_the_projects_memory_on_approval(server
     laptop.run("record", "Written from the laptop.")
     (shop,) = [memory for memory in account.call("GET", "/memories") if memory["name"] == "shop"]
     assert Account(server.url, account.key, shop["id"]).recall("laptop")
+
+
+def test_a_first_sign_in_leads_to_settings_that_work_and_turns_green(server):
+    with browser_page(server) as page:
+        page.goto(server.new_account().login_url)
+        expect(page.get_by_text("Waiting for the first write.")).to_be_visible()
+        page.get_by_role("button", name="Create a key and fill it in").click()
+        cursor = json.loads(page.locator("h2:has-text('Cursor') + div pre").inner_text())
+        (settings,) = cursor["mcpServers"].values()
+        call = tool_call("awareness_record", content="The first.")
+        httpx.post(settings["url"], headers=settings["headers"], json=call, trust_env=False)
+        expect(page.locator(".notice.good")).to_contain_text("Connected.")

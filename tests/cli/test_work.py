@@ -140,6 +140,17 @@ def test_ctrl_c_hands_the_task_back(account, worker, tmp_path):
     assert account.actions(task)[-1] == "handed_off"
 
 
+def test_a_second_ctrl_c_still_kills_an_agent_that_ignores_sigterm(account, worker, tmp_path):
+    account.post_task("Stubborn")
+    stubborn = "import signal; signal.signal(signal.SIGTERM, lambda *_: open('asked', 'w'))"
+    with worker(stubborn + LINGER) as process:
+        processes = agent_processes(tmp_path)
+        process.send_signal(signal.SIGINT)
+        eventually((tmp_path / "asked").exists)
+        process.send_signal(signal.SIGINT)
+    assert all_gone(processes)
+
+
 def test_only_from_and_the_other_commands(server, account, variables, worker):
     lead = server.json("key", "create", "lead", **variables)
     assert lead["memory_id"] == account.memory_id

@@ -166,4 +166,4 @@ def test_one_call_can_finish_a_task_and_record_what_was_learned(agent):
     assert (
         agent.tool("awareness_record", task_id=task, status="done", **said)["new_status"] == "done"
     )
-    assert (agent.contents(), agent.cards()) == (["Done."], ["Learned."])
+    assert (agent.contents(), agent.cards()) == (["Task done: Do it", "Done."], ["Learned."])

@@ -42,8 +42,8 @@ def test_a_crowded_board_stays_small_and_shows_every_task_once(agent):
 
 def test_a_small_budget_shortens_the_page_and_says_where_to_go_on(agent):
     agent.post_tasks([f"{n} {'支' * 400}" for n in range(30)])
-    page = agent.board("token_budget=500")
-    assert size_of(page) <= 1500
+    page = agent.board("token_budget=1500")
+    assert size_of(page) <= 4500
     assert page["next_offset"] == len(page["action_items"]) > 0
 
 
@@ -148,4 +148,18 @@ def test_only_from_passes_over_what_another_key_wrote(agent, edit, claimed):
     stranger.move(task, **edit)
     reply = agent.claim_next(only_from=[agent.key_id])
     assert (reply["task"] or {}).get("id") == (task if claimed else None)
-    assert agent.send("POST", f"{TASKS}/claim", {"only_from": ["me"]}).status_code == 400
+    for bad in ("me", ""):
+        assert agent.send("POST", f"{TASKS}/claim", {"only_from": [bad]}).status_code == 400
+
+
+def test_the_same_words_can_be_a_later_step(agent):
+    steps = [
+        {"title": "Run the tests", "ref": "before"},
+        {"title": "Fix", "after": ["before"]},
+        {"title": "Run the tests", "ref": "after", "after": ["Fix"]},
+    ]
+    ids = agent.post_tasks(steps)
+    assert (len(set(ids)), agent.post_tasks(steps)) == (3, ids)
+    running = agent.post_task("Lint")
+    agent.claim(running)
+    assert agent.post_task("Lint", depends_on=["Fix"]) != running

@@ -87,3 +87,13 @@ def test_forgetting_the_memory_takes_it_off_the_task(agent, said):
     agent.ok("DELETE", f"content/{agent.history(task)[-1]['note_id']}")
     assert "zebra" not in whole_database()
     assert agent.task(task)["status"] == "blocked"
+
+
+def test_the_next_holder_learns_why_the_task_was_reopened(agent):
+    task = agent.post_task("Store the price")
+    agent.move(task, "done", result="Stored the price as a float.")
+    agent.move(task, "open", reason="It must be in zebra cents.", session_id="s")
+    briefing = agent.claim_next()["briefing"]
+    assert (briefing["reopened"], briefing["memories"]) == ("It must be in zebra cents.", [])
+    agent.ok("POST", "content/delete", {"session_id": "s"})
+    assert "zebra" not in whole_database()

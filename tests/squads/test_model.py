@@ -28,10 +28,12 @@ class Model:
     token: str = ""
     lapses: int = 0
     verifier: str = ""
+    # The roles whose lease on it has run out.
+    stalled: set = field(default_factory=set)
 
     def become(self, status, role=""):
         if status != self.status:
-            if self.status in ("done", "failed"):
+            if self.status in ("done", "failed") or status == "open":
                 self.verifier = ""
             if self.status in ("done", "failed", "blocked"):
                 self.lapses = 0
@@ -109,11 +111,13 @@ class Board(RuleBasedStateMachine):
         if token and not task.token and status == task.status:
             # It may be a retry, which has a test of its own.
             return
-        starts = status == "doing" and task.status not in ("claimed", "doing")
+        starts = status == "doing" and task.status != "doing"
+        ended = task.status in ("done", "failed", "blocked") and task.lapses and task.holder
+        guarded = task.token or (ended and role in task.stalled)
         loses = (
             expected not in ("", task.status)
             or token not in ("", task.token)
-            or bool(task.token and role != task.holder and status != "open")
+            or bool(guarded and role != task.holder and status != "open")
             or bool(starts and self.blockers(task))
         )
         fields = {"agent_role": role, "expect_status": expected, "claim_token": token}
@@ -137,7 +141,8 @@ class Board(RuleBasedStateMachine):
                 run_out_lease(task.id)
                 task.lapses += 1
                 task.status = "blocked" if task.lapses == 3 else "open"
-                task.holder = task.token = ""
+                task.stalled.add(task.holder)
+                task.holder = task.token = task.verifier = ""
                 self.seen["lapse"] += 1
 
     @rule(n=some_task, role=some_role)

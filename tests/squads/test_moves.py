@@ -221,7 +221,7 @@ def test_an_mcp_client_can_lead_and_work(agent):
     [
         ({"status": "finished"}, 400, "status"),
         ({"expect_status": 3}, 400, "expect_status"),
-        ({"handoff": "{broken"}, 400, "handoff"),
+        ({"status": "claimed", "depends_on": ["x"]}, 400, "depends_on"),
         ({"handoff": {"notes": "x" * 40_000}}, 413, "handoff"),
         ({"lease_seconds": "long"}, 400, "lease_seconds"),
         ({"title": " "}, 400, "title"),
@@ -239,3 +239,29 @@ def test_a_reader_cannot_move_claim_or_post(agent, task):
     for method, path in [("PATCH", f"/{task}"), ("POST", "/claim"), ("POST", "")]:
         body = {"status": "done", "title": "x"}
         assert reader.send(method, f"insights/action-items{path}", body).status_code == 403
+
+
+def test_a_late_worker_or_a_model_cannot_undo_anothers_finish(agent, task):
+    late = agent.narrowed()
+    late.claim(task, "a")
+    run_out_lease(task)
+    agent.move(task, "done", claim_token=agent.claim(task, "b"), result="The real work.")
+    finished = agent.move(task, verified_by="lead")
+    assert [late.move(task, x, result="Late")["status"] for x in ("doing", "done")] == [
+        "conflict"
+    ] * 2
+    agent.submit(completed_tasks=[{"task_id": task, "reason": "It came up."}])
+    assert agent.task(task) == finished
+
+
+def test_blanks_that_a_model_fills_in_change_nothing(agent, task):
+    assert agent.move(task, handoff="[WIP] half")["handoff"] == {"notes": "[WIP] half"}
+    claimed = agent.move(task, "claimed", lease_seconds=0, handoff={"goal": "", "files": []})
+    assert (minutes_left(claimed), claimed["handoff"]) == (60, {"notes": "[WIP] half"})
+
+
+def test_a_bad_write_beside_a_claim_leaves_the_task_free(agent, task):
+    assert agent.tool("awareness_record", task_id=task, status="claimed", content="x", tags=[{}])[
+        "error"
+    ]
+    assert agent.task(task)["status"] == "open"

@@ -2,37 +2,48 @@
 
 from contextlib import contextmanager
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support.programs import need
 
+# Generous, and it measures nothing.
+expect.set_options(timeout=20_000)
+
 
 @contextmanager
-def browser_page(server):
+def browser_page(server, *other_origins):
+    """The test fails if a page asks another site for anything, or breaks its policy or a script."""
     chromium = need("chromium", "chromium-browser", "google-chrome")
-    strays = []
+    allowed, faults = tuple(f"{each}/" for each in (server.url, *other_origins)), []
 
-    def guard(route):
-        if route.request.url.startswith(f"{server.url}/"):
-            route.continue_()
-        else:
-            strays.append(route.request.url)
-            route.abort()
+    def note_console(message):
+        if "Content Security Policy" in message.text:
+            faults.append(message.text)
 
     with sync_playwright() as playwright:
         no_lookups = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         browser = playwright.chromium.launch(executable_path=chromium, args=[no_lookups])
-        page = browser.new_page()
-        page.route("**/*", guard)
+        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        page.on("request", lambda each: each.url.startswith(allowed) or faults.append(each.url))
+        page.on("console", note_console)
+        page.on("pageerror", lambda error: faults.append(error))
         yield page
         browser.close()
-    assert strays == []
+    assert faults == []
 
 
-def approve_device(server, login_url, link, memory=None):
+def button(within, name):
+    return within.get_by_role("button", name=name, exact=True)
+
+
+def link(within, name):
+    return within.get_by_role("link", name=name, exact=True)
+
+
+def approve_device(server, login_url, approval_url, memory=None):
     with browser_page(server) as page:
         page.goto(login_url)
-        page.goto(link)
+        page.goto(approval_url)
         if memory:
             option = page.locator("option", has_text=memory)
             page.get_by_label("Memory", exact=True).select_option(option.get_attribute("value"))

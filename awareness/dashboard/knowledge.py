@@ -1,0 +1,97 @@
+"""Skills, state sections, the graph, and a preview of what an agent is told."""
+
+import json
+import math
+
+from django.http import HttpResponse
+
+from awareness.core.errors import Invalid
+from awareness.dashboard import charts
+from awareness.dashboard.pages import PAGE_SIZE, MemoryVisit, memory_page
+from awareness.protocol import context, curation
+from awareness.protocol.skills import SkillChangeInput
+from awareness.workflows.forgetting import forget
+from memories.filters import EventFilter
+from memories.knowledge import graph, links, shelf, skills
+from memories.knowledge.working_set import SECTION_BYTES
+from memories.search.budget import BYTES_PER_TOKEN, size_of
+
+_SECTIONS = {
+    "identity": "Who the agent is, and how it should behave.",
+    "human": "Who it works for, and what they prefer.",
+    "today": "What matters now.",
+    "workspace": "The projects in hand, and where they stand.",
+}
+_RELATIONS_DRAWN = 30
+_ENTITIES_LISTED = 30
+
+
+@memory_page
+def skill_list(visit: MemoryVisit) -> HttpResponse:
+    every = skills.all_skills(visit.memory).order_by("status", "-pinned", "-decay_score", "id")
+    shown = every[visit.offset :][:PAGE_SIZE]
+    return visit.render("skills", skills=shown, pager=visit.pager(every.count()))
+
+
+@memory_page
+def one_skill(visit: MemoryVisit, skill_id: str) -> HttpResponse:
+    skill, form = skills.get_skill(visit.memory, skill_id), visit.form
+    steps = "\n".join(" ".join(each["description"].splitlines()) for each in skill.methods)
+    if not visit.posted:
+        return visit.render("skill", skill=skill, steps=steps)
+    if "delete" in form:
+        forget(visit.caller, visit.memory, EventFilter(ids=[skill_id]))
+        return visit.done("The skill is deleted.", "skills")
+    # Steps that were left alone keep their hints.
+    rewritten = {"methods": form["lines"].splitlines()} if form.get("lines", steps) != steps else {}
+    skills.edit(visit.caller, visit.memory, skill_id, SkillChangeInput.parse({**form, **rewritten}))
+    return visit.done("Saved.", "skill", skill_id)
+
+
+@memory_page
+def state(visit: MemoryVisit) -> HttpResponse:
+    if visit.posted:
+        if (key := visit.form.get("key")) not in _SECTIONS:
+            raise Invalid(f"key: must be one of {', '.join(_SECTIONS)}.")
+        fields = {name: visit.form.get(name) for name in ("key", "summary", "version")}
+        curation.save(visit.caller, visit.memory, {**fields, "title": str(key).capitalize()})
+        return visit.done("Saved. Agents see it at their next start.", "state")
+    shared = shelf.current_cards(visit.memory).filter(key__in=_SECTIONS, user_id="")
+    by_key = {card.key: card for card in shared}
+    sections = [(key, hint, by_key.get(key)) for key, hint in _SECTIONS.items()]
+    return visit.render("state", sections=sections, most_bytes=SECTION_BYTES)
+
+
+@memory_page
+def preview(visit: MemoryVisit) -> HttpResponse:
+    as_json = visit.query.get("form") == "json"
+    asked = {name: visit.query.get(name) for name in ("query", "user_id")}
+    given = context.ContextInput.parse({**asked, "render": not as_json})
+    if as_json:
+        reply = context.start_session(visit.caller, visit.memory, given)
+        text, size = json.dumps(reply, indent=2, ensure_ascii=False), size_of(reply)
+    else:
+        text = context.context(visit.caller, visit.memory, given)["rendered_context"]
+        size = len(text.encode())
+    return visit.render("preview", text=text, tokens=math.ceil(size / BYTES_PER_TOKEN))
+
+
+@memory_page
+def neighbourhood(visit: MemoryVisit, entity_id: str = "") -> HttpResponse:
+    memory = visit.memory
+    listed = graph.best_connected(memory, visit.query.get("q", ""), _ENTITIES_LISTED)
+    if not (entity_id or listed):
+        return visit.render("graph")
+    centre = graph.get_entity(memory, entity_id) if entity_id else listed[0][0]
+    near = graph.neighbourhood(memory, [centre], hops=2, limit=_RELATIONS_DRAWN)
+    nodes, edges = charts.rings(centre, near)
+    return visit.render(
+        "graph",
+        listed=listed,
+        centre=centre,
+        nodes=nodes,
+        edges=edges,
+        is_cut=len(edges) == _RELATIONS_DRAWN,
+        cards=links.cards_about(memory, centre.name)[:10],
+        size=(charts.GRAPH_WIDTH, charts.GRAPH_HEIGHT),
+    )

@@ -1,0 +1,71 @@
+// What every page does. Nothing here writes stored text into the page.
+
+const toasts = document.getElementById("toasts");
+
+function clearToastLater() {
+  const toast = toasts.firstElementChild;
+  if (toast?.classList.contains("success")) setTimeout(() => toast.remove(), 5000);
+}
+
+function switchTheme() {
+  const root = document.documentElement;
+  const usual = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  root.dataset.theme = (root.dataset.theme || usual) === "dark" ? "light" : "dark";
+  document.cookie = `awareness_theme=${root.dataset.theme}; path=/; max-age=31536000; samesite=lax`;
+}
+
+async function copy(button) {
+  const text = button.parentElement.querySelector("pre");
+  getSelection().selectAllChildren(text);
+  // Without TLS there is no clipboard, and the selection is left for the person to copy.
+  if (!navigator.clipboard) return;
+  await navigator.clipboard.writeText(text.textContent);
+  button.textContent = "Copied";
+  setTimeout(() => (button.textContent = "Copy"), 2000);
+}
+
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest("button");
+  if (button?.matches(".theme")) switchTheme();
+  if (button?.matches(".copy > button")) copy(button);
+  if (button?.matches(".toast > button")) button.parentElement.remove();
+  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target);
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("form.filters select")) target.form.requestSubmit();
+});
+
+document.addEventListener("keydown", (event) => {
+  const typing = event.target.matches("input, textarea, select");
+  const submits = event.key === "Enter" && (event.ctrlKey || event.metaKey);
+  if (submits && typing) event.target.form?.requestSubmit();
+  if (event.key === "Escape") document.querySelector(".menu[open]")?.removeAttribute("open");
+  if (event.key === "/" && !typing) {
+    event.preventDefault();
+    const field = document.querySelector("input[type=search]");
+    field ? field.focus() : document.querySelector(".side a[href$='/search']")?.click();
+  }
+});
+
+// A refusal says where it belongs. Any other failure gets the general message.
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (detail.xhr.getResponseHeader("HX-Retarget")) detail.shouldSwap = true;
+  else if (detail.isError) showFailure();
+  else if (detail.requestConfig.verb === "post") toasts.replaceChildren();
+});
+document.addEventListener("htmx:sendError", ({ detail }) => {
+  if (detail.requestConfig.verb === "post") showFailure();
+});
+
+function showFailure() {
+  toasts.replaceChildren(document.getElementById("failure").content.cloneNode(true));
+}
+
+for (const link of document.querySelectorAll("nav [aria-current]")) {
+  link.parentElement.scrollLeft = link.offsetLeft - link.parentElement.clientWidth / 2;
+}
+for (const box of document.querySelectorAll(".centred")) {
+  box.scrollLeft = (box.scrollWidth - box.clientWidth) / 2;
+}
+clearToastLater();

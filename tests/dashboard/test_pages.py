@@ -1,0 +1,124 @@
+import html
+import json
+import re
+
+import pytest
+from django.db import connection
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+
+from awareness.dashboard.markup import difference, highlighted, markdown
+from memories.search.analysis import analyse
+
+LISTS = ["board", "search", "timeline", "cards", "risks", "flags", "skills", "reviews", "graph"]
+
+
+def get(agent, path):
+    return agent.browser().get(f"/memories/{agent.memory_id}/{path}".rstrip("/"))
+
+
+def post(agent, path, **form):
+    return agent.browser().post(f"/memories/{agent.memory_id}/{path}", form)
+
+
+@pytest.mark.parametrize("path", LISTS)
+def test_an_empty_page_says_what_to_do_and_odd_parameters_never_break_it(agent, path):
+    assert re.search('class="empty"|No tasks yet', get(agent, path).text)
+    agent.record("note", insights={"knowledge_cards": ["card"], "entities": ["thing"]})
+    names = ("q", "query", "day", "offset", "limit", "since", "status", "scope", "tags", "role")
+    for name in names:
+        for value in ("%00", "-1", "9" * 30):
+            assert get(agent, f"{path}?q=x&{name}={value}").status_code in (200, 400)
+
+
+def test_a_large_board_costs_what_a_small_one_does(agent):
+    def cost():
+        with CaptureQueriesContext(connection) as captured:
+            page = browser.get(f"/memories/{agent.memory_id}/board/columns").text
+        return len(captured), page.count('class="task"')
+
+    browser = agent.browser()
+    agent.post_tasks([f"Task {n}" for n in range(30)])
+    cost()
+    small = cost()
+    agent.post_tasks([f"Later {n}" for n in range(1000)])
+    assert cost() == small
+    assert get(agent, "board?q=later 999").text.count('class="task"') == 1
+
+
+def test_the_preview_is_what_an_agent_gets(agent):
+    agent.card("Use <b>tabs</b>.", pinned=True)
+
+    def shown(query):
+        return html.unescape(
+            re.search(r"(?s)<pre>(.*)</pre>", get(agent, f"preview?{query}").text)[1]
+        )
+
+    assert shown("query=tabs") == agent.context("render=true&query=tabs")["rendered_context"]
+    previewed, given = json.loads(shown("form=json")), agent.tool("awareness_init")
+    assert {name for name in given if given[name] != previewed[name]} == {
+        "generated_at",
+        "session_id",
+    }
+
+
+def test_the_overview_counts_writes_and_recalls_by_agent(agent):
+    agent.record_all(["one", "two", "two"])
+    agent.recall("one")
+    page = re.sub(r"<[^>]+>|\s+", " ", get(agent, "").text).split()
+    assert "2 events in 30 days" in " ".join(page)
+    assert page[page.index("Test") :][:3] == ["Test", "2", "1"]
+
+
+def test_a_dropped_card_is_found_and_restored(agent):
+    card = agent.card("Seemed trivial.", durability_score=0.1)["id"]
+    assert ["trivial" in get(agent, x).text for x in ("cards", "cards?status=dropped")] == [
+        False,
+        True,
+    ]
+    post(agent, f"cards/{card}/change", action="restore")
+    assert agent.cards() == ["Seemed trivial."]
+
+
+def test_state_and_skills_are_edited_and_a_stale_form_is_refused(agent):
+    post(agent, "state", key="today", summary="One\r\nTwo")
+    agent.card("By an agent", key="today")
+    assert post(agent, "state", key="today", summary="Stale", version=1).status_code == 409
+    steps = [{"description": "Build", "tool_hint": "make"}]
+    (skill,) = agent.submit(skills=[{"name": "Ship", "methods": steps}])["skill_ids"]
+    post(agent, f"skills/{skill}", name="Release", lines="Build")
+    assert agent.ok("GET", f"skills/{skill}")["methods"] == [{"step": 1, **steps[0]}]
+    post(agent, f"skills/{skill}", lines="Build\r\nTag")
+    assert len(agent.ok("GET", f"skills/{skill}")["methods"]) == 2
+
+
+def test_a_person_overrules_a_holder_only_on_purpose(agent):
+    task = agent.post_task("Held")
+    agent.claim(task, "worker-1")
+    move = {"status": "failed", "expect_status": "claimed"}
+    assert "worker-1 holds this task" in post(agent, f"tasks/{task}/change", **move).text
+    post(agent, f"tasks/{task}/change", **move, force="true")
+    assert agent.task(task)["status"] == "failed"
+
+
+def test_a_post_needs_its_token_and_a_page_needs_a_sign_in(agent):
+    strict = agent.browser(enforce_csrf_checks=True)
+    assert strict.post(f"/memories/{agent.memory_id}/state", {"key": "today"}).status_code == 403
+    assert (
+        Client().get(f"/memories/{agent.memory_id}/board/stream").url.startswith("/accounts/login/")
+    )
+    assert "no such page" in Client().get("/nothing", headers={"Accept": "text/html"}).text
+    assert "Set a password first" in agent.browser().get("/accounts/2fa/totp/activate/").text
+
+
+def test_markup():
+    rendered = markdown("**b** <b>x</b> ![a](https://example.com/a.png) [j](javascript:x)")
+    assert "<strong>b</strong> &lt;b&gt;x" in rendered
+    assert not re.search('<img|href="javascript', rendered)
+    marked = highlighted("<i> retries of 支付回调", analyse("retry 回调"))
+    assert (
+        re.sub("</mark><mark>", "", marked)
+        == "&lt;i&gt; <mark>retries</mark> of 支付<mark>回调</mark>"
+    )
+    assert difference("a <b>", "a c") == "<span>a </span><del>&lt;b&gt;</del><ins>c</ins>"
+    assert difference("a b\n" * 9000, "a c\n" * 9000).count("<del>") == 1

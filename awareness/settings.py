@@ -81,6 +81,9 @@ CELERY_BEAT_SCHEDULE = {
         "memories.tasks.nightly_upkeep": 300,
         "squads.tasks.end_lapsed_leases": 15,
         "billing.tasks.gather_usage": 60,
+        "billing.tasks.follow_stripe": 30,
+        "billing.tasks.reconcile": 600,
+        "awareness.workflows.tasks.warn_owners": 300,
         "awareness.accounts.tasks.purge_expired": 60,
     }.items()
 }
@@ -89,6 +92,16 @@ CELERY_BEAT_SCHEDULE = {
 
 RATE_LIMIT = env.int("RATE_LIMIT", 6000)
 OPEN_SIGNUP = env.bool("OPEN_SIGNUP", False)
+
+# Billing
+
+BILLING = env.bool("BILLING", False)
+PAYMENT_GRACE_DAYS = env.int("PAYMENT_GRACE_DAYS", 7)
+STRIPE_SECRET_KEY = env.str("STRIPE_SECRET_KEY", "").strip()
+STRIPE_WEBHOOK_SECRET = env.str("STRIPE_WEBHOOK_SECRET", "").strip()
+STRIPE_API_URL = env.str("STRIPE_API_URL", "") or "https://api.stripe.com"
+if STRIPE_SECRET_KEY and not STRIPE_WEBHOOK_SECRET:
+    raise ImproperlyConfigured("AWARENESS_STRIPE_WEBHOOK_SECRET is needed beside the secret key")
 
 # The embedding model
 
@@ -133,6 +146,7 @@ SOCIALACCOUNT_ADAPTER = "awareness.dashboard.signin.SocialAccountAdapter"
 INSTALLED_APPS = [
     "awareness.dashboard",
     "awareness.core",
+    "awareness.workflows",
     "awareness.accounts",
     "billing",
     "memories",
@@ -143,6 +157,9 @@ INSTALLED_APPS = [
     "allauth.socialaccount",
     *(f"allauth.socialaccount.providers.{name}" for name in SOCIALACCOUNT_PROVIDERS),
     "django.contrib.auth",
+    # After the apps above, whose admin pages it takes away.
+    "awareness.console",
+    "awareness.console.apps.ConsoleAdminConfig",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
     "django.contrib.messages",
@@ -228,6 +245,8 @@ ACCOUNT_EMAIL_VERIFICATION = "optional" if SENDS_MAIL else "none"
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Awareness] "
 ACCOUNT_DEFAULT_HTTP_PROTOCOL = urlsplit(PUBLIC_URL).scheme
 MFA_TOTP_ISSUER = "Awareness"
+# A code that was typed just before it changed still counts.
+MFA_TOTP_TOLERANCE = 1
 # Or a stranger could sign up under somebody's address, and lock them out of it.
 MFA_ALLOW_UNVERIFIED_EMAIL = not (SENDS_MAIL and OPEN_SIGNUP)
 ALLAUTH_TRUSTED_PROXY_COUNT = env.int("TRUSTED_PROXIES", 0)

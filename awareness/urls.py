@@ -1,3 +1,4 @@
+from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.urls import include, path
 
@@ -8,6 +9,7 @@ urlpatterns = [
     path("", include("awareness.api.urls")),
     path("", include("awareness.mcp.urls")),
     path("", include("awareness.dashboard.urls")),
+    path("admin/", admin.site.urls),
 ]
 
 

@@ -8,6 +8,7 @@ from uuid import UUID
 from django.db.models import QuerySet, Sum
 
 from awareness.accounts.members import actor_names
+from billing.metering import NOBODY
 from billing.models import Usage
 
 
@@ -19,7 +20,7 @@ class AgentUsage:
 
 
 def usage_since(workspace_id: UUID, first: date, memory_id: UUID | None = None) -> QuerySet[Usage]:
-    usage = Usage.objects.of(workspace_id).filter(day__gte=first)
+    usage = Usage.objects.of(workspace_id).filter(day__gte=first).exclude(actor_id=NOBODY)
     return usage.filter(memory_id=memory_id) if memory_id else usage
 
 

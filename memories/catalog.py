@@ -13,6 +13,7 @@ from awareness.core.errors import Forbidden, Invalid, NotFound
 from awareness.core.ids import parse_id
 from awareness.core.limits import LABEL_CHARS
 from awareness.core.redaction import Redactor
+from billing import metering, quotas
 from memories import locks
 from memories.models import Event, Memory
 
@@ -71,6 +72,7 @@ def create_memory(caller: Caller, *, external_id: str = "", **fields: Any) -> Me
     else:
         memory, created = _visible(caller).create(**fields), True
     if created:
+        quotas.require_room(caller.workspace_id, "memories", _visible(caller).exclude(id=memory.id))
         audit(caller, "memory.create", memory.id)
     return memory
 
@@ -91,6 +93,7 @@ def delete_memory(caller: Caller, memory_id: object) -> None:
         raise Forbidden("Only an admin or the memory's creator can delete it.")
     locks.lock_whole_memory(memory.id)
     audit(caller, "memory.delete", memory.id)
+    metering.count_as_emptied(memory.workspace_id, memory.id)
     memory.delete()
 
 

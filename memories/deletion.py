@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from uuid import UUID
 
 from awareness.core import sql
+from billing import metering
 from memories.models import Memory
 from memories.search import index
 
@@ -20,7 +21,7 @@ buried AS (
     FROM gone WHERE kind = 'event' GROUP BY 1, 2, 4
     ON CONFLICT (memory_id, day, stripe) DO UPDATE SET events = c.events + excluded.events
 )
-SELECT DISTINCT thread_id FROM gone
+SELECT thread_id, sum(size) FROM gone GROUP BY 1
 """
 
 _TIDY_THREADS = """
@@ -37,4 +38,5 @@ def remove_events(memory: Memory, event_ids: Sequence[UUID]) -> None:
     if event_ids:
         index.remove_passages(memory, event_ids)
         threads = sql.run(_BURY, [event_ids])
-        sql.run(_TIDY_THREADS, {"threads": sql.bigints(thread for (thread,) in threads)})
+        sql.run(_TIDY_THREADS, {"threads": sql.bigints(thread for thread, _ in threads)})
+        metering.count_growth(memory.workspace_id, memory.id, -sum(size for _, size in threads))

@@ -66,7 +66,12 @@ class Receipt:
 
 
 def record_events(
-    caller: Caller, memory: Memory, new_events: Sequence[NewEvent], *, collapse: bool = True
+    caller: Caller,
+    memory: Memory,
+    new_events: Sequence[NewEvent],
+    *,
+    collapse: bool = True,
+    past_limits: bool = False,
 ) -> Receipt:
     """Store all of the events or none. With `collapse` off, only external ids mark repeats."""
     caller.require(Right.WRITE)
@@ -94,9 +99,10 @@ def record_events(
             outcomes.append(Outcome.WRITTEN)
             fresh.append(event)
         if fresh:
+            growth = sum(event.size for event in fresh)
+            metering.charge_writes(caller, memory.id, len(fresh), growth, past_limits=past_limits)
             store(memory, fresh, drafts)
             _count_by_day(memory, fresh)
-            metering.charge_writes(caller, memory.id, len(fresh))
     return Receipt(ids, list(outcomes), dict(redactor.found))
 
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from uuid import UUID
 
 from django.db.models import QuerySet
+from django.db.models.functions import Now
 
 from awareness.core.errors import NotFound
 from awareness.core.ids import parse_id
@@ -38,6 +40,11 @@ def list_tasks(
 
 def unfinished(memory: Memory, user_id: str = "") -> QuerySet[Task]:
     return list_tasks(memory, user_id=user_id).filter(finished_at=None)
+
+
+def held_in(workspace_id: UUID) -> QuerySet[Task]:
+    tasks = Task.objects.of(workspace_id).filter(memory__in=Memory.objects.of(workspace_id))
+    return tasks.filter(lease_expires_at__gt=Now())
 
 
 def read_page(

@@ -14,6 +14,7 @@ from awareness.accounts.callers import Caller, Right
 from awareness.core.errors import Conflict
 from awareness.core.ids import digest, new_secret
 from awareness.core.redaction import Redactor
+from billing import quotas
 from memories.knowledge.origin import Origin
 from memories.models import Memory
 from squads import board, dependencies, notes
@@ -163,6 +164,9 @@ def _apply(
                 blockers = task.blocked_by[:10] if loss == Loss.BLOCKED else []
                 raise Lost(task, loss, list(ledger.tasks.filter(id__in=blockers)))
         return Moved(task, changed=False)
+    if wanted.claims:
+        others = board.held_in(caller.workspace_id).exclude(id=task.id)
+        quotas.require_room(caller.workspace_id, "held_tasks", others)
     details = {name: value for name, value in wanted.said.items() if getattr(task, name) == value}
     ledger.log(
         task,

@@ -36,4 +36,6 @@ def record_note(
         session_id=origin.session_id,
         user_id=task.user_id or origin.user_id,
     )
-    return UUID(record_events(caller, memory, [note], collapse=False).ids[0])
+    # Work that was begun can always be finished or handed back.
+    ends_work = task.status in Task.UNDER_WAY and status not in Task.UNDER_WAY
+    return UUID(record_events(caller, memory, [note], collapse=False, past_limits=ends_work).ids[0])

@@ -128,7 +128,15 @@ MCP = ["mcp", "k/<token>/localhost/mcp"]
 IN_WORKSPACE = {"workspace": "<workspace_id>"}
 HOME = "memories/<memory_id>"
 READ_ONLY_PAGES = [
-    *("", "audit", HOME, f"{HOME}/graph/<entity_id>", f"{HOME}/cards/<card_id>"),
+    *(
+        "",
+        "audit",
+        "usage",
+        "usage.csv",
+        HOME,
+        f"{HOME}/graph/<entity_id>",
+        f"{HOME}/cards/<card_id>",
+    ),
     *(f"{HOME}/{each}" for each in ("backlog", "connect/status", "search", "timeline", "preview")),
     *(f"{HOME}/{each}" for each in ("board", "board/columns", "board/stream", "tasks/<task_id>")),
     *(f"{HOME}/{each}" for each in ("cards", "risks", "flags", "skills", "graph")),
@@ -177,6 +185,9 @@ NO_IDS = {
     "api/v1/auth/device/poll",
     "login/<secret>",
     "invitations/<secret>",
+    "billing/stripe",
+    # Its one id is a plan's. tests/billing has who may call it.
+    "usage/pay",
 }
 
 
@@ -185,7 +196,8 @@ def routes(patterns=None, prefix=""):
         route = prefix + re.sub(r"<\w+:", "<", str(entry.pattern))
         if not isinstance(entry, URLResolver):
             yield route, entry.callback
-        elif getattr(entry.urlconf_module, "__name__", "") != "allauth.urls":
+        # allauth's pages are about the person, and the console is for staff alone.
+        elif route not in ("accounts/", "admin/"):
             yield from routes(entry.url_patterns, route)
 
 
@@ -290,9 +302,8 @@ EACH_CASE = pytest.mark.parametrize("name", CASES)
 
 def outcome(response):
     """The reply, less what differs between any two calls."""
-    varying = (
-        r"awt?_\w+|[0-9a-f-]{36}|\w{64}|\d{4}-\d\d-\d\dT[\d:.]+Z|\d+ min ago|just now|ses_\w+|\w{32}"
-    )
+    secrets = r"awt?_\w+|ses_\w+|[0-9a-f-]{36}|\w{64}|\w{32}"
+    varying = rf"{secrets}|\d{{4}}-\d\d-\d\dT[\d:.]+Z|\d+ min ago|just now"
     return response.status_code, re.sub(varying, "", response.text)
 
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 from django.conf import settings
 from django.utils import timezone
 
-from awareness.accounts.callers import Caller
+from awareness.accounts.callers import Caller, Right
 from awareness.accounts.models import Access, ApiKey
 from awareness.core import rate_limits, sql
 from awareness.core.errors import Unauthenticated
@@ -18,8 +18,10 @@ LAST_USE_PRECISION = timedelta(minutes=1)
 # On every request's path, where building it with the ORM takes longer than running it.
 _FIND_KEY = """
 SELECT k.last_used_at, k.workspace_id, m.id, m.user_id, m.role, k.access, k.id,
-       k.memory_id, coalesce(k.memory_id, k.default_memory_id), k.expires_at
+       k.memory_id, coalesce(k.memory_id, k.default_memory_id), k.expires_at,
+       w.suspended_at IS NOT NULL
 FROM accounts_apikey k
+JOIN accounts_workspace w ON w.id = k.workspace_id
 JOIN accounts_member m ON m.id = k.member_id
 JOIN accounts_user u ON u.id = m.user_id AND u.is_active
 WHERE k.digest = %s AND k.revoked_at IS NULL
@@ -37,6 +39,7 @@ def authenticate(secret: str, *, from_url: bool = False, counted: bool = True) -
         raise Unauthenticated("This key has expired. Get a new one with `awareness connect`.")
     if from_url and caller.access != Access.TOKEN:
         raise Unauthenticated("Only a URL token goes in the URL. Send keys as a bearer header.")
+    caller.require(Right.READ)
     if counted:
         _limit_rate(caller)
     if last_used_at is None or now - last_used_at > LAST_USE_PRECISION:

@@ -7,7 +7,7 @@ from typing import Self
 from uuid import UUID
 
 from awareness.accounts.models import Access, AuditEntry, Member, Role
-from awareness.core.errors import Forbidden
+from awareness.core.errors import Forbidden, Suspended
 
 
 class Right(Enum):
@@ -44,11 +44,13 @@ class Caller:
     only_memory_id: UUID | None = None
     default_memory_id: UUID | None = None
     expires_at: datetime | None = None
+    suspended: bool = False
 
     @classmethod
     def of(cls, member: Member) -> Self:
         """A person who is signed in."""
-        return cls(member.workspace_id, member.id, member.user_id, member.role)
+        suspended = member.workspace.suspended_at is not None
+        return cls(member.workspace_id, member.id, member.user_id, member.role, suspended=suspended)
 
     @property
     def actor_id(self) -> UUID:
@@ -64,6 +66,8 @@ class Caller:
         return right in _OF_ROLE[self.role] and right in _OF_ACCESS[self.access]
 
     def require(self, right: Right) -> None:
+        if self.suspended:
+            raise Suspended
         if right not in _OF_ROLE[self.role]:
             raise Forbidden(f"The {self.role} role cannot {right.value}. Ask an admin.")
         if right not in _OF_ACCESS[self.access]:

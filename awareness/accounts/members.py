@@ -110,7 +110,8 @@ def find_invitation(secret: str) -> Invitation:
 
 
 @transaction.atomic
-def accept_invitation(user: User, invitation_id: UUID | str) -> Member:
+def accept_invitation(user: User, invitation_id: UUID | str) -> tuple[Member, bool]:
+    """True if they are new. Go through workflows.usage.join, which minds the plan's seats."""
     invitation = _one_invitation(open_invitations().filter(id=invitation_id).select_for_update())
     member, joined = Member.objects.of(invitation.workspace_id).get_or_create(
         workspace_id=invitation.workspace_id, user=user, defaults={"role": invitation.role}
@@ -119,7 +120,8 @@ def accept_invitation(user: User, invitation_id: UUID | str) -> Member:
     if joined:
         invitation.delete()
         audit(Caller.of(member), "member.join", member.id)
-    return member
+    Caller.of(member).require(Right.READ)
+    return member, joined
 
 
 @transaction.atomic

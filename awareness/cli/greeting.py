@@ -39,7 +39,8 @@ def prepare(url: str, *, on_loopback: bool) -> Welcome:
     if settings.LOCAL_PROJECT:
         project = onboarding.project_memory(owner, Path(settings.LOCAL_PROJECT))
         settings_to_paste = local_snippets(url)
-    _tell_command_line(url, owner, project)
+    if not owner.suspended:
+        _tell_command_line(url, owner, project)
     # A public server's output is usually kept, and read by more people than its owner.
     private = on_loopback and url == settings.PUBLIC_URL
     link = issue_login_link(owner.user_id) if first_run or private else settings.PUBLIC_URL

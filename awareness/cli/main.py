@@ -202,6 +202,20 @@ def login_link(
 
 
 @app.command()
+def staff(
+    email: str,
+    remove: Annotated[bool, typer.Option("--remove", help="Take their access away.")] = False,
+) -> None:
+    """Let a person into the admin console, and print a link that signs them in."""
+    from awareness.cli.database import django_with_database
+
+    with django_with_database():
+        from awareness.cli import operator
+
+        operator.set_staff(email, is_staff=not remove)
+
+
+@app.command()
 def reindex(
     memory: Annotated[str | None, typer.Option(help="Only the memory with this id.")] = None,
 ) -> None:

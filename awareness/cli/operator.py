@@ -49,6 +49,17 @@ def print_login_link(email: str | None, *, reset_password: bool = False) -> None
     say(issue_login_link(user_id))
 
 
+def set_staff(email: str, *, is_staff: bool) -> None:
+    if not is_staff:
+        if not User.objects.filter(email=clean_text(email).lower()).update(is_staff=False):
+            raise NotFound(f"Nobody here has the address {email!r}.")
+        return
+    user = onboarding.account_for(clean_text(email))
+    User.objects.filter(id=user.id).update(is_staff=True)
+    say("The console asks for a password and an authenticator app to be set up first.", err=True)
+    say(f"{issue_login_link(user.id)}?next=/admin/")
+
+
 def reindex(memory_id: str | None) -> None:
     memories = Memory.across_tenants.order_by("id")
     if memory_id is not None and not (memories := memories.filter(id=parse_id(memory_id))):

@@ -182,7 +182,7 @@ def _try(server: Connection, method: str, path: str, body: Any = None, seconds: 
     try:
         return server.call(method, path, body, seconds=seconds)
     except (Unreachable, Refused) as error:
-        if isinstance(error, Refused) and error.status < 500 and error.status != 429:
+        if isinstance(error, Refused) and error.status < 500 and error.status not in (402, 429):
             raise
         _log(f"{error} Trying again.")
         return None

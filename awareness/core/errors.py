@@ -34,6 +34,15 @@ class Forbidden(Refusal):
     code = "PERMISSION_DENIED"
 
 
+class Suspended(Forbidden):
+    code = "SUSPENDED"
+
+    def __init__(self) -> None:
+        super().__init__(
+            "This workspace is suspended, and its data is kept. Ask whoever runs this server."
+        )
+
+
 class NotFound(Refusal):
     status = 404
     code = "NOT_FOUND"

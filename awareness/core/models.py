@@ -16,3 +16,10 @@ class IdempotencyRecord(TenantModel):
         constraints = [
             models.UniqueConstraint(fields=["workspace", "key_digest"], name="one_write_per_key")
         ]
+
+
+class FailedJob(models.Model):
+    name = models.CharField(max_length=255, primary_key=True)
+    error = models.CharField(max_length=255)
+    failures = models.IntegerField(default=1)
+    failed_at = models.DateTimeField()

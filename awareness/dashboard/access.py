@@ -16,7 +16,7 @@ from awareness.accounts.models import Access, Role
 from awareness.core import rate_limits
 from awareness.core.limits import LABEL_CHARS
 from awareness.dashboard.pages import PAGE_SIZE, Visit, submitted, workspace_page
-from awareness.workflows import credentials
+from awareness.workflows import credentials, usage
 from memories.catalog import list_memories
 
 logger = logging.getLogger(__name__)
@@ -75,7 +75,7 @@ def invite(visit: Visit) -> HttpResponse:
     if address:
         bucket = f"invitations:{visit.member.user_id}"
         rate_limits.spend(bucket, limit=MAILS_A_DAY, seconds=86_400, what="invitations by mail")
-    link = members.invite(visit.caller, given["role"])
+    link = usage.invite(visit.caller, given["role"])
     if address and _mail(visit, address, link):
         return visit.done(f"An invitation is on its way to {address}.", "members")
     return _members(visit, secret=link, undelivered=address)

@@ -96,7 +96,7 @@ def page(view: View) -> View:
         try:
             response = view(request, **{name: clean_text(x) for name, x in kwargs.items()})
         except Refusal as refusal:
-            return _refuse(request, refusal)
+            return refuse(request, refusal)
         if by_htmx(request) and response.status_code == 302:
             return HttpResponseClientRedirect(response["Location"])
         return response
@@ -110,9 +110,8 @@ def workspace_page(view: View) -> View:
     @wraps(view)
     def serve(request: HttpRequest, **kwargs: str) -> HttpResponse:
         if (member := current_member(request)) is None:
-            raise NotFound(
-                "You are not in that workspace. Ask one of its admins for an invitation."
-            )
+            raise not_a_member()
+        Caller.of(member).require(Right.READ)
         return view(Visit(request, member), **kwargs)
 
     return page(login_required(serve))
@@ -137,8 +136,12 @@ def memory_page(view: View) -> View:
     return page(login_required(serve))
 
 
+def not_a_member() -> NotFound:
+    return NotFound("You are not in that workspace. Ask one of its admins for an invitation.")
+
+
 def not_found(request: HttpRequest) -> HttpResponse:
-    return _refuse(request, NotFound("There is no such page."))
+    return refuse(request, NotFound("There is no such page."))
 
 
 def by_htmx(request: HttpRequest) -> bool:
@@ -175,7 +178,7 @@ def require_confirmation(visit: Visit, name: str) -> None:
         raise Invalid("Type the name exactly, to confirm. Nothing was deleted.")
 
 
-def _refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+def refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     """Over the page, where that is possible, so that what was typed is still there."""
     template = "dashboard/parts/toast.html" if by_htmx(request) else "dashboard/refusal.html"
     response = render(request, template, {"refusal": refusal}, status=refusal.status)

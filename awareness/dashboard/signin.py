@@ -4,6 +4,7 @@ from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
 from allauth.account.utils import perform_login
+from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from django.conf import settings
 from django.db import transaction
@@ -14,8 +15,10 @@ from django.views.decorators.http import require_GET
 from awareness.accounts import members
 from awareness.accounts.login_links import redeem_login_link
 from awareness.accounts.models import User
+from awareness.core.errors import Refusal
 from awareness.core.ids import parse_id
-from awareness.dashboard.pages import WORKSPACE, page, signed_in
+from awareness.dashboard.pages import WORKSPACE, page, refuse, signed_in
+from awareness.workflows import usage
 from awareness.workflows.onboarding import open_workspace
 
 _INVITATION = "invitation"
@@ -34,7 +37,7 @@ def invitation(request: HttpRequest, secret: str) -> HttpResponse:
     if not request.user.is_authenticated:
         request.session[_INVITATION] = str(found.id)
     elif request.method == "POST":
-        member = members.accept_invitation(signed_in(request), found.id)
+        member = usage.join(signed_in(request), found.id)
         request.session[WORKSPACE] = str(member.workspace_id)
         return redirect("home")
     return render(request, "dashboard/invitation.html", {"invitation": found})
@@ -67,8 +70,11 @@ class SocialAccountAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
 def _find_a_workspace(request: HttpRequest, user: User) -> None:
     if settings.OPEN_SIGNUP and not _open_invitation(request):
         open_workspace(user, "My workspace")
-    else:
-        members.accept_invitation(user, parse_id(request.session.pop(_INVITATION, None)))
+        return
+    try:
+        usage.join(user, parse_id(request.session.get(_INVITATION)))
+    except Refusal as refusal:
+        raise ImmediateHttpResponse(refuse(request, refusal)) from None
 
 
 def _open_invitation(request: HttpRequest) -> bool:

@@ -15,8 +15,11 @@ from django.utils.safestring import SafeString
 
 from awareness.accounts.callers import Caller, Right
 from awareness.accounts.members import memberships
+from awareness.accounts.models import Role
 from awareness.core.text import labelled_lines, opens_with
 from awareness.dashboard import markup, pages
+from awareness.workflows import usage
+from billing.models import Account
 from memories.catalog import list_memories
 
 register = template.Library()
@@ -94,7 +97,7 @@ def sidebar(context: template.RequestContext) -> dict[str, Any]:
         "member": member,
         "workspaces": memberships(pages.signed_in(request)),
     }
-    if member is None:
+    if member is None or member.workspace.suspended_at:
         return shown
     caller = Caller.of(member)
     memories = list_memories(caller)
@@ -105,6 +108,15 @@ def sidebar(context: template.RequestContext) -> dict[str, Any]:
         "memory": memory,
         "administers": caller.may(Right.ADMINISTER),
     }
+
+
+@register.inclusion_tag("dashboard/parts/warnings.html", takes_context=True)
+def limit_warnings(context: template.Context) -> dict[str, Any]:
+    member = context.get("member")
+    if not (settings.BILLING and member and member.role == Role.OWNER):
+        return {}
+    owing = Account.objects.filter(workspace=member.workspace_id).exclude(owing_since=None)
+    return {"meters": usage.nearly_full(member.workspace_id), "owing": owing.exists()}
 
 
 @register.inclusion_tag("dashboard/parts/link.html", takes_context=True)

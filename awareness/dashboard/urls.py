@@ -10,6 +10,7 @@ from awareness.dashboard import (
     search,
     signin,
     timeline,
+    usage,
     workspace,
 )
 
@@ -53,6 +54,9 @@ urlpatterns = [
     path("workspace", workspace.configure, name="workspace_settings"),
     path("workspace/new", workspace.new_workspace, name="new_workspace"),
     path("workspace/switch", workspace.switch, name="switch"),
+    path("usage", usage.overview, name="usage"),
+    path("usage.csv", usage.as_csv, name="usage_csv"),
+    path("usage/pay", usage.pay, name="pay"),
     path("audit", workspace.audit_log, name="audit"),
     path("keys", access.key_list, name="keys"),
     path("keys/<key_id>/revoke", access.revoke_key, name="revoke_key"),

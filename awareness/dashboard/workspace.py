@@ -28,10 +28,13 @@ def home(request: HttpRequest) -> HttpResponse:
     return redirect("overview" if is_in_use(memory) else "connect", memory.id)
 
 
+@page
 @require_POST
-@workspace_page
-def switch(visit: Visit) -> HttpResponse:
-    visit.request.session[pages.WORKSPACE] = str(visit.member.workspace_id)
+@login_required
+def switch(request: HttpRequest) -> HttpResponse:
+    if (member := pages.current_member(request)) is None:
+        raise pages.not_a_member()
+    request.session[pages.WORKSPACE] = str(member.workspace_id)
     return redirect("home")
 
 

@@ -15,6 +15,7 @@ from awareness.mcp.task_tool import TaskToolInput, use_task
 from awareness.protocol import board, context, guidance, moves, recall, skills, writes
 from awareness.protocol.fields import Input, Strings
 from awareness.workflows.forgetting import forget
+from billing.quotas import OverLimit
 from memories.filters import EventFilter
 
 _MOVE_FIELDS = {*moves.MoveInput().fields, "visibility"}
@@ -57,8 +58,13 @@ def _record(call: Call) -> Result:
     reply: dict[str, Any] = {}
     # First, since a write can be sent again, but a claim's token is given only once.
     if writing or not moving:
-        reply |= writes.write(call.caller, arguments, idempotency_key=call.idempotency_key)
-        reply |= {"count": reply["accepted"]} if arguments.get("items") else {}
+        try:
+            reply |= writes.write(call.caller, arguments, idempotency_key=call.idempotency_key)
+            reply |= {"count": reply["accepted"]} if arguments.get("items") else {}
+        except OverLimit as refusal:
+            if not moving:
+                raise
+            reply["notice"] = f"Nothing but the task's change was stored. {refusal.message}"
     if moving:
         memory = call.memory(Right.WRITE)
         reply |= moves.update_task(call.caller, memory, arguments.get("task_id"), move)

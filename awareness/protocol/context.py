@@ -68,6 +68,7 @@ class ContextReply(TypedDict):
     attention_summary: dict[str, int | bool]
     rendered_context: NotRequired[str]
     generated_at: str
+    notice: NotRequired[str]
 
 
 def context(
@@ -86,6 +87,9 @@ def context(
         "generated_at": timestamp(timezone.now()),
     }
     room = given["token_budget"] * budget.BYTES_PER_TOKEN - reserved_bytes
+    # Where the budget has room for it.
+    if briefing.notice and budget.size_of([frame, briefing.notice]) + 2 * block.FRAME_BYTES < room:
+        frame["notice"] = briefing.notice
     # Given this block, some plugins drop their own search. So it needs a query, or to be asked for.
     if given["render"] or "query" in given:
         frame["rendered_context"] = ""

@@ -8,6 +8,7 @@ from awareness.protocol.cards import CardReply, describe_card, parse_card, parse
 from awareness.protocol.insights import DROPPED
 from awareness.workflows.advice import advise
 from awareness.workflows.recording import save_card
+from billing import quotas
 from memories.knowledge.cards import Outcome
 from memories.models import Memory
 
@@ -31,6 +32,6 @@ def save(caller: Caller, memory: Memory, body: Any, card_id: str = "") -> SavedR
     reply = cast(SavedReply, {**describe_card(card), **describe_advice(advice), "outcome": outcome})
     if redactions:
         reply["redactions"] = redactions
-    if outcome in _NOTICES:
-        reply["notice"] = _NOTICES[outcome]
+    if notice := f"{_NOTICES.get(outcome, '')} {quotas.grace_notice(caller.workspace_id)}".strip():
+        reply["notice"] = notice
     return reply

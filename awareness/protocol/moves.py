@@ -36,6 +36,7 @@ from awareness.protocol.tasks import (
     priority_of,
 )
 from awareness.workflows.briefing import brief_holder
+from billing import quotas
 from memories.knowledge.origin import Origin
 from memories.models import Memory
 from squads import editing, moves, posting
@@ -146,11 +147,13 @@ class ClaimReply(TypedDict):
 class PostedReply(TaskReply):
     # False for a repeat of an unfinished task, whose id this is.
     created: bool
+    notice: NotRequired[str]
     redactions: NotRequired[dict[str, int]]
 
 
 class PostedListReply(TypedDict):
     action_items: list[PostedReply]
+    notice: NotRequired[str]
     redactions: NotRequired[dict[str, int]]
 
 
@@ -169,6 +172,8 @@ def post_tasks(caller: Caller, memory: Memory, body: Any) -> PostedReply | Poste
         ]
     posted, redactions = posting.post_all(caller, memory, wanted)
     reply: Any = {"redactions": redactions} if redactions else {}
+    if notice := quotas.grace_notice(caller.workspace_id):
+        reply["notice"] = notice
     if items is None:
         return cast(
             PostedReply, {**describe_task(posted[0].task), "created": posted[0].created} | reply

@@ -14,11 +14,19 @@ from awareness.core.errors import Invalid, Unauthenticated
 from awareness.core.limits import LABEL_CHARS
 from awareness.protocol.holding import hold_of
 from awareness.workflows.onboarding import local_caller
+from billing import quotas
 
 
 def identify(request: HttpRequest, url_token: str = "") -> Caller:
     # A request that the server asks again while its client waits counts once.
     counted = not hold_of(request).repeated
+    caller = _credentials(request, url_token, counted=counted)
+    if counted:
+        quotas.limit_rate(caller.workspace_id)
+    return caller
+
+
+def _credentials(request: HttpRequest, url_token: str, *, counted: bool) -> Caller:
     if url_token:
         return authenticate(url_token, from_url=True, counted=counted)
     scheme, _, secret = header(request, "Authorization").partition(" ")

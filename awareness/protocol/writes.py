@@ -20,6 +20,7 @@ from awareness.protocol.insights import Envelopes, InsightsReply
 from awareness.protocol.requests import named_memory
 from awareness.workflows.advice import advise, due_for_extraction
 from awareness.workflows.recording import Recorded, record
+from billing import quotas
 from memories.knowledge import extraction
 from memories.knowledge.origin import Origin
 from memories.models import Scope
@@ -135,13 +136,14 @@ def write(caller: Caller, body: Any, *, idempotency_key: str = "") -> WriteReply
     reply.update(_advice(caller, recorded, events, envelopes, to_sdk="events" in given))  # type: ignore[typeddict-item]
     notices = {
         _NOTHING_TO_STORE: not (events or envelopes.arrived or body.get("close_session")),
+        quotas.grace_notice(caller.workspace_id): True,
         _WAS_DELETED: counts[Outcome.DELETED],
         _FIRST_IS_KEPT: any(
             event.external_id and outcome == Outcome.DUPLICATE
             for event, outcome in zip(events, receipt.outcomes, strict=True)
         ),
     }
-    if notice := " ".join(text for text, applies in notices.items() if applies):
+    if notice := " ".join(text for text, applies in notices.items() if text and applies):
         reply["notice"] = notice
     return reply
 

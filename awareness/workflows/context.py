@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from awareness.accounts.callers import Caller
 from awareness.workflows.recalling import CONFIDENT, recall
+from billing.quotas import OverLimit
 from memories import events
 from memories.filters import EventFilter
 from memories.knowledge import shelf, skills
@@ -49,14 +50,21 @@ class Briefing:
     counts: dict[str, int]
     # Nobody asked for these hits, so only confident ones are kept.
     relevant: Recalled
+    notice: str
 
 
 def brief(caller: Caller, memory: Memory, wanted: Wanted) -> Briefing:
     user = wanted.user_id
     chosen = EventFilter(matches=[("user_id", [user])] if user else [])
-    relevant = Recalled([])
+    relevant, notice = Recalled([]), ""
     if wanted.query:
-        recalled = recall(caller, memory, Query(wanted.query, chosen=chosen), counts_as_use=False)
+        try:
+            recalled = recall(
+                caller, memory, Query(wanted.query, chosen=chosen), counts_as_use=False
+            )
+        except OverLimit as refusal:
+            # A session can still start with all that needs no search.
+            recalled, notice = relevant, f"The query was not searched. {refusal.meter}"
         relevant = replace(recalled, hits=[x for x in recalled.hits if (x.score or 0) >= CONFIDENT])
 
     current = shelf.cards_for(memory, user)
@@ -84,6 +92,7 @@ def brief(caller: Caller, memory: Memory, wanted: Wanted) -> Briefing:
             "total_knowledge_cards": current.filter(kind=Kind.CARD).count(),
         },
         relevant,
+        notice,
     )
 
 

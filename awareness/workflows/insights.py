@@ -8,6 +8,7 @@ from uuid import UUID
 from django.db import transaction
 
 from awareness.core.errors import Refusal
+from billing.quotas import OverLimit
 from memories.knowledge import cards, graph, skills
 from memories.knowledge.cards import Draft, Outcome
 from memories.knowledge.origin import Origin, Writer
@@ -87,6 +88,8 @@ def store(writer: Writer, insights: Sequence[Insight], receipt: Receipt) -> list
         try:
             with transaction.atomic():
                 results[index] = _stored(*_store_one(writer, insight.content, origin))
+        except OverLimit:
+            raise
         except Refusal as refusal:
             results[index] = _skipped(refusal.message)
     # Together, since one may depend on another that comes after it.

@@ -12,6 +12,7 @@ from awareness.accounts.members import found_workspace, memberships
 from awareness.accounts.models import Member, Role, User, Workspace
 from awareness.core.errors import Forbidden, Invalid, NotFound
 from awareness.runtime.projects import project_at
+from billing import payments
 from memories.catalog import create_memory, delete_memory, list_memories
 from memories.models import Memory
 
@@ -36,6 +37,7 @@ def close_workspace(caller: Caller) -> None:
     caller.require(Right.ADMINISTER)
     if caller.role != Role.OWNER:
         raise Forbidden("Only an owner can delete a workspace.")
+    payments.require_no_subscription(caller)
     # One at a time, since each waits for its writers.
     for memory in list_memories(caller).order_by("id"):
         delete_memory(caller, memory.id)

@@ -1,8 +1,9 @@
 """A write, as every front end makes it."""
 
+import contextlib
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db import transaction
@@ -10,7 +11,8 @@ from django.db import transaction
 from awareness.accounts.callers import Caller, Right
 from awareness.core.idempotency import run_once
 from awareness.workflows import insights as knowledge
-from awareness.workflows.insights import Insight, Stored
+from awareness.workflows.insights import Completion, Insight, Stored
+from billing.quotas import OverLimit
 from memories.catalog import access_memory
 from memories.knowledge import cards, skills
 from memories.knowledge.cards import Draft, Outcome
@@ -50,17 +52,30 @@ def record(
         redactions = dict(Counter(receipt.redactions) + writer.redactor.found)
         return {**vars(receipt), "redactions": redactions, "stored": stored}
 
-    if idempotency_key:
-        outcome = run_once(
-            caller.workspace_id,
-            key=f"{caller.key_id}:{idempotency_key}",
-            request=[memory.id, collapse, [vars(event) for event in events], *insights],
-            write=write,
-        )
-    else:
-        outcome = dict(write())
+    try:
+        if idempotency_key:
+            outcome = run_once(
+                caller.workspace_id,
+                key=f"{caller.key_id}:{idempotency_key}",
+                request=[memory.id, collapse, [vars(event) for event in events], *insights],
+                write=write,
+            )
+        else:
+            outcome = dict(write())
+    except OverLimit:
+        _finish_tasks_alone(caller, memory, insights)
+        raise
     stored = outcome.pop("stored", [])
     return Recorded(memory, Receipt(**outcome), stored)
+
+
+def _finish_tasks_alone(caller: Caller, memory: Memory, insights: Sequence[Insight]) -> None:
+    """A task can be finished whatever was sent along with that."""
+    for each in insights:
+        if isinstance(each.content, Completion):
+            with contextlib.suppress(OverLimit), transaction.atomic():
+                alone = [replace(each, event=None)]
+                knowledge.store(Writer(caller, memory), alone, Receipt([], [], {}))
 
 
 @transaction.atomic

@@ -6,6 +6,7 @@ import threading
 import time
 
 from celery import current_app
+from django.db.models import QuerySet
 from kombu.exceptions import KombuError
 
 from awareness.core import sql
@@ -13,6 +14,7 @@ from awareness.core.redis import RedisDown, redis_client
 from awareness.core.text import opens_with
 from memories.embedding import loader
 from memories.embedding.base import Embedder, EmbedderDown, Floats, literal
+from memories.models import Vector
 
 logger = logging.getLogger(__name__)
 
@@ -149,3 +151,12 @@ def _embed(embedder: Embedder, texts: dict[int, str]) -> dict[int, Floats]:
     for passage, text in texts.items():
         vectors |= _embed(embedder, {passage: text})
     return vectors
+
+
+def waiting() -> QuerySet[Vector]:
+    return Vector.across_tenants.filter(model="")
+
+
+def failing() -> QuerySet[Vector]:
+    """Being taken up counts as an attempt, so one that has had two has failed."""
+    return waiting().filter(attempts__gte=2)

@@ -10,6 +10,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
+from billing import metering
 from memories import recording
 from memories.deletion import remove_events
 from memories.models import Card, DerivedRow, Event, Kind, Memory, Scope, Skill
@@ -76,4 +77,5 @@ def _show(memory: Memory, row: DerivedRow, **fields: Any) -> None:
         recorded_at=timezone.now(),
         **fields,
     )
+    metering.count_growth(memory.workspace_id, memory.id, event.size)
     recording.store(memory, [event], {event.id: index.draft_passages(event)})

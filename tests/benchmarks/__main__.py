@@ -4,12 +4,14 @@ import argparse
 import sys
 from pathlib import Path
 
-from tests.benchmarks import context, corpora, quality, speed, squad
+from tests.benchmarks import business, context, corpora, quality, speed, squad
 from tests.benchmarks.report import hardware
+
+WITHOUT_DATA = {"squad": squad, "business": business}
 
 parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
 parser.add_argument("data", nargs="*", type=Path, help="evaluation files, or folders of them")
-parser.add_argument("--only", choices=["quality", "speed", "context", "squad"])
+parser.add_argument("--only", choices=["quality", "speed", "context", *WITHOUT_DATA])
 parser.add_argument(
     "--first", type=int, metavar="N", help="for quality, each set's first N corpora"
 )
@@ -18,9 +20,9 @@ parser.add_argument("--no-peer", action="store_true", help="leave the peer out o
 parser.add_argument("--peer-quality", action="store_true", help="rank with the peer as well")
 options = parser.parse_args()
 
-if options.only == "squad":
+if options.only in WITHOUT_DATA:
     print(f"Measured on {hardware()}.")
-    sys.exit(squad.run())
+    sys.exit(WITHOUT_DATA[options.only].run())
 if missing := [str(path) for path in options.data if not path.exists()]:
     parser.error(f"not found: {', '.join(missing)}")
 if not (files := corpora.find_sets(options.data)):
@@ -36,4 +38,5 @@ if options.only in (None, "speed"):
 if options.only in (None, "context"):
     context.run(corpora.read_set(largest))
 if options.only is None:
-    squad.run()
+    for benchmark in WITHOUT_DATA.values():
+        benchmark.run()

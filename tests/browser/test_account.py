@@ -1,18 +1,14 @@
 """A server that has a mail server and a sign-in provider."""
 
 import re
-import time
 from email import message_from_bytes, policy
 
 import pytest
-from allauth.mfa.totp.internal.auth import format_hotp_value, hotp_value
 from playwright.sync_api import expect
 
-from tests.support.browser import browser_page, button, link
+from tests.support.browser import PASSWORD, browser_page, button, link, set_up_second_factor
 from tests.support.server import Server, eventually
 from tests.support.stand_in import StandIn
-
-PASSWORD = "a long made-up phrase"
 
 
 class Provider(StandIn):
@@ -95,15 +91,7 @@ def test_a_password_is_reset_by_mail_and_a_second_factor_is_then_asked_for(site)
     button(page, "Change Password").click()
     sign_in()
 
-    page.goto(f"{server.url}/accounts/2fa/totp/activate/")
-    if page.get_by_label("Password").is_visible():
-        page.get_by_label("Password").fill(PASSWORD)
-        button(page, "Confirm").click()
-    secret = page.get_by_label("Authenticator secret").input_value()
-    step = int(time.time()) // 30
-    page.get_by_label("Authenticator code").fill(format_hotp_value(hotp_value(secret, step)))
-    button(page, "Activate").click()
-    recovery_code = page.locator("textarea").input_value().split()[0]
+    recovery_code = set_up_second_factor(server, page)
 
     sign_in()
     expect(page.locator("h1")).to_have_text("Two-Factor Authentication")

@@ -1,15 +1,6 @@
 from uuid import uuid4
 
-from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
-
-from tests.support.api import whole_database
-
-
-def migrate(*targets):
-    connection.check_constraints()
-    executor = MigrationExecutor(connection)
-    return executor.migrate(targets or executor.loader.graph.leaf_nodes()).apps
+from tests.support.api import migrate, whole_database
 
 
 def test_tasks_from_before_the_log_open_whole(agent):

@@ -5,10 +5,9 @@ from functools import partial
 
 import httpx
 import pytest
-from django.db import connection
 
 from squads import moves
-from tests.support.api import tool_call, tool_result
+from tests.support.api import on_own_connection, tool_call, tool_result
 from tests.support.board import at_once
 
 WORKERS = 32
@@ -41,10 +40,7 @@ def test_the_control_without_its_guard_the_race_has_many_winners(
 ):
     class OnOwnConnection:
         def move(self, *arguments, **fields):
-            try:
-                return agent.move(*arguments, **fields)
-            finally:
-                connection.close()
+            return on_own_connection(partial(agent.move, *arguments, **fields))()
 
     if not guarded:
         monkeypatch.setattr(moves, "guards_for", lambda *_: {})

@@ -4,6 +4,7 @@ import json
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
 from django.db.models.functions import Now
 from django.test import Client
 
@@ -136,6 +137,24 @@ def embed_everything():
 def run_out_lease(task_id):
     """What the clock does."""
     assert Task.across_tenants.filter(id=task_id).update(lease_expires_at=Now())
+
+
+def migrate(*targets):
+    connection.check_constraints()
+    executor = MigrationExecutor(connection)
+    return executor.migrate(targets or executor.loader.graph.leaf_nodes()).apps
+
+
+def on_own_connection(call):
+    """For a thread, which must give its connection back."""
+
+    def run():
+        try:
+            return call()
+        finally:
+            connection.close()
+
+    return run
 
 
 def whole_database():

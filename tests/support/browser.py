@@ -5,6 +5,9 @@ from contextlib import contextmanager
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.programs import need
+from tests.support.totp import code_for
+
+PASSWORD = "a long made-up phrase"
 
 # Generous, and it measures nothing.
 expect.set_options(timeout=20_000)
@@ -49,3 +52,26 @@ def approve_device(server, login_url, approval_url, memory=None):
             page.get_by_label("Memory", exact=True).select_option(option.get_attribute("value"))
         page.get_by_role("button", name="Approve", exact=True).click()
         page.get_by_text("Approved.").wait_for()
+
+
+def set_up_second_factor(server, page):
+    """Returns a recovery code."""
+    page.goto(f"{server.url}/accounts/2fa/totp/activate/")
+    page.get_by_label("Password").fill(PASSWORD)
+    button(page, "Confirm").click()
+    secret = page.get_by_label("Authenticator secret").input_value()
+    page.get_by_label("Authenticator code").fill(code_for(secret))
+    button(page, "Activate").click()
+    return page.locator("textarea").input_value().split()[0]
+
+
+def enter_console(server, page):
+    page.goto(server.run("staff", "staff@example.com").stdout.strip())
+    page.goto(f"{server.url}/accounts/password/set/")
+    for field in page.locator("input[type=password]").all():
+        field.fill(PASSWORD)
+    button(page, "Set Password").click()
+    recovery_code = set_up_second_factor(server, page)
+    page.goto(f"{server.url}/admin/")
+    page.get_by_label("Code").fill(recovery_code)
+    button(page, "Confirm").click()

@@ -89,12 +89,13 @@ class Server:
         return self.process.wait(60)
 
     @contextmanager
-    def another_web_process(self):
+    def another_web_process(self, **variables):
         """On a port of its own, so that a test knows which process it talks to."""
         with socket.create_server(("127.0.0.1", 0)) as listener:
             url = f"http://127.0.0.1:{listener.getsockname()[1]}"
             command = [sys.executable, "-m", "awareness.runtime.web", str(listener.fileno())]
-            process = subprocess.Popen(command, env=self.env, pass_fds=[listener.fileno()])
+            env = self.env | {name: str(value) for name, value in variables.items()}
+            process = subprocess.Popen(command, env=env, pass_fds=[listener.fileno()])
         try:
             httpx.get(f"{url}/healthz", timeout=120, trust_env=False).raise_for_status()
             yield url

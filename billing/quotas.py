@@ -1,0 +1,148 @@
+"""Refuse what a workspace's plan has no room for. With billing off, nothing here asks anything."""
+
+import contextlib
+import time
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.template.defaultfilters import filesizeformat
+
+from awareness.core import rate_limits, sql
+from awareness.core.errors import RateLimited, Refusal
+from awareness.core.redis import RedisDown
+from billing.plans import Standing, standing_of
+
+WARN_AT_PER_CENT = 80
+# Automatic capture never retries, so a write that is refused is lost.
+GRACE_PER_CENT = 110
+_RATE_CACHE_SECONDS = 5
+_OF_WRITES = ("monthly_writes", "stored_bytes")
+
+NOUNS = {
+    "monthly_writes": "writes a month",
+    "monthly_recalls": "recalls a month",
+    "stored_bytes": "of stored text",
+    "memories": "memories",
+    "seats": "members",
+    "held_tasks": "tasks held at once",
+    "requests_per_minute": "requests a minute",
+}
+_WAYS_OUT = {
+    "stored_bytes": "Deleting makes room.",
+    "memories": "Deleting one makes room.",
+    "seats": "Removing one makes room.",
+    "held_tasks": "Finishing one makes room.",
+}
+
+
+def upgrade_url() -> str:
+    return f"{settings.PUBLIC_URL}/usage"
+
+
+def amount(name: str, number: int) -> str:
+    return filesizeformat(number).replace("\xa0", " ") if name == "stored_bytes" else f"{number:,}"
+
+
+@dataclass(frozen=True)
+class Meter:
+    standing: Standing
+    name: str
+    used: int
+
+    @property
+    def limit(self) -> int | None:
+        return self.standing.limits[self.name]
+
+    @property
+    def resets_on(self) -> str | None:
+        return str(self.standing.resets_on) if self.name.startswith("monthly") else None
+
+    def exceeds(self, per_cent: int) -> bool:
+        return self.limit is not None and self.used * 100 > self.limit * per_cent
+
+    @property
+    def is_high(self) -> bool:
+        return bool(self.limit) and self.used * 100 >= (self.limit or 0) * WARN_AT_PER_CENT
+
+    def __str__(self) -> str:
+        """In words that an agent can pass on to its user."""
+        limit, used = amount(self.name, self.limit or 0), amount(self.name, self.used)
+        way_out = f"It resets on {self.resets_on}." if self.resets_on else _WAYS_OUT[self.name]
+        return (
+            f"This workspace's {self.standing.plan_name} plan has a limit of {limit} "
+            f"{NOUNS[self.name]}, and it has used {used}. {way_out} "
+            f"An owner can upgrade at {upgrade_url()}"
+        )
+
+
+class OverLimit(Refusal):
+    status = 402
+    code = "LIMIT_REACHED"
+
+    def __init__(self, meter: Meter) -> None:
+        super().__init__(f"Refused by a plan limit. {meter}")
+        self.meter = meter
+
+    def body(self) -> dict[str, object]:
+        facts = {name: getattr(self.meter, name) for name in ("name", "limit", "used", "resets_on")}
+        return {**super().body(), "limit": {**facts, "upgrade_url": upgrade_url()}}
+
+
+def require_write(workspace_id: UUID, writes: int, growth: int) -> None:
+    if settings.BILLING:
+        standing = standing_of(workspace_id)
+        for name, more in zip(_OF_WRITES, (writes, growth), strict=True):
+            _require(Meter(standing, name, standing.used[name]), more, GRACE_PER_CENT)
+
+
+def require_recall(workspace_id: UUID) -> None:
+    if settings.BILLING:
+        standing = standing_of(workspace_id)
+        _require(Meter(standing, "monthly_recalls", standing.used["monthly_recalls"]), 1)
+
+
+def require_room(workspace_id: UUID, name: str, others: QuerySet[Any]) -> None:
+    """For one more beside `others`. Whoever asks next waits until this transaction has ended."""
+    if settings.BILLING and (standing := standing_of(workspace_id)).limits[name] is not None:
+        sql.run("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [f"{name} {workspace_id}"])
+        _require(Meter(standing, name, others.count()), 1)
+
+
+def grace_notice(workspace_id: UUID) -> str:
+    """What to tell a writer whose write was stored past a limit."""
+    if settings.BILLING:
+        standing = standing_of(workspace_id)
+        for name in _OF_WRITES:
+            if (meter := Meter(standing, name, standing.used[name])).exceeds(100):
+                return f"Over a plan limit: writes stop at {GRACE_PER_CENT}% of it. {meter}"
+    return ""
+
+
+def limit_rate(workspace_id: UUID) -> None:
+    if not settings.BILLING:
+        return
+    limit = _rate(workspace_id, time.monotonic() // _RATE_CACHE_SECONDS)
+    if limit is None:
+        return
+    try:
+        # Without Redis, serving too much is better than serving nothing.
+        with contextlib.suppress(RedisDown):
+            what = "requests for this workspace's plan"
+            rate_limits.spend(f"workspace:{workspace_id}", limit=limit, seconds=60, what=what)
+    except RateLimited as refusal:
+        message = f"{refusal.message} An owner can upgrade at {upgrade_url()}"
+        raise RateLimited(message, retry_after=refusal.retry_after) from None
+
+
+@lru_cache(maxsize=4096)
+def _rate(workspace_id: UUID, moment: float) -> int | None:
+    return standing_of(workspace_id).limits["requests_per_minute"]
+
+
+def _require(meter: Meter, more: int, per_cent: int = 100) -> None:
+    if Meter(meter.standing, meter.name, meter.used + more).exceeds(per_cent):
+        raise OverLimit(meter)

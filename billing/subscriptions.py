@@ -1,0 +1,136 @@
+"""Keep each paid plan in step with Stripe.
+
+Webhooks arrive twice and out of order, so one is only a reason to ask Stripe how things stand now.
+"""
+
+import contextlib
+import json
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from celery import current_app
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from kombu.exceptions import KombuError
+
+from awareness.core.errors import Invalid, NotFound, Refusal
+from awareness.core.redis import RedisDown, redis_client
+from billing.models import Account, Plan, StripeEvent
+from billing.payments import stripe_client, takes_payments
+
+# After this many, an event waits for staff, or for the next day's reconciliation.
+MOST_ATTEMPTS = 8
+RECONCILE_EVERY = timedelta(days=1)
+# Stripe retries for three days, and lists events for thirty.
+KEPT_FOR = timedelta(days=35)
+_AT_A_TIME = 50
+
+
+def receive_webhook(body: bytes, signature: str) -> None:
+    import stripe
+
+    if not (takes_payments() and settings.STRIPE_WEBHOOK_SECRET):
+        raise NotFound("This server is not set up for Stripe's webhooks.")
+    try:
+        # The library checks a signature's age only when it is given a tolerance.
+        stripe.WebhookSignature.verify_header(
+            body.decode(), signature, settings.STRIPE_WEBHOOK_SECRET, 300
+        )
+        event = json.loads(body)
+        fields = {"id": event["id"], "type": event["type"]}
+        customer = event.get("data", {}).get("object", {}).get("customer")
+    except (stripe.SignatureVerificationError, ValueError, KeyError, TypeError):
+        raise Invalid("Stripe-Signature: it does not match this body, or is too old.") from None
+    if customer and Account.objects.filter(customer_id=customer).exists():
+        StripeEvent.objects.bulk_create(
+            [StripeEvent(**fields, customer_id=customer)], ignore_conflicts=True
+        )
+        wake_worker()
+
+
+def wake_worker() -> None:
+    # Only a wake-up: beat's sweep finds the event anyway.
+    with contextlib.suppress(RedisDown, KombuError), redis_client() as redis:
+        redis.ping()
+        current_app.send_task("billing.tasks.follow_stripe")
+
+
+def unhandled() -> QuerySet[StripeEvent]:
+    return StripeEvent.objects.filter(handled_at=None)
+
+
+def handle_events() -> None:
+    due = unhandled().filter(attempts__lt=MOST_ATTEMPTS, retry_at__lte=timezone.now())
+    for customer in set(due.values_list("customer_id", flat=True)[:_AT_A_TIME]):
+        # Listed before Stripe is asked, so that a later event is not passed off as handled.
+        events = list(unhandled().filter(customer_id=customer))
+        handled = StripeEvent.objects.filter(id__in=[each.id for each in events])
+        try:
+            sync(customer)
+        except Refusal as refusal:
+            attempts = min((each.attempts for each in events), default=0) + 1
+            retry_at = timezone.now() + timedelta(seconds=10 * 2**attempts)
+            handled.update(attempts=attempts, retry_at=retry_at, error=refusal.message[:255])
+        else:
+            handled.update(handled_at=timezone.now(), error="")
+
+
+def queue_reconciliation() -> None:
+    """Ask about every customer once a day, in case a webhook never came."""
+    now = timezone.now()
+    stale = Account.objects.exclude(customer_id="").filter(synced_at__lt=now - RECONCILE_EVERY)
+    StripeEvent.objects.bulk_create(
+        (
+            StripeEvent(id=f"{now:%F} {customer}", type="reconciliation", customer_id=customer)
+            for customer in stale.values_list("customer_id", flat=True)
+        ),
+        ignore_conflicts=True,
+        batch_size=500,
+    )
+    StripeEvent.objects.filter(received_at__lt=now - KEPT_FOR).delete()
+
+
+@transaction.atomic
+def sync(customer_id: str) -> None:
+    # Locked first, or an older answer from Stripe could be saved after a newer one.
+    account = Account.objects.select_for_update().filter(customer_id=customer_id).first()
+    if account is None:
+        return
+    with stripe_client() as stripe:
+        listed = stripe.v1.subscriptions.list({"customer": customer_id, "status": "all"})
+        subscriptions = [each.to_dict() for each in listed.auto_paging_iter()]
+    live = [(x, _plan_of(x, account)) for x in subscriptions if x["status"] in Account.LIVE]
+    best, plan = max(live, key=_worth, default=(next(iter(subscriptions), {}), None))
+
+    account.subscription_id, account.status = best.get("id", ""), best.get("status", "")
+    account.paid_plan, account.synced_at = plan, timezone.now()
+    owing = account.status in Account.OWING
+    account.owing_since = (account.owing_since or account.synced_at) if owing else None
+    period_end = _time(best["items"]["data"][0].get("current_period_end")) if plan else None
+    ending = period_end if best.get("cancel_at_period_end") else None
+    account.renews_at, account.ends_at = (
+        period_end,
+        (_time(best.get("cancel_at")) or ending) if plan else None,
+    )
+    account.save()
+
+
+def _plan_of(subscription: dict[str, Any], account: Account) -> Plan:
+    prices = [item["price"]["id"] for item in subscription["items"]["data"]]
+    if plan := Plan.objects.filter(stripe_price_id__in=prices).last():
+        return plan
+    # Its plan has been given a new price since.
+    if account.paid_plan and account.subscription_id == subscription["id"]:
+        return account.paid_plan
+    raise Invalid(f"No plan has the Stripe price {prices[0]}. Give it to one, and retry.")
+
+
+def _worth(each: tuple[dict[str, Any], Plan | None]) -> tuple[object, ...]:
+    subscription, plan = each
+    return subscription["status"] not in Account.OWING, plan and plan.rank, subscription["id"]
+
+
+def _time(seconds: int | None) -> datetime | None:
+    return datetime.fromtimestamp(seconds, UTC) if seconds else None

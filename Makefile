@@ -13,7 +13,7 @@ test: .venv/installed-dev
 	$(BIN)/pytest $(ARGS)
 
 # As in: make bench DATA=path/to/sets ARGS="--only quality". See docs/benchmarks.md.
-bench: .venv/installed
+bench: .venv/installed-dev
 	@$(BIN)/python -m tests.benchmarks $(DATA) $(ARGS)
 
 # The checks load the settings, and must leave the real data folder alone.

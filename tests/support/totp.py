@@ -1,8 +1,10 @@
+import base64
 import time
 
-from allauth.mfa.totp.internal.auth import format_hotp_value, hotp_value
+from cryptography.hazmat.primitives.hashes import SHA1
+from cryptography.hazmat.primitives.twofactor.totp import TOTP
 
 
 def code_for(secret):
     """What an authenticator app shows now."""
-    return format_hotp_value(hotp_value(secret, int(time.time()) // 30))
+    return TOTP(base64.b32decode(secret), 6, SHA1(), 30).generate(time.time()).decode()

@@ -8,6 +8,7 @@ from awareness.dashboard import pages
 urlpatterns = [
     path("", include("awareness.api.urls")),
     path("", include("awareness.mcp.urls")),
+    path("", include("awareness.supermemory.urls")),
     path("", include("awareness.dashboard.urls")),
     path("admin/", admin.site.urls),
 ]

@@ -45,12 +45,16 @@ ON CONFLICT (workspace_id, month) {_ADD}, changed_at = excluded.changed_at
 
 def charge_writes(
     caller: Caller, memory_id: UUID, writes: int, growth: int = 0, *, past_limits: bool = False
-) -> None:
-    """Call it within the transaction that makes them. It raises if the plan has no room."""
-    if writes:
-        if not past_limits:
-            quotas.require_write(caller.workspace_id, writes, growth)
-        sql.run(_COUNT, [caller.workspace_id, memory_id, caller.actor_id, writes, 0, growth])
+) -> str:
+    """Call it within the transaction that makes them. It raises if the plan has no room.
+
+    Returns a notice for the writer, or nothing.
+    """
+    if not writes:
+        return ""
+    notice = "" if past_limits else quotas.require_write(caller.workspace_id, writes, growth)
+    sql.run(_COUNT, [caller.workspace_id, memory_id, caller.actor_id, writes, 0, growth])
+    return notice
 
 
 @contextmanager

@@ -82,7 +82,6 @@ class Plan(Limits):
                 fields=["is_default"],
                 condition=Q(is_default=True),
                 name="one_default_plan",
-                violation_error_message="Another plan is the default.",
             ),
             models.UniqueConstraint(
                 fields=["stripe_price_id"],
@@ -117,6 +116,7 @@ class Account(Limits):
     # A copy of what Stripe said when it was last asked.
     customer_id = models.CharField(max_length=255, default="")
     subscription_id = models.CharField(max_length=255, default="")
+    price_id = models.CharField(max_length=255, default="")
     status = models.CharField(max_length=32, default="")
     paid_plan = models.ForeignKey(Plan, models.PROTECT, null=True, related_name="+")
     owing_since = models.DateTimeField(null=True)

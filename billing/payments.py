@@ -1,69 +1,33 @@
 """Send an owner to Stripe's own pages. Nothing here changes a plan: subscriptions.py does."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
-
-from django.conf import settings
 from django.db import transaction
 
 from awareness.accounts.callers import Caller, audit
 from awareness.accounts.models import Role, User
-from awareness.core.errors import Conflict, Forbidden, Invalid, Unavailable
+from awareness.core.errors import Conflict, Forbidden, Invalid
+from billing import subscriptions
+from billing.gateway import stripe_client, takes_payments
 from billing.models import Account, Plan
 from billing.quotas import upgrade_url
-
-if TYPE_CHECKING:
-    from stripe import StripeClient
-
-
-class StripeFailed(Unavailable):
-    pass
-
-
-def takes_payments() -> bool:
-    return bool(settings.BILLING and settings.STRIPE_SECRET_KEY)
-
-
-@contextmanager
-def stripe_client() -> Iterator["StripeClient"]:
-    # Only here, so that a server with no billing does not spend its start on the import.
-    import stripe
-
-    stripe.enable_telemetry = False
-    try:
-        yield stripe.StripeClient(
-            settings.STRIPE_SECRET_KEY,
-            base_addresses={"api": settings.STRIPE_API_URL},
-            http_client=stripe.RequestsClient(timeout=10),
-            max_network_retries=1,
-        )
-    except stripe.StripeError as error:
-        cause = error.code or type(error).__name__
-        raise StripeFailed(f"Stripe could not do that ({cause}). Try again soon.") from None
 
 
 def checkout_url(caller: Caller, plan_id: int) -> str:
     _require_payer(caller)
     if (plan := Plan.objects.exclude(stripe_price_id="").filter(id=plan_id).first()) is None:
         raise Invalid("plan: this one cannot be bought.")
-    account = _with_customer(caller)
+    account = _up_to_date(_with_customer(caller))
     # A second checkout would start a second subscription.
     if account.status in Account.LIVE:
         return portal_url(caller)
     with stripe_client() as stripe:
-        sessions = stripe.v1.checkout.sessions
-        # And so would one that was left open in another tab.
-        for earlier in sessions.list({"customer": account.customer_id, "status": "open"}).data:
-            sessions.expire(earlier.id)
-        session = sessions.create(
+        session = stripe.v1.checkout.sessions.create(
             {
                 "mode": "subscription",
                 "customer": account.customer_id,
                 "client_reference_id": str(caller.workspace_id),
                 "line_items": [{"price": plan.stripe_price_id, "quantity": 1}],
-                "success_url": f"{upgrade_url()}?awaiting={plan.id}",
-                "cancel_url": upgrade_url(),
+                "success_url": f"{upgrade_url(caller.workspace_id)}&awaiting={plan.id}",
+                "cancel_url": upgrade_url(caller.workspace_id),
             }
         )
     audit(caller, "billing.checkout", caller.workspace_id)
@@ -75,15 +39,29 @@ def portal_url(caller: Caller) -> str:
     customer = _with_customer(caller).customer_id
     with stripe_client() as stripe:
         sessions = stripe.v1.billing_portal.sessions
-        return sessions.create({"customer": customer, "return_url": upgrade_url()}).url
+        return sessions.create(
+            {"customer": customer, "return_url": upgrade_url(caller.workspace_id)}
+        ).url
 
 
 def require_no_subscription(caller: Caller) -> None:
-    running = Account.objects.filter(status__in=Account.LIVE, ends_at=None)
-    if takes_payments() and running.filter(workspace=caller.workspace_id).exists():
-        raise Conflict(
-            f"Cancel the subscription first, at {upgrade_url()}. It would go on otherwise."
-        )
+    account = Account.objects.exclude(customer_id="").filter(workspace=caller.workspace_id).first()
+    if not (account and takes_payments()):
+        return
+    account = _up_to_date(account)
+    if account.status in Account.LIVE and not account.ends_at:
+        raise Conflict(f"Cancel the subscription first, at {upgrade_url(caller.workspace_id)}")
+
+
+def _up_to_date(account: Account) -> Account:
+    """No checkout is left open in another tab, and none that was paid has gone unnoticed."""
+    with stripe_client() as stripe:
+        sessions = stripe.v1.checkout.sessions
+        for each in sessions.list({"customer": account.customer_id, "status": "open"}).data:
+            sessions.expire(each.id)
+    subscriptions.sync(account.customer_id)
+    account.refresh_from_db()
+    return account
 
 
 def _require_payer(caller: Caller) -> None:

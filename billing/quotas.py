@@ -20,7 +20,6 @@ WARN_AT_PER_CENT = 80
 # Automatic capture never retries, so a write that is refused is lost.
 GRACE_PER_CENT = 110
 _RATE_CACHE_SECONDS = 5
-_OF_WRITES = ("monthly_writes", "stored_bytes")
 
 NOUNS = {
     "monthly_writes": "writes a month",
@@ -39,8 +38,8 @@ _WAYS_OUT = {
 }
 
 
-def upgrade_url() -> str:
-    return f"{settings.PUBLIC_URL}/usage"
+def upgrade_url(workspace_id: UUID) -> str:
+    return f"{settings.PUBLIC_URL}/usage?workspace={workspace_id}"
 
 
 def amount(name: str, number: int) -> str:
@@ -75,7 +74,7 @@ class Meter:
         return (
             f"This workspace's {self.standing.plan_name} plan has a limit of {limit} "
             f"{NOUNS[self.name]}, and it has used {used}. {way_out} "
-            f"An owner can upgrade at {upgrade_url()}"
+            f"An owner can upgrade at {upgrade_url(self.standing.workspace_id)}"
         )
 
 
@@ -89,14 +88,29 @@ class OverLimit(Refusal):
 
     def body(self) -> dict[str, object]:
         facts = {name: getattr(self.meter, name) for name in ("name", "limit", "used", "resets_on")}
-        return {**super().body(), "limit": {**facts, "upgrade_url": upgrade_url()}}
+        return {
+            **super().body(),
+            "limit": {**facts, "upgrade_url": upgrade_url(self.meter.standing.workspace_id)},
+        }
 
 
-def require_write(workspace_id: UUID, writes: int, growth: int) -> None:
+def require_write(workspace_id: UUID, writes: int, growth: int) -> str:
+    """Returns what to tell a writer whose write is let through past a limit."""
+    notice = ""
     if settings.BILLING:
         standing = standing_of(workspace_id)
-        for name, more in zip(_OF_WRITES, (writes, growth), strict=True):
+        for name, more in {"stored_bytes": growth, "monthly_writes": writes}.items():
             _require(Meter(standing, name, standing.used[name]), more, GRACE_PER_CENT)
+            if (after := Meter(standing, name, standing.used[name] + more)).exceeds(100):
+                notice = f"Over a plan limit: writes stop at {GRACE_PER_CENT}% of it. {after}"
+    return notice
+
+
+def grace_notice(workspace_id: UUID) -> str:
+    try:
+        return require_write(workspace_id, 0, 0)
+    except OverLimit as refusal:
+        return f"Over a plan limit: writes have stopped. {refusal.meter}"
 
 
 def require_recall(workspace_id: UUID) -> None:
@@ -112,16 +126,6 @@ def require_room(workspace_id: UUID, name: str, others: QuerySet[Any]) -> None:
         _require(Meter(standing, name, others.count()), 1)
 
 
-def grace_notice(workspace_id: UUID) -> str:
-    """What to tell a writer whose write was stored past a limit."""
-    if settings.BILLING:
-        standing = standing_of(workspace_id)
-        for name in _OF_WRITES:
-            if (meter := Meter(standing, name, standing.used[name])).exceeds(100):
-                return f"Over a plan limit: writes stop at {GRACE_PER_CENT}% of it. {meter}"
-    return ""
-
-
 def limit_rate(workspace_id: UUID) -> None:
     if not settings.BILLING:
         return
@@ -134,7 +138,7 @@ def limit_rate(workspace_id: UUID) -> None:
             what = "requests for this workspace's plan"
             rate_limits.spend(f"workspace:{workspace_id}", limit=limit, seconds=60, what=what)
     except RateLimited as refusal:
-        message = f"{refusal.message} An owner can upgrade at {upgrade_url()}"
+        message = f"{refusal.message} An owner can upgrade at {upgrade_url(workspace_id)}"
         raise RateLimited(message, retry_after=refusal.retry_after) from None
 
 

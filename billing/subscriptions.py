@@ -17,8 +17,8 @@ from kombu.exceptions import KombuError
 
 from awareness.core.errors import Invalid, NotFound, Refusal
 from awareness.core.redis import RedisDown, redis_client
+from billing.gateway import stripe_client, takes_payments
 from billing.models import Account, Plan, StripeEvent
-from billing.payments import stripe_client, takes_payments
 
 # After this many, an event waits for staff, or for the next day's reconciliation.
 MOST_ATTEMPTS = 8
@@ -106,6 +106,7 @@ def sync(customer_id: str) -> None:
 
     account.subscription_id, account.status = best.get("id", ""), best.get("status", "")
     account.paid_plan, account.synced_at = plan, timezone.now()
+    account.price_id = _price(best) if plan else ""
     owing = account.status in Account.OWING
     account.owing_since = (account.owing_since or account.synced_at) if owing else None
     period_end = _time(best["items"]["data"][0].get("current_period_end")) if plan else None
@@ -118,13 +119,17 @@ def sync(customer_id: str) -> None:
 
 
 def _plan_of(subscription: dict[str, Any], account: Account) -> Plan:
-    prices = [item["price"]["id"] for item in subscription["items"]["data"]]
-    if plan := Plan.objects.filter(stripe_price_id__in=prices).last():
+    price = _price(subscription)
+    if plan := Plan.objects.filter(stripe_price_id=price).first():
         return plan
     # Its plan has been given a new price since.
-    if account.paid_plan and account.subscription_id == subscription["id"]:
+    if account.paid_plan and account.price_id == price:
         return account.paid_plan
-    raise Invalid(f"No plan has the Stripe price {prices[0]}. Give it to one, and retry.")
+    raise Invalid(f"No plan has the Stripe price {price}. Give it to one, and retry.")
+
+
+def _price(subscription: dict[str, Any]) -> str:
+    return str(subscription["items"]["data"][0]["price"]["id"])
 
 
 def _worth(each: tuple[dict[str, Any], Plan | None]) -> tuple[object, ...]:

@@ -1,7 +1,7 @@
 from celery import shared_task
 
 from billing import metering, subscriptions
-from billing.payments import takes_payments
+from billing.gateway import takes_payments
 
 
 @shared_task

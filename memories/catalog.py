@@ -1,10 +1,11 @@
 """Memories themselves: the one door to them, and their creation, change and deletion."""
 
+from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Case, QuerySet, When
+from django.db.models import Case, Q, QuerySet, When
 from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right, audit
@@ -37,6 +38,15 @@ def access_memory(caller: Caller, memory_id: object, need: Right = Right.READ) -
     if not found:
         raise no_such_memory()
     return found[0]
+
+
+def find_by_name(caller: Caller, names: Sequence[str]) -> list[Memory]:
+    """A name is a memory's id or, failing that, its external id. Unknown ones are left out."""
+    caller.require(Right.READ)
+    named = Q(id__in=map(parse_id, names)) | Q(external_id__in=names) & ~Q(external_id="")
+    found = list(_visible(caller).filter(named))
+    by_name = {each.external_id: each for each in found} | {str(each.id): each for each in found}
+    return list(dict.fromkeys(by_name[name] for name in names if name in by_name))
 
 
 def workspace_of(memory_id: object) -> UUID | None:

@@ -32,6 +32,8 @@ class EventFilter:
     matches: Sequence[tuple[str, Sequence[Any]]] = ()
     excluded_sources: Sequence[str] = ()
     kinds: Sequence[str] = ()
+    # Any further condition.
+    where: Q | None = None
 
     def __bool__(self) -> bool:
         return any(vars(self).values())
@@ -55,6 +57,8 @@ class EventFilter:
             "tags__contains": list(self.tags),
         }
         events = events.filter(**{lookup: value for lookup, value in conditions.items() if value})
+        if self.where:
+            events = events.filter(self.where)
         if self.excluded_sources:
             events = events.exclude(source__in=self.excluded_sources)
         return events.filter(*(_match(name, values) for name, values in self.matches))

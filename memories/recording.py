@@ -48,6 +48,7 @@ class NewEvent:
     user_id: str = ""
     external_id: str = ""
     occurred_at: datetime | None = None
+    indexed: bool = True
 
 
 class Outcome(StrEnum):
@@ -63,6 +64,7 @@ class Receipt:
     ids: list[str]
     outcomes: list[str]
     redactions: dict[str, int]
+    notice: str = ""
 
 
 def record_events(
@@ -84,7 +86,7 @@ def record_events(
     # Analysis is the slow part, so it is done before any lock is taken.
     drafts = {event.id: index.draft_passages(event) for event in giving_way(events)}
 
-    ids, outcomes, fresh = [], [], []
+    ids, outcomes, fresh, notice = [], [], [], ""
     with transaction.atomic():
         locks.lock_events(memory.id, (event.identity for event in events))
         originals = repeats.find_originals(memory, events, by_text=collapse)
@@ -100,10 +102,12 @@ def record_events(
             fresh.append(event)
         if fresh:
             growth = sum(event.size for event in fresh)
-            metering.charge_writes(caller, memory.id, len(fresh), growth, past_limits=past_limits)
+            notice = metering.charge_writes(
+                caller, memory.id, len(fresh), growth, past_limits=past_limits
+            )
             store(memory, fresh, drafts)
             _count_by_day(memory, fresh)
-    return Receipt(ids, list(outcomes), dict(redactor.found))
+    return Receipt(ids, list(outcomes), dict(redactor.found), notice)
 
 
 def _build(
@@ -131,6 +135,7 @@ def _build(
         occurred_at=new.occurred_at or now,
         time_supplied=new.occurred_at is not None,
         recorded_at=now,
+        indexed=new.indexed,
     )
 
 

@@ -164,6 +164,9 @@ def _apply(
                 blockers = task.blocked_by[:10] if loss == Loss.BLOCKED else []
                 raise Lost(task, loss, list(ledger.tasks.filter(id__in=blockers)))
         return Moved(task, changed=False)
+    if task.status in Task.UNDER_WAY and was not in Task.UNDER_WAY:
+        # Its finish will be stored whatever the limits, so it must not begin past them.
+        quotas.require_write(caller.workspace_id, 0, 0)
     if wanted.claims:
         others = board.held_in(caller.workspace_id).exclude(id=task.id)
         quotas.require_room(caller.workspace_id, "held_tasks", others)

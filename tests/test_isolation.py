@@ -12,183 +12,18 @@ from django.urls import URLResolver, get_resolver
 from awareness.accounts.members import find_invitation, invite
 from awareness.accounts.models import ApiKey
 from awareness.core.redis import redis_client
-from awareness.mcp.tools import TOOLS
-from tests.support.api import CARDS, Agent, embed_everything, send, tool_call, whole_database
-
-SHARED_TEXT = "release key rotation"
-MEMORY = "api/v1/memories/<memory_id>"
-QUERY = {"query": SHARED_TEXT}
-CARD = f"{MEMORY}/{CARDS}/<card_id>"
-SKILL = f"{MEMORY}/skills/<skill_id>"
-TASK = f"{MEMORY}/insights/action-items/<task_id>"
-LISTINGS = [
-    *(f"insights/{each}" for each in ("action-items", "flags", "reviews", "risks")),
-    *(CARDS, "agents", "agents/prompt", "graph/entities", "rules", "skills", "users"),
-]
-EVERY_ID = {"ids": [f"<{each}_id>" for each in ("event", "card", "skill", "task", "entity")]}
-
-# Each method of each route that knows its caller, with the bodies to try. "<name>" is an id.
-API = {
-    ("GET", "api/v1/memories"): [None],
-    ("POST", "api/v1/memories"): [{"name": "x", "workspace_id": "<workspace_id>"}],
-    ("GET", MEMORY): [None],
-    ("PATCH", MEMORY): [{"name": "renamed"}],
-    ("DELETE", MEMORY): [None],
-    ("GET", f"{MEMORY}/content"): [None],
-    ("POST", f"{MEMORY}/content"): [{"content": "x"}],
-    ("POST", f"{MEMORY}/content/delete"): [EVERY_ID],
-    ("GET", f"{MEMORY}/content/<event_id>"): [None],
-    ("DELETE", f"{MEMORY}/content/<event_id>"): [None],
-    ("GET", f"{MEMORY}/context"): [None],
-    ("POST", f"{MEMORY}/insights/submit"): [
-        {"knowledge_cards": [{"summary": "x", "action": "update:<card_id>"}]},
-        {"knowledge_cards": [{"summary": "x", "supersedes": "<card_id>"}]},
-        {"completed_tasks": [{"task_id": "<task_id>"}]},
-        {"action_items": [{"title": "x", "depends_on": ["<task_id>"]}]},
-        {"skills": [{"name": "x", "summary": "x", "source_card_ids": ["<card_id>"]}]},
-    ],
-    **{("GET", f"{MEMORY}/{listing}"): [None] for listing in LISTINGS},
-    ("POST", f"{MEMORY}/{CARDS}"): [{"summary": SHARED_TEXT, "supersedes": "<card_id>"}],
-    ("GET", CARD): [None],
-    ("PATCH", CARD): [{"title": "x"}],
-    ("DELETE", CARD): [None],
-    ("GET", f"{CARD}/history"): [None],
-    ("POST", f"{CARD}/restore"): [None],
-    ("PATCH", f"{CARD}/supersede"): [{}, {"superseded_by": "<newer_id>"}],
-    ("POST", f"{MEMORY}/insights/reviews/<review_id>/dismiss"): [None],
-    ("GET", TASK): [None],
-    ("PATCH", TASK): [
-        {"status": "done"},
-        {"status": "claimed"},
-        {"status": "doing", "expect_status": "claimed"},
-        {"title": "x", "depends_on": ["<other_task_id>"]},
-    ],
-    ("DELETE", TASK): [None],
-    ("GET", f"{TASK}/history"): [None],
-    ("POST", f"{MEMORY}/insights/action-items"): [{"title": "x", "depends_on": ["<task_id>"]}],
-    ("POST", f"{MEMORY}/insights/action-items/claim"): [{}],
-    ("GET", f"{MEMORY}/events/stream"): [None],
-    ("POST", f"{MEMORY}/skills"): [{"name": SHARED_TEXT, "summary": "x"}],
-    ("GET", SKILL): [None],
-    ("PATCH", SKILL): [{"pinned": True}],
-    ("DELETE", SKILL): [None],
-    ("POST", f"{SKILL}/apply"): [None],
-    ("POST", f"{SKILL}/use"): [None],
-    ("GET", f"{MEMORY}/graph/entities/<entity_id>/neighbors"): [None],
-    ("POST", f"{MEMORY}/chat"): [QUERY],
-    ("POST", f"{MEMORY}/detect-role"): [QUERY],
-    ("POST", f"{MEMORY}/upload_file"): [None],
-    ("GET", f"{MEMORY}/upload_jobs/<job_id>"): [None],
-    ("GET", "api/v1/jobs/<job_id>"): [None],
-    ("GET", "api/v1/users/me"): [None],
-    ("POST", "api/v1/insights/memory"): [{"memory_id": "<memory_id>", **QUERY}],
-    ("POST", f"{MEMORY}/retrieve"): [QUERY, {}, {"ids": ["<event_id>", "<card_id>"]}],
-    ("GET", f"{MEMORY}/timeline"): [None],
-    ("POST", "api/v1/mcp/events"): [{"memory_id": "<memory_id>", "content": "x"}],
-    ("POST", "api/v1/mcp/events/batch"): [{"memory_id": "<memory_id>", "steps": ["x"]}],
-    ("POST", "api/v1/wizard/memory_designer"): [{}],
-    ("GET", "api/v1/apikeys"): [None],
-    ("POST", "api/v1/apikeys"): [{"memory_id": "<memory_id>"}],
-    ("DELETE", "api/v1/apikeys/<key_id>"): [None],
-}
-TOOL_ARGUMENTS = {
-    "awareness_init": [QUERY],
-    "awareness_recall": [QUERY, {}, {"ids": ["<event_id>", "<card_id>"]}],
-    "awareness_record": [{"content": "x"}, {"task_id": "<task_id>", "status": "done"}],
-    "awareness_card": [
-        *({"action": each, "id": "<card_id>"} for each in ("get", "pin", "supersede", "restore")),
-        {"id": "<card_id>", "title": "x"},
-        {"action": "dismiss", "id": "<review_id>"},
-    ],
-    "awareness_forget": [{"ids": ["<card_id>"]}],
-    "awareness_apply_skill": [{"skill_id": "<skill_id>"}],
-    "awareness_mark_skill_used": [{"skill_id": "<skill_id>"}],
-    "awareness_get_agent_prompt": [{"role": "lead"}],
-    "awareness_task_board": [{}],
-    "awareness_task": [
-        {"action": "next"},
-        {"action": "get", "task_id": "<task_id>"},
-        {"action": "create", "tasks": [{"title": "x", "depends_on": ["<task_id>"]}]},
-        {"task_id": "<task_id>", "status": "claimed"},
-    ],
-    "awareness_squad_guide": [{}],
-    "__awareness_workflow__": [{}],
-    "awareness_lookup": [
-        {"type": kind} for kind in TOOLS["awareness_lookup"].arguments().fields["type"].choices
-    ],
-}
-QUERIES = {
-    "context": f"?query={SHARED_TEXT}",
-    "prompt": "?agent_role=lead",
-    "stream": "?last_event_id=0",
-    "search": f"?q={SHARED_TEXT}",
-    "session": "?id=same",
-}
-MCP = ["mcp", "k/<token>/localhost/mcp"]
-IN_WORKSPACE = {"workspace": "<workspace_id>"}
-HOME = "memories/<memory_id>"
-READ_ONLY_PAGES = [
-    *(
-        "",
-        "audit",
-        "usage",
-        "usage.csv",
-        HOME,
-        f"{HOME}/graph/<entity_id>",
-        f"{HOME}/cards/<card_id>",
-    ),
-    *(f"{HOME}/{each}" for each in ("backlog", "connect/status", "search", "timeline", "preview")),
-    *(f"{HOME}/{each}" for each in ("board", "board/columns", "board/stream", "tasks/<task_id>")),
-    *(f"{HOME}/{each}" for each in ("cards", "risks", "flags", "skills", "graph")),
-]
-# Each route's forms. None is a GET.
-PAGES = {
-    **{route: [None] for route in READ_ONLY_PAGES},
-    "memories": [None, {**IN_WORKSPACE, "name": "x"}],
-    "workspace": [None, {**IN_WORKSPACE, "name": "x"}],
-    "workspace/new": [None, {"name": "x"}],
-    "workspace/switch": [IN_WORKSPACE],
-    "keys": [None, {**IN_WORKSPACE, "name": "x", "access": "full", "memory_id": "<memory_id>"}],
-    "keys/<key_id>/revoke": [IN_WORKSPACE],
-    "members": [None],
-    "members/invite": [{**IN_WORKSPACE, "role": "admin"}],
-    "members/invitations/<invitation_id>": [IN_WORKSPACE],
-    "members/<member_id>": [{**IN_WORKSPACE, "role": "viewer"}],
-    "cli-auth": [{"code": "<code>", "memory": "<member_id>:<memory_id>", "decision": "show_key"}],
-    f"{HOME}/connect": [None, IN_WORKSPACE],
-    f"{HOME}/settings": [None, {"name": "x"}, {"confirm": "Default"}],
-    f"{HOME}/tasks/new": [None, {"title": "x", "depends_on": "<task_id>"}],
-    f"{HOME}/tasks/<task_id>/edit": [None, {"title": "x"}],
-    f"{HOME}/tasks/<task_id>/change": [{"status": "done"}, {"attest": ""}, {"delete": ""}],
-    f"{HOME}/session": [None, {"id": "same"}],
-    f"{HOME}/events/<event_id>": [None, {"delete": ""}],
-    f"{HOME}/cards/new": [None, {"summary": "x", "supersedes": "<card_id>"}],
-    f"{HOME}/cards/<card_id>/edit": [None, {"summary": "x"}],
-    f"{HOME}/cards/<card_id>/change": [
-        *({"action": each} for each in ("pin", "restore", "delete")),
-        {"action": "supersede", "by": "<newer_id>"},
-    ],
-    f"{HOME}/reviews": [None, {"review": "<review_id>"}],
-    f"{HOME}/skills/<skill_id>": [None, {"pinned": "true"}, {"delete": ""}],
-    f"{HOME}/state": [None, {"key": "today", "summary": "x"}],
-}
-# These take no id: they hold no tenant's data, or a secret in the request is the whole of it.
-NO_IDS = {
-    "api/openapi.json",
-    "api/docs",
-    "healthz",
-    "health",
-    "readyz",
-    "k/<token>/localhost/",
-    "k/<token>/localhost/healthz",
-    "api/v1/auth/device/init",
-    "api/v1/auth/device/poll",
-    "login/<secret>",
-    "invitations/<secret>",
-    "billing/stripe",
-    # Its one id is a plan's. tests/billing has who may call it.
-    "usage/pay",
-}
+from memories.models import Event
+from tests.support.api import Agent, embed_everything, send, tool_call, whole_database
+from tests.support.isolation_cases import (
+    API,
+    MCP,
+    NO_IDS,
+    PAGES,
+    QUERIES,
+    SHARED_TEXT,
+    SUPERMEMORY,
+    TOOL_ARGUMENTS,
+)
 
 
 def routes(patterns=None, prefix=""):
@@ -208,9 +43,11 @@ def test_every_route_and_tool_has_a_case(world, db):
             found |= {
                 (method, route) for method in view.cls().allowed_methods if method != "OPTIONS"
             }
+        elif hasattr(view, "methods"):
+            found |= {(method, route) for method in view.methods}
         else:
             found.add(route)
-    assert found == {*API, *MCP, *PAGES, *NO_IDS}
+    assert found == {*API, *SUPERMEMORY, *MCP, *PAGES, *NO_IDS}
     listed = world.owner.ok("POST", "/mcp", {"id": 1, "method": "tools/list"})["result"]["tools"]
     assert {tool["name"] for tool in listed} == TOOL_ARGUMENTS.keys()
 
@@ -237,6 +74,7 @@ def furnish(agent, mark):
         "review_id": agent.ok("GET", "insights/reviews")["reviews"][0]["id"],
         "entity_id": agent.ok("GET", "graph/entities")["entities"][0]["id"],
         "invitation_id": str(find_invitation(invite(agent.caller, "member").rpartition("/")[2]).id),
+        "document_id": f"doc_{Event.across_tenants.get(id=event).thread_id}",
         "job_id": event,
         "workspace_id": str(agent.caller.workspace_id),
         "member_id": str(agent.caller.member_id),
@@ -257,7 +95,7 @@ def fill(template, ids):
 
 
 def api_case(method, route, body):
-    if route.endswith("upload_file"):
+    if route.endswith("file"):
         return lambda agent, ids: agent.upload("a.md", b"x", f"/{fill(route, ids)}")
     query = QUERIES.get(route.rpartition("/")[2], "")
     return lambda agent, ids: agent.send(method, f"/{fill(route, ids)}{query}", fill(body, ids))
@@ -287,6 +125,10 @@ def cases():
     for (method, route), bodies in API.items():
         for body in bodies:
             yield f"{method} {route} {body}", api_case(method, route, body)
+    for (method, route), bodies in SUPERMEMORY.items():
+        named = re.sub("<(tag|namespace)>", "<memory_id>", route).replace("<kind>", "documents")
+        for body in bodies:
+            yield f"{method} {named} {body}", api_case(method, named, body)
     for route in MCP:
         for name, variants in TOOL_ARGUMENTS.items():
             for arguments in variants:
@@ -302,7 +144,7 @@ EACH_CASE = pytest.mark.parametrize("name", CASES)
 
 def outcome(response):
     """The reply, less what differs between any two calls."""
-    secrets = r"awt?_\w+|ses_\w+|[0-9a-f-]{36}|\w{64}|\w{32}"
+    secrets = r"doc_\d+|(?:timing|searchTime)\W+\d+|awt?_\w+|ses_\w+|[0-9a-f-]{36}|\w{64}|\w{32}"
     varying = rf"{secrets}|\d{{4}}-\d\d-\d\dT[\d:.]+Z|\d+ min ago|just now"
     return response.status_code, re.sub(varying, "", response.text)
 
@@ -347,12 +189,14 @@ def test_a_foreign_id_is_answered_like_an_unknown_one(world, db, name):
     taken = [each for each in theirs if f"<{each}>" in name]
     # All of the ids foreign, then each one alone among the caller's own.
     for foreign in [taken, *([each] for each in taken if len(taken) > 1)]:
+        unknown = {x: "doc_999999" if x == "document_id" else str(uuid.uuid4()) for x in foreign}
         real, made_up = (
             attempt(name, world.owner, world.own | ids, unharmed=theirs["workspace_id"])
-            for ids in ({x: theirs[x] for x in foreign}, {x: str(uuid.uuid4()) for x in foreign})
+            for ids in ({x: theirs[x] for x in foreign}, unknown)
         )
         assert "theirsecret" not in real.text
-        assert not any(value in real.text for value in theirs.values())
+        # A reply may repeat an id that it was sent.
+        assert not any(theirs[x] in real.text for x in theirs if x not in foreign or "api/" in name)
         assert not foreign or outcome(real) == outcome(made_up)
 
 

@@ -1,22 +1,18 @@
 """Uploads of text and Markdown, and the jobs that clients expect them to be."""
 
-import codecs
 from typing import TypedDict
 
-from django.http.multipartparser import MultiPartParserError
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from awareness.accounts.callers import Right
 from awareness.api.base import Endpoint, documented
-from awareness.core.cleaning import clean_text
-from awareness.core.errors import Invalid, NotFound
+from awareness.core.errors import NotFound
+from awareness.protocol.requests import uploaded_text
 from memories.catalog import memory_of_event
 from memories.documents import record_document
 from memories.recording import Outcome
-
-_NOT_TEXT = "file: not text in UTF-8 or UTF-16. Convert it to text or Markdown first."
 
 
 class UploadInput(serializers.Serializer):
@@ -45,11 +41,7 @@ class Upload(Endpoint):
     )
     def post(self, request: Request, memory_id: str) -> Response:
         memory = self.memory(Right.WRITE)
-        try:
-            file = request._request.FILES.getlist("file")[0]
-        except (IndexError, MultiPartParserError):
-            raise Invalid("file: required, as a field of a multipart form.") from None
-        name, text = clean_text(file.name or ""), _decode(file.read())
+        name, text = uploaded_text(request._request)
         session, receipt = record_document(self.caller, memory, name, text)
         return Response(
             UploadReply(
@@ -81,16 +73,3 @@ def _job(job_id: str, exists: bool) -> Response:
     if not exists:
         raise NotFound("No such job.")
     return Response(JobReply(job_id=job_id, status="completed"))
-
-
-def _decode(data: bytes) -> str:
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        raise Invalid(_NOT_TEXT) from None
-    if "\0" in text or text.startswith("%PDF-"):
-        raise Invalid(_NOT_TEXT)
-    if not text.strip():
-        raise Invalid("file: empty.")
-    return text.replace("\r\n", "\n")

@@ -6,13 +6,13 @@ from typing import Any
 from django.conf import settings
 from django.contrib import admin
 from django.contrib.admin.models import LogEntry
+from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 
 from awareness.accounts.models import ApiKey, AuditEntry, Member, User, Workspace
-from awareness.core.ids import digest
 from awareness.workflows import staff, usage
 from billing.models import Account, Plan
 from billing.plans import LIMITS
@@ -28,7 +28,7 @@ for _model in list(admin.site._registry):
 class ForStaff:
     """The site's door has let only staff in, and all of them have the same rights."""
 
-    can_add = can_change = can_remove = False
+    can_add = can_change = False
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return True
@@ -43,13 +43,18 @@ class ForStaff:
         return self.can_change
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return self.can_remove
+        return False
 
 
 class Listing(ForStaff, admin.ModelAdmin):
     list_per_page = 50
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
+
+    def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
+        """Django would otherwise filter on any field, a password's hash included."""
+        offered = ("workspace__id__exact", "suspended_at__isempty", "account__paid_plan__")
+        return lookup.startswith(offered) and super().lookup_allowed(lookup, value, request)
 
     def act_on_each(
         self, request: Any, rows: QuerySet[Any], act: Callable[[User, Any], bool], done: str
@@ -165,10 +170,12 @@ class Users(Listing):
 
 @admin.register(ApiKey)
 class Keys(Listing):
-    list_display = ("hint", "name", "workspace", "access", "last_used_at", "revoked_at")
+    """Not their names, which are often those of projects."""
+
+    list_display = ("hint", "workspace", "access", "last_used_at", "revoked_at")
     list_select_related = ("workspace",)
-    search_fields = ("^hint", "name", "=id")
-    search_help_text = "By its first eight characters, its name or its id."
+    search_fields = ("=id",)
+    search_help_text = "By its id, its first eight characters or the whole of it."
     ordering = ("-id",)
     fields = ("id", *list_display, "created_at", "expires_at")
     actions = ("revoke",)
@@ -176,7 +183,7 @@ class Keys(Listing):
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
         found, repeats = super().get_search_results(request, queryset, search_term)
         # A leaked key is often all that a report has.
-        return found | queryset.filter(digest=digest(search_term.strip())), repeats
+        return found | queryset.filter(hint=f"{search_term.strip()[:8]}…"), repeats
 
     @admin.action(description="Revoke")
     def revoke(self, request: HttpRequest, rows: QuerySet[ApiKey]) -> None:
@@ -202,9 +209,20 @@ class StaffLog(Listing):
 
 @admin.register(Plan)
 class Plans(Listing):
-    can_add = can_change = can_remove = True
+    can_add = can_change = True
+    readonly_fields = ("is_default",)
+    actions = ("make_default",)
     list_display = ("name", "is_default", "price", *LIMITS)
     fieldsets = (
         (None, {"fields": ("name", "rank", "is_default", "price", "stripe_price_id")}),
         ("Limits", {"fields": LIMITS, "description": "An empty one is no limit."}),
     )
+
+    @admin.action(description="Make it the default")
+    @transaction.atomic
+    def make_default(self, request: HttpRequest, rows: QuerySet[Plan]) -> None:
+        """In one step: with no default, every workspace would be unlimited."""
+        (plan,) = rows[:1]
+        Plan.objects.update(is_default=False)
+        Plan.objects.filter(id=plan.id).update(is_default=True)
+        self.log_change(request, plan, "Made the default.")

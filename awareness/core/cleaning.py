@@ -1,5 +1,6 @@
 """Make input safe for Postgres once, where it enters."""
 
+import codecs
 import json
 import math
 import re
@@ -15,6 +16,19 @@ _TOO_DEEP = f"JSON is nested more than {limits.JSON_DEPTH} levels deep. Flatten 
 def clean_text(text: str) -> str:
     """Replace NUL and lone surrogates, which neither text nor jsonb can hold."""
     return _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def encoding_of(start: bytes) -> str:
+    """By a file's byte-order mark."""
+    return "utf-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+
+
+def decode_text(data: bytes) -> str:
+    """Raises ValueError for what is not text."""
+    text = data.decode(encoding_of(data))
+    if "\0" in text or text.startswith("%PDF-"):
+        raise ValueError("binary data")
+    return text.replace("\r\n", "\n")
 
 
 def parse_json(source: bytes | str, name: str = "body") -> Any:

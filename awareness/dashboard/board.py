@@ -6,6 +6,7 @@ from django.http import HttpResponse
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
+from awareness.core.cleaning import clean_text
 from awareness.core.errors import Conflict
 from awareness.dashboard.pages import MemoryVisit, by_htmx, memory_page
 from awareness.protocol import moves
@@ -134,7 +135,7 @@ def _changed(visit: MemoryVisit, task_id: object) -> HttpResponse:
 
 def _fields(visit: MemoryVisit) -> dict[str, Any]:
     fields = {name: visit.form.get(name) for name in ("title", "detail", "priority", "version")}
-    needs = visit.request.POST.getlist("depends_on")
+    needs = [clean_text(each) for each in visit.request.POST.getlist("depends_on")]
     return {**fields, "depends_on": needs, "agent_role": _role(visit)}
 
 

@@ -77,10 +77,20 @@ def edit(visit: MemoryVisit, card_id: str = "") -> HttpResponse:
         old = shelf.get_card(visit.memory, replaced) if replaced else None
         shown = card or old
         kind = shown.kind if shown else visit.query.get("kind", Kind.CARD)
-        context = {"card": card, "old": old, "shown": shown, "kind": kind}
+        context: dict[str, Any] = {"card": card, "old": old, "shown": shown, "kind": kind}
+        # A title that is only the text's start goes on following the text.
+        context["title"] = (
+            shown.title if shown and shown.title != cards.title_from(shown.summary) else ""
+        )
         return visit.render("card_form", categories=_CATEGORIES, levels=LEVELS, **context)
     form = visit.form
-    body = {**form, "tags": form.get("tags", "").split(","), "pinned": "pinned" in form}
+    body: dict[str, Any] = {**visit.form_clearing("mitigation"), "pinned": "pinned" in form}
+    body["title"] = form.get("title", "").strip() or cards.title_from(
+        form.get("summary", "").strip()
+    )
+    # Left alone, a tag that has a comma in it stays whole.
+    untouched = card and form.get("tags") == ", ".join(card.tags)
+    body["tags"] = None if untouched else form.get("tags", "").split(",")
     saved = curation.save(visit.caller, visit.memory, body, card_id)
     notes = ["Saved.", saved.get("notice"), "redactions" in saved and "A secret was redacted."]
     return visit.done(" ".join(each for each in notes if each), "card", saved["id"])

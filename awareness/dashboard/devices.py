@@ -34,7 +34,7 @@ def approve(request: HttpRequest) -> HttpResponse:
 
 def _ask(request: HttpRequest, grant: DeviceGrant) -> HttpResponse:
     workspaces, chosen = [], ""
-    for member in memberships(signed_in(request)):
+    for member in memberships(signed_in(request)).filter(workspace__suspended_at=None):
         caller = Caller.of(member)
         memories = list(list_memories(caller))
         own = [

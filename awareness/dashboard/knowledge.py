@@ -2,10 +2,12 @@
 
 import json
 import math
+from typing import Any
 
 from django.http import HttpResponse
 
-from awareness.core.errors import Invalid
+from awareness.core.errors import Conflict, Invalid
+from awareness.core.ids import digest
 from awareness.dashboard import charts
 from awareness.dashboard.pages import PAGE_SIZE, MemoryVisit, memory_page
 from awareness.protocol import context, curation
@@ -36,28 +38,41 @@ def skill_list(visit: MemoryVisit) -> HttpResponse:
 @memory_page
 def one_skill(visit: MemoryVisit, skill_id: str) -> HttpResponse:
     skill, form = skills.get_skill(visit.memory, skill_id), visit.form
-    steps = "\n".join(" ".join(each["description"].splitlines()) for each in skill.methods)
+    steps = {" ".join(each["description"].splitlines()): each for each in skill.methods}
+    revision = digest(skill.name, skill.summary, skill.methods)
     if not visit.posted:
-        return visit.render("skill", skill=skill, steps=steps)
+        return visit.render("skill", skill=skill, steps="\n".join(steps), revision=revision)
     if "delete" in form:
         forget(visit.caller, visit.memory, EventFilter(ids=[skill_id]))
         return visit.done("The skill is deleted.", "skills")
-    # Steps that were left alone keep their hints.
-    rewritten = {"methods": form["lines"].splitlines()} if form.get("lines", steps) != steps else {}
-    skills.edit(visit.caller, visit.memory, skill_id, SkillChangeInput.parse({**form, **rewritten}))
+    if form.get("revision", revision) != revision:
+        raise Conflict(
+            "Someone has changed this skill since you opened it. Reload, and edit it again."
+        )
+    body: dict[str, Any] = visit.form_clearing("summary")
+    if "lines" in form and form["lines"].splitlines() != [*steps]:
+        # A step that was left alone keeps its hint and its line breaks.
+        body["methods"] = [steps.get(line, line) for line in form["lines"].splitlines()]
+    skills.edit(visit.caller, visit.memory, skill_id, SkillChangeInput.parse(body))
     return visit.done("Saved.", "skill", skill_id)
 
 
 @memory_page
 def state(visit: MemoryVisit) -> HttpResponse:
-    if visit.posted:
-        if (key := visit.form.get("key")) not in _SECTIONS:
-            raise Invalid(f"key: must be one of {', '.join(_SECTIONS)}.")
-        fields = {name: visit.form.get(name) for name in ("key", "summary", "version")}
-        curation.save(visit.caller, visit.memory, {**fields, "title": str(key).capitalize()})
-        return visit.done("Saved. Agents see it at their next start.", "state")
     shared = shelf.current_cards(visit.memory).filter(key__in=_SECTIONS, user_id="")
     by_key = {card.key: card for card in shared}
+    if visit.posted:
+        if (key := visit.form.get("key", "")) not in _SECTIONS:
+            raise Invalid(f"key: must be one of {', '.join(_SECTIONS)}.")
+        # With no version, the form was shown for a section that was still empty.
+        body = {"summary": visit.form.get("summary"), "version": visit.form.get("version") or 0}
+        if card := by_key.get(key):
+            curation.save(visit.caller, visit.memory, body, str(card.id))
+        else:
+            curation.save(
+                visit.caller, visit.memory, {**body, "key": key, "title": key.capitalize()}
+            )
+        return visit.done("Saved. Agents see it at their next start.", "state")
     sections = [(key, hint, by_key.get(key)) for key, hint in _SECTIONS.items()]
     return visit.render("state", sections=sections, most_bytes=SECTION_BYTES)
 

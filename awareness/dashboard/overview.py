@@ -9,7 +9,7 @@ from django.utils import timezone
 from awareness.core.errors import Invalid
 from awareness.dashboard.charts import day_chart
 from awareness.dashboard.pages import MemoryVisit, Visit, memory_page, require_confirmation
-from awareness.protocol.client_settings import snippets
+from awareness.protocol.client_settings import snippets, supermemory_snippets
 from awareness.protocol.memories import MemoryChangeInput
 from awareness.workflows import credentials
 from billing import reports
@@ -72,6 +72,9 @@ def show_settings(visit: MemoryVisit, secrets: dict[str, str], *, has_key: bool)
     return visit.render(
         "connect",
         snippets=snippets(settings.PUBLIC_URL, **secrets),
+        supermemory=supermemory_snippets(
+            settings.PUBLIC_URL, key=secrets["key"], memory_id=secrets["memory_id"]
+        ),
         has_key=has_key,
         origin=settings.PUBLIC_URL,
         in_use=is_in_use(visit.memory),

@@ -53,6 +53,10 @@ class Visit:
     def form(self) -> dict[str, str]:
         return _cleaned(self.request.POST)
 
+    def form_clearing(self, *names: str) -> dict[str, str]:
+        """The API takes an empty field as absent, and a blank one as emptied."""
+        return {name: text or (" " if name in names else "") for name, text in self.form.items()}
+
     @property
     def posted(self) -> bool:
         return self.request.method == "POST"
@@ -112,6 +116,8 @@ def workspace_page(view: View) -> View:
         if (member := current_member(request)) is None:
             raise not_a_member()
         Caller.of(member).require(Right.READ)
+        if WORKSPACE in request.GET:
+            request.session[WORKSPACE] = str(member.workspace_id)
         return view(Visit(request, member), **kwargs)
 
     return page(login_required(serve))
@@ -156,7 +162,7 @@ def signed_in(request: HttpRequest) -> User:
 def current_member(request: HttpRequest) -> Member | None:
     """In the workspace that the form was shown for, or else the one last chosen."""
     members = {str(each.workspace_id): each for each in memberships(signed_in(request))}
-    if named := request.POST.get(WORKSPACE):
+    if named := request.POST.get(WORKSPACE) or request.GET.get(WORKSPACE):
         return members.get(named)
     return members.get(request.session.get(WORKSPACE, "")) or next(iter(members.values()), None)
 

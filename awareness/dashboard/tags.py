@@ -16,7 +16,7 @@ from django.utils.safestring import SafeString
 from awareness.accounts.callers import Caller, Right
 from awareness.accounts.members import memberships
 from awareness.accounts.models import Role
-from awareness.core.text import labelled_lines, opens_with
+from awareness.core.text import labelled_lines
 from awareness.dashboard import markup, pages
 from awareness.workflows import usage
 from billing.models import Account
@@ -25,7 +25,6 @@ from memories.catalog import list_memories
 register = template.Library()
 register.filter(markup.markdown)
 register.filter(labelled_lines)
-register.filter(opens_with)
 
 _UNITS = (("d", 86_400), ("h", 3600), ("min", 60))
 _MEMORIES_IN_MENU = 20

@@ -15,6 +15,7 @@ from awareness.dashboard.pages import Visit, workspace_page
 from awareness.protocol.fields import Count, Input
 from awareness.workflows import usage
 from billing import payments, reports
+from billing.gateway import takes_payments
 from billing.models import Account, Plan
 from billing.plans import LIMITS
 from billing.quotas import NOUNS, amount
@@ -41,7 +42,7 @@ def overview(visit: Visit) -> HttpResponse:
     return visit.render(
         "usage",
         billing=settings.BILLING,
-        takes_payments=payments.takes_payments(),
+        takes_payments=takes_payments(),
         standing=standing,
         account=Account.objects.filter(workspace=workspace_id).first(),
         awaiting=visit.query.get("awaiting", str(standing.plan_id)) != str(standing.plan_id),

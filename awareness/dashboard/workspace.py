@@ -46,7 +46,7 @@ def new_workspace(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
         return render(request, "dashboard/new_workspace.html", {"allowed": allowed})
     if not allowed:
-        raise Forbidden("On this server, only the owner of a workspace can create another.")
+        raise Forbidden("You cannot create a workspace here. Ask whoever runs this server.")
     _, memory = onboarding.open_workspace(user, clean_text(request.POST.get("name", "")))
     return redirect("connect", memory.id)
 

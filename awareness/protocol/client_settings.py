@@ -41,6 +41,17 @@ def snippets(origin: str, *, key: str, memory_id: str, token: str | None) -> lis
     ]
 
 
+def supermemory_snippets(origin: str, *, key: str, memory_id: str) -> list[Snippet]:
+    # One plugin reads containerTag, and the other projectContainerTag.
+    tags = dict.fromkeys(["containerTag", "projectContainerTag"], memory_id)
+    config = json.dumps({"baseUrl": origin, "apiKey": key, **tags}, indent=2)
+    client = f"Supermemory(base_url={origin!r}, api_key={key!r})  # container tag: {memory_id}"
+    return [
+        Snippet("Supermemory plugins", "save as ~/.config/opencode/supermemory.json", config),
+        Snippet("Supermemory SDKs", "give the address and the key", client),
+    ]
+
+
 def local_snippets(origin: str) -> list[Snippet]:
     plugin = {"localUrl": origin, "baseUrl": f"{origin}/api/v1"}
     return [_opencode(plugin, f"{origin}/mcp", {}), *_mcp_clients(f"{origin}/mcp", {})]

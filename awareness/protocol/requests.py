@@ -6,10 +6,11 @@ from typing import Any
 
 from django.conf import settings
 from django.http import HttpRequest
+from django.http.multipartparser import MultiPartParserError
 
 from awareness.accounts.authentication import authenticate
 from awareness.accounts.callers import Caller
-from awareness.core.cleaning import clean_text, parse_json
+from awareness.core.cleaning import clean_text, decode_text, parse_json
 from awareness.core.errors import Invalid, Unauthenticated
 from awareness.core.limits import LABEL_CHARS
 from awareness.protocol.holding import hold_of
@@ -48,6 +49,23 @@ def json_body(request: HttpRequest) -> Any:
 
 def query_parameters(request: HttpRequest) -> dict[str, str]:
     return {clean_text(name): clean_text(str(value)) for name, value in request.GET.items()}
+
+
+def uploaded_text(request: HttpRequest) -> tuple[str, str]:
+    """The name and the text of the multipart field `file`."""
+    try:
+        file = request.FILES.getlist("file")[0]
+    except (IndexError, MultiPartParserError):
+        raise Invalid("file: required, as a field of a multipart form.") from None
+    try:
+        text = decode_text(file.read())
+    except ValueError:
+        raise Invalid(
+            "file: not text in UTF-8 or UTF-16. Convert it to text or Markdown first."
+        ) from None
+    if not text.strip():
+        raise Invalid("file: empty.")
+    return clean_text(file.name or ""), text
 
 
 def idempotency_key(request: HttpRequest) -> str:

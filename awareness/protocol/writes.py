@@ -136,7 +136,7 @@ def write(caller: Caller, body: Any, *, idempotency_key: str = "") -> WriteReply
     reply.update(_advice(caller, recorded, events, envelopes, to_sdk="events" in given))  # type: ignore[typeddict-item]
     notices = {
         _NOTHING_TO_STORE: not (events or envelopes.arrived or body.get("close_session")),
-        quotas.grace_notice(caller.workspace_id): True,
+        (quotas.grace_notice(caller.workspace_id) if recorded.stored else receipt.notice): True,
         _WAS_DELETED: counts[Outcome.DELETED],
         _FIRST_IS_KEPT: any(
             event.external_id and outcome == Outcome.DUPLICATE

@@ -7,7 +7,7 @@ from awareness.accounts.callers import Caller, Right, audit
 from awareness.core.errors import Invalid
 from awareness.core.ids import parse_id
 from awareness.workflows.insights import BRIEF_OF
-from memories import locks
+from memories import documents, locks
 from memories.deletion import remove_events
 from memories.filters import EventFilter
 from memories.knowledge import cards, graph, shelf, skills
@@ -47,8 +47,11 @@ def forget(caller: Caller, memory: Memory, chosen: EventFilter, *, dry_run: bool
     derived = Q(source_event_id__in=events) | _whole_session_or_user(chosen)
     briefs = Q(external_id__in=[f"{BRIEF_OF}{each}" for each in events]) & ~Q(external_id="")
     events += EventFilter().apply(memory).filter(briefs).values_list("id", flat=True)
+    named_cards = list(shelf.all_cards(memory).filter(by_id))
+    # An event that is only its card's text goes with the card.
+    events += documents.spoken_for_by(memory, named_cards).values_list("id", flat=True)
     remove_events(memory, events)
-    cards.delete_cards(memory, list(shelf.all_cards(memory).filter(by_id)))
+    cards.delete_cards(memory, named_cards)
     gone = cards.forget_versions(memory, derived)
     gone += skills.forget(memory, by_id, derived)
     gone += tasks.forget(caller, memory, by_id | derived, events)

@@ -27,8 +27,9 @@ def open_workspace(owner: User, name: str) -> tuple[Caller, Memory]:
 
 
 def may_open_workspace(user: User) -> bool:
-    """Where sign-up is by invitation, a guest gets no tenancy of their own."""
-    return bool(settings.OPEN_SIGNUP) or memberships(user).filter(role=Role.OWNER).exists()
+    """Where sign-up is by invitation, a guest gets none. Nor does a suspended owner."""
+    owned = [each.workspace for each in memberships(user).filter(role=Role.OWNER)]
+    return bool(settings.OPEN_SIGNUP or owned) and not any(each.suspended_at for each in owned)
 
 
 @transaction.atomic

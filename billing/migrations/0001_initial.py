@@ -56,7 +56,6 @@ class Migration(migrations.Migration):
                         condition=models.Q(("is_default", True)),
                         fields=("is_default",),
                         name="one_default_plan",
-                        violation_error_message="Another plan is the default.",
                     ),
                     models.UniqueConstraint(
                         condition=models.Q(("stripe_price_id", ""), _negated=True),
@@ -145,6 +144,7 @@ class Migration(migrations.Migration):
                 ),
                 ("customer_id", models.CharField(default="", max_length=255)),
                 ("subscription_id", models.CharField(default="", max_length=255)),
+                ("price_id", models.CharField(default="", max_length=255)),
                 ("status", models.CharField(default="", max_length=32)),
                 ("owing_since", models.DateTimeField(null=True)),
                 ("renews_at", models.DateTimeField(null=True)),

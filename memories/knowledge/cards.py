@@ -98,6 +98,12 @@ def restore(caller: Caller, memory: Memory, card_id: object) -> Card:
     return _edit(writer, card, draft, Origin())[0]
 
 
+def archive(writer: Writer, card: Card, details: dict[str, Any]) -> None:
+    """It makes no version, and so no write that a plan could refuse."""
+    card.status, card.details = Card.Status.ARCHIVED, card.details | writer.redactor.json(details)
+    _publish(writer.memory, card)
+
+
 def delete_cards(memory: Memory, cards: Sequence[Card]) -> None:
     """With their history and reviews. Hold the whole memory's lock."""
     ids = [card.id for card in cards]
@@ -256,8 +262,8 @@ def _merge(writer: Writer, card: Card, draft: Draft) -> dict[str, Any]:
     kept = {name: value for name, value in card.details.items() if name not in outdated}
     said["details"] = kept | said["details"]
     # A title that was only the start of the text follows the text.
-    if draft.title is None and card.title == _title_from(card.summary):
-        said["title"] = _title_from(said["summary"])
+    if draft.title is None and card.title == title_from(card.summary):
+        said["title"] = title_from(said["summary"])
     if not (said["title"] or said["summary"]):
         raise Invalid("summary: required. Say what is worth remembering.")
     return said
@@ -335,7 +341,7 @@ def _said(statement: Statement) -> dict[str, Any]:
     return {name: getattr(statement, name) for name in _SAID}
 
 
-def _title_from(summary: str) -> str:
+def title_from(summary: str) -> str:
     return clip(summary.partition("\n")[0].strip(), TITLE_FROM_CHARS)
 
 

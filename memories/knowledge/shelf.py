@@ -27,9 +27,11 @@ PERSONAL = (
     "career_info",
     "custom_misc",
 )
+PREFERENCES = PERSONAL[:2]
 # The keys of the state sections, in the order in which they are shown.
 SECTIONS = ("identity", "human", "today", "workspace")
 CARD_KINDS = (Kind.CARD, Kind.RISK, Kind.FLAG)
+CURRENT_FIRST = ("-effective_at", "-number")
 MOST_SALIENT = ("-salience", "-id")
 # A hook recalls before every prompt, so uses closer together than this count once.
 USE_PRECISION = timedelta(hours=1)
@@ -79,7 +81,7 @@ def get_card(memory: Memory, card_id: object) -> Card:
 def history(card: Card) -> QuerySet[CardVersion]:
     """The current version first."""
     versions = CardVersion.objects.of(card.workspace_id).filter(card=card)
-    return versions.order_by("-effective_at", "-number")
+    return versions.order_by(*CURRENT_FIRST)
 
 
 def list_cards(

@@ -129,6 +129,8 @@ class Event(MemoryRow):
     time_supplied = models.BooleanField()
     recorded_at = models.DateTimeField()
     expires_at = models.DateTimeField(null=True)
+    # False where a card says the same and is searched in its place, or it was withdrawn.
+    indexed = models.BooleanField(default=True, db_default=True)
 
     class Meta:
         indexes = [

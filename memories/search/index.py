@@ -80,7 +80,7 @@ def draft_passages(event: Event) -> list[Draft]:
     everywhere = analyse(event.actor) + date_lexemes(event.occurred_at)
     heading = analyse(" ".join([event.title, *event.tags]))
     drafts = []
-    for text in split(event.content):
+    for text in split(event.content) if event.indexed else ():
         lexemes = (analyse(text) + everywhere + heading)[:_MAX_LEXEMES]
         drafts.append(Draft(text, _tsvector(lexemes), len(lexemes)))
         heading = []

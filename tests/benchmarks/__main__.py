@@ -4,14 +4,14 @@ import argparse
 import sys
 from pathlib import Path
 
-from tests.benchmarks import business, context, corpora, quality, speed, squad
+from tests.benchmarks import business, context, corpora, quality, rules, speed, squad
 from tests.benchmarks.report import hardware
 
 WITHOUT_DATA = {"squad": squad, "business": business}
 
 parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
 parser.add_argument("data", nargs="*", type=Path, help="evaluation files, or folders of them")
-parser.add_argument("--only", choices=["quality", "speed", "context", *WITHOUT_DATA])
+parser.add_argument("--only", choices=["quality", "speed", "context", "rules", *WITHOUT_DATA])
 parser.add_argument(
     "--first", type=int, metavar="N", help="for quality, each set's first N corpora"
 )
@@ -32,6 +32,8 @@ print(f"Measured on {hardware()}.")
 if options.only in (None, "quality"):
     sets = {name: corpora.read_set(file, options.first) for name, file in files.items()}
     quality.run(sets, ablation=not options.no_ablation, peer=options.peer_quality)
+if options.only in (None, "rules"):
+    rules.run({name: corpora.read_set(file, options.first) for name, file in files.items()})
 largest = max(files.values(), key=lambda file: file.stat().st_size)
 if options.only in (None, "speed"):
     speed.run(corpora.read_set(largest), peer=not options.no_peer)

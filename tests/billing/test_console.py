@@ -78,6 +78,7 @@ def test_a_suspended_workspace_is_refused_on_every_front_end(
         refused
     )
     assert outsider.contents() == []
+    assert browser.post("/workspace/new", {"name": "Again"}).status_code == 403
 
     act(staff, WORKSPACES, "restore", workspace)
     assert agent.contents() == ["Kept"]
@@ -144,6 +145,14 @@ def test_no_page_shows_a_tenants_content_or_costs_more_with_more_workspaces(agen
         assert [(x.status_code, "zebra" in x.text) for x in replies] == [(200, False)] * len(pages)
         return len(captured)
 
+    assert staff.get("/admin/accounts/user/?password__startswith=m").status_code == 400
+    assert (
+        staff.get(
+            f"/admin/accounts/apikey/?workspace__id__exact={agent.caller.workspace_id}"
+        ).status_code
+        == 200
+    )
+    assert staff.get(f"{WORKSPACES}?suspended_at__isempty=0").status_code == 200
     queries()
     few = queries()
     Workspace.objects.bulk_create(Workspace(name=f"Team {n}") for n in range(200))

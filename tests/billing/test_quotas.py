@@ -1,12 +1,13 @@
 import re
+import threading
 from collections import Counter
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 from django.test import Client
 
 from awareness.accounts.members import invite
-from awareness.core import sql
 from awareness.workflows import usage
 from awareness.workflows.onboarding import account_for
 from billing import metering, quotas
@@ -166,14 +167,9 @@ def test_32_creations_at_once_never_pass_a_hard_limit(agent, limit, name, room):
 
 @pytest.mark.django_db(transaction=True)
 def test_the_control_without_the_lock_they_pass_it(agent, limit, monkeypatch):
-    class NoLock:
-        @staticmethod
-        def run(*_):
-            sql.run("SELECT pg_sleep(0.2)")
-
+    both_have_counted = threading.Barrier(2, timeout=60)
     limit(memories=2)
-    monkeypatch.setattr(quotas, "sql", NoLock)
-    # Each holds its transaction open after it has counted, as a slow commit would.
-    monkeypatch.setattr("memories.catalog.audit", NoLock.run)
-    replies = at_once([on_own_connection(call) for call in creations(agent, "memories")[:8]])
-    assert sum(each.status_code == 201 for each in replies) > 1
+    monkeypatch.setattr(quotas, "sql", SimpleNamespace(run=lambda *_: []))
+    monkeypatch.setattr("memories.catalog.audit", lambda *_: both_have_counted.wait())
+    replies = at_once([on_own_connection(call) for call in creations(agent, "memories")[:2]])
+    assert [each.status_code for each in replies] == [201, 201]

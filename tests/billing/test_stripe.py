@@ -126,3 +126,19 @@ def test_a_workspace_is_not_deleted_from_under_its_subscription(agent, stripe, c
     deliver(stripe.change(stripe.subscriptions[0], cancel_at_period_end=True))
     assert (plan(agent), "subscription ends" in agent.browser().get("/usage").text) == ("Pro", True)
     assert agent.browser().post("/workspace", {"confirm": "owner"}).status_code == 302
+
+
+def test_a_payment_whose_webhook_is_late_still_counts(agent, stripe, customer):
+    stripe.subscribe(customer, "price_pro")
+    assert agent.browser().post("/workspace", {"confirm": "owner"}).status_code == 409
+    assert choose(agent, "Team").url == f"{stripe.url}/portal/{customer}"
+    assert [each["status"] for each in stripe.sessions.values()] == ["expired"]
+
+
+def test_a_plan_keeps_its_subscribers_when_its_price_changes(agent, stripe, customer):
+    deliver(stripe.subscribe(customer, "price_pro"))
+    Plan.objects.filter(name="Pro").update(stripe_price_id="price_dearer")
+    deliver(stripe.change(stripe.subscriptions[0], status="active"))
+    assert (plan(agent), StripeEvent.objects.exclude(error="").count()) == ("Pro", 0)
+    deliver(stripe.change(stripe.subscriptions[0], price="price_unknown"))
+    assert StripeEvent.objects.exclude(error="").count() == 1

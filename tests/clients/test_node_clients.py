@@ -1,37 +1,13 @@
 """The vendor's setup tool and OpenCode, each in a scratch home and pointed at loopback."""
 
 import json
-import os
 import re
 import subprocess
 from pathlib import Path
 
-import pytest
-
 from tests.support.browser import approve_device
 from tests.support.programs import need
-from tests.support.server import Account, free_port
-
-HERE = Path(__file__).parent
-
-
-@pytest.fixture(scope="session")
-def node_modules():
-    modules = HERE / "node_modules"
-    if not (modules / ".package-lock.json").exists():
-        options = ["--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund"]
-        subprocess.run([need("npm"), "install", *options], cwd=HERE, check=True)
-    return modules
-
-
-@pytest.fixture
-def scratch(tmp_path):
-    (tmp_path / "project").mkdir()
-    # Anything that a client sends elsewhere after all meets a closed port on loopback.
-    nowhere = f"http://127.0.0.1:{free_port()}"
-    proxies = {"HTTP_PROXY": nowhere, "HTTPS_PROXY": nowhere, "NO_PROXY": "127.0.0.1"}
-    env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), **proxies}
-    return {"cwd": tmp_path / "project", "env": env, "stdin": subprocess.DEVNULL, "text": True}
+from tests.support.server import Account
 
 
 def test_the_setup_tool_signs_in_and_configures_the_chosen_memory(server, node_modules, scratch):

@@ -89,7 +89,11 @@ def test_state_and_skills_are_edited_and_a_stale_form_is_refused(agent):
     post(agent, f"skills/{skill}", name="Release", lines="Build")
     assert agent.ok("GET", f"skills/{skill}")["methods"] == [{"step": 1, **steps[0]}]
     post(agent, f"skills/{skill}", lines="Build\r\nTag")
-    assert len(agent.ok("GET", f"skills/{skill}")["methods"]) == 2
+    assert [x.get("tool_hint") for x in agent.ok("GET", f"skills/{skill}")["methods"]] == [
+        "make",
+        None,
+    ]
+    assert post(agent, f"skills/{skill}", lines="Stale", revision="earlier").status_code == 409
 
 
 def test_a_person_overrules_a_holder_only_on_purpose(agent):
@@ -122,3 +126,18 @@ def test_markup():
     )
     assert difference("a <b>", "a c") == "<span>a </span><del>&lt;b&gt;</del><ins>c</ins>"
     assert difference("a b\n" * 9000, "a c\n" * 9000).count("<del>") == 1
+
+
+def test_a_form_saves_what_it_shows(agent):
+    card = agent.card(
+        "Use MySQL for all.", title="Use MySQL", tags=["a, b"], category="risk", mitigation="x"
+    )["id"]
+    assert 'name="title" value="Use MySQL"' in get(agent, f"cards/{card}/edit").text
+    post(agent, f"cards/{card}/edit", title="", summary="Use Postgres.", tags="a, b", mitigation="")
+    saved = agent.ok("GET", f"insights/knowledge-cards/{card}")
+    assert (saved["title"], saved["tags"], saved["mitigation"]) == ("Use Postgres.", ["a, b"], "")
+
+    section = agent.card("By an agent", key="human", tags=["kept"])["id"]
+    assert post(agent, "state", key="human", summary="Unaware", version="").status_code == 409
+    post(agent, "state", key="human", summary="Aware", version=1)
+    assert agent.ok("GET", f"insights/knowledge-cards/{section}")["tags"] == ["kept"]

@@ -1,0 +1,1 @@
+"""Supermemory's API, as a dialect over threads, events and cards."""

@@ -1,0 +1,218 @@
+"""Write documents and conversations, and draw cards from them without a language model.
+
+A short text becomes a card, word for word, and is searched as that card. Call these in a
+transaction, with its Writer.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from awareness.core.errors import Invalid
+from awareness.core.ids import digest, new_id
+from awareness.workflows.forgetting import forget
+from memories import documents
+from memories.documents import PART_CHARS, Document
+from memories.filters import EventFilter
+from memories.knowledge import cards, shelf
+from memories.knowledge.cards import Draft
+from memories.knowledge.origin import Origin, Writer
+from memories.knowledge.standing_rules import find_rules
+from memories.models import Card, CardVersion, Event, Memory, Scope, Thread
+from memories.recording import NewEvent, record_events
+from memories.search.index import SESSION
+from memories.search.splitting import PASSAGE_CHARS, split
+
+# Begins the session of a document that its writer gave no name.
+UNNAMED = "document:"
+DOCUMENT = "document"
+# A document that is only to be searched, and yields no card.
+REFERENCE = "reference"
+PREFERENCE = "personal_preference"
+MOST_RULES_IN_A_TURN = 10
+
+
+@dataclass(frozen=True)
+class NewDocument:
+    text: str
+    name: str = ""
+    title: str = ""
+    metadata: dict[str, Any] = field(default_factory=dict)
+    kind: str = DOCUMENT
+    occurred_at: datetime | None = None
+    source: str = ""
+    pinned: bool = False
+    is_preference: bool = False
+
+
+def add_document(writer: Writer, new: NewDocument) -> int:
+    """Returns its thread. Under a name that is taken, it is the next part or the longer whole."""
+    new = _redacted(writer, new)
+    session = new.name or UNNAMED + digest(new.text, new.metadata, new.kind)[:24]
+    threads = [*_in_session(writer, session).values_list("thread", flat=True)[:1]]
+    known = next(iter(documents.read_threads(writer.memory, threads).values()), None)
+    if known and not new.name and known.text != new.text:
+        # That one has been changed since, and is no longer this text.
+        session, known = UNNAMED + new_id().hex, None
+    if known is None:
+        return _store(writer, session, new)[0].thread_id
+    new = replace(new, metadata=known.first.metadata | new.metadata)
+    if new.text != known.text and new.text.startswith(known.text):
+        return rewrite(writer, known, new)
+    if new.text not in (known.text, known.events[-1].content):
+        _store(writer, session, replace(new, occurred_at=None))
+    relabel(writer, known, new.metadata)
+    return known.thread_id
+
+
+def add_facts(writer: Writer, facts: Sequence[NewDocument]) -> tuple[int | None, list[Card]]:
+    """A card for each, whatever its length, and one document for those that are new."""
+    session, thread_id, saved = UNNAMED + new_id().hex, None, []
+    for fact in (_redacted(writer, each) for each in facts):
+        same = shelf.current_cards(writer.memory).filter(summary=fact.text, metadata=fact.metadata)
+        if card := same.first():
+            if fact.pinned:
+                card = cards.save_card(writer, Draft(updates=str(card.id), pinned=True), Origin())[
+                    0
+                ]
+        else:
+            (event,) = _store(writer, session, fact, as_card=True)
+            thread_id, card = (
+                event.thread_id,
+                shelf.all_cards(writer.memory).get(source_event_id=event.id),
+            )
+        saved.append(card)
+    sources = _events(writer).filter(id__in=[card.source_event_id for card in saved])
+    return thread_id or sources.values_list("thread", flat=True).first(), saved
+
+
+def add_turns(writer: Writer, name: str, turns: Sequence[NewEvent]) -> int | None:
+    """Clients send the new turns alone, or the whole transcript each time."""
+    turns = [replace(x, content=writer.redactor.text(x.content), session_id=name) for x in turns]
+    session = _in_session(writer, name).order_by("-occurred_at", "-id")
+    said = [(turn.actor, turn.content) for turn in turns]
+    stored = list(session.values_list("actor", "content")[: len(turns)])[::-1]
+    known = next(n for n in range(len(stored), -1, -1) if said[:n] == stored[len(stored) - n :])
+    # A user who writes twice before an answer sends the previous answer twice.
+    if not known and len(said) > 1 and said[0][0] == "assistant":
+        known = int(
+            said[0] == session.filter(actor="assistant").values_list("actor", "content").first()
+        )
+
+    fresh = turns[known:]
+    receipt = record_events(writer.caller, writer.memory, fresh, collapse=False)
+    for turn, event_id in zip(fresh, receipt.ids, strict=True):
+        for rule in find_rules(turn.content)[:MOST_RULES_IN_A_TURN] if turn.actor == "user" else ():
+            _keep_rule(writer, rule, turn, UUID(event_id))
+    return session.values_list("thread", flat=True).first()
+
+
+def rewrite(writer: Writer, document: Document, new: NewDocument) -> int:
+    """Replace its text, and the cards that were drawn from it."""
+    old = [str(each) for each in _in_thread(writer, document).values_list("id", flat=True)]
+    session = document.first.session_id or rename(writer, document, UNNAMED + new_id().hex)
+    # First, so that the thread is never empty and keeps its id.
+    _store(
+        writer,
+        session,
+        _redacted(writer, replace(new, occurred_at=new.occurred_at or document.created_at)),
+    )
+    forget(writer.caller, writer.memory, EventFilter(ids=old))
+    return document.thread_id
+
+
+def relabel(writer: Writer, document: Document, metadata: dict[str, Any]) -> None:
+    metadata, events = writer.redactor.json(metadata), _in_thread(writer, document)
+    if events.exclude(metadata=metadata).update(metadata=metadata, recorded_at=timezone.now()):
+        for card in cards_from(writer.memory, events).filter(live=True):
+            cards.save_card(writer, Draft(updates=str(card.id), metadata=metadata), Origin())
+
+
+def rename(writer: Writer, document: Document, name: str) -> str:
+    if name != document.first.session_id:
+        if _in_session(writer, name).exists():
+            raise Invalid("customId: another document has it.")
+        events, workspace_id = _in_thread(writer, document), writer.memory.workspace_id
+        for derived in (Card, CardVersion):
+            drawn = derived.objects.of(workspace_id).filter(source_event_id__in=events.values("id"))
+            drawn.update(session_id=name)
+        events.update(session_id=name)
+        thread = Thread.objects.of(workspace_id).filter(id=document.thread_id)
+        thread.update(key=SESSION + name, last_at=document.updated_at)
+    return name
+
+
+def delete_threads(writer: Writer, thread_ids: Sequence[int]) -> None:
+    ids = _events(writer).filter(thread__in=thread_ids).values_list("id", flat=True)
+    if chosen := EventFilter(ids=[*map(str, ids)]):
+        forget(writer.caller, writer.memory, chosen)
+
+
+def cards_from(memory: Memory, events: QuerySet[Event]) -> QuerySet[Card]:
+    versions = CardVersion.objects.of(memory.workspace_id)
+    drawn = versions.filter(source_event_id__in=events.values("id")).values("card")
+    return shelf.all_cards(memory).filter(id__in=drawn)
+
+
+def _store(writer: Writer, session: str, new: NewDocument, *, as_card: bool = False) -> list[Event]:
+    as_card = as_card or (len(new.text) <= PASSAGE_CHARS and new.kind == DOCUMENT)
+    parts = [
+        NewEvent(
+            part,
+            title=new.title,
+            metadata=new.metadata,
+            scope=Scope.KNOWLEDGE,
+            event_type=new.kind,
+            source=new.source,
+            session_id=session,
+            occurred_at=new.occurred_at,
+            # Or a dated text that was once replaced could never be put back.
+            external_id=f"{UNNAMED}{new_id().hex}" if new.occurred_at else "",
+            indexed=not as_card,
+        )
+        for part in ([new.text] if len(new.text) <= PART_CHARS else split(new.text, PART_CHARS))
+    ]
+    ids = record_events(writer.caller, writer.memory, parts, collapse=False).ids
+    if as_card:
+        draft = Draft(
+            summary=new.text,
+            metadata=new.metadata,
+            category=PREFERENCE if new.is_preference else None,
+            pinned=new.pinned,
+            # Two documents with one text each keep a card, since either may be deleted.
+            external_id=f"{UNNAMED}{ids[0]}",
+        )
+        origin = Origin(session, source_event_id=UUID(ids[0]), occurred_at=new.occurred_at)
+        cards.save_card(writer, draft, origin)
+    return list(_events(writer).filter(id__in=ids).defer("content"))
+
+
+def _keep_rule(writer: Writer, rule: str, turn: NewEvent, event_id: UUID) -> None:
+    preferences = shelf.current_cards(writer.memory).filter(category=PREFERENCE)
+    wording = rule.rstrip(".! ")
+    if not any(preferences.filter(summary__iexact=wording + end) for end in ("", ".", "!")):
+        draft = Draft(summary=rule, category=PREFERENCE, metadata=turn.metadata)
+        cards.save_card(writer, draft, Origin(turn.session_id, source_event_id=event_id))
+
+
+def _redacted(writer: Writer, new: NewDocument) -> NewDocument:
+    """Before it is compared with what is stored, or cut where a secret might lie."""
+    text, metadata = writer.redactor.json([new.text.strip(), new.metadata])
+    return replace(new, text=text, metadata=metadata)
+
+
+def _events(writer: Writer) -> QuerySet[Event]:
+    return EventFilter().apply(writer.memory)
+
+
+def _in_session(writer: Writer, session: str) -> QuerySet[Event]:
+    return _events(writer).filter(session_id=session)
+
+
+def _in_thread(writer: Writer, document: Document) -> QuerySet[Event]:
+    return _events(writer).filter(thread=document.thread_id)

@@ -1,0 +1,212 @@
+"""Every route and tool, with what to send it. "<name>" stands for an id."""
+
+from awareness.mcp.tools import TOOLS
+from tests.support.api import CARDS
+
+SHARED_TEXT = "release key rotation"
+MEMORY = "api/v1/memories/<memory_id>"
+QUERY = {"query": SHARED_TEXT}
+CARD = f"{MEMORY}/{CARDS}/<card_id>"
+SKILL = f"{MEMORY}/skills/<skill_id>"
+TASK = f"{MEMORY}/insights/action-items/<task_id>"
+LISTINGS = [
+    *(f"insights/{each}" for each in ("action-items", "flags", "reviews", "risks")),
+    *(CARDS, "agents", "agents/prompt", "graph/entities", "rules", "skills", "users"),
+]
+EVERY_ID = {"ids": [f"<{each}_id>" for each in ("event", "card", "skill", "task", "entity")]}
+
+# Each method of each route that knows its caller, with the bodies to try. "<name>" is an id.
+API = {
+    ("GET", "api/v1/memories"): [None],
+    ("POST", "api/v1/memories"): [{"name": "x", "workspace_id": "<workspace_id>"}],
+    ("GET", MEMORY): [None],
+    ("PATCH", MEMORY): [{"name": "renamed"}],
+    ("DELETE", MEMORY): [None],
+    ("GET", f"{MEMORY}/content"): [None],
+    ("POST", f"{MEMORY}/content"): [{"content": "x"}],
+    ("POST", f"{MEMORY}/content/delete"): [EVERY_ID],
+    ("GET", f"{MEMORY}/content/<event_id>"): [None],
+    ("DELETE", f"{MEMORY}/content/<event_id>"): [None],
+    ("GET", f"{MEMORY}/context"): [None],
+    ("POST", f"{MEMORY}/insights/submit"): [
+        {"knowledge_cards": [{"summary": "x", "action": "update:<card_id>"}]},
+        {"knowledge_cards": [{"summary": "x", "supersedes": "<card_id>"}]},
+        {"completed_tasks": [{"task_id": "<task_id>"}]},
+        {"action_items": [{"title": "x", "depends_on": ["<task_id>"]}]},
+        {"skills": [{"name": "x", "summary": "x", "source_card_ids": ["<card_id>"]}]},
+    ],
+    **{("GET", f"{MEMORY}/{listing}"): [None] for listing in LISTINGS},
+    ("POST", f"{MEMORY}/{CARDS}"): [{"summary": SHARED_TEXT, "supersedes": "<card_id>"}],
+    ("GET", CARD): [None],
+    ("PATCH", CARD): [{"title": "x"}],
+    ("DELETE", CARD): [None],
+    ("GET", f"{CARD}/history"): [None],
+    ("POST", f"{CARD}/restore"): [None],
+    ("PATCH", f"{CARD}/supersede"): [{}, {"superseded_by": "<newer_id>"}],
+    ("POST", f"{MEMORY}/insights/reviews/<review_id>/dismiss"): [None],
+    ("GET", TASK): [None],
+    ("PATCH", TASK): [
+        {"status": "done"},
+        {"status": "claimed"},
+        {"status": "doing", "expect_status": "claimed"},
+        {"title": "x", "depends_on": ["<other_task_id>"]},
+    ],
+    ("DELETE", TASK): [None],
+    ("GET", f"{TASK}/history"): [None],
+    ("POST", f"{MEMORY}/insights/action-items"): [{"title": "x", "depends_on": ["<task_id>"]}],
+    ("POST", f"{MEMORY}/insights/action-items/claim"): [{}],
+    ("GET", f"{MEMORY}/events/stream"): [None],
+    ("POST", f"{MEMORY}/skills"): [{"name": SHARED_TEXT, "summary": "x"}],
+    ("GET", SKILL): [None],
+    ("PATCH", SKILL): [{"pinned": True}],
+    ("DELETE", SKILL): [None],
+    ("POST", f"{SKILL}/apply"): [None],
+    ("POST", f"{SKILL}/use"): [None],
+    ("GET", f"{MEMORY}/graph/entities/<entity_id>/neighbors"): [None],
+    ("POST", f"{MEMORY}/chat"): [QUERY],
+    ("POST", f"{MEMORY}/detect-role"): [QUERY],
+    ("POST", f"{MEMORY}/upload_file"): [None],
+    ("GET", f"{MEMORY}/upload_jobs/<job_id>"): [None],
+    ("GET", "api/v1/jobs/<job_id>"): [None],
+    ("GET", "api/v1/users/me"): [None],
+    ("POST", "api/v1/insights/memory"): [{"memory_id": "<memory_id>", **QUERY}],
+    ("POST", f"{MEMORY}/retrieve"): [QUERY, {}, {"ids": ["<event_id>", "<card_id>"]}],
+    ("GET", f"{MEMORY}/timeline"): [None],
+    ("POST", "api/v1/mcp/events"): [{"memory_id": "<memory_id>", "content": "x"}],
+    ("POST", "api/v1/mcp/events/batch"): [{"memory_id": "<memory_id>", "steps": ["x"]}],
+    ("POST", "api/v1/wizard/memory_designer"): [{}],
+    ("GET", "api/v1/apikeys"): [None],
+    ("POST", "api/v1/apikeys"): [{"memory_id": "<memory_id>"}],
+    ("DELETE", "api/v1/apikeys/<key_id>"): [None],
+}
+TOOL_ARGUMENTS = {
+    "awareness_init": [QUERY],
+    "awareness_recall": [QUERY, {}, {"ids": ["<event_id>", "<card_id>"]}],
+    "awareness_record": [{"content": "x"}, {"task_id": "<task_id>", "status": "done"}],
+    "awareness_card": [
+        *({"action": each, "id": "<card_id>"} for each in ("get", "pin", "supersede", "restore")),
+        {"id": "<card_id>", "title": "x"},
+        {"action": "dismiss", "id": "<review_id>"},
+    ],
+    "awareness_forget": [{"ids": ["<card_id>"]}],
+    "awareness_apply_skill": [{"skill_id": "<skill_id>"}],
+    "awareness_mark_skill_used": [{"skill_id": "<skill_id>"}],
+    "awareness_get_agent_prompt": [{"role": "lead"}],
+    "awareness_task_board": [{}],
+    "awareness_task": [
+        {"action": "next"},
+        {"action": "get", "task_id": "<task_id>"},
+        {"action": "create", "tasks": [{"title": "x", "depends_on": ["<task_id>"]}]},
+        {"task_id": "<task_id>", "status": "claimed"},
+    ],
+    "awareness_squad_guide": [{}],
+    "__awareness_workflow__": [{}],
+    "awareness_lookup": [
+        {"type": kind} for kind in TOOLS["awareness_lookup"].arguments().fields["type"].choices
+    ],
+}
+QUERIES = {
+    "context": f"?query={SHARED_TEXT}",
+    "prompt": "?agent_role=lead",
+    "stream": "?last_event_id=0",
+    "search": f"?q={SHARED_TEXT}",
+    "session": "?id=same",
+}
+MCP = ["mcp", "k/<token>/localhost/mcp"]
+TAGGED = {"containerTag": "<memory_id>"}
+DOCUMENT = "v3/documents/<document_id>"
+NAMESPACE = "ns/<namespace>"
+SUPERMEMORY = {
+    **{
+        ("POST", x): [{**TAGGED, "q": SHARED_TEXT}]
+        for x in ("v4/profile", "v4/search", "v3/search")
+    },
+    **{("POST", x): [TAGGED] for x in ("v4/memories/list", "v3/documents/list")},
+    ("POST", "v4/conversations"): [
+        {**TAGGED, "conversationId": "same", "messages": [{"role": "user", "content": "x"}]}
+    ],
+    ("POST", "v4/memories"): [{**TAGGED, "memories": [{"content": "x"}]}],
+    ("PATCH", "v4/memories"): [{**TAGGED, "id": "<card_id>", "newContent": "x"}],
+    ("DELETE", "v4/memories"): [{**TAGGED, "id": x} for x in ("<card_id>", "<event_id>")],
+    ("POST", "v3/documents"): [{**TAGGED, "content": "x", "customId": "same"}],
+    ("POST", "v3/documents/batch"): [{**TAGGED, "documents": ["x"]}],
+    ("POST", "v3/documents/file"): [None],
+    ("DELETE", "v3/documents/bulk"): [TAGGED, {"ids": ["<document_id>"]}],
+    ("GET", DOCUMENT): [None],
+    ("PATCH", DOCUMENT): [{"content": "x"}],
+    ("DELETE", DOCUMENT): [None],
+    ("GET", "v3/container-tags/<tag>"): [None],
+    ("PATCH", "v3/container-tags/<tag>"): [{"entityContext": "x"}],
+    **{("GET", x): [None] for x in ("v3/settings", "v3/documents/processing")},
+    ("PATCH", "v3/settings"): [{}],
+    ("POST", "v3/connections/list"): [{}],
+    ("POST", f"{NAMESPACE}/document"): [{"content": "x"}],
+    **{("POST", f"{NAMESPACE}/{x}"): [QUERY] for x in ("search", "profile", "list/<kind>")},
+    ("DELETE", f"{NAMESPACE}/memories"): [{"ids": ["<card_id>"]}],
+    ("DELETE", f"{NAMESPACE}/memories/semantic"): [{**QUERY, "dryRun": True}],
+}
+IN_WORKSPACE = {"workspace": "<workspace_id>"}
+HOME = "memories/<memory_id>"
+READ_ONLY_PAGES = [
+    *(
+        "",
+        "audit",
+        "usage",
+        "usage.csv",
+        HOME,
+        f"{HOME}/graph/<entity_id>",
+        f"{HOME}/cards/<card_id>",
+    ),
+    *(f"{HOME}/{each}" for each in ("backlog", "connect/status", "search", "timeline", "preview")),
+    *(f"{HOME}/{each}" for each in ("board", "board/columns", "board/stream", "tasks/<task_id>")),
+    *(f"{HOME}/{each}" for each in ("cards", "risks", "flags", "skills", "graph")),
+]
+# Each route's forms. None is a GET.
+PAGES = {
+    **{route: [None] for route in READ_ONLY_PAGES},
+    "memories": [None, {**IN_WORKSPACE, "name": "x"}],
+    "workspace": [None, {**IN_WORKSPACE, "name": "x"}],
+    "workspace/new": [None, {"name": "x"}],
+    "workspace/switch": [IN_WORKSPACE],
+    "keys": [None, {**IN_WORKSPACE, "name": "x", "access": "full", "memory_id": "<memory_id>"}],
+    "keys/<key_id>/revoke": [IN_WORKSPACE],
+    "members": [None],
+    "members/invite": [{**IN_WORKSPACE, "role": "admin"}],
+    "members/invitations/<invitation_id>": [IN_WORKSPACE],
+    "members/<member_id>": [{**IN_WORKSPACE, "role": "viewer"}],
+    "cli-auth": [{"code": "<code>", "memory": "<member_id>:<memory_id>", "decision": "show_key"}],
+    f"{HOME}/connect": [None, IN_WORKSPACE],
+    f"{HOME}/settings": [None, {"name": "x"}, {"confirm": "Default"}],
+    f"{HOME}/tasks/new": [None, {"title": "x", "depends_on": "<task_id>"}],
+    f"{HOME}/tasks/<task_id>/edit": [None, {"title": "x"}],
+    f"{HOME}/tasks/<task_id>/change": [{"status": "done"}, {"attest": ""}, {"delete": ""}],
+    f"{HOME}/session": [None, {"id": "same"}],
+    f"{HOME}/events/<event_id>": [None, {"delete": ""}],
+    f"{HOME}/cards/new": [None, {"summary": "x", "supersedes": "<card_id>"}],
+    f"{HOME}/cards/<card_id>/edit": [None, {"summary": "x"}],
+    f"{HOME}/cards/<card_id>/change": [
+        *({"action": each} for each in ("pin", "restore", "delete")),
+        {"action": "supersede", "by": "<newer_id>"},
+    ],
+    f"{HOME}/reviews": [None, {"review": "<review_id>"}],
+    f"{HOME}/skills/<skill_id>": [None, {"pinned": "true"}, {"delete": ""}],
+    f"{HOME}/state": [None, {"key": "today", "summary": "x"}],
+}
+# These take no id: they hold no tenant's data, or a secret in the request is the whole of it.
+NO_IDS = {
+    "api/openapi.json",
+    "api/docs",
+    "healthz",
+    "health",
+    "readyz",
+    "k/<token>/localhost/",
+    "k/<token>/localhost/healthz",
+    "api/v1/auth/device/init",
+    "api/v1/auth/device/poll",
+    "login/<secret>",
+    "invitations/<secret>",
+    "billing/stripe",
+    "^(?:v3|v4|ns|organization|connectors)(?:/|$)",
+    # Its one id is a plan's. tests/billing has who may call it.
+    "usage/pay",
+}

@@ -8,6 +8,7 @@ from typing import Any
 
 from awareness.core import shutdown
 from awareness.protocol.holding import Hold
+from awareness.spool import Spool
 from squads.watching import Watch, Watcher
 
 Message = dict[str, Any]
@@ -71,16 +72,29 @@ async def _stream(
 async def _ask(ask: Ask, repeated: Watch | None, send: Send | None) -> tuple[Hold, list[Message]]:
     """A final answer goes straight to `send`. Any other is returned."""
     hold, kept = Hold(repeated), []
+    spools: list[Spool] = []
 
     async def relay(message: Message) -> None:
-        if message["type"] == "http.response.start" and message["status"] != 200:
+        starting = message["type"] == "http.response.start"
+        if starting and message["status"] != 200:
             hold.watch = None
         if hold.watch:
             kept.append(message)
+        elif spools:
+            spools[0].add(message)
+        elif send and hold.spool:
+            spools.append(Spool(message, send))
         elif send:
             await send(message)
 
-    await ask(hold, relay)
+    try:
+        await ask(hold, relay)
+        for spool in spools:
+            await spool.sending
+    finally:
+        # If the view failed half-way, the client must see the download cut off.
+        for spool in spools:
+            spool.sending.cancel()
     return hold, kept
 
 

@@ -1,11 +1,13 @@
 """Take events out of the record and of the index, leaving tombstones with no content."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from uuid import UUID
+
+from django.utils import timezone
 
 from awareness.core import sql
 from billing import metering
-from memories.models import Memory
+from memories.models import Memory, Tombstone
 from memories.search import index
 
 _BURY = """
@@ -40,3 +42,10 @@ def remove_events(memory: Memory, event_ids: Sequence[UUID]) -> None:
         threads = sql.run(_BURY, [event_ids])
         sql.run(_TIDY_THREADS, {"threads": sql.bigints(thread for thread, _ in threads)})
         metering.count_growth(memory.workspace_id, memory.id, -sum(size for _, size in threads))
+
+
+def bury(memory: Memory, ids: Iterable[UUID]) -> None:
+    home = {"workspace_id": memory.workspace_id, "memory": memory, "deleted_at": timezone.now()}
+    Tombstone.across_tenants.bulk_create(
+        (Tombstone(id=x, **home) for x in ids), ignore_conflicts=True
+    )

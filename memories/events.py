@@ -6,6 +6,7 @@ from itertools import accumulate
 from typing import Any
 
 from django.db.models import Count, Max, Q, QuerySet, Sum
+from django.db.models.fields.json import KT
 from django.db.models.functions import Left, Substr, TruncDate
 from django.utils import timezone
 
@@ -93,6 +94,26 @@ def place_in_session(memory: Memory, event: Event) -> int:
     session = EventFilter(matches=[("session_id", [event.session_id])]).apply(memory)
     at = event.occurred_at
     return session.filter(Q(occurred_at__lt=at) | Q(occurred_at=at, id__lt=event.id)).count()
+
+
+def around(memory: Memory, event: Event, turns: int) -> list[Event]:
+    """The event, with that many of its session on each side, in order."""
+    if not event.session_id or event.kind != Kind.EVENT:
+        return [event]
+    place, session = (
+        place_in_session(memory, event),
+        EventFilter(matches=[("session_id", [event.session_id])]),
+    )
+    start = max(place - turns, 0)
+    return list_events(
+        memory, session, limit=place + turns + 1 - start, offset=start, oldest_first=True
+    )
+
+
+def journal_topics(memory: Memory) -> QuerySet[Any, Any]:
+    """Each with the number of its entries, the most written about first."""
+    entries = EventFilter(where=Q(metadata__has_key="topic")).apply(memory)
+    return entries.values_list(KT("metadata__topic")).annotate(count=Count("*")).order_by("-count")
 
 
 def newest_checkpoint(memory: Memory, chosen: EventFilter, agent_role: str) -> Event | None:

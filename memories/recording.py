@@ -14,6 +14,7 @@ from django.utils import timezone
 from awareness.accounts.callers import Caller, Right
 from awareness.core import sql
 from awareness.core.courtesy import giving_way
+from awareness.core.ids import new_id
 from awareness.core.redaction import Redactor
 from billing import metering
 from memories import locks, repeats
@@ -49,6 +50,9 @@ class NewEvent:
     external_id: str = ""
     occurred_at: datetime | None = None
     indexed: bool = True
+    # Only for an event that is put back from an archive.
+    id: UUID | None = None
+    recorded_at: datetime | None = None
 
 
 class Outcome(StrEnum):
@@ -110,11 +114,37 @@ def record_events(
     return Receipt(ids, list(outcomes), dict(redactor.found), notice)
 
 
+def lengthen_events(memory: Memory, again: Sequence[NewEvent]) -> set[str]:
+    """Where a stored event's text is only the start of the new one. Hold the whole memory's lock.
+
+    Returns the external ids of those that grew.
+    """
+    sent, grown = {each.external_id: each.content for each in again}, set()
+    stored = Event.objects.of(memory.workspace_id).filter(memory=memory).exclude(external_id="")
+    for event in stored.filter(external_id__in=sent):
+        if sent[event.external_id] == event.content:
+            continue
+        content = Redactor(secrets=memory.redact_secrets).text(sent[event.external_id])
+        if content != event.content and content.startswith(event.content):
+            metering.count_growth(
+                memory.workspace_id, memory.id, len(content.encode()) - event.size
+            )
+            index.remove_passages(memory, [event.id])
+            event.content, event.size = content, len(content.encode())
+            drafts = {event.id: index.draft_passages(event)}
+            index.place_in_threads(memory, [event], drafts)
+            index.add_passages(memory, [event], drafts)
+            event.save(update_fields=["content", "size"])
+            grown.add(event.external_id)
+    return grown
+
+
 def _build(
     caller: Caller, memory: Memory, new: NewEvent, redactor: Redactor, now: datetime
 ) -> Event:
     content = redactor.text(new.content)
     return Event(
+        id=new.id or new_id(),
         workspace_id=memory.workspace_id,
         memory_id=memory.id,
         content=content,
@@ -134,7 +164,7 @@ def _build(
         key_id=caller.key_id,
         occurred_at=new.occurred_at or now,
         time_supplied=new.occurred_at is not None,
-        recorded_at=now,
+        recorded_at=new.recorded_at or now,
         indexed=new.indexed,
     )
 

@@ -73,23 +73,24 @@ class Ledger:
         return True
 
     def log(self, task: Task, action: str, **fields: Any) -> None:
-        self.state.last_entry += 1
-        if task.ready:
-            self.state.last_ready = self.state.last_entry
         fields.setdefault("actor_id", self.caller.actor_id if self.caller else None)
-        self._entries.append(
-            Entry(
-                workspace_id=self.memory.workspace_id,
-                memory_id=self.memory.id,
-                number=self.state.last_entry,
-                task_id=task.id,
-                action=action,
-                status=task.status,
-                claim=task.claims,
-                created_at=self.state.now,
-                **fields,
-            )
+        entry = Entry(
+            workspace_id=self.memory.workspace_id,
+            memory_id=self.memory.id,
+            task_id=task.id,
+            action=action,
+            status=task.status,
+            claim=task.claims,
+            created_at=self.state.now,
+            **fields,
         )
+        self.append(task, entry)
+
+    def append(self, task: Task, entry: Entry) -> None:
+        entry.number = self.state.last_entry = self.state.last_entry + 1
+        if task.ready:
+            self.state.last_ready = entry.number
+        self._entries.append(entry)
 
     def end_lapsed_leases(self) -> None:
         for task in self.tasks.filter(lease_expires_at__lte=self.state.now):

@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from awareness.core.limits import LABEL_CHARS
 from memories.models import DerivedRow, MemoryRow
 
 # Unfinished tasks by priority and age, then the finished, the latest first.
@@ -34,6 +35,8 @@ class Task(DerivedRow):
     priority = models.SmallIntegerField(choices=Priority, default=Priority.MEDIUM)
     # Stored for the clients that send it. It grants and hides nothing.
     visibility = models.TextField(default="")
+    # How long a worker lets its agent run. With 0, that is up to the worker.
+    timeout_seconds = models.IntegerField(default=0)
     # Rises with each edit, but not with a move.
     version = models.IntegerField(default=1)
     # The keys and members that have changed what the task asks for.
@@ -145,4 +148,54 @@ class Entry(MemoryRow):
         ]
         constraints = [
             models.UniqueConstraint(fields=["memory", "number"], name="one_entry_per_number")
+        ]
+
+
+class Schedule(DerivedRow):
+    """Puts a task on the board when it is due, on behalf of whoever saved it last."""
+
+    name = models.CharField(max_length=LABEL_CHARS)
+    title = models.TextField()
+    detail = models.TextField(default="")
+    priority = models.SmallIntegerField(choices=Task.Priority, default=Task.Priority.MEDIUM)
+    timeout_seconds = models.IntegerField(default=600)
+    # It has a cron expression or, to run once, a time.
+    cron = models.TextField(default="")
+    run_at = models.DateTimeField(null=True)
+    timezone = models.TextField(default="UTC")
+    paused = models.BooleanField(default=False)
+    # Why the server paused it.
+    reason = models.TextField(default="")
+    member_id = models.UUIDField()
+    next_run_at = models.DateTimeField(null=True, db_index=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["memory", "name"], name="one_schedule_per_name")
+        ]
+
+
+class Run(MemoryRow):
+    class Outcome(models.TextChoices):
+        # Its task is on the board.
+        POSTED = "posted"
+        # The task of the run before it was unfinished.
+        SKIPPED = "skipped"
+        REFUSED = "refused"
+        DONE = "done"
+        FAILED = "failed"
+        DELETED = "deleted"
+
+    schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="+", db_index=False)
+    due_at = models.DateTimeField()
+    outcome = models.CharField(max_length=8, choices=Outcome)
+    task_id = models.UUIDField(null=True)
+    flagged = models.BooleanField(default=False)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["memory"], condition=Q(outcome="posted"), name="run_unsettled")
+        ]
+        constraints = [
+            models.UniqueConstraint(fields=["schedule", "due_at"], name="one_run_when_due")
         ]

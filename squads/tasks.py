@@ -1,9 +1,10 @@
 from celery import shared_task
 from django.db.models.functions import Now
+from django.utils import timezone
 
 from awareness.core.errors import NotFound
 from memories.models import Memory
-from squads import board
+from squads import board, firing
 from squads.models import Task
 
 
@@ -16,3 +17,8 @@ def end_lapsed_leases() -> None:
             board.settle(memory)
         except NotFound:
             continue
+
+
+@shared_task
+def fire_schedules() -> None:
+    firing.fire_due(timezone.now())

@@ -7,13 +7,14 @@ from types import SimpleNamespace
 import pytest
 from django.core.management import call_command
 from django.db import transaction
+from django.http import HttpResponse
 from django.urls import URLResolver, get_resolver
 
 from awareness.accounts.members import find_invitation, invite
 from awareness.accounts.models import ApiKey
 from awareness.core.redis import redis_client
 from memories.models import Event
-from tests.support.api import Agent, embed_everything, send, tool_call, whole_database
+from tests.support.api import Agent, embed_everything, send, tool_call, unzipped, whole_database
 from tests.support.isolation_cases import (
     API,
     MCP,
@@ -64,6 +65,8 @@ def furnish(agent, mark):
         user_id=mark,
     )
     agent.ok("PATCH", "", {"config": {"agent_profiles": [{"key": "lead", "identity": mark}]}})
+    agent.ok("PUT", "pages/people/same", {"content": mark})
+    agent.record(mark, topic="same")
     embed_everything()
     return {
         "card_id": stored["card_ids"][0],
@@ -75,6 +78,7 @@ def furnish(agent, mark):
         "entity_id": agent.ok("GET", "graph/entities")["entities"][0]["id"],
         "invitation_id": str(find_invitation(invite(agent.caller, "member").rpartition("/")[2]).id),
         "document_id": f"doc_{Event.across_tenants.get(id=event).thread_id}",
+        "schedule_id": agent.ok("POST", "schedules", {"title": mark, "cron": "@daily"})["id"],
         "job_id": event,
         "workspace_id": str(agent.caller.workspace_id),
         "member_id": str(agent.caller.member_id),
@@ -95,6 +99,7 @@ def fill(template, ids):
 
 
 def api_case(method, route, body):
+    route = route.replace("<page>", "people/same")
     if route.endswith("file"):
         return lambda agent, ids: agent.upload("a.md", b"x", f"/{fill(route, ids)}")
     query = QUERIES.get(route.rpartition("/")[2], "")
@@ -178,6 +183,8 @@ def attempt(name, agent, ids, *, unharmed):
     with transaction.atomic():
         before = rows_of(unharmed)
         response = CASES[name](agent, ids)
+        if response.streaming:
+            response = HttpResponse(str(unzipped(response) | {"manifest.json": ""}))
         assert rows_of(unharmed) == before
         transaction.set_rollback(True)
     return response
@@ -216,7 +223,8 @@ def test_the_case_works_for_its_owner_and_shows_no_other_memory(world, db, name)
 
 
 IN_A_MEMORY = [
-    f"{each}_id" for each in ("event", "card", "skill", "task", "entity", "review", "other_task")
+    f"{each}_id"
+    for each in ("event", "card", "skill", "task", "entity", "review", "other_task", "schedule")
 ]
 
 
@@ -240,7 +248,7 @@ def test_a_viewer_can_read_and_cannot_write_whatever_they_post(world, db, name):
         assert {*ApiKey.across_tenants.filter(member=ids["member_id"]).values_list("access")} == {
             ("read",)
         }
-    elif posted:
+    elif posted and "/export" not in name:
         response = attempt(name, viewer, world.own, unharmed=world.own["workspace_id"])
         assert response.status_code in (403, 404)
     else:

@@ -2,6 +2,8 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -48,26 +50,38 @@ class Connection:
         self, method: str, path: str, body: Any = None, *, allow: int = 0, seconds: float = 60
     ) -> Any:
         """`allow` names one failing status whose body is an answer all the same."""
+        with self.opened(method, path, body, allow=allow, seconds=seconds) as response:
+            return self._json(response)
+
+    @contextmanager
+    def opened(
+        self, method: str, path: str, body: Any = None, *, allow: int = 0, seconds: float = 60
+    ) -> Iterator[httpx.Response]:
+        """A reply that has not been read yet."""
         try:
-            response = _client(self.origin).request(
+            with _client(self.origin).stream(
                 method,
                 self.origin + path,
                 content=None if body is None else json.dumps(body),
                 headers={"Authorization": f"Bearer {self.api_key}"} if self.api_key else {},
                 timeout=seconds,
-            )
-            reply = response.json()
+            ) as response:
+                if not (response.is_success or response.status_code == allow):
+                    reply, status = self._json(response), response.status_code
+                    detail = reply.get("detail") if isinstance(reply, dict) else None
+                    raise Refused(status, detail or f"The server said {status}.")
+                yield response
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise Unreachable(
                 f"Cannot reach {self.origin} ({type(error).__name__}). Is `awareness up` running?"
             ) from None
+
+    def _json(self, response: httpx.Response) -> Any:
+        try:
+            return json.loads(response.read())
         except ValueError:
             # Or a proxy answers for one that is down.
             raise Unreachable(f"{self.origin} is not an Awareness server.") from None
-        if response.is_success or response.status_code == allow:
-            return reply
-        detail = reply.get("detail") if isinstance(reply, dict) else None
-        raise Refused(response.status_code, detail or f"The server said {response.status_code}.")
 
 
 @cache

@@ -86,6 +86,12 @@ def _write_knowledge(lead: Connection, sample: dict[str, Any]) -> None:
         "relations": [dict(zip(ends, each, strict=True)) for each in sample["relations"]],
     }
     lead.call("POST", f"{lead.memory_path}/insights/submit", {**insights, "agent_role": "lead"})
+    for path, text in sample["pages"].items():
+        lead.call("PUT", f"{lead.memory_path}/pages/{path}", {"content": text})
+    for entry in sample["journal"]:
+        lead.call("POST", f"{lead.memory_path}/journal", {**entry, "agent_role": "lead"})
+    # Paused, or a worker would be set to work on a project that is made up.
+    lead.call("POST", f"{lead.memory_path}/schedules", {"routine": "morning-prep", "paused": True})
 
 
 def _work_on_tasks(squad: Squad, tasks: list[dict[str, Any]]) -> None:

@@ -1,6 +1,7 @@
 """The `awareness` command. Imports wait until a command runs, so that each starts quickly."""
 
 import sys
+from pathlib import Path
 from typing import Annotated, Literal
 from uuid import UUID
 
@@ -175,6 +176,34 @@ def create_key(name: str, as_json: AsJson = False) -> None:
     from awareness.cli.connect import print_new_key
 
     print_new_key(name, as_json=as_json)
+
+
+@app.command("import")
+def import_history(
+    path: Annotated[Path, typer.Argument(exists=True, help="A file or a folder.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, and store nothing.")] = False,
+    timezone: Annotated[
+        str | None,
+        typer.Option(show_default="this machine's", help="For schedules, and for dates in notes."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Bring in agents' transcripts, a Macrodata folder, Markdown notes or an export."""
+    from awareness.cli.transfer import import_path
+
+    import_path(path, timezone, dry_run=dry_run, as_json=as_json)
+
+
+@app.command()
+def export(
+    path: Annotated[
+        Path | None, typer.Argument(help="Defaults to a new file in this folder.")
+    ] = None,
+) -> None:
+    """Download all that the memory holds, as one ZIP."""
+    from awareness.cli.transfer import export_to
+
+    export_to(path)
 
 
 @app.command()

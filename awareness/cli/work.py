@@ -152,7 +152,8 @@ class Worker:
 
     def _run_agent(self, claim: Claim) -> Report:
         options = self.options
-        deadline = time.monotonic() + options.timeout
+        timeout = min(options.timeout, claim.reply["task"].get("timeout_seconds", options.timeout))
+        deadline = time.monotonic() + timeout
         try:
             with agents.running(options.command, claim.reply, options.role) as agent:
                 while not (ended := agent.has_ended(0.1)) and time.monotonic() < deadline:
@@ -166,7 +167,7 @@ class Worker:
             return {"status": "failed", "reason": f"The agent did not start: {error.strerror}."}
         if ended and (code := agent.process.returncode) == 0:
             return {"status": "done", "result": agent.stdout.tail()}
-        reason = f"The agent exited with {code}." if ended else f"Timed out at {options.timeout} s."
+        reason = f"The agent exited with {code}." if ended else f"Timed out at {timeout} s."
         output = "\n".join(filter(None, [agent.stdout.tail(), agent.stderr.tail()]))
         return {"status": "failed", "reason": reason, "result": output}
 

@@ -4,12 +4,14 @@ import codecs
 import json
 import math
 import re
+from collections.abc import Callable
 from typing import Any
 
 from awareness.core import limits
 from awareness.core.errors import Invalid
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
 _TOO_DEEP = f"JSON is nested more than {limits.JSON_DEPTH} levels deep. Flatten it."
 
 
@@ -44,6 +46,12 @@ def parse_json(source: bytes | str, name: str = "body") -> Any:
 def dump_json(value: Any) -> str:
     """The form in which replies are sent, and therefore measured."""
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def dump_json_line(value: Any, convert: Callable[[Any], Any] | None = None) -> str:
+    """For readers that split lines wherever Unicode allows it."""
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=convert)
+    return _LINE_BREAKS.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def _clean(value: Any, field: str, depth: int) -> Any:

@@ -18,9 +18,10 @@ from memories.filters import EventFilter
 from memories.knowledge import cards, reviews, shelf
 from memories.knowledge.salience import WEIGHTS
 from memories.models import Card, CardVersion, Kind
+from memories.models.events import PAGE
 
 _VERSIONS_SHOWN = 20
-_CATEGORIES = (*shelf.TECHNICAL, *shelf.PERSONAL)
+_CATEGORIES = (*shelf.TECHNICAL, *shelf.PERSONAL, PAGE)
 _PARTS = (*WEIGHTS, "use", "age", "dispute")
 _CHANGES: dict[str, tuple[dict[str, Any], str]] = {
     "pin": ({"pinned": True}, "Pinned. Agents see it at every start."),

@@ -1,11 +1,14 @@
 """A memory as a whole: its activity, how to connect to it, and its settings."""
 
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
 from django.http import HttpResponse
 from django.utils import timezone
+from django.views.decorators.http import require_POST
 
+from awareness.archive.download import download
 from awareness.core.errors import Invalid
 from awareness.dashboard.charts import day_chart
 from awareness.dashboard.pages import MemoryVisit, Visit, memory_page, require_confirmation
@@ -87,6 +90,12 @@ def first_write(visit: MemoryVisit) -> HttpResponse:
         # No swap, so that a screen reader is not told the same thing again.
         return HttpResponse(status=204)
     return visit.render("parts/first_write", in_use=True)
+
+
+@require_POST
+@memory_page
+def export(visit: MemoryVisit) -> Any:
+    return download(visit.request, visit.caller, visit.memory)
 
 
 @memory_page

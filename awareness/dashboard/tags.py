@@ -78,6 +78,12 @@ def seconds_until(moment: datetime) -> int:
 
 
 @register.filter
+def as_it_is(moment: datetime) -> str:
+    """In its own zone, which Django would change to UTC."""
+    return f"{moment:%a} {moment.day} {moment:%b %Y, %H:%M %Z}"
+
+
+@register.filter
 def spaced(name: str) -> str:
     return str(name).replace("_", " ")
 

@@ -4,10 +4,10 @@ from awareness.accounts.callers import Right
 from awareness.core.errors import Invalid
 from awareness.core.text import clip
 from awareness.mcp.calls import Call, Result
-from awareness.protocol import curation
+from awareness.protocol import curation, layers
 from awareness.protocol.cards import CardInput, describe_card, describe_version, describe_whole
 from awareness.protocol.fields import Choice, Text
-from memories.knowledge import cards, reviews, shelf
+from memories.knowledge import cards, pages, reviews, shelf
 from memories.models import Card
 
 _VERSIONS_SHOWN = 10
@@ -28,12 +28,18 @@ class CardToolInput(CardInput):
     )
     id = Text(help_text="The card, or for dismiss the review.")
     superseded_by = Text()
+    page = Text(help_text="Such as people/sam or projects/shop. Its text is the summary.")
+    section = Text(help_text="Of a page: save only the section with this heading.")
 
 
 def use_card(call: Call) -> Result:
     given = CardToolInput.parse(call.arguments)
     action, named = given["action"], given.get("id", "")
     caller, memory = call.caller, call.memory(Right.READ if action == "get" else Right.WRITE)
+    if page := given.get("page"):
+        if action == "save":
+            return layers.save_page(caller, memory, page, call.arguments)
+        named = str(pages.get_page(memory, page).id)
     if action == "save":
         return curation.save(caller, memory, call.arguments, named)
     if not named:

@@ -7,7 +7,7 @@ from typing import Any
 from awareness.accounts.callers import Caller
 from awareness.core import limits
 from awareness.mcp.calls import ENVELOPE_BYTES, Call, Result
-from awareness.protocol import context, guidance, lookups, recall
+from awareness.protocol import context, guidance, layers, lookups, recall
 from awareness.protocol.advice import describe_signal
 from awareness.protocol.board import read_board
 from awareness.protocol.fields import Budget, Choice, Count, Flag, Text
@@ -34,6 +34,7 @@ _LISTS: dict[str, tuple[str, Callable[[Caller, Memory, Any], Listed]]] = {
     "knowledge": ("knowledge_cards", lookups.list_cards),
     "risks": ("risks", partial(lookups.list_cards, kind=Kind.RISK)),
     "flags": ("flags", partial(lookups.list_cards, kind=Kind.FLAG)),
+    "pages": ("pages", lambda _, memory, given: layers.list_pages(memory, given)),
     "skills": ("skills", lookups.list_skills),
     "reviews": ("reviews", lambda _, memory, given: lookups.list_reviews(memory, given)),
     "graph": ("entities", lambda _, memory, given: lookups.list_entities(memory, given)),
@@ -48,9 +49,21 @@ _LISTS: dict[str, tuple[str, Callable[[Caller, Memory, Any], Listed]]] = {
 
 class LookupInput(FilterInput):
     type = Choice(
-        [*_LISTS, "tasks", "timeline", "session_history", "context", "handoff"], default="timeline"
+        [
+            *_LISTS,
+            "tasks",
+            "journal",
+            "conversation",
+            "timeline",
+            "session_history",
+            "context",
+            "handoff",
+        ],
+        default="timeline",
     )
     query = Text(max_length=limits.REQUEST_BYTES, help_text="For knowledge, skills and graph.")
+    topic = Text(help_text="For journal.")
+    id = Text(help_text="For conversation.")
     status = Text()
     category = Text()
     pinned = Flag(required=False)
@@ -80,6 +93,13 @@ def look_up(call: Call) -> Result:
         sessions = events.recent_sessions(memory, chosen, **page)
         described = budget.leading([context.describe_session(each) for each in sessions], room)
         return {"sessions": described, "total": events.count_sessions(memory, chosen)}
-    listed = events.list_events(memory, chosen, **page, oldest_first=kind == "session_history")
+    if kind == "journal":
+        listed, total = layers.journal(memory, call.arguments | page)
+    elif kind == "conversation":
+        listed = layers.turns_around(memory, given.get("id", ""), call.arguments)
+        total = len(listed)
+    else:
+        listed = events.list_events(memory, chosen, **page, oldest_first=kind == "session_history")
+        total = events.count_events(memory, chosen)
     shown = budget.fit([Hit(event) for event in listed], {}, room, recall.render_hit)
-    return {"events": shown, "total": events.count_events(memory, chosen)}
+    return {"events": shown, "total": total}

@@ -11,9 +11,10 @@ from awareness.mcp import playbooks
 from awareness.mcp.calls import Call, Result
 from awareness.mcp.card_tool import CardToolInput, use_card
 from awareness.mcp.lookup_tool import LookupInput, look_up
+from awareness.mcp.schedule_tool import ScheduleToolInput, use_schedule
 from awareness.mcp.task_tool import TaskToolInput, use_task
 from awareness.protocol import board, context, guidance, moves, recall, skills, writes
-from awareness.protocol.fields import Input, Strings
+from awareness.protocol.fields import Input, Strings, Text
 from awareness.workflows.forgetting import forget
 from billing.quotas import OverLimit
 from memories.filters import EventFilter
@@ -31,6 +32,10 @@ class Tool:
     run: Callable[[Call], Result]
     read_only: bool = True
     destructive: bool = False
+
+
+class RecordInput(writes.WriteInput):
+    topic = Text(help_text="Makes it a journal entry on this topic.")
 
 
 class ForgetInput(Input):
@@ -113,20 +118,21 @@ TOOLS = {
             "Search the project's memory by meaning and by keyword. A score of 0.5 or more is "
             "likely to be relevant. To read a truncated hit whole, pass its id in ids.",
             recall.RecallInput,
-            ("query", "limit", "token_budget", "ids", "detail", "since", "until", "tags"),
+            ("query", "limit", "token_budget", "ids", "detail", "since", "until", "tags", "scope"),
             _recall,
         ),
         Tool(
             "awareness_record",
             "Save something for later sessions and other agents: a decision and its reason, a "
             "fix, a preference, a pitfall. Secrets and <private> spans are removed.",
-            writes.WriteInput,
+            RecordInput,
             (
                 "content",
                 "items",
                 "insights",
                 "title",
                 "tags",
+                "topic",
                 "event_type",
                 "session_id",
                 "user_id",
@@ -137,20 +143,25 @@ TOOLS = {
         Tool(
             "awareness_lookup",
             "List things by type: knowledge (cards), risks, flags, tasks, skills, reviews (cards "
-            "in doubt), graph, rules, agents, the newest events (timeline), or sessions.",
+            "in doubt), pages, the journal, graph, rules, agents, the newest events (timeline), "
+            "or sessions. conversation gives the turns around the hit with this id.",
             LookupInput,
-            ("type", "query", "status", "category", "pinned", "session_id", "limit", "offset"),
+            (
+                *("type", "query", "status", "category", "pinned", "topic", "id"),
+                *("session_id", "limit", "offset"),
+            ),
             look_up,
         ),
         Tool(
             "awareness_card",
             "Keep one piece of knowledge true. save creates a card, or with an id edits or pins "
             "it. get reads it whole, with its history. supersede retires it; restore brings it "
-            "back. acknowledge clears a flag. dismiss closes a review.",
+            "back. acknowledge clears a flag. dismiss closes a review. With page, get and "
+            "save work on the page of a person, a project or a topic.",
             CardToolInput,
             (
                 *("action", "id", "title", "summary", "category", "tags", "key", "pinned"),
-                *("expires_at", "version", "status", "supersedes"),
+                *("expires_at", "version", "status", "supersedes", "page", "section"),
             ),
             use_card,
             read_only=False,
@@ -209,6 +220,26 @@ TOOLS = {
                 *("title", "detail", "priority", "depends_on"),
             ),
             use_task,
+            read_only=False,
+        ),
+        Tool(
+            "awareness_schedule",
+            "Have a task put on the board at set times, for a worker to run. save takes a title, "
+            "a detail, and cron or run_at in a timezone; or a routine. It returns the next runs. "
+            "get shows the past runs.",
+            ScheduleToolInput,
+            (
+                "action",
+                "name",
+                "title",
+                "detail",
+                "cron",
+                "run_at",
+                "timezone",
+                "paused",
+                "routine",
+            ),
+            use_schedule,
             read_only=False,
         ),
         Tool(

@@ -2,7 +2,7 @@
 
 from typing import Any, NotRequired, TypedDict
 
-from awareness.core.cleaning import dump_json
+from awareness.core.cleaning import dump_json_line
 from awareness.core.errors import Invalid
 from awareness.protocol.cards import LEVEL_ALIASES, LEVELS, LISTED_CHARS
 from awareness.protocol.fields import Budget, Choice, Count, Input, Text
@@ -97,9 +97,7 @@ def stream_batch(memory: Memory, last_event_id: str) -> tuple[str, int]:
 
 
 def _frame(number: int, name: str, data: Any) -> str:
-    # Some readers split lines wherever Unicode allows it.
-    text = dump_json(data).translate({code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)})
-    return f"id: {number}\nevent: {name}\ndata: {text}\n\n"
+    return f"id: {number}\nevent: {name}\ndata: {dump_json_line(data)}\n\n"
 
 
 def _statuses(names: str) -> list[str]:

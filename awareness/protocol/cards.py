@@ -22,11 +22,12 @@ from memories.knowledge import shelf
 from memories.knowledge.cards import Draft
 from memories.knowledge.origin import Origin
 from memories.models import Card, CardVersion, Kind
+from memories.models.events import PAGE
 
 LEVELS = ("high", "medium", "low")
 LEVEL_ALIASES = {"critical": "high", "urgent": "high", "blocker": "high", "minor": "low"}
 _CATEGORY_ALIASES = {"preference": "personal_preference", "skill": "workflow", "bug": "pitfall"}
-_DETAILS = (
+DETAILS = (
     "confidence",
     "novelty_score",
     "durability_score",
@@ -60,7 +61,7 @@ class CardInput(OriginInput):
     title = Text(max_length=limits.TITLE_CHARS, help_text="A short heading.")
     summary = Text(max_length=limits.CARD_CHARS, help_text="What is true, and why.")
     category = Label(
-        [*shelf.TECHNICAL, *shelf.PERSONAL, Kind.RISK.value, Kind.FLAG.value],
+        [*shelf.TECHNICAL, *shelf.PERSONAL, Kind.RISK.value, Kind.FLAG.value, PAGE],
         otherwise="key_point",
         aliases=_CATEGORY_ALIASES,
         help_text="A flag is shown at every start until it is acknowledged.",
@@ -155,7 +156,7 @@ def parse_card(
     return Draft(
         kind=kind,
         updates=updates,
-        details={name: given[name] for name in _DETAILS if name in given},
+        details={name: given[name] for name in DETAILS if name in given},
         never_expires=body.get("expires_at", "") is None,
         **{name: value for name, value in given.items() if name in Draft.__dataclass_fields__},
     )

@@ -24,11 +24,13 @@ class SavedReply(CardReply, AdviceReply):
     notice: NotRequired[str]
 
 
-def save(caller: Caller, memory: Memory, body: Any, card_id: str = "") -> SavedReply:
+def save(
+    caller: Caller, memory: Memory, body: Any, card_id: str = "", *, compare: bool = True
+) -> SavedReply:
     draft = parse_card(body, updates=card_id)
     card, outcome, redactions = save_card(caller, memory, draft, parse_origin(body))
     reworded = outcome in (Outcome.CREATED, Outcome.UPDATED) and (draft.title or draft.summary)
-    advice = advise(caller, memory, [], [card.id] if reworded else [])
+    advice = advise(caller, memory, [], [card.id] if reworded and compare else [])
     reply = cast(SavedReply, {**describe_card(card), **describe_advice(advice), "outcome": outcome})
     if redactions:
         reply["redactions"] = redactions

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from django.db.models import Q
+
 from awareness.core import limits
 from awareness.core.errors import Invalid
 from awareness.protocol.fields import Input, Object, Strings, Text, Time
@@ -27,7 +29,7 @@ class FilterInput(Input):
     )
 
 
-def event_filter(given: dict[str, Any]) -> EventFilter:
+def event_filter(given: dict[str, Any], where: Q | None = None) -> EventFilter:
     matches = [(name, [given[name]]) for name in ("session_id", "user_id") if given.get(name)]
     for name, wanted in given.get("metadata_filter", {}).items():
         if wanted in (None, "", []):
@@ -40,7 +42,9 @@ def event_filter(given: dict[str, Any]) -> EventFilter:
         matches.append((name, values))
     if sum(len(values) for _, values in matches) > _MOST_VALUES:
         raise Invalid(f"metadata_filter: more than {_MOST_VALUES} values. Send fewer.")
-    if given.get("scope", "all") not in ("all", ""):
+    if given.get("scope") == "conversations":
+        where = ~Q(session_id="") & ~Q(actor="") & (where or Q())
+    elif given.get("scope", "all") not in ("all", ""):
         matches.append(("scope", _scopes([given["scope"]])))
     return EventFilter(
         ids=given.get("ids", ()),
@@ -48,6 +52,7 @@ def event_filter(given: dict[str, Any]) -> EventFilter:
         until=given.get("until"),
         tags=given.get("tags", ()),
         matches=tuple(matches),
+        where=where,
         excluded_sources=given.get("source_exclude", ()),
     )
 

@@ -20,6 +20,8 @@ class Hold:
     # Set by the view. With no seconds, the answer is the next part of a stream.
     watch: Watch | None = None
     seconds: int = 0
+    # The answer is a download, for which the view must not wait.
+    spool: bool = False
 
 
 def hold_of(request: HttpRequest) -> Hold:

@@ -40,7 +40,7 @@ class RecallInput(FilterInput):
     token_budget = Budget(default=5000)
     detail = Text(help_text="`full` for whole events; otherwise the part that matched.")
     as_of = Time(help_text="The time that words such as “yesterday” are measured from.")
-    scope = Text(help_text="`timeline`, `knowledge`, `insights` or `all`.")
+    scope = Text(help_text="`timeline`, `conversations`, `knowledge`, `insights` or `all`.")
     source_exclude = Strings(limits.TAGS, help_text="Leave out events from these sources.")
     fusion = Choice([each.value for each in Fusion], default=Fusion.SCORE.value)
     explain = Flag(default=False, help_text="Add the parts of each hit's rank.")

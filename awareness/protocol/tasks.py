@@ -70,6 +70,7 @@ class TaskReply(TypedDict):
     holder_role: NotRequired[str]
     claims: NotRequired[int]
     lapses: NotRequired[int]
+    timeout_seconds: NotRequired[int]
     lease_expires_at: NotRequired[str]
     handoff: NotRequired[dict[str, Any]]
     result: NotRequired[str]
@@ -137,7 +138,10 @@ def describe_task(task: Task, chars: int = _WHOLE, *, compact: bool = False) -> 
     if not compact:
         reply["detail"] = ""
         names = ("memory_id", "updated_at", "version", "estimated_effort", "visibility", "user_id")
-        optional |= {x: getattr(task, x) for x in (*names, "holder_role", "claims", "lapses")}
+        optional |= {
+            x: getattr(task, x)
+            for x in (*names, "holder_role", "claims", "lapses", "timeout_seconds")
+        }
         optional |= {"created_by": task.key_id, "depends_on": [*map(str, task.depends_on)]}
     return reply | _unless_empty(optional)  # type: ignore[no-any-return]
 

@@ -148,6 +148,14 @@ def write(caller: Caller, body: Any, *, idempotency_key: str = "") -> WriteReply
     return reply
 
 
+def parse_event(item: Any) -> NewEvent:
+    if not (_is_event(item) and item.get("external_id")):
+        raise Invalid("Needs content, and an external_id by which a second import can tell it.")
+    if (event := _event(item, {}, {}, "")) is None:
+        raise Invalid("It has no text.")
+    return event
+
+
 def _with_insights_in_place(body: Any) -> Any:
     """A model that is asked for insights sometimes sends them as the content."""
     if not isinstance(body, dict) or body.get("insights"):
@@ -281,6 +289,9 @@ def _event(
             "fields. Put long text in content."
         )
     fields = _fields_in_metadata(metadata) | fields
+    if isinstance(topic := metadata.get("topic"), str):
+        # A journal entry is found by its topic too.
+        fields.setdefault("title", topic[: limits.TITLE_CHARS])
     fields.setdefault("source", envelope.get("default_source", ""))
     scope = fields.pop("scope", "")
     return NewEvent(

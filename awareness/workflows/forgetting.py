@@ -8,7 +8,7 @@ from awareness.core.errors import Invalid
 from awareness.core.ids import parse_id
 from awareness.workflows.insights import BRIEF_OF
 from memories import documents, locks
-from memories.deletion import remove_events
+from memories.deletion import bury, remove_events
 from memories.filters import EventFilter
 from memories.knowledge import cards, graph, shelf, skills
 from memories.models import Memory
@@ -50,12 +50,18 @@ def forget(caller: Caller, memory: Memory, chosen: EventFilter, *, dry_run: bool
     named_cards = list(shelf.all_cards(memory).filter(by_id))
     # An event that is only its card's text goes with the card.
     events += documents.spoken_for_by(memory, named_cards).values_list("id", flat=True)
+    doomed = [
+        (table, set(table.filter(by_id | derived).values_list("id", flat=True))) for table in tables
+    ]
     remove_events(memory, events)
     cards.delete_cards(memory, named_cards)
     gone = cards.forget_versions(memory, derived)
     gone += skills.forget(memory, by_id, derived)
     gone += tasks.forget(caller, memory, by_id | derived, events)
     gone += graph.forget(memory, by_id, derived)
+    for table, ids in doomed:
+        # So that an archive does not bring them back.
+        bury(memory, ids.difference(table.filter(id__in=ids).values_list("id", flat=True)))
     if matched or gone:
         audit(caller, "events.delete", memory.id)
     return matched

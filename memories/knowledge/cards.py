@@ -104,6 +104,23 @@ def archive(writer: Writer, card: Card, details: dict[str, Any]) -> None:
     _publish(writer.memory, card)
 
 
+def put_back(writer: Writer, card: Card, versions: Sequence[CardVersion]) -> None:
+    """From an archive. A card that has its key here by now stays the current one."""
+    card.live, card.fingerprint = card.status not in Card.RETIRED, _fingerprint(card, _said(card))
+    if card.live and (holder := _holder_of_key(writer.memory, card)):
+        card.live, card.status, card.superseded_by = False, Card.Status.SUPERSEDED, holder
+    salience.estimate(card)
+    writer.charge(len(versions))
+    card.save(force_insert=True)
+    CardVersion.objects.of(card.workspace_id).bulk_create(versions)
+    mirror.show_card(writer.memory, card)
+
+
+def was_deleted(memory: Memory, external_id: str) -> bool:
+    identities = _identities(Card(memory_id=memory.id, external_id=external_id), {})
+    return Tombstone.across_tenants.filter(memory=memory, identity__in=identities).exists()
+
+
 def delete_cards(memory: Memory, cards: Sequence[Card]) -> None:
     """With their history and reviews. Hold the whole memory's lock."""
     ids = [card.id for card in cards]

@@ -73,7 +73,7 @@ def growth_stage(skill: Skill) -> str:
 def upsert(writer: Writer, fields: dict[str, Any], origin: Origin) -> tuple[Skill, bool]:
     """A skill of the same name is revised, and keeps its record. True if this one is new."""
     name = writer.redactor.text(fields["name"])
-    skill = all_skills(writer.memory).filter(name_digest=_name_digest(name, origin.user_id)).first()
+    skill = all_skills(writer.memory).filter(name_digest=name_digest(name, origin.user_id)).first()
     if skill is None:
         return _revise(writer, Skill(**writer.stamp(origin)), fields), True
     SkillRevision(**writer.stamp(origin), skill=skill).save()
@@ -93,7 +93,7 @@ def _revise(writer: Writer, skill: Skill, fields: dict[str, Any]) -> Skill:
         setattr(skill, name, value)
     if not (skill.summary or skill.methods):
         raise Invalid("methods: required. List the steps, or give a summary.")
-    skill.name_digest = _name_digest(skill.name, skill.user_id)
+    skill.name_digest = name_digest(skill.name, skill.user_id)
     if all_skills(memory).filter(name_digest=skill.name_digest).exclude(id=skill.id).exists():
         raise Conflict("name: another skill has it.")
     sources = shelf.all_cards(memory).filter(id__in=map(parse_id, skill.source_card_ids))
@@ -165,5 +165,5 @@ def _used(memory: Memory, skill: Skill) -> Skill:
     return skill
 
 
-def _name_digest(name: str, user_id: str) -> UUID:
+def name_digest(name: str, user_id: str) -> UUID:
     return UUID(digest(name.casefold().split(), user_id)[:32])

@@ -32,6 +32,7 @@ _NO_VERB = _word_in(
     r"""mind been had heard seen thought knew again too so a an the in on at good great nice happy
     better best fun \w{3,}ed \w{3,}ing"""
 )
+_NO_ORDER = _word_in("i it the a an my we they there this that he she you")
 _WORK = _any_of(
     r"\b"
     + _word_in(
@@ -56,6 +57,10 @@ _DECLARED = _any_of(
     r"(?:rule|instruction|order|policy|preference|convention)\b|\bas a rule\b|\brule of thumb\b",
     r"\b(?:our|my|the) (?:convention|policy|rule|standard|preference)(?: here)?(?: is\b|:)",
     rf"{_LEAD_IN}(?:rule|policy|convention|reminder):",
+    r"\b(?:matter of|company|house) (?:policy|principle|course)\b|\bpresent (?:and|or) future\b",
+    r"\b(?:that|this)(?:'s| is) (?:permanent|standing|a rule|the rule|non.negotiable)\b",
+    r"\b(?:goes|applies|holds|stands) (?:for|to|in|across) (?:all|every\w*|any\w*)\b",
+    r"\bas long as (?:you|we)\b.{0,20}\b(?:work|on|in)\b|\bnot just (?:this|today|now|here)\b",
     r"\b(?:no|without) exceptions?\b|\bunder no circumstances\b|\bever again\b|\bagain,? ever\b",
     r"\b(?:until|unless) (?:i (?:say|tell you)|told|further notice)\b",
     r"\b(?:make|consider|treat) (?:it|that|this) (?:as )?(?:a|the|your|our) "
@@ -65,6 +70,8 @@ _DECLARED = _any_of(
     r"\b(?:you (?:should|must|are to|need to)|(?:want|need|like) you to|sure (?:to|you)) "
     r"(?:always|never)\b",
     rf"{_LEAD_IN}(?:remember|keep in mind|bear in mind)(?: that\b| this\b| for\b|:)",
+    # A condition that recurs, and then a verb.
+    rf"{_LEAD_IN}(?:whenever|(?:any|every|each) ?time) (?!i\b)[^,]{{3,150}}, (?!{_NO_ORDER})\w",
     rf"{_LEAD_IN}we (?:always|never|only|don't) {_VERB}",
 )
 # These say that it lasts, and make a rule of an order or of a remark about the work.
@@ -74,13 +81,17 @@ _LASTING = _any_of(
     r"\bat all times\b|\bwhenever\b|\b(?:every|each|any) ?(?:single )?time\b|\bnext time\b",
     r"\bany ?more\b|\bno longer\b|\bpermanent(?:ly)?\b|\bforever\b|\bindefinitely\b|\bfor good\b",
     rf"\b(?:every|each|all) {_OCCASIONS}\b|\b(?:what|where)ever you\b",
-    r"\b(?:anything|everything) you\b|\bonly ever\b|\bstarting (?:now|today)\b",
+    r"\b(?:any|every) (?:other|later|subsequent)\b|\b(?:don't|dont|do not|never)\b.{1,80}\bagain\b",
+    r"\b(?:every|any|all)(?: [\w-]+){1,3} (?:you|we) (?:\w+ )?"
+    r"(?:write|add|make|touch|create|open)\b",
+    r"\b(?:anything|everything) (?:you|we)\b|\bonly ever\b|\bstarting (?:now|today)\b",
     r"\b(?:in|for|across|throughout|of) (?:this|our|the whole|the entire|the rest of (?:this|the)) "
     r"(?:repo|repository|project|code ?base|team|monorepo)\b",
     r"\b(?:before|after|for|in|on|with) (?:every|each|any) (?:commit|push|pr|reply|answer|merge)\b",
 )
 _ORDER = _any_of(
-    rf"{_CLAUSE}(?:(?:always|never|only|don't|do not) )*{_VERB}",
+    rf"{_CLAUSE}(?:(?:always|never|only|don't|dont|do not) )*{_VERB}",
+    rf"{_CLAUSE}(?:don't|dont|do not|no more)\b|\b(?:must|banned|forbidden|off.limits)\b",
     r"\b(?:you|we)(?:'re| are)? (?:should|must|need to|have to|always|never|only|not|use)\b",
 )
 # These make a rule only of a remark about the work.
@@ -89,6 +100,7 @@ _GENERAL = _any_of(
     rf"{_LEAD_IN}(?:all|every|any|new)\b.{{1,60}}\b(?:must|should|needs?|has to|have to|gets?)\b",
     rf"{_LEAD_IN}(?:no more|stop \w+ing|remember to|remember,)",
     r"\b(?:must|should|shall|we|is to|are to) (?:always|never)\b|[,.] (?:always|ever)\W*$",
+    r"\b(?:always|never) (?:means|goes|gets|stays|belongs)\b|\b(?:must|may) not\b.{1,80}\bany\b",
     r"\b(?:off.limits|banned|forbidden|prohibited|mandatory|non.negotiable)\b",
     r"\b(?:never|not) (?:acceptable|allowed|permitted)\b",
 )
@@ -151,7 +163,8 @@ def _is_a_rule(sentence: str, in_context: str) -> bool:
     words = _QUOTED.sub("it", sentence.replace("’", "'")).lstrip("-*• ")
     if len(in_context) > RULE_CHARS or len(in_context.split()) < 3:
         return False
-    if '"' in words or _NO_RULE.search(words):
+    # A reason often comes first, and is about the user.
+    if '"' in words or _NO_RULE.search(words.rpartition(", so ")[2]):
         return False
     about_work = _WORK.search(in_context) and not _COMPLAINT.search(words)
     if _DECLARED.search(words) or (about_work and _GENERAL.search(words)):

@@ -98,6 +98,8 @@ class Kind(models.TextChoices):
 
 
 CHECKPOINT = "context_checkpoint"
+# The category of a card that is searched section by section.
+PAGE = "page"
 
 
 class Event(MemoryRow):
@@ -141,6 +143,11 @@ class Event(MemoryRow):
                 name="event_checkpoint",
             ),
             models.Index(fields=["memory", "session_id", "occurred_at"], name="event_session"),
+            models.Index(
+                fields=["memory", "occurred_at", "id"],
+                condition=Q(metadata__has_key="topic"),
+                name="event_journal",
+            ),
             models.Index(fields=["identity"], name="event_identity"),
         ]
         constraints = [

@@ -8,7 +8,7 @@ from django.utils import timezone
 from awareness.core.ids import new_id
 from awareness.core.limits import LABEL_CHARS
 from awareness.core.text import opens_with
-from memories.models.events import Kind, MemoryRow
+from memories.models.events import PAGE, Kind, MemoryRow
 
 
 class DerivedRow(MemoryRow):
@@ -120,7 +120,8 @@ class Card(Statement):
     def text(self) -> str:
         """One text that stands alone, since some clients show nothing else."""
         whole = opens_with(self.summary, self.title)
-        text = self.summary if whole else f"{self.title}: {self.summary}".removesuffix(": ")
+        joint = "\n\n" if self.category == PAGE else ": "
+        text = self.summary if whole else f"{self.title}{joint}{self.summary}".removesuffix(joint)
         mitigation = self.details.get("mitigation")
         return f"{text}\nMitigation: {mitigation}" if mitigation else text
 

@@ -10,9 +10,10 @@ from uuid import UUID
 from awareness.core import sql
 from awareness.core.cleaning import dump_json
 from memories.models import Event, Kind, Memory
+from memories.models.events import PAGE
 from memories.search import postings
 from memories.search.analysis import analyse, date_lexemes
-from memories.search.splitting import split
+from memories.search.splitting import sections, split
 
 SESSION = "session:"
 
@@ -80,10 +81,13 @@ def draft_passages(event: Event) -> list[Draft]:
     everywhere = analyse(event.actor) + date_lexemes(event.occurred_at)
     heading = analyse(" ".join([event.title, *event.tags]))
     drafts = []
-    for text in split(event.content) if event.indexed else ():
+    is_page = event.kind == Kind.CARD and event.event_type == PAGE
+    parts = sections(event.content) if is_page else [event.content]
+    for text in (text for part in parts if event.indexed for text in split(part)):
         lexemes = (analyse(text) + everywhere + heading)[:_MAX_LEXEMES]
         drafts.append(Draft(text, _tsvector(lexemes), len(lexemes)))
-        heading = []
+        # Every section of a page is about its subject.
+        heading = heading if is_page else []
     return drafts
 
 

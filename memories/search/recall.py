@@ -17,6 +17,7 @@ from memories.embedding import loader
 from memories.embedding.base import Floats, unit
 from memories.filters import EventFilter
 from memories.models import Event, Memory
+from memories.models.events import PAGE
 from memories.search import calibration, candidates, dates, postings, scoring, vectors
 from memories.search.analysis import analyse, is_latin
 from memories.search.keywords import Ids, KeywordScores, query_weights
@@ -228,7 +229,8 @@ _COLUMNS = ", ".join(
 )
 _LOAD = f"""
 SELECT {_COLUMNS}, p.id AS passage_id, p.text AS passage,
-       CASE WHEN %s OR e.size <= {PASSAGE_CHARS} THEN e.content ELSE p.text END AS content
+       CASE WHEN %s OR (e.size <= {PASSAGE_CHARS} AND e.event_type <> '{PAGE}')
+            THEN e.content ELSE p.text END AS content
 FROM memories_passage p JOIN memories_event e ON e.id = p.event_id
 WHERE p.id = ANY(%s::bigint[]) AND p.workspace_id = %s
   AND (e.expires_at IS NULL OR e.expires_at > statement_timestamp())

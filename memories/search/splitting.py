@@ -10,6 +10,7 @@ _BOUNDARIES = [
     re.compile(pattern)
     for pattern in (r"\n(?=#{1,6} )", r"\n\r?\n", r"\n", r"[.!?]\s|[。！？]", r"\s")
 ]
+_FENCE_OR_HEADING = re.compile(r"^(?:```|## )", re.MULTILINE)
 
 
 def split(text: str, chars: int = PASSAGE_CHARS) -> list[str]:
@@ -24,6 +25,23 @@ def split(text: str, chars: int = PASSAGE_CHARS) -> list[str]:
         start = end
     pieces.append(text[start:])
     return [stripped for piece in pieces if (stripped := piece.strip())]
+
+
+def sections(text: str) -> list[str]:
+    """What stands before the first `## ` heading, and each such heading with its text."""
+    starts, fenced = [0], False
+    for mark in _FENCE_OR_HEADING.finditer(text):
+        fenced ^= mark[0] == "```"
+        if mark[0] != "```" and not fenced:
+            starts.append(mark.start())
+    parts = (
+        text[start:end].strip() for start, end in zip(starts, [*starts[1:], None], strict=True)
+    )
+    return [part for part in parts if part]
+
+
+def heading_of(section: str) -> str:
+    return section.partition("\n")[0][3:].strip() if section.startswith("## ") else ""
 
 
 def _best_boundary(text: str, earliest: int, latest: int) -> int:

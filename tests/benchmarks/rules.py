@@ -15,11 +15,10 @@ SAMPLES = 5
 
 def run(sets):
     rules = (Path(__file__).with_name("rules.txt")).read_text().splitlines()[1:]
-    said = {
-        name: sorted({x.text for corpus in corpora for x in corpus.turns if x.actor == "user"})
-        for name, corpora in sets.items()
-    }
-    pools = [turns for turns in said.values() if turns]
+    # Of the sets that are conversations with an assistant.
+    chats = [[x for corpus in corpora for x in corpus.turns] for corpora in sets.values()]
+    chats = [turns for turns in chats if any(x.actor == "assistant" for x in turns)]
+    pools = [sorted({x.text for x in turns if x.actor == "user"}) for turns in chats]
     shutil.rmtree(FOLDER / "rules", ignore_errors=True)
     rows = []
     with Server(FOLDER / "rules") as server:

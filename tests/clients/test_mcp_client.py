@@ -25,7 +25,7 @@ def test_it_records_and_recalls_by_a_paraphrase(account, mode, version, others):
             ) as client,
         ):
             assert client.protocol_version == version
-            assert len((await client.list_tools()).tools) == 13
+            assert len((await client.list_tools()).tools) == 14
             prompts = (await client.list_prompts()).prompts
             assert [each.name for each in prompts] == ["squad_lead", "squad_worker"]
             playbook = await client.get_prompt("squad_worker", {"role": "worker-{7}"})

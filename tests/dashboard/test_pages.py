@@ -11,6 +11,7 @@ from awareness.dashboard.markup import difference, highlighted, markdown
 from memories.search.analysis import analyse
 
 LISTS = ["board", "search", "timeline", "cards", "risks", "flags", "skills", "reviews", "graph"]
+LISTS += ["journal", "pages", "schedules"]
 
 
 def get(agent, path):

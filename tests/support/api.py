@@ -1,6 +1,8 @@
 """Call the API inside the test's own process, as the holder of a key."""
 
+import io
 import json
+from zipfile import ZipFile
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
@@ -107,7 +109,7 @@ class Agent(BoardCalls):
             path or f"{self.path}/upload_file", form, headers={"Authorization": key}
         )
 
-    def tool(self, name, **arguments):
+    def tool(self, name, /, **arguments):
         arguments = {"memory_id": self.memory_id, **arguments}
         return tool_result(self.ok("POST", "/mcp", tool_call(name, **arguments)))
 
@@ -155,6 +157,11 @@ def on_own_connection(call):
             connection.close()
 
     return run
+
+
+def unzipped(response):
+    with ZipFile(io.BytesIO(b"".join(response.streaming_content))) as archive:
+        return {name: archive.read(name).decode() for name in archive.namelist()}
 
 
 def whole_database():

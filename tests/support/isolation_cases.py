@@ -9,7 +9,9 @@ QUERY = {"query": SHARED_TEXT}
 CARD = f"{MEMORY}/{CARDS}/<card_id>"
 SKILL = f"{MEMORY}/skills/<skill_id>"
 TASK = f"{MEMORY}/insights/action-items/<task_id>"
+SCHEDULE = f"{MEMORY}/schedules/<schedule_id>"
 LISTINGS = [
+    *("journal", "pages", "schedules"),
     *(f"insights/{each}" for each in ("action-items", "flags", "reviews", "risks")),
     *(CARDS, "agents", "agents/prompt", "graph/entities", "rules", "skills", "users"),
 ]
@@ -28,6 +30,26 @@ API = {
     ("GET", f"{MEMORY}/content/<event_id>"): [None],
     ("DELETE", f"{MEMORY}/content/<event_id>"): [None],
     ("GET", f"{MEMORY}/context"): [None],
+    ("GET", f"{MEMORY}/content/<event_id>/around"): [None],
+    ("POST", f"{MEMORY}/journal"): [{"topic": "x", "content": "x"}],
+    ("GET", f"{MEMORY}/pages/<page>"): [None],
+    ("PUT", f"{MEMORY}/pages/<page>"): [{"content": "x"}],
+    ("POST", f"{MEMORY}/schedules"): [{"routine": "morning-prep"}],
+    ("GET", SCHEDULE): [None],
+    ("PATCH", SCHEDULE): [{"paused": True}],
+    ("DELETE", SCHEDULE): [None],
+    ("GET", f"{SCHEDULE}/runs"): [None],
+    ("POST", f"{MEMORY}/export"): [None],
+    ("POST", f"{MEMORY}/import"): [
+        {
+            "type": "archived_task",
+            "records": [{"id": "<task_id>", "title": "x", "depends_on": ["<other_task_id>"]}],
+        },
+        {
+            "type": "archived_review",
+            "records": [{"reason": "duplicate", "card_id": "<card_id>", "other_id": "<newer_id>"}],
+        },
+    ],
     ("POST", f"{MEMORY}/insights/submit"): [
         {"knowledge_cards": [{"summary": "x", "action": "update:<card_id>"}]},
         {"knowledge_cards": [{"summary": "x", "supersedes": "<card_id>"}]},
@@ -99,10 +121,12 @@ TOOL_ARGUMENTS = {
         {"action": "create", "tasks": [{"title": "x", "depends_on": ["<task_id>"]}]},
         {"task_id": "<task_id>", "status": "claimed"},
     ],
+    "awareness_schedule": [{"action": "list"}, {"action": "get", "name": "<schedule_id>"}],
     "awareness_squad_guide": [{}],
     "__awareness_workflow__": [{}],
     "awareness_lookup": [
-        {"type": kind} for kind in TOOLS["awareness_lookup"].arguments().fields["type"].choices
+        {"type": kind, **({"id": "<event_id>"} if kind == "conversation" else {})}
+        for kind in TOOLS["awareness_lookup"].arguments().fields["type"].choices
     ],
 }
 QUERIES = {
@@ -190,6 +214,11 @@ PAGES = {
     ],
     f"{HOME}/reviews": [None, {"review": "<review_id>"}],
     f"{HOME}/skills/<skill_id>": [None, {"pinned": "true"}, {"delete": ""}],
+    f"{HOME}/journal": [None, {"topic": "x", "content": "x"}],
+    f"{HOME}/pages": [None, {"kind": "people", "name": "x", "content": "x"}],
+    f"{HOME}/schedules": [None, {"routine": "morning-prep"}],
+    f"{HOME}/schedules/<schedule_id>": [None, {"paused": "true"}, {"delete": ""}],
+    f"{HOME}/export": [IN_WORKSPACE],
     f"{HOME}/state": [None, {"key": "today", "summary": "x"}],
 }
 # These take no id: they hold no tenant's data, or a secret in the request is the whole of it.

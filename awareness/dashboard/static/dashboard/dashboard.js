@@ -65,6 +65,9 @@ function showFailure() {
 for (const link of document.querySelectorAll("nav [aria-current]")) {
   link.parentElement.scrollLeft = link.offsetLeft - link.parentElement.clientWidth / 2;
 }
+for (const field of document.querySelectorAll(".own-zone")) {
+  field.value = Intl.DateTimeFormat().resolvedOptions().timeZone;
+}
 for (const box of document.querySelectorAll(".centred")) {
   box.scrollLeft = (box.scrollWidth - box.clientWidth) / 2;
 }

@@ -1,0 +1,66 @@
+"""Schedules."""
+
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from awareness.accounts.callers import Right
+from awareness.api.base import Endpoint, documented, page_of, paged
+from awareness.api.memories import DeletedReply
+from awareness.core.cleaning import clean_text
+from awareness.protocol.lookups import ListInput, page
+from awareness.protocol.schedules import (
+    RunReply,
+    ScheduleInput,
+    ScheduleReply,
+    describe_run,
+    describe_schedule,
+    list_schedules,
+    save_schedule,
+)
+from squads import schedules
+
+
+class Schedules(Endpoint):
+    @documented(
+        "List schedules",
+        reply=page_of(ScheduleReply, "schedules"),
+        parameters=[ListInput],
+        operation_id="schedules_list",
+    )
+    def get(self, request: Request, memory_id: str) -> Response:
+        return paged("schedules", list_schedules(self.memory(), self.parameters()))
+
+    @documented(
+        "Save a schedule, and see its next runs", request=ScheduleInput, reply=ScheduleReply
+    )
+    def post(self, request: Request, memory_id: str) -> Response:
+        return Response(save_schedule(self.caller, self.memory(Right.WRITE), self.body()))
+
+
+class OneSchedule(Endpoint):
+    @documented("Read a schedule, by its id or name", reply=ScheduleReply)
+    def get(self, request: Request, memory_id: str, schedule_id: str) -> Response:
+        return Response(
+            describe_schedule(schedules.get_schedule(self.memory(), clean_text(schedule_id)))
+        )
+
+    @documented("Change, pause or resume a schedule", request=ScheduleInput, reply=ScheduleReply)
+    def patch(self, request: Request, memory_id: str, schedule_id: str) -> Response:
+        memory = self.memory(Right.WRITE)
+        return Response(save_schedule(self.caller, memory, self.body(), clean_text(schedule_id)))
+
+    @documented("Delete a schedule. Its tasks stay", reply=DeletedReply)
+    def delete(self, request: Request, memory_id: str, schedule_id: str) -> Response:
+        deleted = schedules.delete(self.caller, self.memory(Right.DELETE), clean_text(schedule_id))
+        return Response(DeletedReply(id=str(deleted), deleted=True))
+
+
+class Runs(Endpoint):
+    @documented(
+        "List a schedule's runs, the latest first",
+        reply=page_of(RunReply, "runs"),
+        parameters=[ListInput],
+    )
+    def get(self, request: Request, memory_id: str, schedule_id: str) -> Response:
+        runs = schedules.runs_of(schedules.get_schedule(self.memory(), clean_text(schedule_id)))
+        return paged("runs", page(runs, self.query(ListInput), describe_run))

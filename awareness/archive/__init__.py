@@ -1,0 +1,1 @@
+"""The export archive: its format, writing one, and taking records in."""

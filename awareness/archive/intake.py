@@ -1,0 +1,174 @@
+"""Take in a batch of records. Each has its own outcome, and a bad one costs no other."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import partial
+from typing import Any
+
+from django.db import DataError, IntegrityError, transaction
+
+from awareness.accounts.callers import Caller
+from awareness.archive import restore, rows
+from awareness.archive.tables import TABLES, Row
+from awareness.core.courtesy import giving_way
+from awareness.core.errors import Invalid, Refusal
+from awareness.core.redaction import Redactor
+from awareness.protocol import writes
+from awareness.protocol.cards import parse_card
+from awareness.protocol.schedules import parse_schedule
+from billing.quotas import OverLimit
+from memories import recording
+from memories.knowledge import cards, shelf
+from memories.knowledge.origin import Origin, Writer
+from memories.models import Memory, Tombstone
+from memories.recording import NewEvent, record_events
+from squads import schedules
+from squads.models import Schedule
+
+
+class Outcome(StrEnum):
+    ADDED = "added"
+    UPDATED = "updated"
+    KNOWN = "known"
+    DELETED = "deleted"
+
+
+Result = Outcome | Refusal
+_OF_EVENT: dict[str, Outcome] = {
+    recording.Outcome.WRITTEN: Outcome.ADDED,
+    recording.Outcome.DUPLICATE: Outcome.KNOWN,
+    recording.Outcome.DELETED: Outcome.DELETED,
+}
+
+
+@dataclass(frozen=True)
+class Taken:
+    results: list[Result]
+    redactions: Counter[str]
+
+
+@transaction.atomic
+def take_in(
+    caller: Caller, memory: Memory, kind: str, records: list[Any], *, dry_run: bool
+) -> Taken:
+    """A dry run does all of it, and then takes it back."""
+    writer = Writer(caller, memory)
+    results = READERS[kind](writer, records)
+    transaction.set_rollback(dry_run)
+    return Taken(results, writer.redactor.found)
+
+
+def _attempt(step: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return step(*arguments)
+    except OverLimit:
+        raise
+    except Refusal as refusal:
+        return refusal
+
+
+def _singly(
+    step: Callable[[Writer, Any], Outcome], writer: Writer, records: list[Any]
+) -> list[Result]:
+    def alone(record: Any) -> Outcome:
+        try:
+            with transaction.atomic():
+                return step(writer, record)
+        except (IntegrityError, DataError):
+            raise Invalid(
+                "It clashes with another row, or has a value that cannot be stored."
+            ) from None
+
+    return [
+        x if isinstance(x, Refusal | Outcome) else _attempt(alone, x) for x in giving_way(records)
+    ]
+
+
+def _store_events(writer: Writer, parsed: list[NewEvent | Result]) -> list[Result]:
+    new = [each for each in parsed if isinstance(each, NewEvent)]
+    receipt = record_events(writer.caller, writer.memory, new, collapse=False)
+    writer.redactor.found.update(receipt.redactions)
+    outcomes = iter(receipt.outcomes)
+    return [_OF_EVENT[next(outcomes)] if isinstance(each, NewEvent) else each for each in parsed]
+
+
+def _events(writer: Writer, records: list[Any]) -> list[Result]:
+    parsed = [_attempt(writes.parse_event, each) for each in giving_way(records)]
+    results = _store_events(writer, parsed)
+    # The last answer of a transcript may have been under way when it was first imported.
+    known = [x for x, y in zip(parsed, results, strict=True) if y == Outcome.KNOWN]
+    grown = recording.lengthen_events(writer.memory, known)
+    return [
+        Outcome.UPDATED if y == Outcome.KNOWN and x.external_id in grown else y
+        for x, y in zip(parsed, results, strict=True)
+    ]
+
+
+def _card(writer: Writer, record: Any) -> Outcome:
+    """A note whose file has changed becomes the next version of its card."""
+    draft, every = parse_card(record), shelf.all_cards(writer.memory)
+    if not draft.external_id:
+        raise Invalid("external_id: required, so that a second import can tell it again.")
+    card = every.filter(external_id=draft.external_id).first()
+    card = card or every.filter(key=draft.key, user_id="", live=True).exclude(key="").first()
+    if card is None:
+        if cards.was_deleted(writer.memory, draft.external_id):
+            return Outcome.DELETED
+        cards.save_card(writer, draft, Origin())
+        return Outcome.ADDED
+    words = Redactor(secrets=writer.memory.redact_secrets).text(draft.summary or "")
+    if not (card.live and card.key) or shelf.history(card).filter(summary=words).exists():
+        return Outcome.KNOWN
+    cards.save_card(
+        writer, replace(draft, external_id="", key=card.key, pinned=draft.pinned or None), Origin()
+    )
+    return Outcome.UPDATED
+
+
+def _schedule(writer: Writer, record: Any) -> Outcome:
+    name, fields, _ = parse_schedule(record)
+    if schedules.all_schedules(writer.memory).filter(name=name).exists():
+        return Outcome.KNOWN
+    if schedules.was_deleted(writer.memory, name):
+        return Outcome.DELETED
+    schedules.apply(
+        writer, Schedule(**writer.stamp(Origin()), name=name), fields | {"paused": True}
+    )
+    return Outcome.ADDED
+
+
+def _archived(kind: str, writer: Writer, records: list[Any]) -> list[Result]:
+    memory, table = writer.memory, TABLES[kind]
+    read = [_attempt(rows.checked, table, each) for each in giving_way(records)]
+    good = rows.localised(memory, table, [each for each in read if isinstance(each, dict)])
+    here = rows.present(memory, (row.get("id") for row in good), [table.model])
+    graves = rows.present(
+        memory, (row.get(x) for row in good for x in ("id", "source_event_id")), [Tombstone]
+    )
+
+    def unless_seen(row: Row) -> Row | Outcome:
+        if row.get("id") in here:
+            return Outcome.KNOWN
+        here.update(filter(None, [row.get("id")]))
+        return Outcome.DELETED if graves & {row.get("id"), row.get("source_event_id")} else row
+
+    local = map(unless_seen, good)
+    fresh = [next(local) if isinstance(each, dict) else each for each in read]
+    if kind == "event":
+        return _store_events(writer, [NewEvent(**x) if isinstance(x, dict) else x for x in fresh])
+    return _singly(partial(_restored, restore.RESTORERS[kind]), writer, fresh)
+
+
+def _restored(step: Callable[[Writer, Any], bool], writer: Writer, row: Any) -> Outcome:
+    return Outcome.ADDED if step(writer, row) else Outcome.KNOWN
+
+
+READERS: dict[str, Callable[[Writer, list[Any]], list[Result]]] = {
+    "event": _events,
+    "card": partial(_singly, _card),
+    "schedule": partial(_singly, _schedule),
+    "archived_memory": partial(_singly, partial(_restored, restore.settings)),
+    **{f"archived_{kind}": partial(_archived, kind) for kind in TABLES},
+}

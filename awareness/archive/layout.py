@@ -1,0 +1,18 @@
+"""The files of an archive. The command line imports this without Django."""
+
+FORMAT = "awareness-server"
+VERSION = 1
+MANIFEST = "manifest.json"
+# By the type of their rows, in an order in which nothing refers to what comes later.
+FILES = {
+    "memory": "data/memory.jsonl",
+    # Where the Awareness SDKs look.
+    "event": "chunks/raw_chunks.jsonl",
+    "card": "data/cards.jsonl",
+    "review": "data/dismissed_reviews.jsonl",
+    "skill": "data/skills.jsonl",
+    "entity": "data/entities.jsonl",
+    "relation": "data/relations.jsonl",
+    "task": "data/tasks.jsonl",
+    "schedule": "data/schedules.jsonl",
+}

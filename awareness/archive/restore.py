@@ -1,0 +1,186 @@
+"""Put an archive's rows back, with their histories and times. Hold the memory's Writer."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+from django.utils import timezone
+
+from awareness.accounts.callers import Right
+from awareness.archive.rows import present
+from awareness.archive.tables import Row
+from awareness.core.errors import Invalid
+from awareness.protocol.cards import DETAILS, CardInput
+from awareness.protocol.memories import MemoryChangeInput
+from awareness.protocol.skills import SkillChangeInput
+from awareness.workflows.facts import FORGET_REASON
+from memories import catalog
+from memories.knowledge import cards, graph, mirror, shelf, skills
+from memories.knowledge.origin import Writer
+from memories.models import (
+    Card,
+    CardVersion,
+    DerivedRow,
+    Entity,
+    Relation,
+    Review,
+    Skill,
+    SkillRevision,
+)
+from squads import dependencies, schedules
+from squads.ledger import open_ledger
+from squads.models import Entry, Run, Schedule, Task
+
+_IDENTIFIERS = ("session_id", "user_id", "external_id", "key")
+_OF_ENTRIES = {"result": str, "reason": str, "verified_by": str, "handoff": dict, "forced": bool}
+_OF_ENTRIES |= {"fields": list, "version": int, "blockers": int}
+
+
+def settings(writer: Writer, row: Any) -> bool:
+    """What the memory has of its own is kept."""
+    memory, given = writer.memory, MemoryChangeInput.parse(row)
+    wanted = {
+        "description": memory.description or given.get("description", ""),
+        "config": given.get("config", {}) | memory.config,
+    }
+    changes = {name: value for name, value in wanted.items() if value != getattr(memory, name)}
+    if changed := bool(changes and writer.caller.may(Right.MANAGE_MEMORIES)):
+        catalog.update_memory(writer.caller, memory.id, **changes)
+    return changed
+
+
+def _card(writer: Writer, row: Row) -> bool:
+    memory, history = writer.memory, row.pop("versions")
+    for each in (row, *history):
+        # Others read these as the types that a write gives them.
+        details = each.get("details", {})
+        known = {name: details[name] for name in details.keys() & DETAILS}
+        typed = {name: "" for name, value in known.items() if value == ""} | CardInput.parse(known)
+        each["details"] = typed | {
+            x: y for x, y in details.items() if x == FORGET_REASON and isinstance(y, str)
+        }
+    card = _made(writer, Card, row)
+    if card.kind not in shelf.CARD_KINDS or not history:
+        raise Invalid("kind: must be card, risk or flag, with a version at least.")
+    if card.external_id and shelf.all_cards(memory).filter(external_id=card.external_id).exists():
+        return False
+    if not present(memory, [card.superseded_by_id], [Card]):
+        card.superseded_by_id = None
+    cards.put_back(writer, card, [_made(writer, CardVersion, x, card_id=card.id) for x in history])
+    return True
+
+
+def _review(writer: Writer, row: Row) -> bool:
+    pair = {"card_id": row["card_id"], "other_id": row.get("other_id")}
+    if present(writer.memory, pair.values(), [Card]) != {*pair.values()} - {None}:
+        return False
+    reviews = Review.objects.of(writer.memory.workspace_id).filter(memory=writer.memory, **pair)
+    if reviews.filter(dismissed=True).exists():
+        return False
+    reviews.delete()
+    _made(writer, Review, row, dismissed=True).save()
+    return True
+
+
+def _skill(writer: Writer, row: Row) -> bool:
+    history = row.pop("revisions")
+    steps = SkillChangeInput.parse({x: row.get(x) for x in ("methods", "trigger_conditions")})
+    skill = _made(writer, Skill, row | steps)
+    skill.name_digest = skills.name_digest(skill.name, skill.user_id)
+    if skills.all_skills(writer.memory).filter(name_digest=skill.name_digest).exists():
+        raise Invalid("name: another skill here has it.")
+    writer.charge()
+    skill.save(force_insert=True)
+    SkillRevision.across_tenants.bulk_create(
+        _made(writer, SkillRevision, x, skill=skill) for x in history
+    )
+    mirror.show_skill(writer.memory, skill)
+    return True
+
+
+def _entity(writer: Writer, row: Row) -> bool:
+    entity = _made(writer, Entity, row)
+    entity.folded_name = graph.fold(entity.name)
+    if graph.entities(writer.memory).filter(folded_name=entity.folded_name).exists():
+        return False
+    writer.charge()
+    entity.save(force_insert=True)
+    return True
+
+
+def _relation(writer: Writer, row: Row) -> bool:
+    """An end may be an entity that was here already, under the same name."""
+    known = graph.entities(writer.memory)
+    for end in ("source", "target"):
+        if (
+            entity := known.filter(folded_name=graph.fold(row.pop(f"{end}__name"))).first()
+        ) is None:
+            raise Invalid(f"{end}: no such entity was imported.")
+        row[f"{end}_id"] = entity.id
+    link = {name: row[name] for name in ("source_id", "predicate", "target_id")}
+    if graph.relations(writer.memory).filter(**link).exists():
+        return False
+    writer.charge()
+    _made(writer, Relation, row).save(force_insert=True)
+    return True
+
+
+def _task(writer: Writer, row: Row) -> bool:
+    history, task = row.pop("history"), _made(writer, Task, row)
+    entries = [_made(writer, Entry, each, task_id=task.id) for each in history]
+    if any(
+        not isinstance(y, _OF_ENTRIES.get(x, ()))
+        for each in entries
+        for x, y in each.details.items()
+    ):
+        raise Invalid("history: not as an export writes it.")
+    if task.lease_expires_at:
+        # Nobody here holds it, so it is free when that runs out.
+        soon = min(task.lease_expires_at, timezone.now() + timedelta(days=1))
+        task.lease_expires_at = soon if task.status in Task.UNDER_WAY else None
+    task.finished_at = (
+        (task.finished_at or task.updated_at) if task.status in Task.FINISHED else None
+    )
+    writer.charge()
+    with open_ledger(writer.memory, writer.caller) as ledger:
+        statuses = dict(ledger.tasks.filter(id__in=task.depends_on).values_list("id", "status"))
+        vars(task).update(
+            dependencies.columns({x: statuses[x] for x in task.depends_on if x in statuses})
+        )
+        task.save(force_insert=True)
+        ledger.state.totals[task.status] += 1
+        for entry in entries:
+            ledger.append(task, entry)
+        if not entries:
+            ledger.log(task, Entry.Action.CREATED)
+    return True
+
+
+def _schedule(writer: Writer, row: Row) -> bool:
+    history, schedule = row.pop("runs"), _made(writer, Schedule, row)
+    if schedules.all_schedules(writer.memory).filter(name=schedule.name).exists():
+        return False
+    schedules.apply(writer, schedule, {}, restoring=True)
+    runs = (_made(writer, Run, each, schedule=schedule) for each in history)
+    Run.across_tenants.bulk_create(runs, ignore_conflicts=True)
+    return True
+
+
+def _made(writer: Writer, model: Any, row: Row, **links: Any) -> Any:
+    own: Row = {"workspace_id": writer.memory.workspace_id, "memory_id": writer.memory.id}
+    if issubclass(model, DerivedRow):
+        own["key_id"] = writer.caller.key_id
+    said = writer.redactor.json({name: x for name, x in row.items() if name not in _IDENTIFIERS})
+    return model(**row | said | own | links)
+
+
+# Each returns whether it added anything.
+RESTORERS: dict[str, Callable[[Writer, Row], bool]] = {
+    "card": _card,
+    "review": _review,
+    "skill": _skill,
+    "entity": _entity,
+    "relation": _relation,
+    "task": _task,
+    "schedule": _schedule,
+}

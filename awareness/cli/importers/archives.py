@@ -1,0 +1,59 @@
+"""This server's own export. Nothing in it is ever written to disk."""
+
+import stat
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path, PureWindowsPath
+from zipfile import BadZipFile, ZipFile, ZipInfo
+
+from awareness.archive import layout
+from awareness.cli.importers.reading import Problem, Read, Record, json_lines, json_object
+from awareness.runtime.errors import CommandError
+
+MOST_BYTES = 32 * 2**30
+MOST_FILES = 10_000
+_MANIFEST_BYTES = 2**20
+# An export's text shrinks about fivefold, and a file that is made to fill a disk a thousandfold.
+_MOST_SHRINKAGE, _SHRINKAGE_FROM = 200, 2**28
+
+
+def files(path: Path) -> Iterator[tuple[int, Callable[[], Read]]]:
+    """Each file's size, and how to read it. The archive is refused whole, before any is read."""
+    try:
+        with ZipFile(path) as archive:
+            entries = archive.infolist()
+            _require_harmless(path, entries)
+            with archive.open(layout.MANIFEST) as file:
+                manifest = json_object(file.read(_MANIFEST_BYTES).decode("utf-8-sig"))
+    except (BadZipFile, KeyError, ValueError, RuntimeError) as error:
+        raise CommandError(f"{path} is not a whole export: {error}") from None
+    if manifest.get("format") != layout.FORMAT:
+        raise CommandError(f"{path} is not an export of this server.")
+    if manifest.get("version") not in range(1, layout.VERSION + 1):
+        raise CommandError(f"{path} is from a newer release. Upgrade `awareness`, and the server.")
+    sizes = {each.filename: each.file_size for each in entries}
+    for kind, name in layout.FILES.items():
+        if name in sizes:
+            yield sizes[name], partial(_rows, path, name, kind)
+
+
+def _require_harmless(path: Path, entries: list[ZipInfo]) -> None:
+    for entry in entries:
+        # Read as on Windows, where the most names are unsafe.
+        name = PureWindowsPath(entry.filename)
+        if name.anchor or ".." in name.parts or stat.S_ISLNK(entry.external_attr >> 16):
+            raise CommandError(f"{path} is refused: it has the unsafe path {entry.filename!r}.")
+    size = sum(each.file_size for each in entries)
+    swollen = size > max(_SHRINKAGE_FROM, _MOST_SHRINKAGE * path.stat().st_size)
+    if size > MOST_BYTES or swollen or len(entries) > MOST_FILES:
+        raise CommandError(
+            f"{path} is refused as too large: {len(entries):,} files of {size:,} bytes."
+        )
+
+
+def _rows(path: Path, name: str, kind: str) -> Read:
+    with ZipFile(path) as archive, archive.open(name) as file:
+        for read in json_lines(file, f"{path}/{name}"):
+            yield (
+                read if isinstance(read, Problem) else Record(f"archived_{kind}", read[1], read[0])
+            )

@@ -1,0 +1,159 @@
+"""A Macrodata folder. Its settings and its indexes stay where they are."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from awareness.cli.importers.markdown import card, parse_note
+from awareness.cli.importers.reading import (
+    Problem,
+    Read,
+    Record,
+    events,
+    folded,
+    json_lines,
+    json_object,
+    moment,
+    text_of,
+    word,
+)
+from awareness.core.ids import digest
+
+_SECTIONS = ("identity", "human", "today", "workspace")
+_BULLET = re.compile(r"^\s*(?:[-*+]|\d+[.)])\s+(?:\[ \]\s*)?")
+
+
+def root_of(folder: Path) -> Path | None:
+    """The folder itself, or the one that its settings point to, if that is Macrodata's."""
+    for settings in _within(folder, "config.json"):
+        try:
+            named = folded(json_object(text_of(settings))).get("root")
+        except (ValueError, OSError):
+            continue
+        if isinstance(named, str) and named and _is_one(root := folder / Path(named).expanduser()):
+            return root
+    return folder if _is_one(folder) else None
+
+
+def files(root: Path, zone: str) -> Iterator[tuple[Path, Callable[[], Read]]]:
+    states = _within(root, "state/*.md")
+    if not any(path.stem.lower() == "identity" for path in states):
+        states += _within(root, "identity.md")
+    for path in states:
+        yield path, partial(_flags if path.stem.lower() == "flags" else _state, path)
+    for path in _within(root, "journal/*.jsonl"):
+        yield path, partial(read_journal, path)
+    taken = set()
+    for path in (*_within(root, "entities/*/*.md"), *_within(root, "topics/*.md")):
+        key = f"{path.parent.name}/{path.stem}".casefold()
+        # Topics have two homes, and one name can be in both.
+        yield path, partial(_page, path, f"{key}-2" if key in taken else key)
+        taken.add(key)
+    for path in _within(root, "reminders/*.json"):
+        yield path, partial(_schedule, path, zone)
+
+
+def read_journal(path: Path) -> Read:
+    with path.open("rb") as file:
+        for read in json_lines(file, str(path)):
+            if isinstance(read, Problem):
+                yield read
+                continue
+            where, entry = read[0], folded(read[1])
+            if not isinstance(content := entry.get("content"), str) or not content.strip():
+                yield Problem(where, "it has no content")
+                continue
+            try:
+                time = moment(entry.get("timestamp"))
+            except ValueError as error:
+                time = moment(
+                    path.stem
+                    if re.fullmatch(r"\d{4}-\d\d-\d\d", path.stem)
+                    else path.stat().st_mtime
+                )
+                yield Problem(
+                    where, f"timestamp: {error}, so the file's date stands in", skipped=False
+                )
+            topic, about = (
+                str(entry.get("topic") or "general").strip(),
+                folded(entry.get("metadata")),
+            )
+            metadata = {"topic": topic} | {x: about[x] for x in ("intent",) if about.get(x)}
+            labels = {"event_type": "journal", "source": str(about.get("source") or "macrodata")}
+            yield from events(
+                where,
+                f"macrodata:{digest(time, topic, content.strip())}",
+                content.strip(),
+                timestamp=time,
+                metadata=metadata,
+                **labels,
+            )
+
+
+def _is_one(folder: Path) -> bool:
+    states = {path.stem.lower() for path in _within(folder, "state/*.md")}
+    others = (
+        "journal/*.jsonl",
+        "reminders/*.json",
+        "entities/people/*.md",
+        "entities/projects/*.md",
+    )
+    return bool(states & {*_SECTIONS, "flags"}) or any(_within(folder, each) for each in others)
+
+
+def _within(folder: Path, pattern: str) -> list[Path]:
+    any_case = re.sub(r"[a-z]", lambda letter: f"[{letter[0]}{letter[0].upper()}]", pattern)
+    found = (x for x in folder.glob(any_case) if x.is_file() and not x.name.startswith("."))
+    return sorted(path for path in found if not path.is_symlink())
+
+
+def _state(path: Path) -> Read:
+    if text := text_of(path).strip():
+        key = path.stem.lower()
+        # Only four keys are state sections. Pinned, any other is shown at every start as well.
+        yield from card(path, key, text, title=key.capitalize(), pinned=key not in _SECTIONS)
+
+
+def _flags(path: Path) -> Read:
+    for number, line in enumerate(text_of(path).split("\n"), 1):
+        text = _BULLET.sub("", line).strip()
+        if any(map(str.isalnum, text)) and not text.startswith(("#", "<!--", "[x]")):
+            flag = {
+                "category": "flag",
+                "summary": text,
+                "external_id": f"import:flag:{digest(text)}",
+            }
+            yield Record(
+                "card", {**flag, "effective_at": moment(path.stat().st_mtime)}, f"{path}:{number}"
+            )
+
+
+def _page(path: Path, key: str) -> Read:
+    note = yield from parse_note(path)
+    if note.body:
+        title = (
+            path.stem
+            if note.body.startswith("## ")
+            and not note.about
+            and note.title in note.body.partition("\n")[0]
+            else note.title
+        )
+        yield from card(path, key, note.body, title=title, category="page")
+
+
+def _schedule(path: Path, zone: str) -> Read:
+    reminder = folded(json_object(text_of(path)))
+    name, when = str(reminder.get("id") or path.stem), reminder.get("expression")
+    fields = {
+        "name": name,
+        "title": reminder.get("description") or name,
+        "detail": reminder.get("payload"),
+    }
+    timing = (
+        {"run_at": moment(when, ZoneInfo(zone))}
+        if word(reminder.get("type")) == "once"
+        else {"cron": when}
+    )
+    yield Record("schedule", {**fields, **timing, "timezone": zone}, str(path))

@@ -1,0 +1,136 @@
+"""What every importer shares: records, problems, and files as people really save them."""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
+from pathlib import Path
+from typing import IO, Any
+
+from dateutil import parser
+
+from awareness.core import limits
+from awareness.core.cleaning import decode_text, encoding_of
+from awareness.core.redaction import Redactor
+
+LONGEST_LINE = 64 * 2**20
+_PART_CHARS = limits.CONTENT_BYTES // 4
+_NOT_TEXT = "not text in UTF-8 or UTF-16"
+_UNDECODED = re.compile("[\udc80-\udcff]")
+# Unlike in every part, so that a part which a date leaves out shows.
+_DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 2))  # noqa: DTZ001
+
+
+@dataclass(frozen=True)
+class Record:
+    type: str
+    fields: dict[str, Any]
+    # The file, and the line if there is one.
+    where: str
+
+
+@dataclass(frozen=True)
+class Problem:
+    where: str
+    cause: str
+    # False if the record was imported all the same.
+    skipped: bool = True
+
+
+Read = Iterator[Record | Problem]
+
+
+def text_of(path: Path) -> str:
+    try:
+        return decode_text(path.read_bytes())
+    except ValueError:
+        raise ValueError(_NOT_TEXT) from None
+
+
+def json_lines(file: IO[bytes], name: str) -> Iterator[tuple[str, dict[str, Any]] | Problem]:
+    """Each object with its place."""
+    buffered = io.BufferedReader(file)  # type: ignore[type-var]
+    encoding = encoding_of(buffered.peek(2))
+    errors = "replace" if encoding == "utf-16" else "surrogateescape"
+    lines, number = io.TextIOWrapper(buffered, encoding, errors), 0
+    while line := lines.readline(LONGEST_LINE):
+        number += 1
+        where = f"{name}:{number}"
+        if len(line) == LONGEST_LINE:
+            while (rest := lines.readline(LONGEST_LINE)) and not rest.endswith("\n"):
+                pass
+            yield Problem(where, f"longer than {LONGEST_LINE // 2**20} MiB")
+        elif _UNDECODED.search(line):
+            yield Problem(where, _NOT_TEXT)
+        elif line := line.strip(" \t\r\n\ufeff\x1a"):
+            try:
+                yield where, json_object(line)
+            except ValueError as error:
+                yield Problem(where, str(error))
+
+
+def json_object(text: str) -> dict[str, Any]:
+    try:
+        value = json.loads(text, strict=False, parse_constant=lambda _: None)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"not valid JSON ({getattr(error, 'msg', 'too deep')})") from None
+    if not isinstance(value, dict):
+        raise ValueError("not a JSON object")
+    return value
+
+
+def folded(value: Any) -> dict[str, Any]:
+    """An object whose keys have lost their case and separators. Anything else is an empty one."""
+    items = value.items() if isinstance(value, dict) else ()
+    return {re.sub(r"[\s_-]", "", str(name)).lower(): each for name, each in items}
+
+
+def word(value: Any) -> str:
+    return str(value or "").strip().lower()
+
+
+def is_true(value: Any) -> bool:
+    return word(value) in ("true", "1", "yes")
+
+
+def moment(value: Any, zone: tzinfo = UTC) -> str:
+    """In ISO 8601. Raises ValueError for what is no date, or could be either of two."""
+    text = str(value).strip()
+    try:
+        if re.fullmatch(r"\d{9,13}(\.\d+)?", text):
+            return datetime.fromtimestamp(
+                float(text) / (1000 if float(text) > 1e11 else 1), UTC
+            ).isoformat()
+        year_first = bool(re.match(r"\d{4}", text))
+        readings = {
+            parser.parse(text.upper(), default=default, dayfirst=day_first, tzinfos=_named_zone)
+            for default, day_first in zip(_DEFAULTS, (False, not year_first), strict=True)
+        }
+    except (ValueError, OverflowError, OSError):
+        raise ValueError(f"{text[:40]!r} is not a date that can be read") from None
+    if len(readings) > 1:
+        raise ValueError(f"{text[:40]!r} could be several dates; write it as 2026-03-31")
+    (time,) = readings
+    return (time if time.tzinfo else time.replace(tzinfo=zone)).astimezone(UTC).isoformat()
+
+
+def events(where: str, external_id: str, content: str, **fields: Any) -> Read:
+    """One event or, for a text over the limit, several."""
+    if len(content.encode(errors="replace")) <= limits.CONTENT_BYTES:
+        yield Record("event", {"external_id": external_id, "content": content, **fields}, where)
+        return
+    # Before it is cut, because a secret could lie across two parts.
+    content = Redactor().text(content)
+    for n, start in enumerate(range(0, len(content), _PART_CHARS)):
+        yield from events(
+            where, f"{external_id}:{n}", content[start : start + _PART_CHARS], **fields
+        )
+
+
+def _named_zone(name: str | None, offset: int | None) -> int | None:
+    if name and offset is None:
+        # Such as CST, which is three different zones.
+        raise ValueError(name)
+    return offset

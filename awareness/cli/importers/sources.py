@@ -1,0 +1,92 @@
+"""Work out what a path holds."""
+
+import os
+import sqlite3
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from zipfile import BadZipFile
+from zoneinfo import ZoneInfo
+
+from awareness.cli.importers import archives, macrodata, markdown, transcripts
+from awareness.cli.importers.reading import Problem, Read, folded, json_lines
+
+_MARKDOWN = (".md", ".markdown", ".mdx")
+# Sub-agents' logs repeat what their parent was told.
+_PASSED_OVER = {"node_modules", "subagents", "__pycache__", "venv", "site-packages"}
+_LINES_TO_TELL_BY = 200
+
+
+@dataclass(frozen=True)
+class Source:
+    kind: str
+    path: Path
+    size: int
+    reader: Callable[[], Read]
+
+    def read(self) -> Read:
+        """A file that cannot be read stops no other."""
+        try:
+            yield from self.reader()
+        except (OSError, ValueError, sqlite3.Error, BadZipFile, zlib.error, EOFError) as error:
+            yield Problem(str(self.path), getattr(error, "strerror", None) or str(error))
+
+
+def find_sources(path: Path, zone: str) -> list[Source]:
+    if not path.is_dir():
+        return list(_in_file(path, path.parent, zone, named=True))
+    if root := macrodata.root_of(path):
+        return [Source("Macrodata", x, x.stat().st_size, y) for x, y in macrodata.files(root, zone)]
+    return [source for file in _walk(path) for source in _in_file(file, path, zone, named=False)]
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = sorted(
+            x for x in folders if not x.startswith(".") and x.lower() not in _PASSED_OVER
+        )
+        paths = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+        yield from (path for path in paths if path.is_file() and not path.is_symlink())
+
+
+def _in_file(path: Path, root: Path, zone: str, *, named: bool) -> Iterator[Source]:
+    """In a folder, only files with a telling name are looked into."""
+    suffix, source = path.suffix.lower(), partial(Source, path=path, size=path.stat().st_size)
+    start = b""
+    if named:
+        with path.open("rb") as file:
+            start = file.read(16)
+    if start.startswith(b"PK"):
+        yield from (Source("Export", path, size, reader) for size, reader in archives.files(path))
+    elif start == b"SQLite format 3\0" or path.name.lower() == "opencode.db":
+        yield source("OpenCode", reader=partial(transcripts.read_opencode, path))
+    elif suffix in _MARKDOWN or (named and suffix == ".txt"):
+        yield source("Markdown", reader=partial(markdown.read_note, path, root, ZoneInfo(zone)))
+    elif named or (suffix == ".jsonl" and not path.name.startswith("agent-")):
+        kind, reader = _of_lines(path)
+        if kind or suffix == ".jsonl":
+            yield source(kind or "Unknown", reader=partial(reader, path))
+
+
+def _of_lines(path: Path) -> tuple[str, Callable[[Path], Read]]:
+    try:
+        with path.open("rb") as file:
+            for read in islice(json_lines(file, ""), _LINES_TO_TELL_BY):
+                keys = () if isinstance(read, Problem) else folded(read[1]).keys()
+                if "type" in keys and (
+                    "message" in keys or "messageid" in keys or "leafuuid" in keys
+                ):
+                    return "Claude Code", transcripts.read_claude_code
+                if "content" in keys and "topic" in keys:
+                    return "Macrodata", macrodata.read_journal
+    except OSError:
+        # Reading it will say why.
+        return "Claude Code", transcripts.read_claude_code
+    return "", _unknown
+
+
+def _unknown(path: Path) -> Read:
+    yield Problem(str(path), "no line of it is a transcript's or a journal's, in UTF-8 or UTF-16")

@@ -1,0 +1,43 @@
+"""Pages: long cards about a person, a project or a topic, kept and searched by section."""
+
+from django.db.models import QuerySet
+
+from awareness.core.errors import Invalid, NotFound
+from memories.knowledge import shelf
+from memories.models import Card, Memory
+from memories.models.events import PAGE
+from memories.search.splitting import heading_of, sections
+
+
+def page_key(path: str) -> str:
+    folder, _, name = (part.strip() for part in path.strip("/ ").casefold().partition("/"))
+    if not (folder and name):
+        raise Invalid(
+            "page: give a kind and a name, as in people/sam, projects/shop or topics/auth."
+        )
+    return f"{folder}/{name}"
+
+
+def all_pages(memory: Memory) -> QuerySet[Card]:
+    return shelf.current_cards(memory).filter(category=PAGE).order_by("key", "id")
+
+
+def find_page(memory: Memory, path: str) -> Card | None:
+    return shelf.current_cards(memory).filter(key=page_key(path), user_id="").first()
+
+
+def get_page(memory: Memory, path: str) -> Card:
+    if page := find_page(memory, path):
+        return page
+    raise NotFound("No such page in this memory. List the pages to see their names.")
+
+
+def with_section(text: str, heading: str, body: str) -> str:
+    """The text with that section replaced or, if it has none, added at the end."""
+    heading = " ".join(heading.lstrip("#").split())
+    parts, new = sections(text), f"## {heading}\n\n{body.strip()}"
+    place = next(
+        (n for n, x in enumerate(parts) if heading_of(x).casefold() == heading.casefold()),
+        len(parts),
+    )
+    return "\n\n".join([*parts[:place], new, *parts[place + 1 :]])

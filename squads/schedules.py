@@ -1,0 +1,114 @@
+"""Save, read and delete schedules."""
+
+from typing import Any
+from uuid import UUID
+from zoneinfo import ZoneInfo
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from awareness.accounts.callers import Caller, Right
+from awareness.core.errors import Invalid, NotFound
+from awareness.core.ids import digest, parse_id
+from memories.knowledge.origin import Origin, Writer
+from memories.models import Memory, Tombstone
+from squads import timing
+from squads.models import Run, Schedule
+
+MOST_SCHEDULES = 200
+
+
+def all_schedules(memory: Memory) -> QuerySet[Schedule]:
+    return Schedule.objects.of(memory.workspace_id).filter(memory=memory).order_by("name")
+
+
+def get_schedule(memory: Memory, id_or_name: str) -> Schedule:
+    if (
+        schedule := all_schedules(memory)
+        .filter(Q(id=parse_id(id_or_name)) | Q(name=id_or_name))
+        .first()
+    ):
+        return schedule
+    raise NotFound("No such schedule in this memory. List the schedules to see their names.")
+
+
+def runs_of(schedule: Schedule) -> QuerySet[Run]:
+    """The latest first."""
+    return Run.objects.of(schedule.workspace_id).filter(schedule=schedule).order_by("-due_at")
+
+
+@transaction.atomic
+def save(
+    caller: Caller, memory: Memory, name: str, fields: dict[str, Any], defaults: dict[str, Any]
+) -> tuple[Schedule, dict[str, int]]:
+    """Create it, from `defaults` too, or change the one with this name. Returns the redactions."""
+    writer = Writer(caller, memory)
+    schedule = all_schedules(memory).filter(name=name).first()
+    if schedule is None:
+        schedule = Schedule(**writer.stamp(Origin()), name=name, **defaults)
+    return apply(writer, schedule, fields), dict(writer.redactor.found)
+
+
+def apply(
+    writer: Writer, schedule: Schedule, fields: dict[str, Any], *, restoring: bool = False
+) -> Schedule:
+    """A `run_at` with no zone is in the schedule's."""
+    new, was_running = schedule._state.adding, schedule.next_run_at is not None
+    if new and all_schedules(writer.memory).count() >= MOST_SCHEDULES:
+        raise Invalid(f"A memory can have {MOST_SCHEDULES} schedules. Delete one first.")
+    if fields.get("cron") and fields.get("run_at"):
+        raise Invalid("run_at: give either this or cron, not both.")
+    before = (schedule.cron, schedule.run_at, schedule.timezone)
+    if fields.get("cron") or fields.get("run_at"):
+        schedule.cron, schedule.run_at = "", None
+    vars(schedule).update(writer.redactor.json(fields))
+    if not schedule.title:
+        raise Invalid("title: required. It is the title of each task.")
+    schedule.timezone = timing.checked_zone(schedule.timezone)
+    if schedule.run_at:
+        schedule.run_at = schedule.run_at.replace(
+            tzinfo=schedule.run_at.tzinfo or ZoneInfo(schedule.timezone)
+        )
+    elif schedule.cron:
+        schedule.cron = timing.checked_cron(schedule.cron)
+    else:
+        raise Invalid("cron: required, as in 0 9 * * 1-5, unless run_at gives one time.")
+
+    retimed = before != (schedule.cron, schedule.run_at, schedule.timezone)
+    coming = timing.runs_after(schedule, timezone.now(), 1)
+    if retimed and not (coming or restoring):
+        raise Invalid("run_at: it is in the past.")
+    # Any other change leaves a run that is just due as it is.
+    if retimed or schedule.paused or not was_running:
+        schedule.next_run_at = coming[0] if coming and not schedule.paused else None
+    schedule.key_id, schedule.member_id = writer.caller.key_id, writer.caller.member_id
+    schedule.reason = ""
+    schedule.save(force_insert=new)
+    return schedule
+
+
+@transaction.atomic
+def delete(caller: Caller, memory: Memory, id_or_name: str) -> UUID:
+    """The tasks that it has posted stay."""
+    Writer(caller, memory, Right.DELETE)
+    schedule = get_schedule(memory, id_or_name)
+    grave = Tombstone(
+        id=schedule.id,
+        workspace_id=memory.workspace_id,
+        memory=memory,
+        identity=_identity(memory, schedule.name),
+        deleted_at=timezone.now(),
+    )
+    grave.save()
+    schedule.delete()
+    return grave.id
+
+
+def was_deleted(memory: Memory, name: str) -> bool:
+    graves = Tombstone.objects.of(memory.workspace_id).filter(memory=memory)
+    return graves.filter(identity=_identity(memory, name)).exists()
+
+
+def _identity(memory: Memory, name: str) -> UUID:
+    return UUID(digest(memory.id, "schedule", name)[:32])

@@ -66,7 +66,7 @@ def import_path(path: Path, zone: str | None, *, dry_run: bool, as_json: bool) -
     if not sources:
         raise CommandError(f"{path} holds no transcript, Macrodata folder, Markdown or export.")
     server, tally, stopped = current_connection(), Tally(), None
-    files = Counter(kind for kind, _ in {(each.kind, each.path) for each in sources})
+    files = Counter(kind for kind, _ in dict.fromkeys((x.kind, x.path) for x in sources))
     say("Found: " + ", ".join(f"{kind} ({count})" for kind, count in files.items()), err=True)
 
     with Progress(console=Console(stderr=True), transient=True) as progress:

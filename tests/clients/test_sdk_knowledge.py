@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from memory_cloud import MemoryCloudClient
+from memory_cloud import MemoryCloudClient, read_export_package_bytes
 from memory_cloud.errors import MemoryCloudError
 
 from tests.support.sdk import connect
@@ -29,9 +29,16 @@ def sdk(account):
 def test_every_public_method_is_called_by_a_test():
     tests = "".join(file.read_text() for file in Path(__file__).parent.glob("test_sdk*.py"))
     public = {name for name in vars(MemoryCloudClient) if not name.startswith("_")}
-    assert {
-        name for name in public - {*re.findall(r"\.(\w+)\(", tests)} if "export" not in name
-    } == set()
+    assert public - {*re.findall(r"\.(\w+)\(", tests)} == set()
+
+
+def test_an_export_is_saved_and_read(sdk, account, tmp_path):
+    exported = sdk.export_memory_package(account.memory_id, {"package_type": "full"})
+    assert exported["filename"].endswith(".zip")
+    saved = sdk.save_export_memory_package(account.memory_id, {}, tmp_path / "memory.zip")
+    for archive in (exported["bytes"], saved.read_bytes()):
+        chunks = read_export_package_bytes(archive)["chunks"]
+        assert [each["content"] for each in chunks] == ["Chose SQLite."]
 
 
 def test_knowledge_and_context(sdk, account):

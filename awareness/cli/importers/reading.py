@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
@@ -88,7 +89,7 @@ def folded(value: Any) -> dict[str, Any]:
 
 
 def word(value: Any) -> str:
-    return str(value or "").strip().lower()
+    return unicodedata.normalize("NFKC", str(value or "")).strip().rstrip(".").lower()
 
 
 def is_true(value: Any) -> bool:

@@ -11,8 +11,9 @@ from memories.models import Memory, Tombstone
 from memories.search import index
 
 _BURY = """
-WITH gone AS (DELETE FROM memories_event WHERE id = ANY(%s::uuid[]) RETURNING *),
-buried AS (
+WITH gone AS (
+    DELETE FROM memories_event WHERE id = ANY(%s::uuid[]) AND memory_id = %s RETURNING *
+), buried AS (
     INSERT INTO memories_tombstone (id, workspace_id, memory_id, identity, deleted_at)
     SELECT id, workspace_id, memory_id,
            CASE WHEN external_id <> '' OR time_supplied THEN identity END, now()
@@ -39,7 +40,7 @@ def remove_events(memory: Memory, event_ids: Sequence[UUID]) -> None:
     """Hold the whole memory's lock."""
     if event_ids:
         index.remove_passages(memory, event_ids)
-        threads = sql.run(_BURY, [event_ids])
+        threads = sql.run(_BURY, [event_ids, memory.id])
         sql.run(_TIDY_THREADS, {"threads": sql.bigints(thread for thread, _ in threads)})
         metering.count_growth(memory.workspace_id, memory.id, -sum(size for _, size in threads))
 

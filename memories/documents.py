@@ -7,8 +7,9 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Exists, F, Max, Min, OuterRef, Q, QuerySet, Sum, Window
-from django.db.models.functions import Left
+from django.db.models import Exists, F, Max, Min, OuterRef, Q, QuerySet, Sum, Value, Window
+from django.db.models.functions import Left, Lower
+from django.db.models.lookups import In
 from django.utils import timezone
 
 from awareness.accounts.callers import Caller
@@ -126,23 +127,33 @@ def strike_rules(workspace_id: UUID, events: Sequence[Event], *, keep_current: b
     if not rules:
         return
     versions = CardVersion.objects.of(workspace_id).filter(
+        saying(rule for found in rules.values() for rule in found),
         memory__in={each.memory_id for each in rules},
-        summary__in={rule for found in rules.values() for rule in found},
     )
-    struck = set(versions.values_list("memory", "summary"))
+    struck = {(x, _wording(y)) for x, y in versions.values_list("memory", "summary")}
     if keep_current:
         current = versions.filter(card__live=True, card__summary=F("summary"))
-        struck -= set(current.values_list("memory", "summary"))
+        struck -= {(x, _wording(y)) for x, y in current.values_list("memory", "summary")}
     for event, found in rules.items():
         for rule in found:
-            if (event.memory_id, rule) in struck:
+            if (event.memory_id, _wording(rule)) in struck:
                 event.content = event.content.replace(rule, "").strip()
+
+
+def saying(rules: Iterable[str]) -> In:
+    """For a `summary` that is one of these rules, in any letter case and with any final stop."""
+    forms = {rule.rstrip(".! ") + end for rule in rules for end in ("", ".", "!")}
+    return In(Lower("summary"), [Lower(Value(each)) for each in forms])
 
 
 def spoken_for_by(memory: Memory, cards: Sequence[Card]) -> QuerySet[Event]:
     sources = CardVersion.objects.of(memory.workspace_id).filter(card__in=cards)
     unindexed = Event.objects.of(memory.workspace_id).filter(indexed=False)
     return unindexed.filter(id__in=sources.values("source_event_id"))
+
+
+def _wording(rule: str) -> str:
+    return rule.rstrip(".! ").lower()
 
 
 def _current_versions(workspace_id: UUID) -> QuerySet[CardVersion]:

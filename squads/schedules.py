@@ -9,8 +9,10 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right
+from awareness.core import limits
 from awareness.core.errors import Invalid, NotFound
 from awareness.core.ids import digest, parse_id
+from awareness.core.redaction import Redactor
 from memories.knowledge.origin import Origin, Writer
 from memories.models import Memory, Tombstone
 from squads import timing
@@ -38,12 +40,17 @@ def runs_of(schedule: Schedule) -> QuerySet[Run]:
     return Run.objects.of(schedule.workspace_id).filter(schedule=schedule).order_by("-due_at")
 
 
+def stored_name(memory: Memory, name: str) -> str:
+    """A title may stand in for it, and hold a secret."""
+    return Redactor(secrets=memory.redact_secrets).text(name)[: limits.LABEL_CHARS]
+
+
 @transaction.atomic
 def save(
     caller: Caller, memory: Memory, name: str, fields: dict[str, Any], defaults: dict[str, Any]
 ) -> tuple[Schedule, dict[str, int]]:
     """Create it, from `defaults` too, or change the one with this name. Returns the redactions."""
-    writer = Writer(caller, memory)
+    writer, name = Writer(caller, memory), stored_name(memory, name)
     schedule = all_schedules(memory).filter(name=name).first()
     if schedule is None:
         schedule = Schedule(**writer.stamp(Origin()), name=name, **defaults)

@@ -77,7 +77,7 @@ def furnish(agent, mark):
         "review_id": agent.ok("GET", "insights/reviews")["reviews"][0]["id"],
         "entity_id": agent.ok("GET", "graph/entities")["entities"][0]["id"],
         "invitation_id": str(find_invitation(invite(agent.caller, "member").rpartition("/")[2]).id),
-        "document_id": f"doc_{Event.across_tenants.get(id=event).thread_id}",
+        "document_id": f"awdoc_{Event.across_tenants.get(id=event).thread_id}",
         "schedule_id": agent.ok("POST", "schedules", {"title": mark, "cron": "@daily"})["id"],
         "job_id": event,
         "workspace_id": str(agent.caller.workspace_id),
@@ -149,7 +149,7 @@ EACH_CASE = pytest.mark.parametrize("name", CASES)
 
 def outcome(response):
     """The reply, less what differs between any two calls."""
-    secrets = r"doc_\d+|(?:timing|searchTime)\W+\d+|awt?_\w+|ses_\w+|[0-9a-f-]{36}|\w{64}|\w{32}"
+    secrets = r"awdoc_\d+|(?:timing|searchTime)\W+\d+|awt?_\w+|ses_\w+|[0-9a-f-]{36}|\w{64}|\w{32}"
     varying = rf"{secrets}|\d{{4}}-\d\d-\d\dT[\d:.]+Z|\d+ min ago|just now"
     return response.status_code, re.sub(varying, "", response.text)
 
@@ -196,7 +196,7 @@ def test_a_foreign_id_is_answered_like_an_unknown_one(world, db, name):
     taken = [each for each in theirs if f"<{each}>" in name]
     # All of the ids foreign, then each one alone among the caller's own.
     for foreign in [taken, *([each] for each in taken if len(taken) > 1)]:
-        unknown = {x: "doc_999999" if x == "document_id" else str(uuid.uuid4()) for x in foreign}
+        unknown = {x: "awdoc_999999" if x == "document_id" else str(uuid.uuid4()) for x in foreign}
         real, made_up = (
             attempt(name, world.owner, world.own | ids, unharmed=theirs["workspace_id"])
             for ids in ({x: theirs[x] for x in foreign}, unknown)

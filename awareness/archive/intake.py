@@ -57,6 +57,9 @@ def take_in(
     writer = Writer(caller, memory)
     results = READERS[kind](writer, records)
     transaction.set_rollback(dry_run)
+    if dry_run:
+        # The batch that had its entities has been taken back already.
+        results = [Outcome.ADDED if isinstance(x, restore.NoSuchEnd) else x for x in results]
     return Taken(results, writer.redactor.found)
 
 
@@ -118,6 +121,8 @@ def _card(writer: Writer, record: Any) -> Outcome:
             return Outcome.DELETED
         cards.save_card(writer, draft, Origin())
         return Outcome.ADDED
+    # So that it is not imported anew once it has been deleted.
+    every.filter(id=card.id, external_id="").update(external_id=draft.external_id)
     words = Redactor(secrets=writer.memory.redact_secrets).text(draft.summary or "")
     if not (card.live and card.key) or shelf.history(card).filter(summary=words).exists():
         return Outcome.KNOWN
@@ -129,6 +134,7 @@ def _card(writer: Writer, record: Any) -> Outcome:
 
 def _schedule(writer: Writer, record: Any) -> Outcome:
     name, fields, _ = parse_schedule(record)
+    name = schedules.stored_name(writer.memory, name)
     if schedules.all_schedules(writer.memory).filter(name=name).exists():
         return Outcome.KNOWN
     if schedules.was_deleted(writer.memory, name):

@@ -36,6 +36,10 @@ _OF_ENTRIES = {"result": str, "reason": str, "verified_by": str, "handoff": dict
 _OF_ENTRIES |= {"fields": list, "version": int, "blockers": int}
 
 
+class NoSuchEnd(Invalid):
+    pass
+
+
 def settings(writer: Writer, row: Any) -> bool:
     """What the memory has of its own is kept."""
     memory, given = writer.memory, MemoryChangeInput.parse(row)
@@ -62,7 +66,10 @@ def _card(writer: Writer, row: Row) -> bool:
     card = _made(writer, Card, row)
     if card.kind not in shelf.CARD_KINDS or not history:
         raise Invalid("kind: must be card, risk or flag, with a version at least.")
-    if card.external_id and shelf.all_cards(memory).filter(external_id=card.external_id).exists():
+    if card.external_id and (
+        shelf.all_cards(memory).filter(external_id=card.external_id).exists()
+        or cards.was_deleted(memory, card.external_id)
+    ):
         return False
     if not present(memory, [card.superseded_by_id], [Card]):
         card.superseded_by_id = None
@@ -115,7 +122,7 @@ def _relation(writer: Writer, row: Row) -> bool:
         if (
             entity := known.filter(folded_name=graph.fold(row.pop(f"{end}__name"))).first()
         ) is None:
-            raise Invalid(f"{end}: no such entity was imported.")
+            raise NoSuchEnd(f"{end}: no such entity was imported.")
         row[f"{end}_id"] = entity.id
     link = {name: row[name] for name in ("source_id", "predicate", "target_id")}
     if graph.relations(writer.memory).filter(**link).exists():
@@ -126,7 +133,8 @@ def _relation(writer: Writer, row: Row) -> bool:
 
 
 def _task(writer: Writer, row: Row) -> bool:
-    history, task = row.pop("history"), _made(writer, Task, row)
+    # With no key, since whoever wrote it is not the one whom a worker's --only-from trusts.
+    history, task = row.pop("history"), _made(writer, Task, row, key_id=None)
     entries = [_made(writer, Entry, each, task_id=task.id) for each in history]
     if any(
         not isinstance(y, _OF_ENTRIES.get(x, ()))
@@ -158,7 +166,8 @@ def _task(writer: Writer, row: Row) -> bool:
 
 def _schedule(writer: Writer, row: Row) -> bool:
     history, schedule = row.pop("runs"), _made(writer, Schedule, row)
-    if schedules.all_schedules(writer.memory).filter(name=schedule.name).exists():
+    taken = schedules.all_schedules(writer.memory).filter(name=schedule.name).exists()
+    if taken or schedules.was_deleted(writer.memory, schedule.name):
         return False
     schedules.apply(writer, schedule, {}, restoring=True)
     runs = (_made(writer, Run, each, schedule=schedule) for each in history)

@@ -88,7 +88,7 @@ def parse_schedule(body: Any) -> tuple[str, dict[str, Any], dict[str, Any]]:
     routine = fields.pop("routine", "").replace("_", "-")
     if "priority" in fields:
         fields["priority"] = priority_of(fields["priority"])
-    name = fields.pop("name", "") or routine or fields.get("title", "")[: limits.LABEL_CHARS]
+    name = fields.pop("name", "") or routine or fields.get("title", "")
     return name, fields, dict(ROUTINES.get(routine, {}))
 
 

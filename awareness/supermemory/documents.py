@@ -157,12 +157,13 @@ def change(call: Call, document_id: str) -> Json:
         inputs.new_document(kept | {x: y for x, y in given.items() if y != ""}),
         title=document.first.title,
     )
-    if (new.text, new.kind == writes.REFERENCE) != (
-        was["content"],
-        was["taskType"] == "superrag",
-    ) or new.occurred_at:
+    is_reference = was["taskType"] == "superrag"
+    reworded = new.text != was["content"] or (new.kind == writes.REFERENCE) != is_reference
+    if new.occurred_at and not reworded and len(document.events) > 1:
+        raise Invalid("documentDate: this document has several parts, each with its own date.")
+    if reworded or new.occurred_at:
         writes.rewrite(writer, document, new)
-    else:
+    elif {"metadata", "filepath"} & call.body.keys():
         writes.relabel(writer, document, new.metadata)
     if new.name:
         writes.rename(writer, document, new.name)
@@ -190,6 +191,8 @@ def delete(call: Call, document_id: str) -> None:
 def delete_many(call: Call) -> Json:
     call.caller.require(Right.DELETE)
     ids, condition = BulkInput.parse(call.body).get("ids", []), condition_in(call.body)
+    if call.body.get("ids") == []:
+        raise Invalid("ids: empty. Leave it out to delete by containerTags or filepath alone.")
     if not (ids or call.tags or condition):
         raise Invalid("Give ids, containerTags or filepath. With none, it would delete everything.")
     events, errors = _events(call).filter(condition), []

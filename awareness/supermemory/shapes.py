@@ -17,6 +17,8 @@ from memories.models import Card, CardVersion, Event
 
 Json = dict[str, Any]
 
+# Routes take an id or a customId, so it is one that no client would choose.
+_DOCUMENT_PREFIX = "awdoc_"
 SUMMARY_CHARS = 1000
 _TITLE_CHARS = 100
 
@@ -77,11 +79,11 @@ def own_metadata(row: Event | Card | CardVersion) -> Json:
 
 
 def document_id(thread_id: int) -> str:
-    return f"doc_{thread_id}"
+    return f"{_DOCUMENT_PREFIX}{thread_id}"
 
 
 def thread_in(document_id: str) -> int | None:
-    number = document_id.removeprefix("doc_")
+    number = document_id.removeprefix(_DOCUMENT_PREFIX)
     is_one = number != document_id and number.isdecimal() and len(number) < 19
     return int(number) if is_one else None
 

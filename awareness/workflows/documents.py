@@ -103,6 +103,10 @@ def add_turns(writer: Writer, name: str, turns: Sequence[NewEvent]) -> int | Non
         known = int(
             said[0] == session.filter(actor="assistant").values_list("actor", "content").first()
         )
+    if not known and 1 < len(stored) < len(said):
+        # The whole transcript, of which some turns have been deleted here.
+        rest = iter(said)
+        known = len(said) - len([*rest]) if all(turn in rest for turn in stored) else 0
 
     fresh = turns[known:]
     receipt = record_events(writer.caller, writer.memory, fresh, collapse=False)
@@ -194,8 +198,7 @@ def _store(writer: Writer, session: str, new: NewDocument, *, as_card: bool = Fa
 
 def _keep_rule(writer: Writer, rule: str, turn: NewEvent, event_id: UUID) -> None:
     preferences = shelf.current_cards(writer.memory).filter(category=PREFERENCE)
-    wording = rule.rstrip(".! ")
-    if not any(preferences.filter(summary__iexact=wording + end) for end in ("", ".", "!")):
+    if not preferences.filter(documents.saying([rule])).exists():
         draft = Draft(summary=rule, category=PREFERENCE, metadata=turn.metadata)
         cards.save_card(writer, draft, Origin(turn.session_id, source_event_id=event_id))
 

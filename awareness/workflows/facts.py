@@ -41,7 +41,8 @@ def forget_softly(writer: Writer, fact_id: str, text: str = "", reason: str = ""
     """A card is archived, with any that say the same. An event is withdrawn from search."""
     memory = writer.memory
     if card := find_fact(memory, fact_id, text):
-        for twin in shelf.current_cards(memory).filter(summary=card.summary, title=card.title):
+        same = {name: getattr(card, name) for name in ("summary", "title", "user_id")}
+        for twin in shelf.current_cards(memory).filter(**same):
             cards.archive(writer, twin, {FORGET_REASON: reason} if reason else {})
         return card
     events = EventFilter(ids=[fact_id]).apply(memory).filter(indexed=True)

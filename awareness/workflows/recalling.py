@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from django.db.models import Q
+
 from awareness.accounts.callers import Caller
 from billing import metering
 from memories import events
@@ -40,7 +42,8 @@ def digest(memory: Memory, chosen: EventFilter, *, agent_role: str, limit: int) 
     salient = shelf.current_cards(memory).filter(kind=Kind.CARD).order_by(*shelf.MOST_SALIENT)
     ids = list(salient.values_list("id", flat=True)[: 10 * limit])
     cards = shelf.in_order(chosen.searchable(memory), ids)[:limit]
-    newest = events.list_events(memory, chosen, limit=limit, whole_bytes=0)
+    standing = replace(chosen, where=Q(indexed=True) & (chosen.where or Q()))
+    newest = events.list_events(memory, standing, limit=limit, whole_bytes=0)
     distinct: dict[str, Event] = {}
     half = limit // 2
     for event in filter(None, [checkpoint, *cards[:half], *newest, *cards[half:]]):

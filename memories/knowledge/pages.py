@@ -35,7 +35,12 @@ def get_page(memory: Memory, path: str) -> Card:
 def with_section(text: str, heading: str, body: str) -> str:
     """The text with that section replaced or, if it has none, added at the end."""
     heading = " ".join(heading.lstrip("#").split())
-    parts, new = sections(text), f"## {heading}\n\n{body.strip()}"
+    if heading_of(body := body.strip()).casefold() == heading.casefold():
+        body = body.partition("\n")[2].strip()
+    # Left open, a fence would make the later sections a part of this one.
+    if sum(line.startswith("```") for line in body.split("\n")) % 2:
+        body += "\n```"
+    parts, new = sections(text), f"## {heading}\n\n{body}"
     place = next(
         (n for n, x in enumerate(parts) if heading_of(x).casefold() == heading.casefold()),
         len(parts),

@@ -47,7 +47,7 @@ SELECT %(workspace)s, %(memory)s, id, '', ('x' || left(md5(text), 3))::bit(12)::
 
 _REMOVE_PASSAGES = f"""
 WITH gone AS (
-    DELETE FROM memories_passage WHERE event_id = ANY(%(events)s::uuid[])
+    DELETE FROM memories_passage WHERE event_id = ANY(%(events)s::uuid[]) AND memory_id = %(memory)s
     RETURNING id, thread_id, position, length, block, lexemes
 ), vectors AS (
     DELETE FROM memories_vector WHERE passage_id IN (SELECT id FROM gone)

@@ -4,12 +4,14 @@ import socket
 import zipfile
 from contextlib import ExitStack
 from datetime import timedelta
+from uuid import UUID, uuid4
 
 import pytest
 from django.utils import timezone
 from memory_cloud import read_export_package_bytes
 
 from awareness.archive import layout
+from awareness.archive.ids import Mask
 from awareness.cli.importers import archives
 from awareness.runtime.errors import CommandError
 from squads.firing import fire_due
@@ -206,3 +208,24 @@ def test_the_commands_carry_a_memory_across(server, account, tmp_path):
         run(other, "import", archive) == "Added: event (1)\nSkipped, as already there: memory (1)\n"
     )
     assert other.recall("proxy port")
+
+
+def test_a_dry_run_counts_what_the_import_adds(agent, outsider, bring, tmp_path):
+    furnish(agent)
+    archive = exported(agent, tmp_path)
+    dry, real = bring(archive, outsider, dry_run=True), bring(archive, outsider)
+    assert (dry["problems"], dry["added"]["relation"]) == ([], real["added"]["relation"])
+
+
+def test_an_archives_ids_reach_no_other_memory(agent, outsider, bring, tmp_path):
+    furnish(agent)
+    archive = exported(agent, tmp_path)
+    bring(archive, outsider)
+    theirs, own = UUID(outsider.recall("支付")[0]["id"]), Mask(UUID(agent.memory_id))
+    row = json.loads(unzipped(agent.send("POST", "export"))[layout.FILES["task"]].split("\n")[0])
+    row |= {"id": str(uuid4()), "title": "Edited"}
+    row["history"][0]["note_id"] = str(own.outward(theirs))
+    reply = agent.ok("POST", "import", {"type": "archived_task", "records": [row]})
+    assert reply["results"] == [{"outcome": "added"}]
+    agent.ok("POST", "content/delete", {"ids": [str(own.inward(UUID(row["id"])))]})
+    assert outsider.recalled("支付") == [ODD]

@@ -238,3 +238,19 @@ def test_markdown_is_imported_recalled_and_kept_up_to_date(agent, bring, tmp_pat
     report = bring(tmp_path)
     assert [report[each] for each in ("updated", "known", "deleted")] == [{"card": 1}] * 3
     assert agent.ok("GET", f"{CARDS}/{pinned['id']}")["summary"].startswith("Use spaces")
+
+
+def test_repositories_keep_their_own_files_and_a_zero_date_stops_nothing(agent, bring, tmp_path):
+    files = {"a/CLAUDE.md": "Use tabs.", "b/CLAUDE.md": "---\ndate: 0001-01-01\n---\nUse spaces."}
+    write(tmp_path, files | {"a/.git/HEAD": "", "b/.git/HEAD": ""})
+    report = bring(tmp_path)
+    assert (report["added"], len(report["problems"])) == ({"card": 2}, 1)
+    assert bring(tmp_path / "a")["known"] == {"card": 1}
+    assert bring(write(tmp_path, {"p.md": "PKCE is on."}) / "p.md")["added"] == {"card": 1}
+
+
+def test_a_card_that_was_here_first_stays_deleted(agent, bring, tmp_path):
+    card = agent.card("Careful.", key="identity")
+    bring(write(tmp_path, {"state/identity.md": "Careful."}))
+    agent.ok("DELETE", f"{CARDS}/{card['id']}")
+    assert bring(tmp_path)["deleted"] == {"card": 1}

@@ -1,3 +1,6 @@
+import json
+from zipfile import ZipFile
+
 from playwright.sync_api import expect
 
 from tests.support.browser import button, link
@@ -112,3 +115,30 @@ def test_the_demo_fills_every_page_and_none_overflows_a_phone(server, signed_in)
     button(page, "Switch between light and dark").click()
     page.reload()
     assert page.evaluate(colour) != light
+
+
+def test_the_journal_a_page_a_schedule_and_the_export(memory, visit):
+    page = visit("journal")
+    page.get_by_placeholder("What happened").fill(HOSTILE)
+    page.get_by_placeholder("Topic").fill("deploys")
+    button(page, "Add").click()
+    expect(page.locator("main")).to_contain_text("window.ran=1")
+    visit("pages").get_by_placeholder("Name").fill("Sam")
+    page.get_by_label("Text").fill("## Tools\n\nUses Helix.")
+    button(page, "Create the page").click()
+    expect(page.get_by_role("heading", name="Tools")).to_be_visible()
+
+    visit("schedules").get_by_label("Title").fill("Tidy")
+    page.get_by_label("Cron").fill("* * *")
+    button(page, "Create the schedule").click()
+    expect(page.get_by_role("alert")).to_contain_text("cron:")
+    page.get_by_label("Cron").fill("@yearly")
+    button(page, "Create the schedule").click()
+    button(page, "Pause").click()
+    expect(button(page, "Resume")).to_be_visible()
+
+    with visit("settings").expect_download() as download:
+        button(page, "Export everything").click()
+    with ZipFile(download.value.path()) as archive:
+        counts = json.loads(archive.read("manifest.json"))["counts"]
+    assert [counts[each] for each in ("event", "card", "schedule")] == [1, 1, 1]

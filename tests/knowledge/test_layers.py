@@ -60,3 +60,10 @@ def test_conversations_are_searched_and_a_hit_is_expanded(agent):
     around = agent.ok("GET", f"content/{hit['id']}/around?turns=1")["events"]
     assert [each["content"] for each in around] == ["turn 5", "the zebra", "turn 7"]
     assert agent.tool("awareness_lookup", type="conversation", id=hit["id"])["total"] == 8
+
+
+def test_a_section_cannot_swallow_the_next(agent):
+    agent.ok("PUT", "pages/topics/x", {"content": "## A\n\na\n\n## B\n\nb"})
+    for text in ("```\nopen", "## A\n\nnew"):
+        agent.ok("PUT", "pages/topics/x", {"section": "A", "content": text})
+    assert agent.ok("GET", "pages/topics/x")["summary"] == "## A\n\nnew\n\n## B\n\nb"

@@ -139,3 +139,9 @@ def test_a_schedule_fires_a_worker_runs_it_under_its_timeout_and_its_result_is_r
         server.run(*command, **{f"AWARENESS_{name}": value for name, value in variables.items()})
     assert account.recall("how many zebras")[0]["content"] == "Task done: Count the zebras\nEleven."
     assert account.board("status=failed")["action_items"][0]["reason"] == "Timed out at 1 s."
+
+
+def test_a_secret_in_the_title_is_not_kept_in_the_name(agent):
+    body = {"title": "Rotate <private>hunter2</private>", "cron": "@daily"}
+    first, second = (agent.ok("POST", "schedules", body) for _ in range(2))
+    assert ("hunter2" in str(first), first["id"]) == (False, second["id"])

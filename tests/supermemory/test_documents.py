@@ -175,3 +175,46 @@ def test_odd_input_is_never_a_server_error(plugin, agent, method, route):
     ]
     for each in bodies:
         assert agent.send(method, f"/{path}", json.dumps(each)).status_code < 500
+
+
+def test_a_custom_id_is_not_taken_for_an_id(plugin):
+    number = plugin.add("Stays.").rpartition("_")[2]
+    plugin.add("Goes.", customId=f"doc_{number}")
+    assert plugin.send("DELETE", f"/v3/documents/doc_{number}").status_code == 204
+    assert plugin.send("DELETE", "/v3/documents/bulk", ids=[]).status_code == 400
+    assert plugin.summaries() == ["Stays."]
+
+
+def test_a_patch_changes_only_what_it_names(plugin):
+    facts = [{"content": text, "metadata": {"of": text}} for text in ("A", "B")]
+    document = plugin.ok("POST", "/v4/memories", memories=facts)["documentId"]
+    plugin.ok("PATCH", f"/v3/documents/{document}", customId="named")
+    assert plugin.send("PATCH", "/v3/documents/named", documentDate="2025-01-01").status_code == 400
+    assert [x["metadata"] for x in plugin.document("named")["memories"]] == [
+        x["metadata"] for x in facts
+    ]
+
+
+def test_a_whole_transcript_does_not_bring_back_a_deleted_turn(plugin):
+    turns = ["u Hello.", "a Hi.", "u The zebra is grey.", "a Noted."]
+    document = plugin.say("c", *turns)
+    plugin.send("DELETE", f"/v3/documents/{plugin.search('zebra grey')[0]['id']}")
+    plugin.say("c", *turns, "u Bye.")
+    assert plugin.document(document)["content"].split("\n\n") == [
+        *("user: Hello.", "assistant: Hi.", "assistant: Noted.", "user: Bye.")
+    ]
+
+
+def test_a_forgotten_rule_is_found_in_no_spelling(plugin):
+    plugin.say("a", "u From now on, write comments in English.")
+    plugin.say("b", "u from now on, write comments in english")
+    (hit,) = plugin.search("comments in English")
+    plugin.ok("DELETE", "/v4/memories", id=hit["id"])
+    assert plugin.search("comments in English") == []
+
+
+def test_a_forgotten_memory_is_not_in_a_recall_with_no_query(plugin, agent):
+    own = plugin.under(agent.memory_id)
+    own.remember("The host is blue.")
+    own.ok("DELETE", "/v4/memories", id=own.remember("The port is 8443.")["id"])
+    assert agent.recalled("") == ["The host is blue."]

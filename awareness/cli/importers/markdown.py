@@ -108,7 +108,7 @@ def _tags(note: Note) -> list[str]:
 
 
 def _name(path: Path, root: Path) -> str:
-    """Within a repository it is the same from any machine, and whichever folder was named."""
+    """From the name of its repository on, so that it is the same whichever folder was named."""
     path, root = path.resolve(), root.resolve()
     repository = next((each for each in path.parents if (each / ".git").exists()), None)
-    return path.relative_to(repository or root.parent).with_suffix("").as_posix()
+    return path.relative_to((repository or root).parent).with_suffix("").as_posix()

@@ -59,7 +59,7 @@ def _in_file(path: Path, root: Path, zone: str, *, named: bool) -> Iterator[Sour
     if named:
         with path.open("rb") as file:
             start = file.read(16)
-    if start.startswith(b"PK"):
+    if start.startswith(b"PK\x03\x04"):
         yield from (Source("Export", path, size, reader) for size, reader in archives.files(path))
     elif start == b"SQLite format 3\0" or path.name.lower() == "opencode.db":
         yield source("OpenCode", reader=partial(transcripts.read_opencode, path))

@@ -10,7 +10,7 @@ up: .venv/installed
 	@exec $(BIN)/awareness up $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n2 --dist loadfile $(ARGS)
 
 # As in: make bench DATA=path/to/sets ARGS="--only quality". See docs/benchmarks.md.
 bench: .venv/installed-dev

@@ -15,7 +15,8 @@ urlpatterns = [
 
 
 def not_found(request: HttpRequest, exception: Exception | None = None) -> HttpResponse:
-    for_a_person = "text/html" in request.headers.get("Accept", "")
+    accepts_pages = "text/html" in request.headers.get("Accept", "")
+    for_a_person = accepts_pages and not request.path.startswith(("/api/", "/k/", "/mcp"))
     return pages.not_found(request) if for_a_person else api.not_found(request)
 
 

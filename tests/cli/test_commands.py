@@ -86,7 +86,8 @@ def test_a_workspace_is_made_beside_the_running_server(server):
     assert list(made) == ["workspace_id", "memory_id", "api_key", "login_url"]
     assert Account(server.url, made["api_key"], made["memory_id"]).record("x")["written"] == 1
     for link in (made["login_url"], server.run("login-link", "lead@example.com").stdout.strip()):
-        assert "<h1>Acme</h1>" in httpx.get(link, follow_redirects=True, trust_env=False).text
+        page = httpx.get(link, follow_redirects=True, trust_env=False).text
+        assert ("Acme" in page, made["memory_id"] in page) == (True, True)
     assert (
         "not an email" in server.run("workspace", "create", "x", "--owner", "x", check=False).stderr
     )

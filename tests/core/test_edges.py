@@ -23,7 +23,7 @@ def test_every_table_belongs_to_a_tenant_or_is_known_not_to():
         if model._meta.app_label in ("accounts", "core", "memories")
     ]
     shared = {model.__name__ for model in ours if not issubclass(model, TenantModel)}
-    assert shared == {"User", "Workspace", "LoginLink", "DeviceGrant"}
+    assert shared == {"User", "Workspace", "LoginLink", "DeviceGrant", "FailedJob"}
 
 
 @pytest.mark.parametrize(

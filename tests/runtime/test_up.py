@@ -84,11 +84,13 @@ def test_every_child_is_restarted_and_ctrl_c_stops_them_all(tmp_path):
     with Server(tmp_path) as server:
         account = server.first_account()
         account.record("written before the crashes")
-        for name, victim in server.children().items():
+        for name in server.children():
+            # Looked up anew, since one child's death can make another restart.
+            victim, stops = server.children()[name], server.output.count(f"{name} stopped")
             victim.kill()
             eventually(
-                lambda name=name, victim=victim: (
-                    f"{name} stopped" in server.output and not is_alive(victim)
+                lambda name=name, victim=victim, stops=stops: (
+                    server.output.count(f"{name} stopped") > stops and not is_alive(victim)
                 )
             )
             eventually(lambda: healthy(server))

@@ -49,7 +49,7 @@ def approve_device(server, login_url, approval_url, memory=None):
         page.goto(approval_url)
         if memory:
             option = page.locator("option", has_text=memory)
-            page.get_by_label("Memory", exact=True).select_option(option.get_attribute("value"))
+            page.get_by_role("combobox", name="Memory").select_option(option.get_attribute("value"))
         page.get_by_role("button", name="Approve", exact=True).click()
         page.get_by_text("Approved.").wait_for()
 

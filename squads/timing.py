@@ -1,6 +1,7 @@
 """When a schedule is due."""
 
 from datetime import UTC, datetime
+from functools import cache
 from itertools import islice
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -20,8 +21,14 @@ _NICKNAMES = {
 }
 
 
+@cache
+def zones() -> tuple[str, ...]:
+    """Kept, since the library opens every zone's file to list them."""
+    return tuple(sorted(available_timezones()))
+
+
 def checked_zone(name: str) -> str:
-    if zone := next((x for x in available_timezones() if x.lower() == name.lower()), None):
+    if zone := next((x for x in zones() if x.lower() == name.lower()), None):
         return zone
     raise Invalid("timezone: unknown. Give a name such as Europe/Berlin, or UTC.")
 

@@ -92,7 +92,7 @@ def _value(field: Any, value: Any) -> Any:
     value = field.to_python(_of_type(value, _TYPES.get(field.get_internal_type(), int | float)))
     field.run_validators(value)
     too_long = isinstance(value, str) and len(value.encode()) > _LONGEST_BYTES
-    out_of_range = isinstance(value, datetime) and not (value.tzinfo and 1000 <= value.year < 9000)
+    out_of_range = isinstance(value, datetime) and not (value.tzinfo and value.year in limits.YEARS)
     if too_long or out_of_range or (field.choices and value not in dict(field.choices)):
         raise ValueError
     return value

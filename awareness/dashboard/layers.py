@@ -1,7 +1,5 @@
 """The journal, pages and schedules."""
 
-from zoneinfo import available_timezones
-
 from django.http import HttpResponse
 
 from awareness.dashboard.pages import PAGE_SIZE, MemoryVisit, memory_page
@@ -9,7 +7,7 @@ from awareness.protocol import layers
 from awareness.protocol.schedules import next_runs, save_schedule
 from memories import events
 from memories.knowledge import pages
-from squads import schedules
+from squads import schedules, timing
 from squads.routines import ROUTINES
 
 _TOPICS_LISTED = 30
@@ -52,7 +50,7 @@ def schedule_list(visit: MemoryVisit) -> HttpResponse:
         "schedules",
         schedules=[(each, next_runs(each, 1), schedules.runs_of(each).first()) for each in every],
         routines=[(name, each) for name, each in ROUTINES.items() if name not in taken],
-        zones=sorted(available_timezones()),
+        zones=timing.zones(),
     )
 
 
@@ -73,5 +71,5 @@ def one_schedule(visit: MemoryVisit, schedule_id: str) -> HttpResponse:
         coming=next_runs(schedule),
         runs=runs[visit.offset :][:PAGE_SIZE],
         pager=visit.pager(runs.count()),
-        zones=sorted(available_timezones()),
+        zones=timing.zones(),
     )

@@ -165,7 +165,7 @@ class Time(serializers.Field):
             else:
                 moment = datetime.fromisoformat(text.upper())
             moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-            if 1000 <= moment.year < 9000:
+            if moment.year in limits.YEARS:
                 return moment
         except (ValueError, OverflowError, OSError):
             pass

@@ -109,7 +109,7 @@ def moment(value: Any, zone: tzinfo = UTC) -> str:
             parser.parse(text.upper(), default=default, dayfirst=day_first, tzinfos=_named_zone)
             for default, day_first in zip(_DEFAULTS, (False, not year_first), strict=True)
         }
-        if not all(1000 <= each.year < 9000 for each in readings):
+        if not all(each.year in limits.YEARS for each in readings):
             raise ValueError(text)
     except (ValueError, OverflowError, OSError):
         raise ValueError(f"{text[:40]!r} is not a date that can be read") from None

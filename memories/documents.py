@@ -16,7 +16,6 @@ from awareness.accounts.callers import Caller
 from awareness.core import limits
 from awareness.core.errors import Conflict
 from awareness.core.ids import digest
-from awareness.core.redaction import Redactor
 from memories.knowledge.standing_rules import find_rules
 from memories.models import Card, CardVersion, Event, Kind, Memory, Scope
 from memories.recording import NewEvent, Outcome, Receipt, record_events
@@ -47,7 +46,7 @@ class Document:
 def record_document(caller: Caller, memory: Memory, name: str, text: str) -> tuple[str, Receipt]:
     """Return its session id too. The same name with the same text is stored once."""
     # Before it is cut, because a secret or a private span could lie across two parts.
-    redactor = Redactor(secrets=memory.redact_secrets)
+    redactor = memory.redactor()
     text = redactor.text(text)
     session = f"upload:{digest(name, text)[:24]}"
     parts = [

@@ -83,7 +83,7 @@ def record_events(
     caller.require(Right.WRITE)
     if not new_events:
         return Receipt([], [], {})
-    redactor = Redactor(secrets=memory.redact_secrets)
+    redactor = memory.redactor()
     now = timezone.now()
     events = [_build(caller, memory, new, redactor, now) for new in giving_way(new_events)]
     repeats.identify(events)
@@ -124,7 +124,7 @@ def lengthen_events(memory: Memory, again: Sequence[NewEvent]) -> set[str]:
     for event in stored.filter(external_id__in=sent):
         if sent[event.external_id] == event.content:
             continue
-        content = Redactor(secrets=memory.redact_secrets).text(sent[event.external_id])
+        content = memory.redactor().text(sent[event.external_id])
         if content != event.content and content.startswith(event.content):
             metering.count_growth(
                 memory.workspace_id, memory.id, len(content.encode()) - event.size

@@ -4,7 +4,6 @@ from typing import Any
 
 from awareness.accounts.callers import Caller, Right
 from awareness.core.errors import Conflict
-from awareness.core.redaction import Redactor
 from memories.models import Memory
 from squads import board, dependencies
 from squads.ledger import Ledger, open_ledger
@@ -27,7 +26,7 @@ def edit(
     Also returns the redactions by kind.
     """
     caller.require(Right.WRITE)
-    redactor = Redactor(secrets=memory.redact_secrets)
+    redactor = memory.redactor()
     fields, agent_role = redactor.json(fields), redactor.text(agent_role)
     with open_ledger(memory, caller) as ledger:
         task = board.find_task(memory, task_id)

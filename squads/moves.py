@@ -13,7 +13,6 @@ from django.db.models import Q
 from awareness.accounts.callers import Caller, Right
 from awareness.core.errors import Conflict
 from awareness.core.ids import digest, new_secret
-from awareness.core.redaction import Redactor
 from billing import quotas
 from memories.knowledge.origin import Origin
 from memories.models import Memory
@@ -98,7 +97,7 @@ class Moved:
 def move(caller: Caller, memory: Memory, task_id: object, wanted: Move, origin: Origin) -> Moved:
     """Raises Lost when another agent, a dependency or the clock stands in the way."""
     caller.require(Right.WRITE)
-    redactor = Redactor(secrets=memory.redact_secrets)
+    redactor = memory.redactor()
     wanted = replace(wanted, **redactor.json(wanted.said))
     origin = replace(origin, agent_role=redactor.text(origin.agent_role))
     with transaction.atomic():
@@ -133,7 +132,7 @@ def claim_next(
     `only_from` passes over tasks that any other key has created or reworded.
     """
     caller.require(Right.WRITE)
-    origin = Origin(agent_role=Redactor(secrets=memory.redact_secrets).text(agent_role))
+    origin = Origin(agent_role=memory.redactor().text(agent_role))
     ready = board.list_tasks(memory, user_id=user_id).filter(status=Status.OPEN, blocked_by=[])
     if only_from:
         ready = ready.filter(key_id__in=only_from, editor_ids__contained_by=[*only_from])

@@ -12,7 +12,6 @@ from awareness.accounts.callers import Caller, Right
 from awareness.core import limits
 from awareness.core.errors import Invalid, NotFound
 from awareness.core.ids import digest, parse_id
-from awareness.core.redaction import Redactor
 from memories.knowledge.origin import Origin, Writer
 from memories.models import Memory, Tombstone
 from squads import timing
@@ -42,7 +41,7 @@ def runs_of(schedule: Schedule) -> QuerySet[Run]:
 
 def stored_name(memory: Memory, name: str) -> str:
     """A title may stand in for it, and hold a secret."""
-    return Redactor(secrets=memory.redact_secrets).text(name)[: limits.LABEL_CHARS]
+    return memory.redactor().text(name)[: limits.LABEL_CHARS]
 
 
 @transaction.atomic

@@ -14,7 +14,6 @@ from awareness.archive import restore, rows
 from awareness.archive.tables import TABLES, Row
 from awareness.core.courtesy import giving_way
 from awareness.core.errors import Invalid, Refusal
-from awareness.core.redaction import Redactor
 from awareness.protocol import writes
 from awareness.protocol.cards import parse_card
 from awareness.protocol.schedules import parse_schedule
@@ -123,7 +122,7 @@ def _card(writer: Writer, record: Any) -> Outcome:
         return Outcome.ADDED
     # So that it is not imported anew once it has been deleted.
     every.filter(id=card.id, external_id="").update(external_id=draft.external_id)
-    words = Redactor(secrets=writer.memory.redact_secrets).text(draft.summary or "")
+    words = writer.memory.redactor().text(draft.summary or "")
     if not (card.live and card.key) or shelf.history(card).filter(summary=words).exists():
         return Outcome.KNOWN
     cards.save_card(

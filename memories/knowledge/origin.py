@@ -8,7 +8,6 @@ from uuid import UUID
 from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right
-from awareness.core.redaction import Redactor
 from billing import metering
 from memories import locks
 from memories.catalog import no_such_memory
@@ -43,7 +42,7 @@ class Writer:
         if not Memory.objects.of(memory.workspace_id).filter(id=memory.id).exists():
             raise no_such_memory()
         self.caller, self.memory = caller, memory
-        self.redactor = Redactor(secrets=memory.redact_secrets)
+        self.redactor = memory.redactor()
 
     def charge(self, writes: int = 1) -> None:
         metering.charge_writes(self.caller, self.memory.id, writes)

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from awareness.core.ids import new_id
 from awareness.core.limits import LABEL_CHARS
+from awareness.core.redaction import Redactor
 from awareness.core.tenancy import TenantModel
 
 
@@ -38,6 +39,10 @@ class Memory(TenantModel):
                 name="one_memory_per_external_id",
             )
         ]
+
+    def redactor(self) -> Redactor:
+        """A new one, since each counts what it has found."""
+        return Redactor(secrets=self.redact_secrets)
 
 
 class MemoryRow(TenantModel):

@@ -1,0 +1,69 @@
+"""Commands for the operator, which work on the database itself."""
+
+from typing import Annotated
+
+import typer
+
+from awareness.cli.commands import AsJson
+
+app = typer.Typer()
+workspace = typer.Typer(help="Manage workspaces on this machine's server.", no_args_is_help=True)
+app.add_typer(workspace, name="workspace")
+
+
+@app.command()
+def login_link(
+    email: Annotated[str | None, typer.Argument(help="Defaults to the first owner.")] = None,
+    reset_password: Annotated[
+        bool, typer.Option("--reset-password", help="Remove their password, so they can set one.")
+    ] = False,
+) -> None:
+    """Print a link that signs a person in once, within ten minutes."""
+    from awareness.cli.database import django_with_database
+
+    with django_with_database():
+        from awareness.cli import operator
+
+        operator.print_login_link(email, reset_password=reset_password)
+
+
+@app.command()
+def staff(
+    email: str,
+    remove: Annotated[bool, typer.Option("--remove", help="Take their access away.")] = False,
+) -> None:
+    """Let a person into the admin console, and print a link that signs them in."""
+    from awareness.cli.database import django_with_database
+
+    with django_with_database():
+        from awareness.cli import operator
+
+        operator.set_staff(email, is_staff=not remove)
+
+
+@app.command()
+def reindex(
+    memory: Annotated[str | None, typer.Option(help="Only the memory with this id.")] = None,
+) -> None:
+    """Rebuild passages, keyword lists and vectors from the stored events. Search keeps working."""
+    from awareness.cli.database import django_with_database
+
+    with django_with_database():
+        from awareness.cli import operator
+
+        operator.reindex(memory)
+
+
+@workspace.command("create")
+def create_workspace(
+    name: str,
+    owner: Annotated[str | None, typer.Option(help="The owner's email address.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Create a workspace with an owner, a memory and a key."""
+    from awareness.cli.database import django_with_database
+
+    with django_with_database():
+        from awareness.cli import operator
+
+        operator.create_workspace(name, owner, as_json=as_json)

@@ -1,12 +1,18 @@
 """The Celery application: `celery -A awareness.celery worker`, and likewise `beat`."""
 
 import contextlib
+import logging
 import os
+from pathlib import Path
 from typing import Any
 
 from celery import Celery
-from celery.signals import task_failure
-from django.db import Error
+from celery.signals import after_task_publish, task_failure, task_postrun
+from django.db import Error, OperationalError
+
+from awareness.runtime import environment
+
+logger = logging.getLogger(__name__)
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "awareness.settings")
 
@@ -21,6 +27,18 @@ app.set_default()
 def note_failure(sender: Any, exception: BaseException, **_: object) -> None:
     from awareness.core import jobs
 
-    # The database may be what failed. The log has it either way.
+    if isinstance(exception, OperationalError):
+        logger.warning("The job %s lost Postgres, and will come round again.", sender.name)
+    else:
+        logger.error("The job %s failed.", sender.name, exc_info=exception)
+    # The database may be what failed.
     with contextlib.suppress(Error):
         jobs.note_failure(sender.name, exception)
+
+
+@task_postrun.connect
+@after_task_publish.connect
+def show_pulse(**_: object) -> None:
+    """A worker or beat has no port. Its health check looks at the age of this file."""
+    if path := environment.text("PULSE_FILE"):
+        Path(path).touch()

@@ -1,61 +1,79 @@
 """Django settings. Operators set AWARENESS_* variables; docs/configuration.md lists them."""
 
 import os
-import re
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-import environ
-from django.core.exceptions import ImproperlyConfigured
 from django.http.request import split_domain_port
+from environ import Env
 
 from awareness.core import limits
+from awareness.runtime import environment as env
 from awareness.runtime.folders import DataFolder, cache_dir
 
-env = environ.Env()
-env.prefix = "AWARENESS_"
-
 DATA = DataFolder.from_environment()
-SECRET_KEY = env.str("SECRET_KEY", "") or DATA.secret_key()
-DEBUG = env.bool("DEBUG", False)
+SECRET_KEY = env.text("SECRET_KEY") or DATA.secret_key()
+DEBUG = env.flag("DEBUG")
 
 # Addresses
 
 # `awareness up --local` sets this to the project that keyless callers get.
-LOCAL_PROJECT = env.str("LOCAL_PROJECT", "")
-PUBLIC_URL = (env.str("PUBLIC_URL", "") or DATA.last_url()).rstrip("/")
-if not re.fullmatch(r"https?://[^/?#@]+", PUBLIC_URL):
-    raise ImproperlyConfigured("AWARENESS_PUBLIC_URL must look like https://memory.example.com")
+LOCAL_PROJECT = env.text("LOCAL_PROJECT")
+_public_url = env.shaped("PUBLIC_URL", r"https?://[^/?#@\s]+/*", "https://memory.example.com")
+PUBLIC_URL = (_public_url or DATA.last_url()).rstrip("/")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if not LOCAL_PROJECT:
     ALLOWED_HOSTS += [
         split_domain_port(urlsplit(PUBLIC_URL).netloc)[0],
-        *env.list("ALLOWED_HOSTS", default=[]),
+        *env.text("ALLOWED_HOSTS").replace(",", " ").split(),
     ]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
 # Cookies are shared between ports, and a developer's localhost has other Django sites.
 SESSION_COOKIE_NAME = "awareness_session"
 CSRF_COOKIE_NAME = "awareness_csrf"
 
+if PUBLIC_URL.startswith("https://"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    # Under a year, so that browsers' preload lists take the host only if its operator means it.
+    SECURE_HSTS_SECONDS = env.number("HSTS_SECONDS", 30 * 24 * 3600)
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    if DEBUG:
+        raise env.wrong("DEBUG", "shows secrets to visitors, and must be off on a public server")
+    if len(SECRET_KEY) < 50 or len(set(SECRET_KEY)) < 5:
+        raise env.wrong("SECRET_KEY", "is too short. Make one with `openssl rand -hex 32`")
+
 # Postgres and Redis
 
-WEB_PROCESSES = max(1, env.int("WEB_PROCESSES", 1))
+WEB_PROCESSES = env.number("WEB_PROCESSES", 1, least=1)
 WEB_THREADS = 8
-DATABASES = {"default": env.db_url_config(env.str("DATABASE_URL", "") or DATA.database_url)}
+_database = Env.db_url_config(
+    env.shaped("DATABASE_URL", r"postgres(ql)?://.+", "postgres://user:password@host/name")
+    or DATA.database_url,
+    engine="awareness.core.postgres",
+)
 # A socket folder is percent-encoded in a URL.
-DATABASES["default"]["HOST"] = unquote(DATABASES["default"]["HOST"])
-DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
-DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {
-    "min_size": 1,
-    "max_size": WEB_THREADS,
-    "timeout": 5,
+_database |= {"HOST": unquote(_database["HOST"]), "CONN_HEALTH_CHECKS": True}
+_database["OPTIONS"] = {
+    # A server that has vanished is noticed in seconds, not in TCP's own hours.
+    "connect_timeout": 3,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+    "tcp_user_timeout": 15_000,
+    **_database.get("OPTIONS", {}),
+    # Two more for the probes and the watcher of boards. After a timeout, the backend probes.
+    "pool": {"min_size": 1, "max_size": WEB_THREADS + 2, "timeout": 0.5},
 }
+DATABASES = {"default": _database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-REDIS_URL = env.str("REDIS_URL", "") or DATA.redis_url
+REDIS_URL = env.shaped("REDIS_URL", r"(rediss?|unix)://.+", "redis://host:6379") or DATA.redis_url
 CACHES = {
-    "default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": REDIS_URL}
+    "default": {
+        "BACKEND": "django.core.cache.backends.redis.RedisCache",
+        "LOCATION": REDIS_URL,
+        "OPTIONS": {"socket_connect_timeout": 1, "socket_timeout": 1},
+    }
 }
 
 # Celery has its own spelling for a socket and its database number.
@@ -68,6 +86,7 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 1, "socket_timeout": 5}
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_PUBLISH_RETRY = False
+CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = True
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 # Every task is a sweep that can run at any time, so beat needs no file of past runs.
@@ -91,54 +110,52 @@ CELERY_BEAT_SCHEDULE = {
 
 # The service
 
-RATE_LIMIT = env.int("RATE_LIMIT", 6000)
-OPEN_SIGNUP = env.bool("OPEN_SIGNUP", False)
+RATE_LIMIT = env.number("RATE_LIMIT", 6000)
+OPEN_SIGNUP = env.flag("OPEN_SIGNUP")
+METRICS_TOKEN = env.shaped("METRICS_TOKEN", r"[!-~]{16,}", "the output of `openssl rand -hex 16`")
 
 # Billing
 
-BILLING = env.bool("BILLING", False)
-PAYMENT_GRACE_DAYS = env.int("PAYMENT_GRACE_DAYS", 7)
-STRIPE_SECRET_KEY = env.str("STRIPE_SECRET_KEY", "").strip()
-STRIPE_WEBHOOK_SECRET = env.str("STRIPE_WEBHOOK_SECRET", "").strip()
-STRIPE_API_URL = env.str("STRIPE_API_URL", "") or "https://api.stripe.com"
-if STRIPE_SECRET_KEY and not STRIPE_WEBHOOK_SECRET:
-    raise ImproperlyConfigured("AWARENESS_STRIPE_WEBHOOK_SECRET is needed beside the secret key")
+BILLING = env.flag("BILLING")
+PAYMENT_GRACE_DAYS = env.number("PAYMENT_GRACE_DAYS", 7)
+STRIPE_SECRET_KEY = env.text("STRIPE_SECRET_KEY").strip()
+STRIPE_WEBHOOK_SECRET = env.text("STRIPE_WEBHOOK_SECRET").strip()
+STRIPE_API_URL = env.text("STRIPE_API_URL", "https://api.stripe.com")
+if STRIPE_SECRET_KEY:
+    env.needed("STRIPE_WEBHOOK_SECRET", "beside the secret key")
 
 # The embedding model
 
 MODEL_CACHE_DIR = cache_dir() / "models"
-EMBEDDING_MODEL = env.str("EMBEDDING_MODEL", "") or "Xenova/all-MiniLM-L6-v2"
-EMBEDDING_QUERY_PREFIX = env.str("EMBEDDING_QUERY_PREFIX", "")
-EMBEDDING_PASSAGE_PREFIX = env.str("EMBEDDING_PASSAGE_PREFIX", "")
-EMBEDDING_FILE = env.str("EMBEDDING_FILE", "")
-EMBEDDING_POOLING = env.str("EMBEDDING_POOLING", "").lower() or "mean"
-if EMBEDDING_POOLING not in ("mean", "cls", "last"):
-    raise ImproperlyConfigured("AWARENESS_EMBEDDING_POOLING must be mean, cls or last")
-EMBEDDING_URL = env.str("EMBEDDING_URL", "")
-if EMBEDDING_URL and not re.match(r"https?://[^/]", EMBEDDING_URL):
-    raise ImproperlyConfigured("AWARENESS_EMBEDDING_URL must look like https://example.com/v1")
-if EMBEDDING_URL and not env.str("EMBEDDING_MODEL", ""):
-    raise ImproperlyConfigured("AWARENESS_EMBEDDING_MODEL must name a model of that endpoint")
-EMBEDDING_API_KEY = env.str("EMBEDDING_API_KEY", "").strip()
-EMBEDDING_QUERY_TYPE = env.str("EMBEDDING_QUERY_TYPE", "")
-EMBEDDING_PASSAGE_TYPE = env.str("EMBEDDING_PASSAGE_TYPE", "")
+EMBEDDING_MODEL = env.text("EMBEDDING_MODEL", "Xenova/all-MiniLM-L6-v2")
+EMBEDDING_QUERY_PREFIX = env.text("EMBEDDING_QUERY_PREFIX")
+EMBEDDING_PASSAGE_PREFIX = env.text("EMBEDDING_PASSAGE_PREFIX")
+EMBEDDING_FILE = env.text("EMBEDDING_FILE")
+EMBEDDING_POOLING = env.choice("EMBEDDING_POOLING", ["mean", "cls", "last"], "mean")
+EMBEDDING_URL = env.shaped("EMBEDDING_URL", r"https?://[^/].*", "https://example.com/v1")
+if EMBEDDING_URL:
+    env.needed("EMBEDDING_MODEL", "to name a model of that endpoint")
+EMBEDDING_API_KEY = env.text("EMBEDDING_API_KEY").strip()
+EMBEDDING_QUERY_TYPE = env.text("EMBEDDING_QUERY_TYPE")
+EMBEDDING_PASSAGE_TYPE = env.text("EMBEDDING_PASSAGE_TYPE")
 
 # Libraries read these on import.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ["PROMETHEUS_DISABLE_CREATED_SERIES"] = "true"
 
 # Sign-in through other sites
 
 SOCIALACCOUNT_PROVIDERS: dict[str, Any] = {}
 for _name, _provider in {"GITHUB": "github", "GOOGLE": "google", "OIDC": "openid_connect"}.items():
-    if _client_id := env.str(f"{_name}_CLIENT_ID", ""):
+    if _client_id := env.text(f"{_name}_CLIENT_ID"):
         _app: dict[str, Any] = {
             "client_id": _client_id,
-            "secret": env.str(f"{_name}_CLIENT_SECRET"),
+            "secret": env.needed(f"{_name}_CLIENT_SECRET", "beside the client id"),
         }
         if _name == "OIDC":
-            _app |= {"provider_id": "sso", "name": env.str("OIDC_NAME", "Single sign-on")}
-            _app["settings"] = {"server_url": env.str("OIDC_URL")}
+            _app |= {"provider_id": "sso", "name": env.text("OIDC_NAME", "Single sign-on")}
+            _app["settings"] = {"server_url": env.needed("OIDC_URL", "beside the client id")}
         SOCIALACCOUNT_PROVIDERS[_provider] = {"APPS": [_app], "OAUTH_PKCE_ENABLED": True}
 SOCIALACCOUNT_ADAPTER = "awareness.dashboard.signin.SocialAccountAdapter"
 
@@ -209,21 +226,30 @@ STATIC_URL = "/static/"
 # Files are served from the apps themselves, so an install needs no collectstatic step.
 WHITENOISE_USE_FINDERS = True
 
+_log_format = env.choice("LOG_FORMAT", ["json", "text"], "text" if os.isatty(2) else "json")
+_log_level = env.choice("LOG_LEVEL", ["debug", "info", "warning", "error", "critical"], "warning")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "masked": {
-            "class": "awareness.core.logs.MaskingFormatter",
-            "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
-        }
+        "json": {"class": "awareness.core.logs.JsonFormatter"},
+        "text": {"class": "awareness.core.logs.TextFormatter"},
     },
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "masked"}},
-    "root": {"handlers": ["stderr"], "level": env.str("LOG_LEVEL", "WARNING").upper()},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _log_format}},
+    # Below this level, libraries log the addresses and the bodies of their requests.
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
+        **{
+            name: {"level": _log_level.upper()}
+            for name in ("awareness", "billing", "memories", "squads")
+        },
         "django": {"handlers": [], "level": "NOTSET"},
         "django.request": {"level": "ERROR"},
         "django.server": {"handlers": ["stderr"], "level": "INFO", "propagate": False},
+        # It quotes a failed job's error. awareness/celery.py logs the failure without that.
+        "celery.app.trace": {"level": "CRITICAL"},
+        # It reports each attempt during an outage. The backend reports the outage once.
+        "psycopg.pool": {"level": "ERROR"},
     },
 }
 
@@ -241,7 +267,8 @@ ACCOUNT_ADAPTER = "awareness.dashboard.signin.AccountAdapter"
 ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*", "password2*"]
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
-SENDS_MAIL = bool(env.str("EMAIL_URL", ""))
+_mail_url = env.shaped("EMAIL_URL", r"(smtp(s|\+tls|\+ssl)?|\w+mail)://.*", "smtp+tls://host:587")
+SENDS_MAIL = bool(_mail_url)
 ACCOUNT_EMAIL_VERIFICATION = "optional" if SENDS_MAIL else "none"
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Awareness] "
 ACCOUNT_DEFAULT_HTTP_PROTOCOL = urlsplit(PUBLIC_URL).scheme
@@ -250,10 +277,10 @@ MFA_TOTP_ISSUER = "Awareness"
 MFA_TOTP_TOLERANCE = 1
 # Or a stranger could sign up under somebody's address, and lock them out of it.
 MFA_ALLOW_UNVERIFIED_EMAIL = not (SENDS_MAIL and OPEN_SIGNUP)
-ALLAUTH_TRUSTED_PROXY_COUNT = env.int("TRUSTED_PROXIES", 0)
-DEFAULT_FROM_EMAIL = env.str("EMAIL_FROM", "awareness@localhost")
+ALLAUTH_TRUSTED_PROXY_COUNT = env.number("TRUSTED_PROXIES", 0)
+DEFAULT_FROM_EMAIL = env.text("EMAIL_FROM", "awareness@localhost")
 # With no mail server, mail is dropped: printing it would put reset links in the log.
-globals().update(env.email_url_config(env.str("EMAIL_URL", "") or "dummymail://"))
+globals().update(Env.email_url_config(_mail_url or "dummymail://"))
 
 # The API
 

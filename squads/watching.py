@@ -7,6 +7,7 @@ lost nudge costs a second, and a lapsed lease is noticed with no worker running.
 import asyncio
 import contextlib
 import logging
+from contextvars import Context
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -46,7 +47,9 @@ class Watcher:
         self._waiting: dict[asyncio.Future[None], Watch] = {}
         self._watched: set[bytes] = set()
         self._nudged = asyncio.Event()
-        self._tasks = [asyncio.create_task(job()) for job in (self._poll, self._listen)]
+        # They outlive the request that starts them, and must not log under its trace id.
+        jobs = (self._poll(), self._listen())
+        self._tasks = [asyncio.create_task(job, context=Context()) for job in jobs]
 
     def changed(self, watch: Watch) -> asyncio.Future[None]:
         """Done when the board has changed or the process is stopping. Cancel it to stop waiting."""

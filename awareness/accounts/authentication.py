@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right
 from awareness.accounts.models import Access, ApiKey
-from awareness.core import rate_limits, sql
+from awareness.core import rate_limits, sql, tracing
 from awareness.core.errors import Unauthenticated
 from awareness.core.ids import digest
 from awareness.core.redis import RedisDown
@@ -34,6 +34,7 @@ def authenticate(secret: str, *, from_url: bool = False, counted: bool = True) -
         raise Unauthenticated("This key is unknown or revoked. Get one with `awareness connect`.")
     last_used_at, *fields = rows[0]
     caller = Caller(*fields)
+    tracing.note_workspace(caller.workspace_id)
     now = timezone.now()
     if caller.expires_at and caller.expires_at <= now:
         raise Unauthenticated("This key has expired. Get a new one with `awareness connect`.")

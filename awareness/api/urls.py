@@ -11,6 +11,7 @@ from awareness.api import (
     keys,
     layers,
     memories,
+    metrics,
     recall,
     schedules,
     skills,
@@ -93,6 +94,7 @@ urlpatterns = [
     path("healthz", health.alive),
     path("health", health.alive),
     path("readyz", health.ready),
+    path("metrics", metrics.metrics),
     path("k/<token>/localhost/healthz", health.alive_for_token),
     # The SDKs probe here before they use the keyless route.
     path("k/<token>/localhost/", health.alive_for_token),

@@ -45,7 +45,7 @@ def serve(host: str, port: int, *, local: bool) -> None:
         welcome = greeting.prepare(url, on_loopback=service.is_loopback(host))
         close_database()
 
-        for child in service.children(listener, settings.WEB_PROCESSES):
+        for child in service.children(listener, settings.WEB_PROCESSES, data):
             supervisor.start(child)
         health: dict[str, Any] = {}
         with httpx.Client(base_url=url, timeout=1, trust_env=False) as web:

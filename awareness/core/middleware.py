@@ -1,9 +1,9 @@
 """What every request passes through: a trace id, a check of its Host, and JSON for outages."""
 
 import logging
-import re
+import time
 from collections.abc import Callable
-from uuid import uuid4
+from http import HTTPMethod
 
 from django.conf import settings
 from django.core.exceptions import DisallowedHost
@@ -11,16 +11,30 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from redis import RedisError
 
-from awareness.core import courtesy
+from awareness.core import courtesy, metrics, tracing
 from awareness.core.errors import Forbidden, Refusal, Unavailable
+from awareness.core.tracing import Trace
 
 logger = logging.getLogger(__name__)
+access_log = logging.getLogger("awareness.requests")
 
-_TRACE_ID = re.compile(r"[\w.:-]{1,128}", re.ASCII)
+# Load balancers and Prometheus ask each process for these, by its address.
+PROBES = ("/healthz", "/readyz", "/metrics")
 
 
 def refusal_response(refusal: Refusal) -> JsonResponse:
     return JsonResponse(refusal.body(), status=refusal.status, headers=refusal.headers())
+
+
+def report(trace: Trace, method: str, status: int) -> None:
+    """Count a request that has been answered, and log it."""
+    seconds = time.monotonic() - trace.began
+    method = method if method in HTTPMethod.__members__ else "OTHER"
+    metrics.REQUESTS.labels(trace.route, method, status).inc()
+    metrics.DURATION.labels(trace.route).observe(seconds)
+    facts = {"method": method, "status": status, "ms": round(1000 * seconds, 1)}
+    level = logging.DEBUG if trace.route in PROBES else logging.INFO
+    access_log.log(level, "Answered.", extra={"facts": facts})
 
 
 class EdgeMiddleware:
@@ -28,23 +42,38 @@ class EdgeMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
+        trace = request.META.get("asgi.scope", {}).get(tracing.SCOPE_KEY)
+        trace = trace or Trace.begin(request.META.get("HTTP_X_TRACE_ID", ""))
+        tracing.current.set(trace)
+        # A held client's view is asked many times, for what is one request.
+        asked_before = bool(trace.route)
+        # Only a proxy can know that a client came by plain HTTP, and not every proxy says.
+        request.META.setdefault("HTTP_X_FORWARDED_PROTO", "https")
         refusal = _foreign_request(request)
         with courtesy.serving(int(request.META.get("CONTENT_LENGTH") or 0)):
             response = refusal_response(refusal) if refusal else self.get_response(request)
-        given = request.META.get("HTTP_X_TRACE_ID", "")
-        response["X-Trace-Id"] = given if _TRACE_ID.fullmatch(given) else uuid4().hex
+        response["X-Trace-Id"] = trace.id
         if not response.streaming:
             response["Content-Length"] = len(response.content)
+        if not asked_before:
+            report(trace, request.method or "", response.status_code)
         return response
+
+    def process_view(self, request: HttpRequest, *view: object) -> None:
+        if (trace := tracing.current.get()) and request.resolver_match:
+            trace.route = f"/{request.resolver_match.route}"
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, OperationalError | InterfaceError | RedisError):
-            logger.warning("A backing service failed: %s", type(error).__name__)
+            cause = error.__cause__ or error
+            logger.warning("A backing service failed: %s", type(cause).__name__)
             error = Unavailable("The service is briefly unavailable. Try again.", retry_after=2)
         return refusal_response(error) if isinstance(error, Refusal) else None
 
 
 def _foreign_request(request: HttpRequest) -> Refusal | None:
+    if request.path in PROBES and not settings.LOCAL_PROJECT:
+        return None
     try:
         host = request.get_host()
     except DisallowedHost:

@@ -1,6 +1,7 @@
 """Plain SQL, for the statements that the ORM cannot express or builds too slowly."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import psycopg
@@ -24,6 +25,20 @@ def fetch(query: str, params: Mapping[str, Any] | Sequence[Any]) -> list[Any]:
         cursor.cursor.format = psycopg.pq.Format.BINARY
         cursor.execute(query, params)
         return list(cursor.fetchall())
+
+
+@contextmanager
+def sole_turn(lock: int) -> Iterator[bool]:
+    """Try a lock for work that spans transactions. Yields whether it was had.
+
+    PgBouncer cannot keep a session's lock, so a transaction on another connection holds it. That
+    one has no snapshot while it is idle, so a concurrent index build does not wait for it.
+    """
+    with (
+        connection.wrap_database_errors,
+        psycopg.connect(**connection.get_connection_params()) as other,
+    ):
+        yield other.execute("SELECT pg_try_advisory_xact_lock(%s)", [lock]).fetchone() == (True,)
 
 
 def bigints(values: Iterable[int]) -> str:

@@ -1,4 +1,4 @@
-"""How a view has its client kept waiting. `awareness/live.py` does the waiting.
+"""How a view has its client kept waiting. `awareness/serving/live.py` does the waiting.
 
 The view answers at once, and leaves word of what to wait for. The server then asks it again, so
 access is checked each time. Under a server that ignores the word, the first answer is sent.

@@ -3,10 +3,13 @@
 import errno
 import ipaddress
 import os
+import shutil
 import socket
 import sys
+from typing import NoReturn
 
 from awareness.runtime.errors import CommandError
+from awareness.runtime.folders import DataFolder
 from awareness.runtime.supervisor import Child
 
 # -P keeps the user's project, where the command is often run, off the import path.
@@ -14,6 +17,9 @@ _PYTHON = [sys.executable, "-P"]
 # Celery warns of root because of pickle, and these workers accept only JSON.
 _NO_ROOT_WARNING = "-Wignore:You're running the worker with superuser privileges"
 _CELERY = [*_PYTHON, _NO_ROOT_WARNING, "-m", "celery", "--app=awareness.celery", "--quiet"]
+# Threads share one copy of the model, and `nice` lets requests go before indexing.
+WORKER_COMMAND = ["nice", *_CELERY, "worker", "--pool=threads", "--concurrency=4"]
+BEAT_COMMAND = [*_CELERY, "beat"]
 
 
 def is_loopback(host: str) -> bool:
@@ -43,17 +49,30 @@ def own_url(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def children(listener: socket.socket, web_processes: int) -> list[Child]:
-    # Each process does its arithmetic on one core; idle BLAS threads would only spin.
-    env = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
-    web = [*_PYTHON, "-m", "awareness.runtime.web", str(listener.fileno())]
-    # Threads share one copy of the model, and `nice` lets requests go before indexing.
-    worker = ["nice", *_CELERY, "worker", "--pool=threads", "--concurrency=4"]
+def web_command(listener: socket.socket) -> list[str]:
+    return [*_PYTHON, "-m", "awareness.runtime.web", str(listener.fileno())]
+
+
+def children(listener: socket.socket, web_processes: int, data: DataFolder) -> list[Child]:
+    env = web_env = _child_environment()
+    if web_processes > 1:
+        counts = data.path / "metrics"
+        shutil.rmtree(counts, ignore_errors=True)
+        counts.mkdir()
+        web_env = {**env, "PROMETHEUS_MULTIPROC_DIR": str(counts)}
+    web = {"env": web_env, "pass_fds": [listener.fileno()]}
     return [
-        *(
-            Child(f"Web server {number}", web, {"env": env, "pass_fds": [listener.fileno()]})
-            for number in range(1, web_processes + 1)
-        ),
-        Child("Worker", worker, {"env": env}),
-        Child("Beat", [*_CELERY, "beat"], {"env": env}),
+        *(Child(f"Web server {n + 1}", web_command(listener), web) for n in range(web_processes)),
+        Child("Worker", WORKER_COMMAND, {"env": env}),
+        Child("Beat", BEAT_COMMAND, {"env": env}),
     ]
+
+
+def become(command: list[str]) -> NoReturn:
+    """Replace this process, so that signals reach the command itself."""
+    os.execvpe(command[0], command, _child_environment())
+
+
+def _child_environment() -> dict[str, str]:
+    # Each process does its arithmetic on one core; idle BLAS threads would only spin.
+    return {**os.environ, "OPENBLAS_NUM_THREADS": "1"}

@@ -1,5 +1,6 @@
 """One web server process, on the listening socket whose descriptor is its argument."""
 
+import signal
 import socket
 import sys
 
@@ -32,4 +33,7 @@ if __name__ == "__main__":
         timeout_keep_alive=75,
         timeout_graceful_shutdown=10,
     )
+    # uvicorn raises the signal again once it has stopped, which would read as a failure.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: sys.exit(0))
     Server(config).run(sockets=[socket.socket(fileno=int(sys.argv[1]))])

@@ -4,9 +4,6 @@ HNSW filters after it has scanned, so one index over all tenants would serve bad
 that is a small share of the table, and small memories would pay for inserts that they never use.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from django.db import connection
 from django.db.models import QuerySet
 
@@ -25,6 +22,10 @@ _EXISTING = """
 SELECT c.relname, i.indisvalid FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
 WHERE i.indrelid = 'memories_vector'::regclass AND starts_with(c.relname, %s)
 """
+_BEING_BUILT = """
+SELECT 1 FROM pg_stat_progress_create_index
+WHERE datname = current_database() AND relid = 'memories_vector'::regclass
+"""
 
 
 def due(embedder: Embedder) -> QuerySet[SearchState]:
@@ -35,8 +36,9 @@ def due(embedder: Embedder) -> QuerySet[SearchState]:
 
 def tend(embedder: Embedder) -> None:
     """Build the indexes that are due, and drop those of deleted memories and former models."""
-    with _sole_builder() as ours:
-        if not ours:
+    with sql.sole_turn(_BUILD_LOCK) as ours:
+        # A build goes on after the worker that began it has died, and with it its turn.
+        if not ours or sql.run(_BEING_BUILT):
             return
         model = embedder.label
         wanted = {_PREFIX + digest(state.memory_id, model)[:40]: state for state in due(embedder)}
@@ -65,14 +67,3 @@ def _build(name: str, state: SearchState, embedder: Embedder) -> bool:
         [state.memory_id, embedder.label],
     )
     return True
-
-
-@contextmanager
-def _sole_builder() -> Iterator[bool]:
-    # A session lock: a concurrent build would wait for ever on a transaction that held one.
-    (ours,) = sql.run("SELECT pg_try_advisory_lock(%s)", [_BUILD_LOCK])[0]
-    try:
-        yield ours
-    finally:
-        if ours:
-            sql.run("SELECT pg_advisory_unlock(%s)", [_BUILD_LOCK])

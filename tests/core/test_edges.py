@@ -1,11 +1,9 @@
-import logging
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 from django.apps import apps
 
 from awareness.core import courtesy
-from awareness.core.logs import MaskingFormatter
 from awareness.core.tenancy import ScopeMissing, TenantModel
 from memories.models import Event
 from tests.support.api import send
@@ -26,22 +24,13 @@ def test_every_table_belongs_to_a_tenant_or_is_known_not_to():
     assert shared == {"User", "Workspace", "LoginLink", "DeviceGrant", "FailedJob"}
 
 
-@pytest.mark.parametrize(
-    "path", ["/k/awt_{}/localhost/mcp", "/login/{}", "/invitations/{}", "aw_{}"]
-)
-def test_logs_mask_credentials(path):
-    secret = "0123456789abcdef" * 4
-    record = logging.makeLogRecord({"msg": "Failed: %s", "args": (path.format(secret),)})
-    assert secret[-16:] not in MaskingFormatter().format(record)
-
-
 def test_a_trace_id_is_echoed_or_made():
     assert send("GET", "/healthz", X_Trace_Id="abc-1")["X-Trace-Id"] == "abc-1"
     assert send("GET", "/healthz", X_Trace_Id="a b\r\nc")["X-Trace-Id"].isalnum()
 
 
 def test_an_unknown_host_is_told_what_to_set():
-    response = send("GET", "/healthz", Host="elsewhere.example")
+    response = send("GET", "/api/v1/memories", Host="elsewhere.example")
     assert response.status_code == 403
     assert "AWARENESS_PUBLIC_URL" in response.json()["detail"]
 

@@ -84,16 +84,11 @@ def test_every_child_is_restarted_and_ctrl_c_stops_them_all(tmp_path):
     with Server(tmp_path) as server:
         account = server.first_account()
         account.record("written before the crashes")
-        for name in server.children():
-            # Looked up anew, since one child's death can make another restart.
-            victim, stops = server.children()[name], server.output.count(f"{name} stopped")
+        for name, victim in server.children().items():
             victim.kill()
-            eventually(
-                lambda name=name, victim=victim, stops=stops: (
-                    server.output.count(f"{name} stopped") > stops and not is_alive(victim)
-                )
-            )
+            eventually(lambda name=name, old=victim: server.children().get(name, old) != old)
             eventually(lambda: healthy(server))
+        assert server.output.count("restarting it") == len(server.children()) == 5
         account.record("written after the crashes")
         account.wait_for_vectors()
         assert len(account.recall("written crashes")) == 2

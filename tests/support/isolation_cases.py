@@ -226,6 +226,7 @@ NO_IDS = {
     "api/openapi.json",
     "api/docs",
     "healthz",
+    "metrics",
     "health",
     "readyz",
     "k/<token>/localhost/",

@@ -9,7 +9,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -104,9 +104,12 @@ class Server:
             process.wait(60)
 
     def children(self):
-        """The supervised processes, by name."""
-        ledger = json.loads((self.data / "children.json").read_text())
-        return {name: psutil.Process(entry["pid"]) for name, entry in ledger.items()}
+        """The supervised processes, by name. One that is about to be restarted is left out."""
+        found = {}
+        for name, entry in json.loads((self.data / "children.json").read_text()).items():
+            with suppress(psutil.NoSuchProcess):
+                found[name] = psutil.Process(entry["pid"])
+        return found
 
     def run(self, *arguments, cwd=None, check=True, stdin="", **variables):
         done = subprocess.run(

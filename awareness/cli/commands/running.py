@@ -8,6 +8,8 @@ from awareness.runtime.folders import DEFAULT_PORT, LOCAL_PORT
 
 app = typer.Typer()
 
+Host = Annotated[str, typer.Option(help="The address to listen on.")]
+
 
 @app.command()
 def up(
@@ -15,7 +17,7 @@ def up(
         int | None,
         typer.Option(min=0, max=65535, show_default=f"{DEFAULT_PORT}; {LOCAL_PORT} with --local"),
     ] = None,
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    host: Host = "127.0.0.1",
     local: Annotated[
         bool, typer.Option("--local", help="Answer without a key, for this folder's project.")
     ] = False,
@@ -25,3 +27,29 @@ def up(
 
     usual_port = LOCAL_PORT if local else DEFAULT_PORT
     serve(host, usual_port if port is None else port, local=local)
+
+
+@app.command()
+def web(
+    port: Annotated[int, typer.Option(min=0, max=65535)] = DEFAULT_PORT, host: Host = "127.0.0.1"
+) -> None:
+    """Run one web process of a deployment. It keeps no state, so run as many as are needed."""
+    from awareness.cli import roles
+
+    roles.run_web(host, port)
+
+
+@app.command()
+def worker() -> None:
+    """Run one Celery worker of a deployment."""
+    from awareness.cli import roles
+
+    roles.run_worker()
+
+
+@app.command()
+def beat() -> None:
+    """Run a deployment's clock, which starts its periodic jobs. A second one does no harm."""
+    from awareness.cli import roles
+
+    roles.run_beat()

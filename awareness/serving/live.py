@@ -6,9 +6,9 @@ from collections.abc import Awaitable, Callable
 from functools import cache
 from typing import Any
 
-from awareness.core import shutdown
+from awareness.core import metrics, shutdown
 from awareness.protocol.holding import Hold
-from awareness.spool import Spool
+from awareness.serving.spool import Spool
 from squads.watching import Watch, Watcher
 
 Message = dict[str, Any]
@@ -31,10 +31,8 @@ async def respond(ask: Ask, receive: Receive, send: Send) -> None:
     # The body has been read, so all that can arrive is word that the client has left.
     left = asyncio.ensure_future(receive())
     try:
-        if hold.seconds:
-            await _long_poll(ask, send, left, hold, answer)
-        else:
-            await _stream(ask, send, left, hold, answer)
+        with metrics.HELD.track_inprogress():
+            await (_long_poll if hold.seconds else _stream)(ask, send, left, hold, answer)
     finally:
         left.cancel()
 
@@ -70,22 +68,20 @@ async def _stream(
 
 
 async def _ask(ask: Ask, repeated: Watch | None, send: Send | None) -> tuple[Hold, list[Message]]:
-    """A final answer goes straight to `send`. Any other is returned."""
+    """A final answer goes to `send`, once the view is done. Any other is returned."""
     hold, kept = Hold(repeated), []
     spools: list[Spool] = []
 
     async def relay(message: Message) -> None:
-        starting = message["type"] == "http.response.start"
-        if starting and message["status"] != 200:
+        if message["type"] == "http.response.start" and message["status"] != 200:
             hold.watch = None
-        if hold.watch:
-            kept.append(message)
-        elif spools:
+        if spools:
             spools[0].add(message)
         elif send and hold.spool:
             spools.append(Spool(message, send))
-        elif send:
-            await send(message)
+        else:
+            # Not sent yet, or a slow reader would keep its turn at the gate.
+            kept.append(message)
 
     try:
         await ask(hold, relay)
@@ -95,6 +91,10 @@ async def _ask(ask: Ask, repeated: Watch | None, send: Send | None) -> tuple[Hol
         # If the view failed half-way, the client must see the download cut off.
         for spool in spools:
             spool.sending.cancel()
+    if send and not hold.watch:
+        for message in kept:
+            await send(message)
+        kept.clear()
     return hold, kept
 
 

@@ -1,0 +1,70 @@
+"""Django's Postgres backend, made to fail at once during an outage and to resume at once after.
+
+Left alone, the pool keeps each request waiting for its whole timeout, and reconnects ever more
+slowly the longer that Postgres has been away.
+"""
+
+import logging
+import threading
+import time
+from typing import Any
+
+import psycopg
+from django.db.backends.postgresql import base
+from psycopg_pool import PoolTimeout
+
+logger = logging.getLogger(__name__)
+
+PROBE_EVERY_SECONDS = 0.5
+# Each lasts as long as the pool's timeout.
+_WAITS_FOR_A_CONNECTION = 10
+
+_probing = threading.Lock()
+# Set only during an outage.
+_next_probe: float | None = None
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        if _next_probe is not None:
+            self._require_postgres(conn_params)
+        for _ in range(_WAITS_FOR_A_CONNECTION):
+            try:
+                return super().get_new_connection(conn_params)
+            except PoolTimeout:
+                self._require_postgres(conn_params)
+                # It is up. If it has restarted, the pool's idle connections are all dead.
+                self.pool.check()
+        raise psycopg.OperationalError("No connection to Postgres came free.")
+
+    def chunked_cursor(self) -> Any:
+        # Outside a transaction, PgBouncer would send each fetch to a different session.
+        return super().chunked_cursor() if self.in_atomic_block else self.cursor()
+
+    def _require_postgres(self, conn_params: dict[str, Any]) -> None:
+        """During an outage one thread asks now and then, and the others do not wait for it."""
+        if _probing.acquire(blocking=_next_probe is None):
+            try:
+                if _next_probe is None or time.monotonic() >= _next_probe:
+                    self._probe(conn_params)
+            finally:
+                _probing.release()
+        if _next_probe is not None:
+            raise psycopg.OperationalError("Postgres is unavailable.")
+
+    def _probe(self, conn_params: dict[str, Any]) -> None:
+        global _next_probe
+        try:
+            # PgBouncer accepts a connection even with nothing behind it.
+            with psycopg.connect(**conn_params, autocommit=True) as probe:
+                probe.execute("SELECT 1")
+        except psycopg.OperationalError as error:
+            if _next_probe is None:
+                logger.error("Postgres is unavailable: %s", " ".join(str(error).split()))
+            _next_probe = time.monotonic() + PROBE_EVERY_SECONDS
+            if pool := self._connection_pools.pop(self.alias, None):  # type: ignore[attr-defined]
+                pool.close(timeout=0)
+        else:
+            if _next_probe is not None:
+                logger.warning("Postgres is back.")
+            _next_probe = None

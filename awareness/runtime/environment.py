@@ -1,0 +1,49 @@
+"""Read AWARENESS_* variables. An empty one counts as unset, and a wrong one is named."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from django.core.exceptions import ImproperlyConfigured
+
+_YES = ("true", "1", "yes", "y", "on", "ok")
+_NO = ("false", "0", "no", "n", "off")
+
+
+def wrong(name: str, rule: str) -> ImproperlyConfigured:
+    """The value is not quoted, since it may hold a password."""
+    return ImproperlyConfigured(f"AWARENESS_{name} {rule}.")
+
+
+def text(name: str, default: str = "") -> str:
+    return os.environ.get(f"AWARENESS_{name}") or default
+
+
+def needed(name: str, reason: str) -> str:
+    if not (value := text(name).strip()):
+        raise wrong(name, f"is needed {reason}")
+    return value
+
+
+def flag(name: str) -> bool:
+    if (value := text(name, "false").strip().lower()) not in (*_YES, *_NO):
+        raise wrong(name, "must be true or false")
+    return value in _YES
+
+
+def number(name: str, default: int, *, least: int = 0) -> int:
+    if not (value := text(name, str(default)).strip()).isdecimal() or int(value) < least:
+        raise wrong(name, f"must be a whole number, {least} or more")
+    return int(value)
+
+
+def choice(name: str, choices: Sequence[str], default: str) -> str:
+    if (value := text(name, default).strip().lower()) not in choices:
+        raise wrong(name, f"must be one of {', '.join(choices)}")
+    return value
+
+
+def shaped(name: str, pattern: str, example: str, default: str = "") -> str:
+    if (value := text(name, default).strip()) and not re.fullmatch(pattern, value):
+        raise wrong(name, f"must look like {example}")
+    return value

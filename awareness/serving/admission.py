@@ -1,0 +1,97 @@
+"""Share a process's threads between tenants, so that one tenant's flood queues behind itself.
+
+Threads share one interpreter, so a request is slowed by every other that runs beside it. A fair
+place in the queue is therefore not enough: a tenant with neighbours also runs few at a time.
+"""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import AsyncIterator, Hashable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+
+from awareness.core import metrics
+from awareness.core.errors import Unavailable
+
+LONGEST_WAIT_SECONDS = 20
+# A tenant is alone when no other has been seen for this long.
+NEIGHBOUR_SECONDS = 60
+# An older request is waiting on something or is bulk work, and must not hold up its tenant.
+FRESH_SECONDS = 0.25
+# Callers whose credentials have not been recognised yet.
+STRANGERS = None
+
+
+@dataclass
+class _Tenant:
+    waiting: deque[asyncio.Future[float]] = field(default_factory=deque)
+    # When each of its running requests was let in.
+    running: list[float] = field(default_factory=list)
+    # When it was last let in, or else when it came.
+    turn: float = field(default_factory=time.monotonic)
+
+
+class Gate:
+    """One for each event loop."""
+
+    def __init__(self, threads: int) -> None:
+        self._threads = self._free = threads
+        self._tenants: dict[Hashable, _Tenant] = {}
+        self._latest: Hashable = STRANGERS
+        self._shared_until = 0.0
+        self._timer: asyncio.TimerHandle | None = None
+
+    @asynccontextmanager
+    async def turn(self, name: Hashable) -> AsyncIterator[None]:
+        self._notice(name)
+        tenant = self._tenants.setdefault(name, _Tenant())
+        let_in = asyncio.get_running_loop().create_future()
+        tenant.waiting.append(let_in)
+        try:
+            self._admit()
+            if not let_in.done():
+                with metrics.QUEUED.track_inprogress():
+                    await asyncio.wait([let_in], timeout=LONGEST_WAIT_SECONDS)
+            if not let_in.done():
+                raise Unavailable("Too many requests are waiting. Send fewer.", retry_after=5)
+            yield
+        finally:
+            if let_in.done():
+                tenant.running.remove(let_in.result())
+                self._free += 1
+            else:
+                tenant.waiting.remove(let_in)
+            if not (tenant.running or tenant.waiting):
+                del self._tenants[name]
+            self._admit()
+
+    def _notice(self, name: Hashable) -> None:
+        if name not in (STRANGERS, self._latest):
+            if self._latest is not STRANGERS:
+                self._shared_until = time.monotonic() + NEIGHBOUR_SECONDS
+            self._latest = name
+
+    def _admit(self) -> None:
+        now = time.monotonic()
+        while self._free and (due := [x for x in self._tenants.values() if self._is_due(x, now)]):
+            tenant = min(due, key=lambda each: (len(each.running), each.turn))
+            tenant.turn = time.monotonic()
+            tenant.running.append(now)
+            tenant.waiting.popleft().set_result(now)
+            self._free -= 1
+        if self._timer:
+            self._timer.cancel()
+        if self._free and any(each.waiting for each in self._tenants.values()):
+            # What holds them back is growing older.
+            self._timer = asyncio.get_running_loop().call_later(FRESH_SECONDS / 4, self._admit)
+
+    def _is_due(self, tenant: _Tenant, now: float) -> bool:
+        if not tenant.waiting:
+            return False
+        others_are_here = len(self._tenants) > 1
+        if not others_are_here and now > self._shared_until:
+            # One is kept for whoever comes next.
+            return len(tenant.running) < self._threads - 1
+        fresh = sum(now - began < FRESH_SECONDS for began in tenant.running)
+        return fresh < (1 if others_are_here else 2) and len(tenant.running) < self._threads // 2

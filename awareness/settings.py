@@ -48,7 +48,7 @@ if PUBLIC_URL.startswith("https://"):
 WEB_PROCESSES = env.number("WEB_PROCESSES", 1, least=1)
 WEB_THREADS = 8
 _database = Env.db_url_config(
-    env.shaped("DATABASE_URL", r"postgres(ql)?://.+", "postgres://user:password@host/name")
+    env.url("DATABASE_URL", "postgres|postgresql|psql|pgsql", "postgres://user:password@host/name")
     or DATA.database_url,
     engine="awareness.core.postgres",
 )
@@ -67,7 +67,7 @@ _database["OPTIONS"] = {
 DATABASES = {"default": _database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-REDIS_URL = env.shaped("REDIS_URL", r"(rediss?|unix)://.+", "redis://host:6379") or DATA.redis_url
+REDIS_URL = env.url("REDIS_URL", "rediss?|unix", "redis://host:6379") or DATA.redis_url
 CACHES = {
     "default": {
         "BACKEND": "django.core.cache.backends.redis.RedisCache",
@@ -235,6 +235,9 @@ LOGGING = {
         "json": {"class": "awareness.core.logs.JsonFormatter"},
         "text": {"class": "awareness.core.logs.TextFormatter"},
     },
+    "filters": {
+        "crashes": {"()": "django.utils.log.CallbackFilter", "callback": lambda x: x.exc_info}
+    },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": _log_format}},
     # Below this level, libraries log the addresses and the bodies of their requests.
     "root": {"handlers": ["stderr"], "level": "WARNING"},
@@ -244,7 +247,7 @@ LOGGING = {
             for name in ("awareness", "billing", "memories", "squads")
         },
         "django": {"handlers": [], "level": "NOTSET"},
-        "django.request": {"level": "ERROR"},
+        "django.request": {"filters": ["crashes"]},
         "django.server": {"handlers": ["stderr"], "level": "INFO", "propagate": False},
         # It quotes a failed job's error. awareness/celery.py logs the failure without that.
         "celery.app.trace": {"level": "CRITICAL"},
@@ -267,7 +270,7 @@ ACCOUNT_ADAPTER = "awareness.dashboard.signin.AccountAdapter"
 ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*", "password2*"]
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
-_mail_url = env.shaped("EMAIL_URL", r"(smtp(s|\+tls|\+ssl)?|\w+mail)://.*", "smtp+tls://host:587")
+_mail_url = env.url("EMAIL_URL", r"smtp(s|\+tls|\+ssl)?|\w+mail", "smtp+tls://host:587")
 SENDS_MAIL = bool(_mail_url)
 ACCOUNT_EMAIL_VERIFICATION = "optional" if SENDS_MAIL else "none"
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Awareness] "

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
@@ -46,4 +47,14 @@ def choice(name: str, choices: Sequence[str], default: str) -> str:
 def shaped(name: str, pattern: str, example: str, default: str = "") -> str:
     if (value := text(name, default).strip()) and not re.fullmatch(pattern, value):
         raise wrong(name, f"must look like {example}")
+    return value
+
+
+def url(name: str, schemes: str, example: str) -> str:
+    """`schemes` is a pattern."""
+    value = shaped(name, f"({schemes})://.*", example)
+    try:
+        _ = urlsplit(value).port
+    except ValueError:
+        raise wrong(name, f"must look like {example}, with its password percent-encoded") from None
     return value

@@ -91,3 +91,11 @@ def test_reindexing_mends_a_damaged_index_and_search_works_throughout(large, mon
     assert large.ok("GET", "")["index"] == {"passages": len(EVENTS), "pending": len(EVENTS)}
     embed_everything()
     assert answers() == before
+
+
+def test_one_worker_builds_indexes_at_a_time(large):
+    with sql.sole_turn(hnsw._BUILD_LOCK) as ours:
+        hnsw.tend(loader.current())
+        assert (ours, indexes()) == (True, [])
+    hnsw.tend(loader.current())
+    assert len(indexes()) == 1

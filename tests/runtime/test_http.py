@@ -2,25 +2,18 @@
 
 import json
 import socket
-from concurrent.futures import ThreadPoolExecutor
-from threading import Barrier
+from functools import partial
 
 import httpx
 import pytest
 
 from awareness.core import limits
+from tests.support import board
 from tests.support.api import tool_call
 
 
 def at_once(count, call):
-    barrier = Barrier(count)
-
-    def run(number):
-        barrier.wait()
-        return call(number)
-
-    with ThreadPoolExecutor(count) as pool:
-        return list(pool.map(run, range(count)))
+    return board.at_once([partial(call, number) for number in range(count)])
 
 
 def test_a_chunked_body_is_read(account):

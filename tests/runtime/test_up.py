@@ -81,15 +81,33 @@ def test_an_unreachable_database_is_explained(tmp_path):
 
 
 def test_every_child_is_restarted_and_ctrl_c_stops_them_all(tmp_path):
-    with Server(tmp_path) as server:
+    token = "a-token-for-the-metrics"
+    with Server(tmp_path, AWARENESS_WEB_PROCESSES=2, AWARENESS_METRICS_TOKEN=token) as server:
         account = server.first_account()
         account.record("written before the crashes")
         for name, victim in server.children().items():
             victim.kill()
             eventually(lambda name=name, old=victim: server.children().get(name, old) != old)
             eventually(lambda: healthy(server))
-        assert server.output.count("restarting it") == len(server.children()) == 5
+        assert server.output.count("restarting it") == len(server.children()) == 6
+        eventually(lambda: all(healthy(server) for _ in range(10)))
         account.record("written after the crashes")
+        # The processes share a port, so each reports for all, the dead ones included.
+        metrics = httpx.get(
+            f"{server.url}/metrics", headers={"Authorization": f"Bearer {token}"}, trust_env=False
+        )
+        assert 'route="/api/v1/mcp/events",status="200"} 2.0' in metrics.text
+
+        # With the supervisor held still, Postgres stays down.
+        supervisor, path = psutil.Process(server.process.pid), f"/memories/{account.memory_id}"
+        supervisor.suspend()
+        try:
+            server.children()["Postgres"].kill()
+            eventually(lambda: account.http.get(path).status_code == 503)
+            assert account.http.get(path).headers["Retry-After"] == "2"
+        finally:
+            supervisor.resume()
+        eventually(lambda: all(account.http.get(path).is_success for _ in range(20)))
         account.wait_for_vectors()
         assert len(account.recall("written crashes")) == 2
         processes = family(server)

@@ -1,0 +1,108 @@
+"""The order in which a web process lets tenants' requests in."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from uuid import uuid4
+
+import pytest
+
+from awareness.core.errors import Unavailable
+from awareness.serving import admission, tenants
+
+
+class Crowd:
+    """Requests that stay inside the gate until they are told to leave."""
+
+    def __init__(self, threads):
+        self.gate, self.inside, self.requests = admission.Gate(threads), [], []
+
+    async def arrive(self, *names):
+        self.requests += [asyncio.create_task(self._request(name)) for name in names]
+        return await self._settled()
+
+    async def leave(self, name):
+        next(leave for each, leave in self.inside if each == name).set()
+        return await self._settled()
+
+    async def _request(self, name):
+        async with self.gate.turn(name):
+            self.inside.append(entry := (name, asyncio.Event()))
+            await entry[1].wait()
+            self.inside.remove(entry)
+
+    async def _settled(self):
+        for _ in range(10):
+            await asyncio.sleep(0)
+        return "".join(name for name, _ in self.inside)
+
+
+def played(scene, threads=4):
+    """On a thread of its own, since Playwright may have a loop running on this one."""
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(asyncio.run, scene(Crowd(threads))).result(timeout=60)
+
+
+@pytest.fixture(autouse=True)
+def nothing_grows_old(monkeypatch):
+    monkeypatch.setattr(admission, "FRESH_SECONDS", 600)
+
+
+def test_a_tenant_alone_has_all_threads_but_one_and_gives_way_to_a_newcomer():
+    async def scene(crowd):
+        assert await crowd.arrive(*"a" * 20) == "aaa"
+        assert await crowd.arrive("b") == "aaab"
+        assert [await crowd.leave("a") for _ in range(3)] == ["aab", "ab", "ba"]
+        assert await crowd.leave("b") == "aa"
+
+    played(scene)
+
+
+def test_a_flood_takes_turns_with_those_who_come_after_it():
+    async def scene(crowd):
+        assert await crowd.arrive(*"abaaaaacd") == "ab"
+        assert [await crowd.leave(name) for name in "abc"] == ["ba", "ac", "ad"]
+
+    played(scene, threads=2)
+
+
+def test_a_slow_request_does_not_hold_up_its_tenant_but_takes_half_at_most(monkeypatch):
+    monkeypatch.setattr(admission, "FRESH_SECONDS", 0.01)
+
+    async def scene(crowd):
+        await crowd.arrive(*"baaaaaa")
+        while await crowd.arrive() != "baaaa":
+            await asyncio.sleep(0.01)
+        await asyncio.sleep(0.05)
+        assert await crowd.arrive() == "baaaa"
+
+    played(scene, threads=8)
+
+
+def test_one_that_waits_too_long_or_is_cancelled_leaves_no_trace(monkeypatch):
+    async def scene(crowd):
+        await crowd.arrive(*"abc")
+        crowd.requests[2].cancel()
+        monkeypatch.setattr(admission, "LONGEST_WAIT_SECONDS", 0)
+        await crowd.arrive("d")
+        with pytest.raises(Unavailable, match="waiting"):
+            await crowd.requests[3]
+        assert await crowd.leave("a") == "b"
+        assert await crowd.arrive("e") == "be"
+
+    played(scene, threads=2)
+
+
+def test_a_workspace_is_one_tenant_under_any_of_its_credentials(monkeypatch):
+    monkeypatch.setattr(tenants, "REMEMBERED", 3)
+    workspace = uuid4()
+    credentials = [
+        tenants.fingerprint("/mcp", {b"authorization": b"Bearer aw_1"}),
+        tenants.fingerprint("/k/awt_1/localhost/mcp", {}),
+        tenants.fingerprint("/keys", {b"cookie": b"other=1; awareness_session=2"}),
+    ]
+    for credential in (*credentials, tenants.fingerprint("/keys", {})):
+        assert tenants.guess(credential) is None
+        tenants.learn(credential, workspace)
+    assert [*map(tenants.guess, [*credentials, b""])] == [workspace] * 3 + [None]
+    tenants.learn(b"one more", workspace)
+    assert tenants.guess(credentials[0]) is None

@@ -1,0 +1,36 @@
+"""A missing or wrong setting stops the start, in one line that names it."""
+
+import pytest
+
+from tests.support.server import Server, free_port
+
+DEPLOYMENT = {
+    "DATABASE_URL": f"postgres://app:hunter2@127.0.0.1:{free_port()}/app",
+    "REDIS_URL": f"redis://127.0.0.1:{free_port()}",
+    "SECRET_KEY": "0123456789abcdef" * 4,
+    "PUBLIC_URL": "https://memory.example.com",
+}
+
+
+@pytest.mark.parametrize(
+    ("role", "changed", "named"),
+    [
+        ("web", {"SECRET_KEY": ""}, "SECRET_KEY"),
+        ("worker", {"DATABASE_URL": ""}, "DATABASE_URL"),
+        ("beat", {"SECRET_KEY": "hunter2"}, "SECRET_KEY is too short"),
+        ("web", {"DEBUG": "true"}, "DEBUG"),
+        ("web", {"BILLING": "ture"}, "BILLING must be true or false"),
+        ("web", {"RATE_LIMIT": "-1"}, "RATE_LIMIT must be a whole number"),
+        ("web", {"LOG_LEVEL": "loud"}, "LOG_LEVEL must be one of"),
+        ("web", {"PUBLIC_URL": "memory.example.com"}, "PUBLIC_URL must look like"),
+        ("web", {"DATABASE_URL": "mysql://app:hunter2@127.0.0.1/app"}, "DATABASE_URL"),
+        ("web", {"DATABASE_URL": "postgres://app:hunter2/x@127.0.0.1/app"}, "DATABASE_URL"),
+        ("web", {"REDIS_URL": "redis://:hunter2/x@127.0.0.1"}, "REDIS_URL"),
+        ("web", {"GITHUB_CLIENT_ID": "1"}, "GITHUB_CLIENT_SECRET is needed"),
+    ],
+)
+def test_a_wrong_setting_is_named(tmp_path, role, changed, named):
+    variables = {f"AWARENESS_{name}": value for name, value in (DEPLOYMENT | changed).items()}
+    done = Server(tmp_path, **variables).run(role, check=False)
+    (line,) = done.stderr.splitlines()
+    assert (done.returncode, f"AWARENESS_{named}" in line, "hunter2" in line) == (1, True, False)

@@ -1,6 +1,15 @@
 """Replay a board's event log, and count what must never happen."""
 
 from collections import Counter
+from itertools import islice
+
+from tests.support.board import following
+
+
+def whole_log(memory):
+    count = memory.board("limit=1")["last_event_id"]
+    with following(memory, after=0) as events:
+        return [data for _, _, data in islice(events, count)]
 
 
 def audit(entries, needs):

@@ -2,13 +2,15 @@
 
 import json
 import socket
-from http.client import HTTPConnection, RemoteDisconnected
+from functools import partial
+from http.client import HTTPConnection, HTTPSConnection, RemoteDisconnected
 from urllib.parse import urlsplit
 
 
 class Client:
-    def __init__(self, url, key=None):
-        self.connection = HTTPConnection(urlsplit(url).netloc, timeout=600)
+    def __init__(self, url, key=None, trust=None):
+        connect = partial(HTTPSConnection, context=trust) if trust else HTTPConnection
+        self.connection = connect(urlsplit(url).netloc, timeout=600)
         self.headers = {"Content-Type": "application/json"}
         if key:
             self.headers["Authorization"] = f"Bearer {key}"
@@ -17,7 +19,9 @@ class Client:
         with socket.socket() as probe:
             return probe.connect_ex((self.connection.host, self.connection.port)) == 0
 
-    def send(self, method, path, body=None):
+    def send(self, method, path, body=None, key=None):
+        if key:
+            self.headers["Authorization"] = f"Bearer {key}"
         data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
         try:
             response = self._exchange(method, path, data)

@@ -12,12 +12,12 @@ import numpy as np
 import psycopg
 
 from awareness.runtime.folders import DataFolder
-from tests.benchmarks.audit import audit
+from tests.benchmarks.audit import audit, whole_log
 from tests.benchmarks.client import Client
 from tests.benchmarks.report import note, ratio_row, table, timed, track
 from tests.benchmarks.service import FOLDER
 from tests.benchmarks.squad_worker import work
-from tests.support.board import at_once, server_sent_events
+from tests.support.board import at_once
 from tests.support.server import Server
 
 WORKERS = 32
@@ -148,7 +148,7 @@ def _under_fire(memory, urls, told_path):
             each.kill()
     seconds = time.perf_counter() - start
 
-    entries = _whole_log(memory)
+    entries = whole_log(memory)
     told = [line.split() for line in told_path.read_text().splitlines()]
     claims = [line for line in told if line[0] == "claimed"]
     # What the workers were told is a witness of its own, should the log itself be wrong.
@@ -168,14 +168,6 @@ def _under_fire(memory, urls, told_path):
         "Lapses": lapses,
         **faults,
     }
-
-
-def _whole_log(memory):
-    count = memory.board("limit=1")["last_event_id"]
-    path = f"/memories/{memory.memory_id}/events/stream?last_event_id=0"
-    with memory.http.stream("GET", path) as response:
-        events = itertools.islice(server_sent_events(response.iter_lines()), count)
-        return [data for _, _, data in events]
 
 
 def _reading(owner):

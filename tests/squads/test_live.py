@@ -1,6 +1,5 @@
 """Streams and long polls, on a running server."""
 
-import contextlib
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -10,18 +9,8 @@ import httpx
 import pytest
 
 from tests.support.api import tool_call, tool_result
-from tests.support.board import at_once, server_sent_events
+from tests.support.board import at_once, following
 from tests.support.server import Account, Server, eventually
-
-
-@contextlib.contextmanager
-def following(account, after=None):
-    headers = {} if after is None else {"Last-Event-ID": str(after)}
-    path = f"/memories/{account.memory_id}/events/stream"
-    with account.http.stream("GET", path, headers=headers) as response:
-        assert response.headers["Content-Type"] == "text/event-stream"
-        assert response.headers["X-Accel-Buffering"] == "no"
-        yield server_sent_events(response.iter_lines())
 
 
 def test_a_change_in_one_process_reaches_a_stream_in_another(account, second_web):

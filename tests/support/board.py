@@ -3,6 +3,7 @@
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 
 class BoardCalls:
@@ -58,3 +59,13 @@ def server_sent_events(lines):
         if "data" in fields:
             yield int(fields["id"]), fields["event"], json.loads(fields["data"])
         fields = {}
+
+
+@contextmanager
+def following(account, after=None):
+    headers = {} if after is None else {"Last-Event-ID": str(after)}
+    path = f"/memories/{account.memory_id}/events/stream"
+    with account.http.stream("GET", path, headers=headers) as response:
+        assert response.headers["Content-Type"] == "text/event-stream"
+        assert response.headers["X-Accel-Buffering"] == "no"
+        yield server_sent_events(response.iter_lines())

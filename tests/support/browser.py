@@ -26,7 +26,8 @@ def browser_page(server, *other_origins):
     with sync_playwright() as playwright:
         no_lookups = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         browser = playwright.chromium.launch(executable_path=chromium, args=[no_lookups])
-        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        # The proxy of the tests signs its own certificate.
+        page = browser.new_page(viewport={"width": 1440, "height": 900}, ignore_https_errors=True)
         page.on("request", lambda each: each.url.startswith(allowed) or faults.append(each.url))
         page.on("console", note_console)
         page.on("pageerror", lambda error: faults.append(error))

@@ -16,6 +16,7 @@ class Endpoint(ThreadingHTTPServer):
         self.real, self.url = real, f"http://127.0.0.1:{self.server_port}/v1"
         self.requests, self.failures, self.refused_word = [], [], None
         self.shift = 0
+        self.settings = {"AWARENESS_EMBEDDING_URL": self.url, "AWARENESS_EMBEDDING_MODEL": "a-384"}
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()

@@ -140,13 +140,14 @@ class Server:
 
 
 class Account(BoardCalls):
-    def __init__(self, url, key, memory_id, login_url=None):
+    def __init__(self, url, key, memory_id, login_url=None, verify=True):
         self.url, self.key, self.memory_id, self.login_url = url, key, memory_id, login_url
         self.http = httpx.Client(
             base_url=f"{url}/api/v1",
             headers={"Authorization": f"Bearer {key}"},
             timeout=120,
             trust_env=False,
+            verify=verify,
         )
 
     def call(self, method, path, body=None, **options):

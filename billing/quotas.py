@@ -21,14 +21,15 @@ WARN_AT_PER_CENT = 80
 GRACE_PER_CENT = 110
 _RATE_CACHE_SECONDS = 5
 
-NOUNS = {
-    "monthly_writes": "writes a month",
-    "monthly_recalls": "recalls a month",
-    "stored_bytes": "of stored text",
-    "memories": "memories",
-    "seats": "members",
-    "held_tasks": "tasks held at once",
-    "requests_per_minute": "requests a minute",
+# For one, and for any other number.
+_NOUNS = {
+    "monthly_writes": ("write a month", "writes a month"),
+    "monthly_recalls": ("recall a month", "recalls a month"),
+    "stored_bytes": ("of stored text", "of stored text"),
+    "memories": ("memory", "memories"),
+    "seats": ("member", "members"),
+    "held_tasks": ("task held at once", "tasks held at once"),
+    "requests_per_minute": ("request a minute", "requests a minute"),
 }
 _WAYS_OUT = {
     "stored_bytes": "Deleting makes room.",
@@ -44,6 +45,11 @@ def upgrade_url(workspace_id: UUID) -> str:
 
 def amount(name: str, number: int) -> str:
     return filesizeformat(number).replace("\xa0", " ") if name == "stored_bytes" else f"{number:,}"
+
+
+def noun(name: str, number: int | None) -> str:
+    one, several = _NOUNS[name]
+    return one if number == 1 else several
 
 
 @dataclass(frozen=True)
@@ -73,7 +79,7 @@ class Meter:
         way_out = f"It resets on {self.resets_on}." if self.resets_on else _WAYS_OUT[self.name]
         return (
             f"This workspace's {self.standing.plan_name} plan has a limit of {limit} "
-            f"{NOUNS[self.name]}, and it has used {used}. {way_out} "
+            f"{noun(self.name, self.limit)}, and it has used {used}. {way_out} "
             f"An owner can upgrade at {upgrade_url(self.standing.workspace_id)}"
         )
 

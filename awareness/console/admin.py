@@ -16,7 +16,7 @@ from awareness.accounts.models import ApiKey, AuditEntry, Member, User, Workspac
 from awareness.workflows import staff, usage
 from billing.models import Account, Plan
 from billing.plans import LIMITS
-from billing.quotas import NOUNS, amount
+from billing.quotas import amount, noun
 
 _FROM_STRIPE = ("paid_plan", "status", "customer_id", "subscription_id", "renews_at", "ends_at")
 
@@ -115,7 +115,7 @@ class Workspaces(Listing):
             (
                 amount(x.name, x.used),
                 "any" if x.limit is None else amount(x.name, x.limit),
-                NOUNS[x.name],
+                noun(x.name, x.limit),
             )
             for x in meters
         )

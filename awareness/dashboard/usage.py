@@ -18,7 +18,7 @@ from billing import payments, reports
 from billing.gateway import takes_payments
 from billing.models import Account, Plan
 from billing.plans import LIMITS
-from billing.quotas import NOUNS, amount
+from billing.quotas import Meter, amount, noun
 from memories.catalog import list_memories
 
 DAYS = 30
@@ -32,10 +32,8 @@ class PlanInput(Input):
 
 @workspace_page
 def overview(visit: Visit) -> HttpResponse:
-    workspace_id, first = (
-        visit.member.workspace_id,
-        timezone.now().date() - timedelta(days=DAYS - 1),
-    )
+    workspace_id = visit.member.workspace_id
+    first = timezone.now().date() - timedelta(days=DAYS - 1)
     recent, meters = reports.usage_since(workspace_id, first), usage.meters(workspace_id)
     standing, plans = meters[0].standing, Plan.objects.all() if settings.BILLING else []
     offered = [x for x in plans if x.is_default or x.stripe_price_id or x.id == standing.plan_id]
@@ -46,15 +44,7 @@ def overview(visit: Visit) -> HttpResponse:
         standing=standing,
         account=Account.objects.filter(workspace=workspace_id).first(),
         awaiting=visit.query.get("awaiting", str(standing.plan_id)) != str(standing.plan_id),
-        meters=[
-            (
-                x,
-                NOUNS[x.name],
-                amount(x.name, x.used),
-                x.limit is not None and amount(x.name, x.limit),
-            )
-            for x in meters
-        ],
+        meters=[(each, *_reading(each)) for each in meters],
         plans=[(plan, [_allowance(plan, name) for name in LIMITS]) for plan in offered],
         writes=day_chart(reports.by_day(recent, "writes"), first, DAYS),
         recalls=day_chart(reports.by_day(recent, "recalls"), first, DAYS),
@@ -89,14 +79,18 @@ def as_csv(visit: Visit) -> HttpResponse:
     return response
 
 
+def _reading(meter: Meter) -> tuple[str, str]:
+    """What is used, and the words that follow it."""
+    name, used = meter.name, amount(meter.name, meter.used)
+    if meter.limit is not None:
+        return used, f"of {amount(name, meter.limit)} {noun(name, meter.limit)}"
+    return used, noun(name, meter.used).replace("a month", "this month").removesuffix(" at once")
+
+
 def _allowance(plan: Plan, name: str) -> str:
-    limit = getattr(plan, name)
-    noun = NOUNS[name]
-    return (
-        f"Unlimited {noun.removeprefix('of ')}"
-        if limit is None
-        else f"{amount(name, limit)} {noun}"
-    )
+    if (limit := getattr(plan, name)) is None:
+        return f"Unlimited {noun(name, limit).removeprefix('of ')}"
+    return f"{amount(name, limit)} {noun(name, limit)}"
 
 
 def _as_text(cell: str) -> str:

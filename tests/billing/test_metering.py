@@ -6,6 +6,7 @@ from functools import partial
 import pytest
 from django.db import transaction
 from django.db.models import F, Sum
+from django.utils.html import strip_tags
 
 from billing import metering
 from billing.models import Usage
@@ -96,3 +97,16 @@ def test_the_csv_has_each_key_and_day_and_no_formula(agent):
         ("'@x;'+1,\"y\"", "0", "1"),
     ]
     assert rows[0]["agent_id"] == named.key_id
+
+
+def test_one_of_a_thing_is_named_in_the_singular(agent, limit, settings):
+    def page():
+        return " ".join(strip_tags(agent.browser().get("/usage").text).split())
+
+    agent.record("note")
+    limit(seats=1)
+    assert "1 of 3 memories 1 of 1 member 0 of 3 tasks held at once" in page()
+    assert "a limit of 1 member," in agent.browser().post("/members/invite", {"role": "admin"}).text
+    settings.BILLING = False
+    assert "1 write this month 0 recalls this month" in page()
+    assert "1 memory 1 member 0 tasks held" in page()

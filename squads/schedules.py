@@ -5,7 +5,7 @@ from uuid import UUID
 from zoneinfo import ZoneInfo
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right
@@ -24,12 +24,15 @@ def all_schedules(memory: Memory) -> QuerySet[Schedule]:
     return Schedule.objects.of(memory.workspace_id).filter(memory=memory).order_by("name")
 
 
+def with_last_outcomes(memory: Memory) -> QuerySet[Schedule]:
+    """Every schedule, each with the `last_outcome` of its runs."""
+    runs = Run.objects.of(memory.workspace_id).filter(schedule=OuterRef("id")).order_by("-due_at")
+    return all_schedules(memory).annotate(last_outcome=Subquery(runs.values("outcome")[:1]))
+
+
 def get_schedule(memory: Memory, id_or_name: str) -> Schedule:
-    if (
-        schedule := all_schedules(memory)
-        .filter(Q(id=parse_id(id_or_name)) | Q(name=id_or_name))
-        .first()
-    ):
+    named = Q(id=parse_id(id_or_name)) | Q(name=id_or_name)
+    if schedule := all_schedules(memory).filter(named).first():
         return schedule
     raise NotFound("No such schedule in this memory. List the schedules to see their names.")
 

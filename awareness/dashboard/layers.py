@@ -44,11 +44,11 @@ def schedule_list(visit: MemoryVisit) -> HttpResponse:
     if visit.posted:
         saved = save_schedule(visit.caller, visit.memory, visit.form)
         return visit.done("Saved.", "schedule", saved["id"])
-    every = list(schedules.all_schedules(visit.memory))
+    every = list(schedules.with_last_outcomes(visit.memory))
     taken = {each.name for each in every}
     return visit.render(
         "schedules",
-        schedules=[(each, next_runs(each, 1), schedules.runs_of(each).first()) for each in every],
+        schedules=[(each, next_runs(each, 1)) for each in every],
         routines=[(name, each) for name, each in ROUTINES.items() if name not in taken],
         zones=timing.zones(),
     )

@@ -1,14 +1,17 @@
 import html
 import json
 import re
+from datetime import timedelta
 
 import pytest
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
 from awareness.dashboard.markup import difference, highlighted, markdown
 from memories.search.analysis import analyse
+from squads.firing import fire_due
 
 LISTS = ["board", "search", "timeline", "cards", "risks", "flags", "skills", "reviews", "graph"]
 LISTS += ["journal", "pages", "schedules"]
@@ -45,6 +48,19 @@ def test_a_large_board_costs_what_a_small_one_does(agent):
     agent.post_tasks([f"Later {n}" for n in range(1000)])
     assert cost() == small
     assert get(agent, "board?q=later 999").text.count('class="task"') == 1
+
+
+def test_many_schedules_cost_what_one_does_and_each_shows_its_last_run(agent):
+    def add_and_fire(name, days):
+        agent.ok("POST", "schedules", {"title": name, "cron": "@daily"})
+        fire_due(timezone.now() + timedelta(days=days))
+        with CaptureQueriesContext(connection) as captured:
+            page = get(agent, "schedules").text
+        return len(captured), re.findall(r"Last run (\w+)", page)
+
+    queries, shown = add_and_fire("a", 1)
+    assert shown == ["posted"]
+    assert add_and_fire("b", 2) == (queries, ["skipped", "posted"])
 
 
 def test_the_preview_is_what_an_agent_gets(agent):

@@ -9,7 +9,7 @@ from graphlib import TopologicalSorter
 from itertools import islice
 from typing import Any
 from uuid import UUID
-from zipfile import ZIP_DEFLATED, ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from django.db import connection, transaction
 from django.db.models import QuerySet
@@ -53,16 +53,25 @@ def export(caller: Caller, memory: Memory) -> Iterator[bytes]:
 
 def _pieces(memory: Memory) -> Iterator[bytes]:
     pipe, outermost = _Pipe(), not connection.in_atomic_block
-    with transaction.atomic(), ZipFile(pipe, "w", ZIP_DEFLATED, compresslevel=3) as archive:
+    with transaction.atomic(), ZipFile(pipe, "w") as archive:
         if outermost:
             sql.run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
         for name, texts in _files(memory):
-            with archive.open(name, "w", force_zip64=True) as file:
+            with archive.open(_entry(name), "w", force_zip64=True) as file:
                 for text in texts:
                     file.write(text.encode())
                     if len(pipe.held) >= _PIECE_BYTES:
                         yield pipe.drain()
     yield pipe.drain()
+
+
+def _entry(name: str) -> ZipInfo:
+    """Opened by its name alone, a file would be dated 1980."""
+    entry = ZipInfo(name, timezone.now().timetuple()[:6])
+    entry.compress_type = ZIP_DEFLATED
+    # It has no public name before Python 3.13.
+    entry._compresslevel = 3  # type: ignore[attr-defined]
+    return entry
 
 
 def _files(memory: Memory) -> Iterator[tuple[str, Iterable[str]]]:

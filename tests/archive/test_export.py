@@ -3,7 +3,7 @@ import secrets
 import socket
 import zipfile
 from contextlib import ExitStack
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from uuid import UUID, uuid4
 
 import pytest
@@ -100,6 +100,13 @@ def test_what_was_deleted_does_not_come_back_and_links_still_hold(
     assert not any(x in str(after) for x in ("支付", "A brief", "Finished", "any day", "Ship"))
     assert bring(archive, target)["added"] == {}
     assert contents(target) == after
+
+
+def test_its_files_are_dated_and_compressed(agent, tmp_path, monkeypatch):
+    monkeypatch.setattr(timezone, "now", lambda: datetime(2031, 2, 3, 4, 5, 6, tzinfo=UTC))
+    with zipfile.ZipFile(exported(agent, tmp_path)) as archive:
+        stamps = {(each.date_time, each.compress_type) for each in archive.infolist()}
+    assert stamps == {((2031, 2, 3, 4, 5, 6), zipfile.ZIP_DEFLATED)}
 
 
 def test_the_sdks_reader_opens_it(agent):

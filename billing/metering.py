@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from uuid import UUID
 
+from django.db import IntegrityError
 from django.db.models import Sum
 
 from awareness.accounts.callers import Caller
 from awareness.core import sql
+from awareness.core.errors import NotFound
 from billing import quotas
 from billing.models import Usage
 
@@ -62,7 +64,11 @@ def charged_recall(caller: Caller, memory_id: UUID) -> Iterator[None]:
     """A search that fails is not counted."""
     quotas.require_recall(caller.workspace_id)
     yield
-    sql.run(_COUNT, [caller.workspace_id, memory_id, caller.actor_id, 0, 1, 0])
+    try:
+        sql.run(_COUNT, [caller.workspace_id, memory_id, caller.actor_id, 0, 1, 0])
+    except IntegrityError:
+        # Unlike a write, a recall holds no lock that a deletion would wait for.
+        raise NotFound("This workspace has just been deleted.") from None
 
 
 def count_growth(workspace_id: UUID, memory_id: UUID, growth: int) -> None:

@@ -42,7 +42,9 @@ def close_workspace(caller: Caller) -> None:
     # One at a time, since each waits for its writers.
     for memory in list_memories(caller).order_by("id"):
         delete_memory(caller, memory.id)
-    Workspace.objects.filter(id=caller.workspace_id).delete()
+    # Locked first, or a recall could add a row of usage after the others have gone.
+    for workspace in Workspace.objects.select_for_update().filter(id=caller.workspace_id):
+        workspace.delete()
 
 
 def account_for(email: str | None) -> User:

@@ -1,13 +1,16 @@
 import csv
 import io
+from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import timedelta
 from functools import partial
 
 import pytest
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import F, Sum
 from django.utils.html import strip_tags
 
+from awareness.core import sql
+from awareness.workflows.onboarding import close_workspace
 from billing import metering
 from billing.models import Usage
 from billing.plans import standing_of
@@ -84,6 +87,29 @@ def test_a_count_does_not_wait_for_another_that_is_uncommitted(agent):
             [on_own_connection(partial(metering.charge_writes, agent.caller, agent.memory_id, 2))]
         )
         assert used(agent)[0] == 3
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_recall_and_its_workspaces_deletion_both_end_cleanly(agent):
+    agent.record("note")
+    recall = on_own_connection(partial(agent.send, "POST", "retrieve", {"query": "note"}))
+    waiting, recalls = (
+        "SELECT 1 FROM pg_locks WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid))",
+        [],
+    )
+
+    def recall_before_the_last_step(execute, statement, *rest):
+        if statement.startswith('DELETE FROM "accounts_workspace"'):
+            recalls.append(pool.submit(recall))
+            while wait(recalls, 0.02).not_done and not sql.run(waiting):
+                pass
+        return execute(statement, *rest)
+
+    with ThreadPoolExecutor(1) as pool, connection.execute_wrapper(recall_before_the_last_step):
+        close_workspace(agent.caller)
+    reply = recalls[0].result()
+    assert (reply.status_code, "just been deleted" in reply.text) == (404, True)
+    assert not Usage.across_tenants.exists()
 
 
 def test_the_csv_has_each_key_and_day_and_no_formula(agent):

@@ -1,9 +1,11 @@
 """Send an owner to Stripe's own pages. Nothing here changes a plan: subscriptions.py does."""
 
 from django.db import transaction
+from django.db.models import QuerySet
 
-from awareness.accounts.callers import Caller, audit
-from awareness.accounts.models import Role, User
+from awareness.accounts.callers import Caller, Right, audit
+from awareness.accounts.members import memberships
+from awareness.accounts.models import Member, Role, User
 from awareness.core.errors import Conflict, Forbidden, Invalid
 from billing import subscriptions
 from billing.gateway import stripe_client, takes_payments
@@ -13,6 +15,7 @@ from billing.quotas import upgrade_url
 
 def checkout_url(caller: Caller, plan_id: int) -> str:
     _require_payer(caller)
+    caller.require(Right.ADMINISTER)
     if (plan := Plan.objects.exclude(stripe_price_id="").filter(id=plan_id).first()) is None:
         raise Invalid("plan: this one cannot be bought.")
     account = _up_to_date(_with_customer(caller))
@@ -35,6 +38,7 @@ def checkout_url(caller: Caller, plan_id: int) -> str:
 
 
 def portal_url(caller: Caller) -> str:
+    """Also for a suspended workspace, whose owner must be able to stop paying."""
     _require_payer(caller)
     customer = _with_customer(caller).customer_id
     with stripe_client() as stripe:
@@ -42,6 +46,13 @@ def portal_url(caller: Caller) -> str:
         return sessions.create(
             {"customer": customer, "return_url": upgrade_url(caller.workspace_id)}
         ).url
+
+
+def suspended_customers(user: User) -> QuerySet[Member]:
+    """Where this person owns a suspended workspace that Stripe knows."""
+    owned = memberships(user).filter(role=Role.OWNER, workspace__suspended_at__isnull=False)
+    customers = Account.objects.exclude(customer_id="").values("workspace")
+    return owned.filter(workspace__in=customers) if takes_payments() else owned.none()
 
 
 def require_no_subscription(caller: Caller) -> None:

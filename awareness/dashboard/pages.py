@@ -113,8 +113,7 @@ def workspace_page(view: View) -> View:
 
     @wraps(view)
     def serve(request: HttpRequest, **kwargs: str) -> HttpResponse:
-        if (member := current_member(request)) is None:
-            raise not_a_member()
+        member = require_member(request)
         Caller.of(member).require(Right.READ)
         if WORKSPACE in request.GET:
             request.session[WORKSPACE] = str(member.workspace_id)
@@ -142,10 +141,6 @@ def memory_page(view: View) -> View:
     return page(login_required(serve))
 
 
-def not_a_member() -> NotFound:
-    return NotFound("You are not in that workspace. Ask one of its admins for an invitation.")
-
-
 def not_found(request: HttpRequest) -> HttpResponse:
     return refuse(request, NotFound("There is no such page."))
 
@@ -165,6 +160,13 @@ def current_member(request: HttpRequest) -> Member | None:
     if named := request.POST.get(WORKSPACE) or request.GET.get(WORKSPACE):
         return members.get(named)
     return members.get(request.session.get(WORKSPACE, "")) or next(iter(members.values()), None)
+
+
+def require_member(request: HttpRequest) -> Member:
+    """Even of a workspace that is suspended."""
+    if member := current_member(request):
+        return member
+    raise NotFound("You are not in that workspace. Ask one of its admins for an invitation.")
 
 
 def last_memory(request: HttpRequest, caller: Caller) -> Memory | None:

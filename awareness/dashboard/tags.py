@@ -19,12 +19,14 @@ from awareness.accounts.models import Role
 from awareness.core.text import labelled_lines
 from awareness.dashboard import markup, pages
 from awareness.workflows import usage
+from billing import payments
 from billing.models import Account
 from memories.catalog import list_memories
 
 register = template.Library()
 register.filter(markup.markdown)
 register.filter(labelled_lines)
+register.filter(payments.suspended_customers)
 
 _UNITS = (("d", 86_400), ("h", 3600), ("min", 60))
 _MEMORIES_IN_MENU = 20

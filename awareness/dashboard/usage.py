@@ -4,14 +4,15 @@ import csv
 from datetime import date, timedelta
 
 from django.conf import settings
-from django.http import HttpResponse
+from django.contrib.auth.decorators import login_required
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from awareness.accounts.members import actor_names
 from awareness.dashboard.charts import day_chart
-from awareness.dashboard.pages import Visit, workspace_page
+from awareness.dashboard.pages import Visit, page, require_member, workspace_page
 from awareness.protocol.fields import Count, Input
 from awareness.workflows import usage
 from billing import payments, reports
@@ -52,8 +53,11 @@ def overview(visit: Visit) -> HttpResponse:
 
 
 @require_POST
-@workspace_page
-def pay(visit: Visit) -> HttpResponse:
+@page
+@login_required
+def pay(request: HttpRequest) -> HttpResponse:
+    """Not a workspace_page, which a suspension would close."""
+    visit = Visit(request, require_member(request))
     plan_id, caller = PlanInput.parse(visit.form)["plan"], visit.caller
     return redirect(
         payments.checkout_url(caller, plan_id) if plan_id else payments.portal_url(caller)

@@ -32,9 +32,7 @@ def home(request: HttpRequest) -> HttpResponse:
 @require_POST
 @login_required
 def switch(request: HttpRequest) -> HttpResponse:
-    if (member := pages.current_member(request)) is None:
-        raise pages.not_a_member()
-    request.session[pages.WORKSPACE] = str(member.workspace_id)
+    request.session[pages.WORKSPACE] = str(pages.require_member(request).workspace_id)
     return redirect("home")
 
 

@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from awareness.accounts.models import Workspace
 from billing import tasks
 from billing.models import Account, Plan, StripeEvent
 from billing.plans import standing_of
@@ -142,3 +143,12 @@ def test_a_plan_keeps_its_subscribers_when_its_price_changes(agent, stripe, cust
     assert (plan(agent), StripeEvent.objects.exclude(error="").count()) == ("Pro", 0)
     deliver(stripe.change(stripe.subscriptions[0], price="price_unknown"))
     assert StripeEvent.objects.exclude(error="").count() == 1
+
+
+def test_a_suspended_owner_can_reach_the_portal_but_buy_nothing(agent, stripe, customer):
+    admin, owner = agent.colleague("admin").browser(), agent.browser()
+    Workspace.objects.update(suspended_at=timezone.now())
+    offered = ['action="/usage/pay"' in x.get("/", follow=True).text for x in (owner, admin)]
+    assert offered == [True, False]
+    assert owner.post("/usage/pay").url == f"{stripe.url}/portal/{customer}"
+    assert (admin.post("/usage/pay").status_code, choose(agent, "Team").status_code) == (403, 403)

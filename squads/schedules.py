@@ -12,7 +12,7 @@ from awareness.accounts.callers import Caller, Right
 from awareness.core import limits
 from awareness.core.errors import Invalid, NotFound
 from awareness.core.ids import digest, parse_id
-from memories.knowledge.origin import Origin, Writer
+from memories.knowledge.origin import Origin, Writer, lock_for_change
 from memories.models import Memory, Tombstone
 from squads import timing
 from squads.models import Run, Schedule
@@ -100,7 +100,7 @@ def apply(
 @transaction.atomic
 def delete(caller: Caller, memory: Memory, id_or_name: str) -> UUID:
     """The tasks that it has posted stay."""
-    Writer(caller, memory, Right.DELETE)
+    lock_for_change(caller, memory, Right.DELETE)
     schedule = get_schedule(memory, id_or_name)
     grave = Tombstone(
         id=schedule.id,

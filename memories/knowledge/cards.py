@@ -16,7 +16,7 @@ from awareness.core.errors import Conflict, Invalid
 from awareness.core.ids import digest, new_id
 from awareness.core.text import clip
 from memories.knowledge import mirror, salience, shelf
-from memories.knowledge.origin import Origin, Writer
+from memories.knowledge.origin import Origin, Writer, lock_for_change
 from memories.models import Card, CardVersion, Kind, Memory, Review, Tombstone
 from memories.models.knowledge import Statement
 
@@ -77,7 +77,7 @@ def save_card(writer: Writer, draft: Draft, origin: Origin) -> tuple[Card, Outco
 
 @transaction.atomic
 def supersede(caller: Caller, memory: Memory, card_id: object, by: object = None) -> Card:
-    Writer(caller, memory)
+    lock_for_change(caller, memory)
     card, successor = shelf.get_card(memory, card_id), shelf.get_card(memory, by) if by else None
     if successor and (successor == card or not successor.live):
         raise Invalid("superseded_by: must be another card, and a current one.")

@@ -29,18 +29,22 @@ class Origin:
         return self.occurred_at if old else None
 
 
-class Writer:
-    """One caller's changes to one memory. Make it inside their transaction.
+def lock_for_change(caller: Caller, memory: Memory, need: Right = Right.WRITE) -> None:
+    """Check the right, and hold the whole memory's lock until the transaction ends.
 
-    It holds the whole memory's lock, so that a key, a version or a name is checked and taken
-    with nobody in between.
+    A key, a version or a name is then checked and taken with nobody in between.
     """
+    caller.require(need)
+    locks.lock_whole_memory(memory.id)
+    if not Memory.objects.of(memory.workspace_id).filter(id=memory.id).exists():
+        raise no_such_memory()
 
-    def __init__(self, caller: Caller, memory: Memory, need: Right = Right.WRITE) -> None:
-        caller.require(need)
-        locks.lock_whole_memory(memory.id)
-        if not Memory.objects.of(memory.workspace_id).filter(id=memory.id).exists():
-            raise no_such_memory()
+
+class Writer:
+    """One caller's writes to one memory. Make it inside their transaction, as it takes the lock."""
+
+    def __init__(self, caller: Caller, memory: Memory) -> None:
+        lock_for_change(caller, memory)
         self.caller, self.memory = caller, memory
         self.redactor = memory.redactor()
 

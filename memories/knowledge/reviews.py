@@ -15,7 +15,7 @@ from memories import locks
 from memories.embedding.base import Embedder
 from memories.knowledge import likeness, salience, shelf
 from memories.knowledge.likeness import Neighbour
-from memories.knowledge.origin import Writer
+from memories.knowledge.origin import lock_for_change
 from memories.models import Card, Memory, Review
 
 # Closeness at which a card is wholly new, and at which it adds nothing.
@@ -75,7 +75,7 @@ def disputes(memory: Memory) -> QuerySet[Review]:
 @transaction.atomic
 def dismiss(caller: Caller, memory: Memory, review_id: object) -> None:
     """The cards are right as they are."""
-    Writer(caller, memory)
+    lock_for_change(caller, memory)
     review = open_reviews(memory).filter(id=parse_id(review_id)).first()
     if review is None:
         raise NotFound("No such review in this memory. It may have been settled.")

@@ -14,7 +14,7 @@ from awareness.core.errors import Conflict, Invalid, NotFound
 from awareness.core.ids import digest, parse_id
 from memories.filters import EventFilter
 from memories.knowledge import mirror, shelf
-from memories.knowledge.origin import Origin, Writer
+from memories.knowledge.origin import Origin, Writer, lock_for_change
 from memories.models import Kind, Memory, Skill, SkillRevision
 
 OUTCOMES = ("success", "partial", "failed")
@@ -111,11 +111,12 @@ def _revise(writer: Writer, skill: Skill, fields: dict[str, Any]) -> Skill:
 @transaction.atomic
 def apply(caller: Caller, memory: Memory, skill_id: object) -> Skill:
     """A caller who can only read gets the skill, and its use is not counted."""
-    writer = Writer(caller, memory) if caller.may(Right.WRITE) else None
+    if counted := caller.may(Right.WRITE):
+        lock_for_change(caller, memory)
     skill = get_skill(memory, skill_id)
     if skill.status != Skill.Status.ACTIVE:
         raise Conflict(f"This skill's status is {skill.status}. Write it again to use it.")
-    if writer:
+    if counted:
         skill.decay_score = 1
         _used(memory, skill)
     return skill
@@ -123,7 +124,7 @@ def apply(caller: Caller, memory: Memory, skill_id: object) -> Skill:
 
 @transaction.atomic
 def report(caller: Caller, memory: Memory, skill_id: object, outcome: str) -> Skill:
-    Writer(caller, memory)
+    lock_for_change(caller, memory)
     skill = get_skill(memory, skill_id)
     if outcome == "failed":
         skill.failures_in_a_row += 1

@@ -166,14 +166,12 @@ def _add(writer: Writer, draft: Draft, origin: Origin) -> tuple[Card, Outcome]:
     card = Card(**writer.stamp(origin), kind=draft.kind, key=draft.key, category="key_point")
     card.external_id = draft.external_id
     card.details = {"level": "medium"} if card.kind == Kind.RISK else {}
-    said = _merge(writer, card, draft)
+    given = _given(writer, draft)
+    said = _merge(card, given)
     supplied_time = draft.effective_at or origin.long_ago
     if earlier := _sent_before(memory, card, said):
-        return (
-            earlier,
-            Outcome.DROPPED if earlier.status == Card.Status.DROPPED else Outcome.DUPLICATE,
-        )
-
+        dropped = earlier.status == Card.Status.DROPPED
+        return earlier, Outcome.DROPPED if dropped else Outcome.DUPLICATE
     if _scores_itself_too_low(draft.details):
         card.status, outcome = Card.Status.DROPPED, Outcome.DROPPED
     elif draft.status not in Card.RETIRED and (holder := _holder_of_key(memory, card)):
@@ -188,7 +186,7 @@ def _add(writer: Writer, draft: Draft, origin: Origin) -> tuple[Card, Outcome]:
         if outcome == Outcome.DROPPED:
             return twin, outcome
         if not _has_expired(twin):
-            return _replace(writer, twin, draft, _merge(writer, twin, draft), origin, None)
+            return _replace(writer, twin, draft, _merge(twin, given), origin, None)
     _set_options(card, draft)
     _add_version(writer, card, said, origin, supplied_time)
     return _publish(memory, card), outcome
@@ -238,7 +236,8 @@ def _edit(writer: Writer, card: Card, draft: Draft, origin: Origin) -> tuple[Car
     stays_live = (draft.status or card.status) not in Card.RETIRED
     if stays_live and (holder := _holder_of_key(writer.memory, card)) and holder != card:
         raise Conflict(f"key: the card {holder.id} has it now. Supersede that one first.")
-    return _change(writer, card, draft, _merge(writer, card, draft), origin, draft.effective_at)
+    said = _merge(card, _given(writer, draft))
+    return _change(writer, card, draft, said, origin, draft.effective_at)
 
 
 def _check_change(writer: Writer, card: Card, draft: Draft) -> None:
@@ -270,16 +269,21 @@ def _change(
     return _publish(writer.memory, card), Outcome.DUPLICATE if unchanged else Outcome.UPDATED
 
 
-def _merge(writer: Writer, card: Card, draft: Draft) -> dict[str, Any]:
-    """What the card would say with the draft's changes, redacted."""
+def _given(writer: Writer, draft: Draft) -> dict[str, Any]:
+    """What the draft says, redacted. Each call counts its secrets anew."""
     given = {name: value for name in _SAID if (value := getattr(draft, name)) is not None}
-    said: dict[str, Any] = _said(card) | writer.redactor.json(given)
+    return dict(writer.redactor.json(given))
+
+
+def _merge(card: Card, given: dict[str, Any]) -> dict[str, Any]:
+    """What the card would say with these changes."""
+    said = _said(card) | given
     # A rule restates the words, and some clients show it in their place.
     outdated = {"actionable_rule"} if said["summary"] != card.summary else set()
     kept = {name: value for name, value in card.details.items() if name not in outdated}
     said["details"] = kept | said["details"]
     # A title that was only the start of the text follows the text.
-    if draft.title is None and card.title == title_from(card.summary):
+    if "title" not in given and card.title == title_from(card.summary):
         said["title"] = title_from(said["summary"])
     if not (said["title"] or said["summary"]):
         raise Invalid("summary: required. Say what is worth remembering.")

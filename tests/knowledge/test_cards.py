@@ -262,3 +262,11 @@ def test_a_key_can_be_given_later_but_not_taken(agent):
     assert agent.send("PATCH", second, {"key": "identity"}).status_code == 409
     flag = {"summary": "x", "key": "identity", "category": "flag"}
     assert agent.send("POST", CARDS, flag).status_code == 409
+
+
+def test_a_repeated_cards_secret_is_counted_once(agent):
+    replies = [agent.card("Sign in with PASSWORD=hunter2") for _ in range(2)]
+    assert [(x["outcome"], x["redactions"]) for x in replies] == [
+        ("created", {"credential": 1}),
+        ("duplicate", {"credential": 1}),
+    ]

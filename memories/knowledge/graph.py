@@ -4,8 +4,9 @@ import heapq
 import re
 from collections import Counter
 from dataclasses import dataclass
+from uuid import UUID
 
-from django.db.models import Q, QuerySet, Value
+from django.db.models import Count, Q, QuerySet, Value
 from django.db.models.functions import StrIndex
 from django.db.models.lookups import GreaterThan
 
@@ -70,8 +71,9 @@ def add_relation(
 
 def best_connected(memory: Memory, part_of_name: str, limit: int) -> list[tuple[Entity, int]]:
     """Each with the number of its relations."""
-    ends = relations(memory).values_list("source", "target")
-    degree = Counter(end for pair in ends.iterator() for end in pair)
+    degree: Counter[UUID] = Counter()
+    for end in ("source", "target"):
+        degree.update(dict(relations(memory).values_list(end).annotate(Count("id"))))
     ids = entities(memory).filter(folded_name__contains=fold(part_of_name)).values_list("id")
     best = heapq.nlargest(limit, (each for (each,) in ids.order_by("id")), key=degree.__getitem__)
     return [(entity, degree[entity.id]) for entity in shelf.in_order(entities(memory), best)]

@@ -87,6 +87,14 @@ def test_the_overview_counts_writes_and_recalls_by_agent(agent):
     assert page[page.index("Test") :][:3] == ["Test", "2", "1"]
 
 
+def test_the_graph_lists_the_best_connected_without_a_held_cursor(agent, monkeypatch):
+    # Outside a transaction, such a cursor does not survive PgBouncer.
+    monkeypatch.setattr(connection, "chunked_cursor", None)
+    agent.submit(relations=[{"source": x, "target": y} for x, y in ("ab", "bc", "db", "cd")])
+    listed = re.findall(r'>(\w)<span class="quiet">(\d)</span></a>', get(agent, "graph").text)
+    assert listed == [("b", "3"), ("c", "2"), ("d", "2"), ("a", "1")]
+
+
 def test_a_dropped_card_is_found_and_restored(agent):
     card = agent.card("Seemed trivial.", durability_score=0.1)["id"]
     assert ["trivial" in get(agent, x).text for x in ("cards", "cards?status=dropped")] == [

@@ -90,6 +90,18 @@ def test_upkeep_runs_once_a_night_and_catches_up(agent, monkeypatch):
     assert tended == [agent.memory_id]
 
 
+def test_a_failed_upkeep_logs_no_stored_text(agent, monkeypatch, caplog):
+    agent.card("zebra")
+    monkeypatch.setattr(upkeep, "tend", lambda memory, now: int(agent.cards()[0]))
+    Memory.across_tenants.update(tended_at=F("tended_at") - timedelta(days=5))
+    upkeep.tend_where_due()
+    assert [x in caplog.text for x in (agent.memory_id, "ValueError", "zebra")] == [
+        True,
+        True,
+        False,
+    ]
+
+
 def test_the_review_list_can_be_worked_through(agent):
     long_ago = (timezone.now() - timedelta(days=400)).isoformat()
     agent.card("Looked at the logs today.", effective_at=long_ago)

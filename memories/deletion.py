@@ -1,6 +1,6 @@
 """Take events out of the record and of the index, leaving tombstones with no content."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from uuid import UUID
 
 from django.utils import timezone
@@ -45,8 +45,14 @@ def remove_events(memory: Memory, event_ids: Sequence[UUID]) -> None:
         metering.count_growth(memory.workspace_id, memory.id, -sum(size for _, size in threads))
 
 
-def bury(memory: Memory, ids: Iterable[UUID]) -> None:
+def bury(memory: Memory, identities: Mapping[UUID, UUID | None]) -> None:
+    """Leave a tombstone for each id, with what the same thing would have if it were sent again."""
     home = {"workspace_id": memory.workspace_id, "memory": memory, "deleted_at": timezone.now()}
-    Tombstone.across_tenants.bulk_create(
-        (Tombstone(id=x, **home) for x in ids), ignore_conflicts=True
+    Tombstone.objects.of(memory.workspace_id).bulk_create(
+        (Tombstone(id=x, identity=y, **home) for x, y in identities.items()), ignore_conflicts=True
     )
+
+
+def is_buried(memory: Memory, identities: Sequence[UUID]) -> bool:
+    graves = Tombstone.objects.of(memory.workspace_id).filter(memory=memory)
+    return graves.filter(identity__in=identities).exists()

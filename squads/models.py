@@ -27,6 +27,7 @@ class Task(DerivedRow):
 
     UNDER_WAY = (Status.CLAIMED, Status.DOING)
     FINISHED = (Status.DONE, Status.FAILED)
+    ENDINGS = (*FINISHED, Status.BLOCKED)
 
     title = models.TextField()
     detail = models.TextField(default="")

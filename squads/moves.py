@@ -25,7 +25,6 @@ Action, Status = Entry.Action, Task.Status
 LEASE_SECONDS = 3600
 # The plugins send this when the user has named no role, so it tells nobody apart.
 DEFAULT_ROLE = "builder_agent"
-_ENDINGS = (*Task.FINISHED, Status.BLOCKED)
 
 
 class Loss(StrEnum):
@@ -104,7 +103,7 @@ def move(caller: Caller, memory: Memory, task_id: object, wanted: Move, origin: 
         note_id = None
         # A reason is worth keeping too, unless a worker is only giving its task back.
         explained = wanted.reason and (origin.session_id or not wanted.token)
-        if wanted.status in _ENDINGS or wanted.handoff or wanted.result or explained:
+        if wanted.status in Task.ENDINGS or wanted.handoff or wanted.result or explained:
             # Before the board is locked, so that other moves do not wait for the indexing.
             task = board.find_task(memory, task_id)
             status = wanted.status or task.status
@@ -207,7 +206,7 @@ def guards_for(
 
 def _was_replaced(ledger: Ledger, task: Task, caller: Caller, role: str) -> bool:
     """The caller's lease ran out, and another has since brought the task to an end."""
-    if not (task.lapses and task.holder_id and task.status in _ENDINGS):
+    if not (task.lapses and task.holder_id and task.status in Task.ENDINGS):
         return False
     lapses = board.history(ledger.memory, task).filter(action=Action.LAPSED)
     named = Q(agent_role=role) if _is_explicit(role) else Q()
@@ -230,7 +229,7 @@ def _new_status(task: Task, wanted: Move, now: datetime) -> dict[str, Any]:
         return {}
     finished_at = now if wanted.status in Task.FINISHED else None
     # Whoever takes a task out of an ending gives it a fresh start.
-    lapses = 0 if task.status in _ENDINGS else task.lapses
+    lapses = 0 if task.status in Task.ENDINGS else task.lapses
     return {"status": wanted.status, "finished_at": finished_at, "lapses": lapses}
 
 

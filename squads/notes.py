@@ -19,7 +19,6 @@ def record_note(
     caller: Caller, memory: Memory, task: Task, status: str, said: dict[str, Any], origin: Origin
 ) -> UUID:
     """`said` may hold a result, a reason and a handoff."""
-    ends = status in (*Task.FINISHED, Task.Status.BLOCKED)
     handed_off = status == Task.Status.OPEN and "handoff" in said
     paragraphs = [
         f"Task {'handed off' if handed_off else _IN_WORDS.get(status, status)}: {task.title}",
@@ -30,7 +29,7 @@ def record_note(
     note = NewEvent(
         "\n".join(filter(None, paragraphs)),
         metadata={"task_id": str(task.id), "task_status": status},
-        event_type=RESULT if ends else HANDOFF,
+        event_type=RESULT if status in Task.ENDINGS else HANDOFF,
         source="board",
         agent_role=origin.agent_role or task.holder_role,
         session_id=origin.session_id,

@@ -12,8 +12,9 @@ from awareness.accounts.callers import Caller, Right
 from awareness.core import limits
 from awareness.core.errors import Invalid, NotFound
 from awareness.core.ids import digest, parse_id
+from memories.deletion import bury, is_buried
 from memories.knowledge.origin import Origin, Writer, lock_for_change
-from memories.models import Memory, Tombstone
+from memories.models import Memory
 from squads import timing
 from squads.models import Run, Schedule
 
@@ -102,21 +103,13 @@ def delete(caller: Caller, memory: Memory, id_or_name: str) -> UUID:
     """The tasks that it has posted stay."""
     lock_for_change(caller, memory, Right.DELETE)
     schedule = get_schedule(memory, id_or_name)
-    grave = Tombstone(
-        id=schedule.id,
-        workspace_id=memory.workspace_id,
-        memory=memory,
-        identity=_identity(memory, schedule.name),
-        deleted_at=timezone.now(),
-    )
-    grave.save()
-    schedule.delete()
-    return grave.id
+    bury(memory, {schedule.id: _identity(memory, schedule.name)})
+    all_schedules(memory).filter(id=schedule.id).delete()
+    return schedule.id
 
 
 def was_deleted(memory: Memory, name: str) -> bool:
-    graves = Tombstone.objects.of(memory.workspace_id).filter(memory=memory)
-    return graves.filter(identity=_identity(memory, name)).exists()
+    return is_buried(memory, [_identity(memory, name)])
 
 
 def _identity(memory: Memory, name: str) -> UUID:

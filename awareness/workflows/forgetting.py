@@ -61,7 +61,8 @@ def forget(caller: Caller, memory: Memory, chosen: EventFilter, *, dry_run: bool
     gone += graph.forget(memory, by_id, derived)
     for table, ids in doomed:
         # So that an archive does not bring them back.
-        bury(memory, ids.difference(table.filter(id__in=ids).values_list("id", flat=True)))
+        left = table.filter(id__in=ids).values_list("id", flat=True)
+        bury(memory, dict.fromkeys(ids.difference(left)))
     if matched or gone:
         audit(caller, "events.delete", memory.id)
     return matched

@@ -15,9 +15,10 @@ from awareness.accounts.callers import Caller, Right
 from awareness.core.errors import Conflict, Invalid
 from awareness.core.ids import digest, new_id
 from awareness.core.text import clip
+from memories.deletion import bury, is_buried
 from memories.knowledge import mirror, salience, shelf
 from memories.knowledge.origin import Origin, Writer, lock_for_change
-from memories.models import Card, CardVersion, Kind, Memory, Review, Tombstone
+from memories.models import Card, CardVersion, Kind, Memory, Review
 from memories.models.knowledge import Statement
 
 # A card that gives itself less than this for novelty or durability is dropped.
@@ -118,7 +119,7 @@ def put_back(writer: Writer, card: Card, versions: Sequence[CardVersion]) -> Non
 
 def was_deleted(memory: Memory, external_id: str) -> bool:
     identities = _identities(Card(memory_id=memory.id, external_id=external_id), {})
-    return Tombstone.across_tenants.filter(memory=memory, identity__in=identities).exists()
+    return is_buried(memory, identities)
 
 
 def delete_cards(memory: Memory, cards: Sequence[Card]) -> None:
@@ -131,16 +132,7 @@ def delete_cards(memory: Memory, cards: Sequence[Card]) -> None:
         for each in [*cards, *versions.exclude(source_event_id=None)]
         for identity in _identities(each, _said(each))
     }
-    Tombstone.across_tenants.bulk_create(
-        Tombstone(
-            id=new_id(),
-            workspace_id=memory.workspace_id,
-            memory_id=memory.id,
-            identity=identity,
-            deleted_at=timezone.now(),
-        )
-        for identity in identities
-    )
+    bury(memory, {new_id(): identity for identity in identities})
     shelf.all_cards(memory).filter(id__in=ids).delete()
 
 
@@ -196,7 +188,7 @@ def _sent_before(memory: Memory, card: Card, said: dict[str, Any]) -> Card | Non
     """A retry or a second import must not undo what has happened to the card since."""
     if not (identities := _identities(card, said)):
         return None
-    if Tombstone.across_tenants.filter(memory=memory, identity__in=identities).exists():
+    if is_buried(memory, identities):
         raise Conflict("That card was deleted earlier, so it was not stored again.")
     cards = shelf.all_cards(memory)
     if card.external_id:

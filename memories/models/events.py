@@ -165,7 +165,7 @@ class Event(MemoryRow):
 
 
 class Tombstone(MemoryRow):
-    """What is left of a deleted event: enough to refuse it when it is imported again."""
+    """What is left of anything deleted: enough to refuse it when it is imported again."""
 
     id = models.UUIDField(primary_key=True)
     # Null for an event with no external id and no time of its own: it can be said again.

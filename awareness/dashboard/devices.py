@@ -12,7 +12,7 @@ from awareness.accounts.members import memberships
 from awareness.accounts.models import DeviceGrant
 from awareness.core.errors import Invalid, NotFound
 from awareness.core.ids import parse_id
-from awareness.dashboard.overview import show_settings
+from awareness.dashboard.connect import show_settings
 from awareness.dashboard.pages import MemoryVisit, page, signed_in
 from awareness.workflows.credentials import approve_device
 from memories.catalog import list_memories

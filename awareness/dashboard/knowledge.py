@@ -1,4 +1,4 @@
-"""Skills, state sections, the graph, and a preview of what an agent is told."""
+"""Skills, state sections, and a preview of what an agent is told."""
 
 import json
 import math
@@ -8,13 +8,12 @@ from django.http import HttpResponse
 
 from awareness.core.errors import Conflict, Invalid
 from awareness.core.ids import digest
-from awareness.dashboard import charts
 from awareness.dashboard.pages import PAGE_SIZE, MemoryVisit, memory_page
 from awareness.protocol import context, curation
 from awareness.protocol.skills import SkillChangeInput
 from awareness.workflows.forgetting import forget
 from memories.filters import EventFilter
-from memories.knowledge import graph, links, shelf, skills
+from memories.knowledge import shelf, skills
 from memories.knowledge.working_set import SECTION_BYTES
 from memories.search.budget import BYTES_PER_TOKEN, size_of
 
@@ -24,8 +23,6 @@ _SECTIONS = {
     "today": "What matters now.",
     "workspace": "The projects in hand, and where they stand.",
 }
-_RELATIONS_DRAWN = 30
-_ENTITIES_LISTED = 30
 
 
 @memory_page
@@ -89,24 +86,3 @@ def preview(visit: MemoryVisit) -> HttpResponse:
         text = context.context(visit.caller, visit.memory, given)["rendered_context"]
         size = len(text.encode())
     return visit.render("preview", text=text, tokens=math.ceil(size / BYTES_PER_TOKEN))
-
-
-@memory_page
-def neighbourhood(visit: MemoryVisit, entity_id: str = "") -> HttpResponse:
-    memory = visit.memory
-    listed = graph.best_connected(memory, visit.query.get("q", ""), _ENTITIES_LISTED)
-    if not (entity_id or listed):
-        return visit.render("graph")
-    centre = graph.get_entity(memory, entity_id) if entity_id else listed[0][0]
-    near = graph.neighbourhood(memory, [centre], hops=2, limit=_RELATIONS_DRAWN)
-    nodes, edges = charts.rings(centre, near)
-    return visit.render(
-        "graph",
-        listed=listed,
-        centre=centre,
-        nodes=nodes,
-        edges=edges,
-        is_cut=len(edges) == _RELATIONS_DRAWN,
-        cards=links.cards_about(memory, centre.name)[:10],
-        size=(charts.GRAPH_WIDTH, charts.GRAPH_HEIGHT),
-    )

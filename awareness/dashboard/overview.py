@@ -1,35 +1,22 @@
-"""A memory as a whole: its activity, how to connect to it, and its settings."""
+"""A memory's activity, and how far its index has got."""
 
 from datetime import timedelta
-from typing import Any
 
-from django.conf import settings
 from django.http import HttpResponse
 from django.utils import timezone
-from django.views.decorators.http import require_POST
 
-from awareness.archive.download import download
-from awareness.core.errors import Invalid
 from awareness.dashboard.charts import day_chart
-from awareness.dashboard.pages import MemoryVisit, Visit, memory_page, require_confirmation
-from awareness.protocol.client_settings import snippets, supermemory_snippets
-from awareness.protocol.memories import MemoryChangeInput
-from awareness.workflows import credentials
+from awareness.dashboard.connect import is_in_use
+from awareness.dashboard.pages import MemoryVisit, memory_page
 from billing import reports
-from memories import catalog, events
-from memories.filters import EventFilter
+from memories import events
 from memories.knowledge import reviews, shelf
-from memories.models import Memory
 from memories.search.progress import index_progress
 from squads import board
 from squads.models import Task
 
 DAYS = 30
 _AGENTS_SHOWN = 12
-
-
-def is_in_use(memory: Memory) -> bool:
-    return EventFilter().searchable(memory).exists() or board.list_tasks(memory).exists()
 
 
 @memory_page
@@ -56,58 +43,3 @@ def overview(visit: MemoryVisit) -> HttpResponse:
 @memory_page
 def backlog(visit: MemoryVisit) -> HttpResponse:
     return visit.render("parts/backlog", index=index_progress(visit.memory))
-
-
-@memory_page
-def connect(visit: MemoryVisit) -> HttpResponse:
-    memory = visit.memory
-    secrets = {"key": "aw_YOUR_KEY", "memory_id": str(memory.id), "token": "awt_YOUR_TOKEN"}
-    if visit.posted:
-        name = visit.form.get("name", "").strip() or memory.name
-        issued = credentials.issue_credentials(
-            visit.caller, memory, name=name, only_this_memory=True
-        )
-        secrets = issued.secrets()
-    return show_settings(visit, secrets, has_key=visit.posted)
-
-
-def show_settings(visit: MemoryVisit, secrets: dict[str, str], *, has_key: bool) -> HttpResponse:
-    return visit.render(
-        "connect",
-        snippets=snippets(settings.PUBLIC_URL, **secrets),
-        supermemory=supermemory_snippets(
-            settings.PUBLIC_URL, key=secrets["key"], memory_id=secrets["memory_id"]
-        ),
-        has_key=has_key,
-        origin=settings.PUBLIC_URL,
-        in_use=is_in_use(visit.memory),
-    )
-
-
-@memory_page
-def first_write(visit: MemoryVisit) -> HttpResponse:
-    if not is_in_use(visit.memory):
-        # No swap, so that a screen reader is not told the same thing again.
-        return HttpResponse(status=204)
-    return visit.render("parts/first_write", in_use=True)
-
-
-@require_POST
-@memory_page
-def export(visit: MemoryVisit) -> Any:
-    return download(visit.request, visit.caller, visit.memory)
-
-
-@memory_page
-def configure(visit: MemoryVisit) -> HttpResponse:
-    if not visit.posted:
-        return visit.render("memory_settings")
-    if "confirm" in visit.form:
-        require_confirmation(visit, visit.memory.name)
-        catalog.delete_memory(visit.caller, visit.memory.id)
-        return Visit.done(visit, "The memory is deleted.", "workspace")
-    changes = {"description": "", **MemoryChangeInput.parse(visit.form)}
-    if not changes.get("name"):
-        raise Invalid("name: required.")
-    catalog.update_memory(visit.caller, visit.memory.id, **changes)
-    return visit.done("Saved.", "memory_settings")

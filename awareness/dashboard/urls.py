@@ -4,9 +4,12 @@ from awareness.dashboard import (
     access,
     board,
     cards,
+    connect,
     devices,
+    graph,
     knowledge,
     layers,
+    memory,
     overview,
     search,
     signin,
@@ -17,9 +20,9 @@ from awareness.dashboard import (
 
 one_memory = [
     path("backlog", overview.backlog, name="backlog"),
-    path("connect", overview.connect, name="connect"),
-    path("connect/status", overview.first_write, name="first_write"),
-    path("settings", overview.configure, name="memory_settings"),
+    path("connect", connect.connect, name="connect"),
+    path("connect/status", connect.first_write, name="first_write"),
+    path("settings", memory.configure, name="memory_settings"),
     path("board", board.whole_board, name="board"),
     path("board/columns", board.columns, name="columns"),
     path("board/stream", board.stream, name="stream"),
@@ -46,10 +49,10 @@ one_memory = [
     path("pages", layers.page_list, name="pages"),
     path("schedules", layers.schedule_list, name="schedules"),
     path("schedules/<schedule_id>", layers.one_schedule, name="schedule"),
-    path("export", overview.export, name="export"),
+    path("export", memory.export, name="export"),
     path("preview", knowledge.preview, name="preview"),
-    path("graph", knowledge.neighbourhood, name="graph"),
-    path("graph/<entity_id>", knowledge.neighbourhood, name="entity"),
+    path("graph", graph.neighbourhood, name="graph"),
+    path("graph/<entity_id>", graph.neighbourhood, name="entity"),
 ]
 
 urlpatterns = [

@@ -10,7 +10,7 @@ from awareness.accounts.callers import Caller
 from awareness.core.cleaning import clean_text
 from awareness.core.errors import Forbidden
 from awareness.dashboard import pages
-from awareness.dashboard.overview import is_in_use
+from awareness.dashboard.connect import is_in_use
 from awareness.dashboard.pages import PAGE_SIZE, Visit, page, workspace_page
 from awareness.protocol.memories import NewMemoryInput
 from awareness.workflows import onboarding

@@ -111,10 +111,8 @@ def sync(customer_id: str) -> None:
     account.owing_since = (account.owing_since or account.synced_at) if owing else None
     period_end = _time(best["items"]["data"][0].get("current_period_end")) if plan else None
     ending = period_end if best.get("cancel_at_period_end") else None
-    account.renews_at, account.ends_at = (
-        period_end,
-        (_time(best.get("cancel_at")) or ending) if plan else None,
-    )
+    account.renews_at = period_end
+    account.ends_at = (_time(best.get("cancel_at")) or ending) if plan else None
     account.save()
 
 

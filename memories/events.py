@@ -100,10 +100,8 @@ def around(memory: Memory, event: Event, turns: int) -> list[Event]:
     """The event, with that many of its session on each side, in order."""
     if not event.session_id or event.kind != Kind.EVENT:
         return [event]
-    place, session = (
-        place_in_session(memory, event),
-        EventFilter(matches=[("session_id", [event.session_id])]),
-    )
+    place = place_in_session(memory, event)
+    session = EventFilter(matches=[("session_id", [event.session_id])])
     start = max(place - turns, 0)
     return list_events(
         memory, session, limit=place + turns + 1 - start, offset=start, oldest_first=True

@@ -147,8 +147,10 @@ def _send(server: Connection, batch: list[Record], tally: Tally, *, dry_run: boo
         # Something in it, such as JSON nested too deeply, spoils the whole request.
         if len(batch) == 1:
             tally.note(Problem(batch[0].where, str(refusal)))
-        for half in (batch[: len(batch) // 2], batch[len(batch) // 2 :]) if len(batch) > 1 else ():
-            _send(server, half, tally, dry_run=dry_run)
+        else:
+            middle = len(batch) // 2
+            for half in (batch[:middle], batch[middle:]):
+                _send(server, half, tally, dry_run=dry_run)
         return
     tally.redactions.update(reply["redactions"])
     for record, result in zip(batch, reply["results"], strict=True):

@@ -77,15 +77,12 @@ def add_facts(writer: Writer, facts: Sequence[NewDocument]) -> tuple[int | None,
         same = shelf.current_cards(writer.memory).filter(summary=fact.text, metadata=fact.metadata)
         if card := same.first():
             if fact.pinned:
-                card = cards.save_card(writer, Draft(updates=str(card.id), pinned=True), Origin())[
-                    0
-                ]
+                pin = Draft(updates=str(card.id), pinned=True)
+                card, _ = cards.save_card(writer, pin, Origin())
         else:
             (event,) = _store(writer, session, fact, as_card=True)
-            thread_id, card = (
-                event.thread_id,
-                shelf.all_cards(writer.memory).get(source_event_id=event.id),
-            )
+            thread_id = event.thread_id
+            card = shelf.all_cards(writer.memory).get(source_event_id=event.id)
         saved.append(card)
     sources = _events(writer).filter(id__in=[card.source_event_id for card in saved])
     return thread_id or sources.values_list("thread", flat=True).first(), saved

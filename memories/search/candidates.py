@@ -79,9 +79,8 @@ def eligible(memory: Memory, chosen: EventFilter, within: Ids | None = None) -> 
     if within is not None:
         listed = RawSQL("SELECT unnest(%s::bigint[])", [sql.bigints(within.tolist())])
         passages = passages.filter(id__in=listed)
-    packed = passages.filter(event__in=chosen.searchable(memory)).aggregate(ids=_PackedIds("id"))[
-        "ids"
-    ]
+    passing = passages.filter(event__in=chosen.searchable(memory))
+    packed = passing.aggregate(ids=_PackedIds("id"))["ids"]
     return np.frombuffer(packed or b"", ">i8").astype(np.int64)
 
 

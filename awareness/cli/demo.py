@@ -99,8 +99,8 @@ def _work_on_tasks(squad: Squad, tasks: list[dict[str, Any]]) -> None:
     posted = lead.call("POST", lead.tasks_path, {"tasks": tasks, "agent_role": "lead"})
     for task, created in zip(tasks, posted["action_items"], strict=True):
         for role, status, *said in task.get("moves", []):
-            claim = {"expect_status": "open"} if status == "doing" else {}
-            move = {"status": status, "agent_role": role, **claim, **dict(*said)}
+            # Started without a claim, since leases would use up a small plan's held tasks.
+            move = {"status": status, "agent_role": role, **dict(*said)}
             squad[role].call("PATCH", f"{lead.tasks_path}/{created['id']}", move)
 
 

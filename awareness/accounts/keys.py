@@ -51,7 +51,9 @@ def mint_key(
     if access == Access.TOKEN and only_memory_id is None:
         raise Invalid("memory_id: a URL token needs the one memory that it is for.")
     # A later promotion must not widen a key that was handed out as a viewer's.
-    if access == Access.FULL and not caller.may(Right.WRITE):
+    if access == Access.TOKEN:
+        caller.require(Right.WRITE)
+    elif not caller.may(Right.WRITE):
         access = Access.READ
 
     secret = secret_for(access, entropy or new_secret())

@@ -47,6 +47,12 @@ def test_a_viewer_gets_settings_that_cannot_write(agent):
     assert "/k/awt_" not in page.text
 
 
+def test_a_viewer_gets_no_token_which_a_promotion_would_let_write(agent):
+    form = {"name": "x", "access": "token", "memory_id": agent.memory_id}
+    replies = [agent.colleague(x).browser().post("/keys", form) for x in ("viewer", "member")]
+    assert [each.status_code for each in replies] == [403, 200]
+
+
 def test_deleting_a_workspace_takes_its_name_and_leaves_nothing(agent, outsider):
     agent.record("zebra", insights={"knowledge_cards": ["zebra"], "action_items": ["zebra"]})
     outsider.record("Not theirs")

@@ -135,7 +135,7 @@ def test_a_sign_up_into_a_full_workspace_makes_no_account(agent, limit):
         "email": "guest@example.com",
         **dict.fromkeys(["password1", "password2"], "a long phrase"),
     }
-    assert "a limit of 1 members" in guest.post("/accounts/signup/", form).text
+    assert "a limit of 1 member," in guest.post("/accounts/signup/", form).text
     limit(seats=2)
     assert guest.post("/accounts/signup/", form).status_code == 302
 

@@ -16,6 +16,7 @@ from django_htmx.http import HttpResponseClientRedirect, reswap, retarget
 from awareness.accounts.callers import Caller, Right
 from awareness.accounts.members import memberships
 from awareness.accounts.models import Member, User
+from awareness.core import tracing
 from awareness.core.cleaning import clean_text
 from awareness.core.errors import Invalid, NotFound, Refusal
 from awareness.core.ids import parse_id
@@ -40,6 +41,9 @@ class Visit:
 
     request: HttpRequest
     member: Member
+
+    def __post_init__(self) -> None:
+        tracing.note_workspace(self.member.workspace_id)
 
     @property
     def caller(self) -> Caller:

@@ -2,7 +2,6 @@
 
 import logging
 import time
-import traceback
 from datetime import datetime, timedelta
 from itertools import islice
 
@@ -60,10 +59,8 @@ def tend_where_due() -> None:
         if due.filter(id=memory.id).update(tended_at=now):
             try:
                 tend(memory, now)
-            except Exception as error:
-                # Not its message, since the database's can quote a card.
-                cause = "".join([*traceback.format_tb(error.__traceback__), type(error).__name__])
-                logger.error("The upkeep of memory %s failed:\n%s", memory.id, cause)
+            except Exception:
+                logger.exception("The upkeep of memory %s failed.", memory.id)
 
 
 def tend(memory: Memory, now: datetime) -> None:

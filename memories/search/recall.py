@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -111,7 +112,9 @@ class _Search:
     def __init__(self, memory: Memory, query: Query, totals: postings.Totals) -> None:
         self.memory, self.query, self.totals = memory, query, totals
         text = _shorten(query.text)
-        vector = None if query.fusion == Fusion.KEYWORD else _embedding.submit(_embed, text, query)
+        by_meaning = query.fusion != Fusion.KEYWORD
+        # In this context, so that its log lines carry the request's trace id.
+        vector = _embedding.submit(copy_context().run, _embed, text, query) if by_meaning else None
         hints = analyse(_shorten(f"{query.keywords} {query.hypothetical_answer}"))
         weights = dict.fromkeys(hints, HINT_WEIGHT) | query_weights(analyse(text))
         found = postings.read(memory.id, weights, exact=query.exact)

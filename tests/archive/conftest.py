@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from awareness.cli import transfer
+from awareness.cli import importing
 from awareness.cli.connections import Refused
 
 
@@ -22,8 +22,8 @@ class InProcess:
 @pytest.fixture
 def bring(agent, monkeypatch, capsys):
     def run(path, into=agent, dry_run=False):
-        monkeypatch.setattr(transfer, "current_connection", lambda: InProcess(into))
-        transfer.import_path(path, "Europe/Berlin", dry_run=dry_run, as_json=True)
+        monkeypatch.setattr(importing, "current_connection", lambda: InProcess(into))
+        importing.import_path(path, "Europe/Berlin", dry_run=dry_run, as_json=True)
         return json.loads(capsys.readouterr().out)
 
     return run

@@ -5,6 +5,7 @@ from random import Random
 from django.db.models import F
 from django.utils import timezone
 
+from awareness.core.logs import JsonFormatter
 from memories.knowledge import upkeep
 from memories.models import Card, Memory
 from tests.support.api import CARDS, embed_everything, whole_database
@@ -91,15 +92,13 @@ def test_upkeep_runs_once_a_night_and_catches_up(agent, monkeypatch):
 
 
 def test_a_failed_upkeep_logs_no_stored_text(agent, monkeypatch, caplog):
+    caplog.handler.setFormatter(JsonFormatter())
     agent.card("zebra")
     monkeypatch.setattr(upkeep, "tend", lambda memory, now: int(agent.cards()[0]))
     Memory.across_tenants.update(tended_at=F("tended_at") - timedelta(days=5))
     upkeep.tend_where_due()
-    assert [x in caplog.text for x in (agent.memory_id, "ValueError", "zebra")] == [
-        True,
-        True,
-        False,
-    ]
+    assert agent.memory_id in caplog.text and "ValueError" in caplog.text
+    assert "zebra" not in caplog.text
 
 
 def test_the_review_list_can_be_worked_through(agent):

@@ -158,7 +158,7 @@ def import_history(
     as_json: AsJson = False,
 ) -> None:
     """Bring in agents' transcripts, a Macrodata folder, Markdown notes or an export."""
-    from awareness.cli.transfer import import_path
+    from awareness.cli.importing import import_path
 
     import_path(path, timezone, dry_run=dry_run, as_json=as_json)
 
@@ -170,7 +170,7 @@ def export(
     ] = None,
 ) -> None:
     """Download all that the memory holds, as one ZIP."""
-    from awareness.cli.transfer import export_to
+    from awareness.cli.exporting import export_to
 
     export_to(path)
 

@@ -1,7 +1,6 @@
-"""`awareness import` and `awareness export`."""
+"""`awareness import`: send what the importers read, in batches, and report on it."""
 
 import json
-import re
 import sys
 import time
 from collections import Counter
@@ -90,29 +89,6 @@ def import_path(path: Path, zone: str | None, *, dry_run: bool, as_json: bool) -
         raise CommandError(f"It stopped there: {stopped} Run it again to add the rest.")
     if tally.skipped and not any(tally.counts.values()):
         sys.exit(1)
-
-
-def export_to(path: Path | None) -> None:
-    server = current_connection()
-    with server.opened("POST", f"{server.memory_path}/export", {}, seconds=600) as response:
-        offered = re.search(
-            r'filename="([\w-][\w.-]*)"', response.headers.get("Content-Disposition", "")
-        )
-        name = offered[1] if offered else "memory.zip"
-        path = path / name if path and path.is_dir() else path or Path(name)
-        if path.exists():
-            raise CommandError(f"{path} is there already. Name another file.")
-        # Under another name until it is whole.
-        partial = path.with_name(f"{path.name}.part")
-        try:
-            with partial.open("wb") as file:
-                file.writelines(response.iter_bytes())
-            partial.rename(path)
-        except OSError as error:
-            raise CommandError(f"{path}: {error.strerror}") from None
-        finally:
-            partial.unlink(missing_ok=True)
-    say(str(path))
 
 
 def _batches(read: Read, tally: Tally) -> Iterator[tuple[list[Record], int]]:

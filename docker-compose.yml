@@ -2,11 +2,9 @@
 name: awareness
 
 x-app: &app
-  image: awareness-server
   build:
     context: .
     dockerfile: deploy/Dockerfile
-  pull_policy: build
   init: true
   read_only: true
   cap_drop: [ALL]

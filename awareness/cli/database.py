@@ -1,56 +1,177 @@
 """Set Django up for a command that works on the database itself."""
 
+import fcntl
 import os
+import re
+import secrets
+import signal
+import sys
+import time
+import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import django
 import psycopg
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 from django.db import Error, connection
+from django.db.models.signals import pre_migrate
 
-from awareness.runtime.embedded import backing_services
+from awareness.cli import schema
+from awareness.cli.output import say
+from awareness.core.ids import digest
+from awareness.runtime import backups, dumps
+from awareness.runtime.dumps import one_line
+from awareness.runtime.embedded import backing_services, embeds
 from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import DataFolder
+
+MIGRATION_LOCK = 0x6D696772
 
 
 @contextmanager
 def django_with_database() -> Iterator[None]:
-    with backing_services(DataFolder.from_environment()) as alone:
+    """For an operator's command, which needs the schema of this version."""
+    with database_as_found(needs_redis=True) as alone:
+        # A running server may be of another version, and so may those of an external database.
+        if alone and embeds("DATABASE"):
+            migrate()
+        else:
+            schema.require_current()
+        yield
+
+
+@contextmanager
+def database_as_found(*, needs_redis: bool = False) -> Iterator[bool]:
+    """Yields whether the embedded servers were started for this command alone."""
+    exit_on_sigterm()
+    with ExitStack() as stack:
+        alone = False
+        if embeds("DATABASE") or (needs_redis and embeds("REDIS")):
+            alone = stack.enter_context(_services_in_turn(DataFolder.from_environment()))
         set_up_django()
-        try:
-            # A running server has migrated already, and may be of another version.
-            if alone:
-                migrate()
-            yield
-        finally:
-            close_database()
+        stack.callback(close_database)
+        yield alone
+
+
+@contextmanager
+def _services_in_turn(data: DataFolder) -> Iterator[bool]:
+    """A command that starts the servers also stops them, so the next one waits for its end."""
+    with data.open_lock("command.lock") as turn:
+        fcntl.flock(turn, fcntl.LOCK_EX)
+        with backing_services(data) as alone:
+            if not alone:
+                fcntl.flock(turn, fcntl.LOCK_UN)
+            yield alone
+
+
+def exit_on_sigterm() -> None:
+    """So that drafts are removed, and children stopped."""
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
 
 
 def set_up_django() -> None:
+    load_settings()
+    # Past the pool, which would report only that it timed out.
+    connect_directly().close()
+
+
+def load_settings(*, make_secret: bool = True) -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "awareness.settings")
+    given = os.environ.get("AWARENESS_SECRET_KEY")
+    if not (make_secret or given or DataFolder.from_environment().has("secret_key")):
+        os.environ["AWARENESS_SECRET_KEY"] = secrets.token_urlsafe(48)
     try:
+        # Checked first, because django-environ's own complaint quotes the password.
+        url = os.environ.get("AWARENESS_DATABASE_URL")
+        if url and not url.startswith(("postgres://", "postgresql://", "psql://", "pgsql://")):
+            raise ImproperlyConfigured("AWARENESS_DATABASE_URL must begin with postgres://")
         django.setup()
-        # Past the pool, which would report only that it timed out.
-        psycopg.connect(**{"connect_timeout": 10, **connection.get_connection_params()}).close()
-    except (ImproperlyConfigured, ValueError) as error:
-        raise CommandError(f"An AWARENESS_* setting is wrong: {_one_line(error)}") from None
-    except psycopg.Error as error:
-        raise CommandError(f"Cannot reach Postgres: {_one_line(error)}") from None
+        connection.get_connection_params()
+    except (ImproperlyConfigured, KeyError, ValueError) as error:
+        raise CommandError(f"An AWARENESS_* setting is wrong: {_blame(error)}") from None
 
 
-def migrate() -> None:
+def _blame(error: Exception) -> str:
+    """A parser's own message names no variable, and may quote a piece of a password."""
+    if not isinstance(error, ImproperlyConfigured):
+        for frame in traceback.extract_tb(error.__traceback__):
+            if read := re.search(r'\benv\.\w+\("([A-Z_]+)"', frame.line or ""):
+                return f"AWARENESS_{read[1]} cannot be read."
+            if (frame.line or "").startswith("DATABASES"):
+                return "AWARENESS_DATABASE_URL cannot be read."
+    return one_line(error)
+
+
+def parameters() -> dumps.Parameters:
+    known = {option.keyword.decode() for option in psycopg.pq.Conninfo.get_defaults()}
+    return {name: x for name, x in connection.get_connection_params().items() if name in known}
+
+
+def connect_directly() -> dumps.Connection:
     try:
+        return dumps.connect(parameters())
+    except psycopg.Error as error:
+        raise CommandError(f"Cannot reach Postgres: {one_line(error)}") from None
+
+
+def migrate(*, back_up: bool = True) -> bool:
+    """Returns whether there was anything to do."""
+    with migrating(back_up=back_up):
+        behind = schema.is_behind()
         call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
-    except Error as error:
-        raise CommandError(f"Could not migrate the database: {_one_line(error)}") from None
+    return behind
+
+
+@contextmanager
+def migrating(*, back_up: bool = True) -> Iterator[None]:
+    """What surrounds Django's `migrate`: one at a time, and an embedded database's backup."""
+
+    def before(plan: list[Any], **_: object) -> None:
+        # The signal comes once for each app.
+        pre_migrate.disconnect(before)
+        if plan and back_up and embeds("DATABASE"):
+            _back_up()
+
+    pre_migrate.connect(before)
+    try:
+        with _migration_lock():
+            yield
+    except (Error, psycopg.Error) as error:
+        raise CommandError(f"Could not migrate the database: {one_line(error)}") from None
+    finally:
+        pre_migrate.disconnect(before)
+
+
+@contextmanager
+def _migration_lock() -> Iterator[None]:
+    """Held by a transaction on a second connection, since a pooler may share out sessions."""
+    with connect_directly() as holder:
+        while True:
+            # Polled, because a waiter would take up one of a pooler's connections, and its
+            # snapshot would hold up CREATE INDEX CONCURRENTLY.
+            with holder.transaction():
+                if dumps.value(holder, f"SELECT pg_try_advisory_xact_lock({MIGRATION_LOCK})"):
+                    holder.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+                    yield
+                    return
+            time.sleep(0.2)
+
+
+def _back_up() -> None:
+    if not (applied := schema.applied()):
+        return
+    say("Backing up the database before it is migrated…", err=True)
+    data = DataFolder.from_environment()
+    try:
+        path = backups.write_automatic(data, parameters(), digest(*applied)[:8])
+    except CommandError as error:
+        raise CommandError(f"Nothing was migrated, because the backup failed. {error}") from None
+    say(f"The backup is {path}", err=True)
 
 
 def close_database() -> None:
     connection.close()
     connection.close_pool()  # type: ignore[attr-defined]
-
-
-def _one_line(error: Exception) -> str:
-    return " ".join(str(error).split())

@@ -1,24 +1,41 @@
 """How the database's schema stands to this code's."""
 
+from collections.abc import Iterable
+
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
 
 from awareness.runtime.errors import CommandError
 
 _OWN_APPS = {"accounts", "billing", "core", "memories", "squads"}
 
 
-def is_behind() -> bool:
-    """Whether migrations are waiting. Raises if a later version has migrated the database."""
-    executor = MigrationExecutor(connection)
-    loader = executor.loader
-    unknown = loader.applied_migrations.keys() - loader.disk_migrations.keys()
-    if newer := sorted(f"{app}.{name}" for app, name in unknown if app in _OWN_APPS):
+def applied() -> list[str]:
+    return sorted(".".join(key) for key in MigrationRecorder(connection).applied_migrations())
+
+
+def newest_unknown(migrations: Iterable[str]) -> str | None:
+    """One that only a later version has, if there is any."""
+    known = {".".join(key) for key in MigrationLoader(None).disk_migrations}
+    unknown = (x for x in migrations if x not in known and x.partition(".")[0] in _OWN_APPS)
+    return max(unknown, default=None)
+
+
+def refuse_newer() -> None:
+    if newer := newest_unknown(applied()):
         raise CommandError(
-            f"The database was migrated by a newer version ({newer[-1]}), and was left alone. "
+            f"The database was migrated by a newer version ({newer}), and was left alone. "
             "Upgrade this install, or restore a backup from before that version."
         )
-    return bool(executor.migration_plan(loader.graph.leaf_nodes()))
+
+
+def is_behind() -> bool:
+    """Whether migrations are waiting. Raises if a later version has migrated the database."""
+    refuse_newer()
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
 
 
 def require_current() -> None:

@@ -42,7 +42,7 @@ def backing_services(data: DataFolder) -> Iterator[bool]:
     """Make Postgres and Redis available to one command. Yields whether it had to start them."""
     with contextlib.ExitStack() as stack:
         started = False
-        if _embeds("DATABASE") or _embeds("REDIS"):
+        if embeds("DATABASE") or embeds("REDIS"):
             with contextlib.suppress(FolderInUse):
                 start_embedded(stack.enter_context(Supervisor(data)))
                 started = True
@@ -52,23 +52,23 @@ def backing_services(data: DataFolder) -> Iterator[bool]:
 
 
 def start_embedded(supervisor: Supervisor) -> None:
-    if not (_embeds("DATABASE") or _embeds("REDIS")):
+    if not (embeds("DATABASE") or embeds("REDIS")):
         return
     data = supervisor.data
     programs = binaries.ensure_installed()
     account = _server_account(data)
     _check_reachable(programs, account)
     _make_socket_folder(data.sockets, account)
-    if _embeds("REDIS"):
+    if embeds("REDIS"):
         supervisor.start(_valkey(data, programs, account))
         supervisor.wait_until((data.sockets / "valkey.sock").exists, "Valkey")
-    if _embeds("DATABASE"):
+    if embeds("DATABASE"):
         _create_cluster(data, programs, account)
         supervisor.start(_postgres(data, programs, account))
         supervisor.wait_until(lambda: _accepts_connections(data), "Postgres", seconds=600)
 
 
-def _embeds(service: str) -> bool:
+def embeds(service: str) -> bool:
     return not os.environ.get(f"AWARENESS_{service}_URL")
 
 

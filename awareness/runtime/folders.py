@@ -7,7 +7,7 @@ import tempfile
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, Self
+from typing import IO, Any, Self
 from urllib.parse import quote
 
 import platformdirs
@@ -16,6 +16,8 @@ from awareness.runtime.errors import CommandError
 
 DEFAULT_PORT = 8000
 LOCAL_PORT = 37800
+# What a backup takes from the data folder, beside the database.
+KEPT_FILES = ("secret_key", "machine_id", "server.json", "projects.json")
 
 
 def is_root() -> bool:
@@ -61,6 +63,10 @@ class DataFolder:
         return self.path / "postgres"
 
     @property
+    def backups(self) -> Path:
+        return self.path / "backups"
+
+    @property
     def sockets(self) -> Path:
         """Outside the data folder, because a socket's path ends at 107 bytes."""
         return Path("/tmp") / f"awareness-{sha256(bytes(self.path)).hexdigest()[:16]}"
@@ -75,6 +81,19 @@ class DataFolder:
 
     def log(self, name: str) -> Path:
         return self.path / f"{name}.log"
+
+    def has(self, name: str) -> bool:
+        try:
+            return (self.path / name).exists()
+        except OSError as error:
+            raise self.unusable(error) from None
+
+    def open_lock(self, name: str) -> IO[str]:
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            return (self.path / name).open("a+")
+        except OSError as error:
+            raise self.unusable(error) from None
 
     def secret_key(self) -> str:
         return self.random_value("secret_key")

@@ -1,5 +1,6 @@
 """Commands for the operator, which work on the database itself."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,6 +10,42 @@ from awareness.cli.commands import AsJson
 app = typer.Typer()
 workspace = typer.Typer(help="Manage workspaces on this machine's server.", no_args_is_help=True)
 app.add_typer(workspace, name="workspace")
+
+
+@app.command()
+def migrate() -> None:
+    """Bring the database up to this version. An embedded one is backed up first."""
+    from awareness.cli import database
+
+    with database.database_as_found():
+        migrated = database.migrate()
+    typer.echo("Migrated the database." if migrated else "The database is current.")
+
+
+@app.command()
+def backup(
+    path: Annotated[Path | None, typer.Argument(help="A new file, or a folder for one.")] = None,
+) -> None:
+    """Write the database and the data folder's secrets to one file. The server may be running."""
+    from awareness.cli import backups
+
+    backups.back_up(path)
+
+
+@app.command()
+def restore(path: Path) -> None:
+    """Restore a backup into an empty data folder, or an empty external database."""
+    from awareness.cli import backups
+
+    backups.restore(path)
+
+
+@app.command()
+def doctor(as_json: AsJson = False) -> None:
+    """Check the settings and each service, and say what to do. It changes nothing."""
+    from awareness.cli.doctor import examine
+
+    examine(as_json=as_json)
 
 
 @app.command()

@@ -2,12 +2,10 @@
 
 import fcntl
 import os
-import re
 import secrets
 import signal
 import sys
 import time
-import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -84,30 +82,21 @@ def load_settings(*, make_secret: bool = True) -> None:
     if not (make_secret or given or DataFolder.from_environment().has("secret_key")):
         os.environ["AWARENESS_SECRET_KEY"] = secrets.token_urlsafe(48)
     try:
-        # Checked first, because django-environ's own complaint quotes the password.
-        url = os.environ.get("AWARENESS_DATABASE_URL")
-        if url and not url.startswith(("postgres://", "postgresql://", "psql://", "pgsql://")):
-            raise ImproperlyConfigured("AWARENESS_DATABASE_URL must begin with postgres://")
         django.setup()
         connection.get_connection_params()
-    except (ImproperlyConfigured, KeyError, ValueError) as error:
-        raise CommandError(f"An AWARENESS_* setting is wrong: {_blame(error)}") from None
-
-
-def _blame(error: Exception) -> str:
-    """A parser's own message names no variable, and may quote a piece of a password."""
-    if not isinstance(error, ImproperlyConfigured):
-        for frame in traceback.extract_tb(error.__traceback__):
-            if read := re.search(r'\benv\.\w+\("([A-Z_]+)"', frame.line or ""):
-                return f"AWARENESS_{read[1]} cannot be read."
-            if (frame.line or "").startswith("DATABASES"):
-                return "AWARENESS_DATABASE_URL cannot be read."
-    return one_line(error)
+    except ImproperlyConfigured as error:
+        raise CommandError(f"A setting is wrong: {one_line(error)}") from None
+    except (KeyError, ValueError):
+        # The parser's own message may quote a piece of a password.
+        raise CommandError(
+            "A setting is wrong: AWARENESS_DATABASE_URL or another URL cannot be read. "
+            "Check its port, and percent-encode its password."
+        ) from None
 
 
 def parameters() -> dumps.Parameters:
-    known = {option.keyword.decode() for option in psycopg.pq.Conninfo.get_defaults()}
-    return {name: x for name, x in connection.get_connection_params().items() if name in known}
+    not_for_libpq = ("context", "cursor_factory", "prepare_threshold")
+    return {k: x for k, x in connection.get_connection_params().items() if k not in not_for_libpq}
 
 
 def connect_directly() -> dumps.Connection:

@@ -42,20 +42,20 @@ def test_with_everything_down_it_reports_and_makes_nothing(tmp_path):
     checks = examined(
         install,
         AWARENESS_PUBLIC_URL=f"https://127.0.0.1:{free_port()}",
-        AWARENESS_SECRET_KEY="short",
+        AWARENESS_HSTS_SECONDS="0",
         # The slash makes a port of the password.
         AWARENESS_REDIS_URL=f"redis://127.0.0.1:{PASSWORD}/x@127.0.0.1:{free_port()}",
         AWARENESS_EMBEDDING_MODEL=str(tmp_path / "no model"),
     )
     assert given("fail", checks) == {"postgres", "redis", "model", "public_url"}
     assert all(checks[name]["advice"] for name in given("fail", checks))
-    assert "security.W009" in checks["deployment"]["detail"]
+    assert "security.W004" in checks["deployment"]["detail"]
     assert not install.data.exists()
 
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("AWARENESS_RATE_LIMIT", "many"), ("AWARENESS_DATABASE_URL", f"psgl://a:{PASSWORD}@/app")],
+    [("AWARENESS_RATE_LIMIT", "many"), ("AWARENESS_DATABASE_URL", f"postgres://127.0.0.1:{PASSWORD}/app")],
 )
 def test_a_wrong_setting_is_named(tmp_path, name, value):
     install = Server(tmp_path)

@@ -109,8 +109,8 @@ def connect_directly() -> dumps.Connection:
 def migrate(*, back_up: bool = True) -> bool:
     """Returns whether there was anything to do."""
     with migrating(back_up=back_up):
-        behind = schema.is_behind()
-        call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+        if behind := schema.is_behind():
+            call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
     return behind
 
 

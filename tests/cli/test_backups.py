@@ -12,12 +12,10 @@ import pytest
 from awareness.runtime import backups, binaries
 from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import KEPT_FILES
-from tests.compatibility.facts import RELEASES
+from tests.compatibility.facts import FIXTURE
 from tests.support.databases import PASSWORD, External, query, refusal
 from tests.support.notes import PARAPHRASE
 from tests.support.server import Server
-
-FIXTURE = RELEASES[0] / "backup.zip"
 
 
 def altered(path, name, change):
@@ -141,7 +139,7 @@ def test_a_file_that_is_no_whole_backup_is_refused(tmp_path):
         **{tmp_path / name: "is damaged" for name in damaged},
         with_manifest(tmp_path / "odd", migrations=None): "is damaged",
         with_manifest(tmp_path / "later", version=backups.VERSION + 1): "newer version",
-        RELEASES[0] / "export.zip": "awareness import",
+        FIXTURE.with_name("export.zip"): "awareness import",
         tmp_path / "missing": "No such file",
         tmp_path: "Is a directory",
     }.items():

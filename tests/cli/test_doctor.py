@@ -55,7 +55,10 @@ def test_with_everything_down_it_reports_and_makes_nothing(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("AWARENESS_RATE_LIMIT", "many"), ("AWARENESS_DATABASE_URL", f"postgres://127.0.0.1:{PASSWORD}/app")],
+    [
+        ("AWARENESS_RATE_LIMIT", "many"),
+        ("AWARENESS_DATABASE_URL", f"postgres://127.0.0.1:{PASSWORD}/app"),
+    ],
 )
 def test_a_wrong_setting_is_named(tmp_path, name, value):
     install = Server(tmp_path)

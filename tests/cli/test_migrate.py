@@ -2,15 +2,17 @@
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from zipfile import ZipFile
 
 import psycopg
 
-from awareness.runtime import backups
+from awareness.cli.database import MIGRATION_LOCK
+from awareness.runtime import backups, dumps
 from awareness.runtime.folders import DataFolder, is_root
-from tests.compatibility.facts import RELEASES
+from tests.compatibility.facts import FIXTURE
 from tests.support.board import at_once
 from tests.support.databases import External, query, refusal
 from tests.support.programs import need
@@ -64,7 +66,7 @@ def pooled(install):
 def test_an_embedded_database_is_backed_up_before_each_migration(tmp_path):
     install = Server(tmp_path)
     folder = install.data / "backups"
-    install.run("restore", RELEASES[0] / "backup.zip")
+    install.run("restore", FIXTURE)
     said = manage(install, *STEP_BACK).stderr
     (first,) = folder.iterdir()
     assert f"The backup is {first}" in said
@@ -99,15 +101,26 @@ def test_the_newest_backups_of_the_last_three_schemas_are_kept(tmp_path, service
 
 def test_two_deployments_migrate_at_once_through_a_pooler(services, tmp_path):
     install = External(tmp_path).with_pgvector()
-    with pooled(install) as url:
+    with backups.opened(FIXTURE) as backup, psycopg.connect(install.database) as connection:
+        dumps.load(connection, backup.sql())
+        connection.execute("DROP FUNCTION billing_standing")
+        connection.execute("DELETE FROM django_migrations WHERE app || '.' || name = %s", [STEP])
+    is_free = f"SELECT pg_try_advisory_xact_lock({MIGRATION_LOCK})"
+    blocked = (
+        "SELECT pid FROM pg_locks WHERE NOT granted AND relation = 'django_migrations'::regclass"
+    )
+    with pooled(install) as url, ThreadPoolExecutor() as pool:
         install.env["AWARENESS_DATABASE_URL"] = url
         assert "Run `awareness migrate`" in refusal(install, "workspace", "create", "Early")
-        assert install.tables() == []
-        said = at_once([lambda: install.run("migrate").stdout] * 2)
-        assert sorted(said) == ["Migrated the database.\n", "The database is current.\n"]
-        locks = f"""SELECT pid FROM pg_locks JOIN pg_database d ON d.oid = database
-                    WHERE locktype = 'advisory' AND datname = '{install.name}'"""
-        assert query(install.database, locks) == []
+        # The first is held in the middle of its migration.
+        with psycopg.connect(install.database) as gate:
+            gate.execute("LOCK django_migrations IN SHARE MODE")
+            both = [pool.submit(install.run, "migrate") for _ in range(2)]
+            eventually(lambda: query(install.database, blocked))
+            assert query(install.database, is_free) == [(False,)]
+        said = sorted(each.result().stdout for each in both)
+        assert said == ["Migrated the database.\n", "The database is current.\n"]
+        assert query(install.database, is_free) == [(True,)]
         assert "transaction pooler" in refusal(install, "backup")
     assert not (install.data / "backups").exists()
 

@@ -5,6 +5,8 @@ from pathlib import Path
 
 FOLDER = Path(__file__).parent
 RELEASES = sorted(path.parent for path in FOLDER.glob("*/facts.json"))
+# For tests that need some backup.
+FIXTURE = FOLDER / "0.1.0" / "backup.zip"
 
 
 def facts_of(release):

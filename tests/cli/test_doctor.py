@@ -43,8 +43,8 @@ def test_with_everything_down_it_reports_and_makes_nothing(tmp_path):
         install,
         AWARENESS_PUBLIC_URL=f"https://127.0.0.1:{free_port()}",
         AWARENESS_HSTS_SECONDS="0",
-        # The slash makes a port of the password.
-        AWARENESS_REDIS_URL=f"redis://127.0.0.1:{PASSWORD}/x@127.0.0.1:{free_port()}",
+        # The library's complaint quotes the path, and so the password.
+        AWARENESS_REDIS_URL=f"unix://{tmp_path}/{PASSWORD}?password={PASSWORD}",
         AWARENESS_EMBEDDING_MODEL=str(tmp_path / "no model"),
     )
     assert given("fail", checks) == {"postgres", "redis", "model", "public_url"}

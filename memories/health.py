@@ -27,10 +27,15 @@ def report_worker_alive() -> None:
         redis.set(_HEARTBEAT, 1, ex=_HEARTBEAT_SECONDS)
 
 
+def has_worker() -> bool:
+    with redis_client() as redis:
+        return bool(redis.exists(_HEARTBEAT))
+
+
 def check_health() -> Health:
-    database = redis_up = workers = False
+    database = redis = workers = False
     with contextlib.suppress(Error):
         database = bool(sql.run("SELECT 1"))
-    with contextlib.suppress(RedisDown), redis_client() as redis:
-        workers, redis_up = bool(redis.exists(_HEARTBEAT)), True
-    return Health(database, redis_up, workers, model=loader.current() is not None)
+    with contextlib.suppress(RedisDown):
+        workers, redis = has_worker(), True
+    return Health(database, redis, workers, model=loader.current() is not None)

@@ -19,6 +19,7 @@ from django.db.models.signals import pre_migrate
 
 from awareness.cli import schema
 from awareness.cli.output import say
+from awareness.core import sql
 from awareness.core.ids import digest
 from awareness.runtime import backups, dumps
 from awareness.runtime.dumps import one_line
@@ -136,17 +137,14 @@ def migrating(*, back_up: bool = True) -> Iterator[None]:
 
 @contextmanager
 def _migration_lock() -> Iterator[None]:
-    """Held by a transaction on a second connection, since a pooler may share out sessions."""
-    with connect_directly() as holder:
-        while True:
-            # Polled, because a waiter would take up one of a pooler's connections, and its
-            # snapshot would hold up CREATE INDEX CONCURRENTLY.
-            with holder.transaction():
-                if dumps.value(holder, f"SELECT pg_try_advisory_xact_lock({MIGRATION_LOCK})"):
-                    holder.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
-                    yield
-                    return
-            time.sleep(0.2)
+    # Polled, because a waiter would take up one of a pooler's connections, and its snapshot
+    # would hold up CREATE INDEX CONCURRENTLY.
+    while True:
+        with sql.sole_turn(MIGRATION_LOCK) as ours:
+            if ours:
+                yield
+                return
+        time.sleep(0.2)
 
 
 def _back_up() -> None:

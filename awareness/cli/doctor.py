@@ -164,11 +164,10 @@ def _redis() -> Finding:
 
 def _workers() -> Finding:
     # Not check_health(), which starts to download a missing model.
-    from memories.health import _HEARTBEAT
+    from memories.health import has_worker
 
-    with redis_client() as redis:
-        if redis.exists(_HEARTBEAT):
-            return Finding("ok", "A worker and beat are running.")
+    if has_worker():
+        return Finding("ok", "A worker and beat are running.")
     return Finding("fail", "No worker has reported lately.", "Start a worker and beat.")
 
 

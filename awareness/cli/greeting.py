@@ -14,7 +14,7 @@ from awareness.cli.connections import SERVER_FILE
 from awareness.cli.output import own_command, print_snippets, say
 from awareness.core.ids import digest
 from awareness.protocol.client_settings import Snippet, local_snippets, snippets
-from awareness.workflows import onboarding
+from awareness.workflows import local, onboarding
 from awareness.workflows.credentials import issue_credentials
 from memories.catalog import list_memories
 from memories.embedding import loader
@@ -29,7 +29,7 @@ class Welcome:
 
 
 def prepare(url: str, *, on_loopback: bool) -> Welcome:
-    owner = onboarding.first_owner()
+    owner = local.first_owner()
     settings_to_paste: list[Snippet] = []
     first_run = owner is None
     if owner is None:
@@ -37,7 +37,7 @@ def prepare(url: str, *, on_loopback: bool) -> Welcome:
         owner, settings_to_paste = _open_first_workspace()
     project = None
     if settings.LOCAL_PROJECT:
-        project = onboarding.project_memory(owner, Path(settings.LOCAL_PROJECT))
+        project = local.project_memory(owner, Path(settings.LOCAL_PROJECT))
         settings_to_paste = local_snippets(url)
     if not owner.suspended:
         _tell_command_line(url, owner, project)

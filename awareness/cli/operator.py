@@ -13,7 +13,7 @@ from awareness.core.cleaning import clean_text
 from awareness.core.errors import NotFound
 from awareness.core.ids import parse_id
 from awareness.protocol.client_settings import snippets
-from awareness.workflows import onboarding
+from awareness.workflows import local, onboarding
 from awareness.workflows.credentials import issue_credentials
 from memories.events import count_events
 from memories.filters import EventFilter
@@ -39,7 +39,7 @@ def create_workspace(name: str, email: str | None, *, as_json: bool) -> None:
 
 def print_login_link(email: str | None, *, reset_password: bool = False) -> None:
     if email is None:
-        user_id = onboarding.require_first_owner().user_id
+        user_id = local.require_first_owner().user_id
     elif user := User.objects.filter(email=clean_text(email).lower(), is_active=True).first():
         user_id = user.id
     else:

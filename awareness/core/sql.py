@@ -38,6 +38,7 @@ def sole_turn(lock: int) -> Iterator[bool]:
         connection.wrap_database_errors,
         psycopg.connect(**connection.get_connection_params()) as other,
     ):
+        other.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
         yield other.execute("SELECT pg_try_advisory_xact_lock(%s)", [lock]).fetchone() == (True,)
 
 

@@ -54,11 +54,7 @@ class Supervisor:
         self.children: list[Child] = []
 
     def __enter__(self) -> Self:
-        try:
-            self.data.path.mkdir(parents=True, exist_ok=True)
-            self._lock = (self.data.path / "lock").open("a+")
-        except OSError as error:
-            raise self.data.unusable(error) from None
+        self._lock = self.data.open_lock("lock")
         self._lock.seek(0)
         try:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

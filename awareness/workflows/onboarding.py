@@ -1,7 +1,6 @@
-"""New workspaces, and the install's own one, which the command line and local mode act in."""
+"""Opening and closing workspaces."""
 
 import secrets
-from pathlib import Path
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
@@ -9,9 +8,8 @@ from django.db import transaction
 
 from awareness.accounts.callers import Caller, Right
 from awareness.accounts.members import found_workspace, memberships
-from awareness.accounts.models import Member, Role, User, Workspace
-from awareness.core.errors import Forbidden, Invalid, NotFound
-from awareness.runtime.projects import project_at
+from awareness.accounts.models import Role, User, Workspace
+from awareness.core.errors import Forbidden, Invalid
 from billing import payments
 from memories.catalog import create_memory, delete_memory, list_memories
 from memories.models import Memory
@@ -57,27 +55,3 @@ def account_for(email: str | None) -> User:
     except ValidationError:
         raise Invalid(f"owner: {email!r} is not an email address.") from None
     return User.objects.filter(email=email.lower()).first() or User.objects.create_user(email)
-
-
-def first_owner() -> Caller | None:
-    owners = Member.across_tenants.filter(role=Role.OWNER, user__is_active=True)
-    member = owners.order_by("workspace_id", "id").first()
-    return Caller.of(member) if member else None
-
-
-def require_first_owner() -> Caller:
-    if owner := first_owner():
-        return owner
-    raise NotFound("There is no workspace yet. `awareness up` makes the first.")
-
-
-def project_memory(owner: Caller, folder: Path) -> Memory:
-    """The same memory that `awareness connect` picks in this folder."""
-    project = project_at(folder, settings.DATA)
-    return create_memory(owner, name=project.name, external_id=project.id)
-
-
-def local_caller(folder: Path) -> Caller:
-    """A keyless caller in local mode has the rights of a URL token for its project."""
-    owner = require_first_owner()
-    return owner.as_token_for(project_memory(owner, folder).id)

@@ -1,6 +1,7 @@
 """Django settings. Operators set AWARENESS_* variables; docs/configuration.md lists them."""
 
 import os
+import ssl
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -61,8 +62,8 @@ _database["OPTIONS"] = {
     "keepalives_interval": 2,
     "tcp_user_timeout": 15_000,
     **_database.get("OPTIONS", {}),
-    # Two more for the probes and the watcher of boards. After a timeout, the backend probes.
-    "pool": {"min_size": 1, "max_size": WEB_THREADS + 2, "timeout": 0.5},
+    # Three more for /readyz, /metrics and the watcher of boards. On a timeout the backend probes.
+    "pool": {"min_size": 1, "max_size": WEB_THREADS + 3, "timeout": 0.5},
 }
 DATABASES = {"default": _database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -82,6 +83,9 @@ CELERY_BROKER_URL = (
     if REDIS_URL.startswith("unix://")
     else REDIS_URL
 )
+if REDIS_URL.startswith("rediss://") and "ssl_" not in REDIS_URL:
+    # Unless it is told to, Celery checks no certificate.
+    CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 1, "socket_timeout": 5}
 CELERY_TASK_IGNORE_RESULT = True
@@ -282,6 +286,7 @@ MFA_TOTP_TOLERANCE = 1
 MFA_ALLOW_UNVERIFIED_EMAIL = not (SENDS_MAIL and OPEN_SIGNUP)
 ALLAUTH_TRUSTED_PROXY_COUNT = env.number("TRUSTED_PROXIES", 0)
 DEFAULT_FROM_EMAIL = env.text("EMAIL_FROM", "awareness@localhost")
+EMAIL_TIMEOUT = 10
 # With no mail server, mail is dropped: printing it would put reset links in the log.
 globals().update(Env.email_url_config(_mail_url or "dummymail://"))
 

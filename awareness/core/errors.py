@@ -53,6 +53,11 @@ class MethodNotAllowed(Refusal):
     code = "METHOD_NOT_ALLOWED"
 
 
+class TimedOut(Refusal):
+    status = 408
+    code = "TIMED_OUT"
+
+
 class Conflict(Refusal):
     status = 409
     code = "CONFLICT"

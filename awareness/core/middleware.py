@@ -27,7 +27,10 @@ def refusal_response(refusal: Refusal) -> JsonResponse:
 
 
 def report(trace: Trace, method: str, status: int) -> None:
-    """Count a request that has been answered, and log it."""
+    """Count and log a request's first answer. A held client's view gives many."""
+    if trace.is_answered:
+        return
+    trace.is_answered = True
     seconds = time.monotonic() - trace.began
     method = method if method in HTTPMethod.__members__ else "OTHER"
     metrics.REQUESTS.labels(trace.route, method, status).inc()
@@ -45,8 +48,6 @@ class EdgeMiddleware:
         trace = request.META.get("asgi.scope", {}).get(tracing.SCOPE_KEY)
         trace = trace or Trace.begin(request.META.get("HTTP_X_TRACE_ID", ""))
         tracing.current.set(trace)
-        # A held client's view is asked many times, for what is one request.
-        asked_before = bool(trace.route)
         # Only a proxy can know that a client came by plain HTTP, and not every proxy says.
         request.META.setdefault("HTTP_X_FORWARDED_PROTO", "https")
         refusal = _foreign_request(request)
@@ -55,8 +56,7 @@ class EdgeMiddleware:
         response["X-Trace-Id"] = trace.id
         if not response.streaming:
             response["Content-Length"] = len(response.content)
-        if not asked_before:
-            report(trace, request.method or "", response.status_code)
+        report(trace, request.method or "", response.status_code)
         return response
 
     def process_view(self, request: HttpRequest, *view: object) -> None:

@@ -18,6 +18,7 @@ class Trace:
     # The pattern that matched. The path itself can hold tokens and users' text.
     route: str = ""
     workspace_id: UUID | None = None
+    is_answered: bool = False
 
     @classmethod
     def begin(cls, given_id: str) -> Self:

@@ -4,6 +4,7 @@ The view answers at once, and leaves word of what to wait for. The server then a
 access is checked each time. Under a server that ignores the word, the first answer is sent.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from django.http import HttpRequest, HttpResponse
@@ -15,8 +16,10 @@ SCOPE_KEY = "awareness.hold"
 
 @dataclass
 class Hold:
-    # Set by the server: what the view waited for when it was last asked.
+    # Set by the server: what the view waited for when it was last asked, and whether the
+    # client has left since.
     repeated: Watch | None = None
+    is_abandoned: Callable[[], bool] = lambda: False
     # Set by the view. With no seconds, the answer is the next part of a stream.
     watch: Watch | None = None
     seconds: int = 0

@@ -89,9 +89,13 @@ class Gate:
     def _is_due(self, tenant: _Tenant, now: float) -> bool:
         if not tenant.waiting:
             return False
+        if not tenant.running:
+            return True
+        # One thread is kept for a tenant that has none.
+        if self._free == 1:
+            return False
         others_are_here = len(self._tenants) > 1
         if not others_are_here and now > self._shared_until:
-            # One is kept for whoever comes next.
-            return len(tenant.running) < self._threads - 1
+            return True
         fresh = sum(now - began < FRESH_SECONDS for began in tenant.running)
         return fresh < (1 if others_are_here else 2) and len(tenant.running) < self._threads // 2

@@ -25,7 +25,7 @@ _watcher = cache(Watcher)
 
 
 async def respond(ask: Ask, receive: Receive, send: Send) -> None:
-    hold, answer = await _ask(ask, None, send)
+    hold, answer = await _ask(ask, Hold(), send)
     if hold.watch is None:
         return
     # The body has been read, so all that can arrive is word that the client has left.
@@ -42,10 +42,9 @@ async def _long_poll(
 ) -> None:
     deadline = time.monotonic() + hold.seconds
     while hold.watch and (seconds := deadline - time.monotonic()) > 0:
-        # A task must not be claimed for a client that is no longer there to hear of it.
         if not await _changed(hold.watch, left, seconds) or _over(left):
             break
-        hold, answer = await _ask(ask, hold.watch, send)
+        hold, answer = await _ask(ask, Hold(hold.watch, left.done), send)
     for message in answer:
         await send(message)
 
@@ -63,13 +62,13 @@ async def _stream(
         if _over(left) or time.monotonic() > deadline:
             break
         # A refusal ends the stream. The client reads it when it reconnects.
-        hold, answer = await _ask(ask, hold.watch, None)
+        hold, answer = await _ask(ask, Hold(hold.watch, left.done), None)
     await send({"type": "http.response.body"})
 
 
-async def _ask(ask: Ask, repeated: Watch | None, send: Send | None) -> tuple[Hold, list[Message]]:
+async def _ask(ask: Ask, hold: Hold, send: Send | None) -> tuple[Hold, list[Message]]:
     """A final answer goes to `send`, once the view is done. Any other is returned."""
-    hold, kept = Hold(repeated), []
+    kept: list[Message] = []
     spools: list[Spool] = []
 
     async def relay(message: Message) -> None:

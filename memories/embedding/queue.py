@@ -26,6 +26,8 @@ _PLAIN_ROLES = frozenset({"", "user", "assistant", "system", "tool", "agent"})
 
 # One shift at a time in a process, which leaves the other cores to requests.
 _on_shift = threading.Lock()
+# And one waiting. With more, an endpoint that hangs would take every thread of the worker.
+_on_or_next = threading.Semaphore(2)
 
 # Steps from memory to memory along the index, so a long backlog costs no more than a short one.
 # The smallest backlog goes first, and within it the newest passages. Claiming sets the time
@@ -100,6 +102,14 @@ def wake_embedder() -> None:
 
 
 def work_through_backlog() -> None:
+    if _on_or_next.acquire(blocking=False):
+        try:
+            _shift()
+        finally:
+            _on_or_next.release()
+
+
+def _shift() -> None:
     with _on_shift:
         # Cleared before looking, so that a write from now on sends a new message.
         with contextlib.suppress(RedisDown), redis_client() as redis:

@@ -8,7 +8,7 @@ import shutil
 import threading
 import time
 from collections import defaultdict
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
@@ -167,12 +167,17 @@ def _flood(cluster, flooder, request):
     """From a process of its own, so that it does not slow the agents' clients."""
     key, home = flooder
     owner, over = Client(cluster.url, key, cluster.trust), multiprocessing.Event()
+    served = multiprocessing.Value("i")
 
     def send_on():
         client = Client(cluster.url, key, cluster.trust)
         while not over.is_set():
-            with suppress(AssertionError):  # It may be told that too many are waiting.
+            try:
                 client.send("POST", *request())
+                with served.get_lock():
+                    served.value += 1
+            except AssertionError as refusal:
+                assert "Too many requests are waiting" in str(refusal)
 
     senders = [send_on] * FLOOD_CONNECTIONS if request else [over.wait]
     process = multiprocessing.get_context("fork").Process(target=at_once, args=[senders])
@@ -183,5 +188,7 @@ def _flood(cluster, flooder, request):
     finally:
         over.set()
         process.join()
+    assert process.exitcode == 0 and bool(served.value) == bool(request)
+    note(f"Requests of the flood that were served: {served.value}")
     # What it left to embed must not slow the round that has no flood.
     eventually(lambda: time.sleep(0.5) or not owner.send("GET", home)["index"]["pending"], 600)

@@ -1,9 +1,13 @@
+import tempfile
 from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
 
 import pytest
 from django.apps import apps
+from django.db import OperationalError, connection
 
 from awareness.core import courtesy
+from awareness.core.postgres import base as postgres
 from awareness.core.tenancy import ScopeMissing, TenantModel
 from memories.models import Event
 from tests.support.api import send
@@ -65,3 +69,23 @@ def test_bulk_work_waits_for_a_small_request_but_is_not_starved(monkeypatch):
             assert wait([waiting], timeout=0.2).not_done
         waiting.result(timeout=60)
     assert done == [0, 1, 2] * 2
+
+
+def test_in_an_outage_no_request_waits_for_the_pool(db, monkeypatch):
+    monkeypatch.setattr(postgres, "_next_probe", None)
+    monkeypatch.setattr(postgres, "PROBE_EVERY_SECONDS", 600)
+    # Not tmp_path, which is too long for a socket.
+    with tempfile.TemporaryDirectory() as folder:
+        home = Path(folder, "s")
+        database = postgres.DatabaseWrapper({**connection.settings_dict, "HOST": str(home)}, "own")
+        with pytest.raises(OperationalError):
+            database.cursor()
+        home.symlink_to(connection.settings_dict["HOST"])
+        with pytest.raises(OperationalError, match="unavailable"):
+            database.cursor()
+        assert database.pool.closed
+
+        postgres._next_probe = 0
+        assert database.cursor().execute("SELECT 1").fetchone() == (1,)
+        database.close()
+        database.close_pool()

@@ -21,6 +21,7 @@ from tests.support.endpoint import Endpoint
 
 TENANTS = 50
 AGENTS = 16
+QUICK_SECONDS = 1
 # No fault ends these, so a leak would show in them.
 SURVIVORS = ("web-2", "worker-2", "beat")
 
@@ -42,7 +43,8 @@ def soak(cluster, endpoint, minutes, seed):
     table("What the agents did, and what went wrong", [done | wrong])
     table("Refusals", [_refusals(*each) for each in load.refusal_seconds.items()])
     table("Memory", sizes.rows())
-    return not any(wrong.values()) and sizes.are_flat()
+    quick = np.percentile(load.refusal_seconds["Postgres is dead"], 95) < QUICK_SECONDS
+    return not any(wrong.values()) and sizes.are_flat() and quick
 
 
 def _refusals(phase, seconds):

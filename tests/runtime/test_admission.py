@@ -6,8 +6,8 @@ from uuid import uuid4
 
 import pytest
 
-from awareness.core.errors import Unavailable
-from awareness.serving import admission, tenants
+from awareness.core.errors import TimedOut, Unavailable
+from awareness.serving import admission, bodies, tenants
 
 
 class Crowd:
@@ -106,3 +106,33 @@ def test_a_workspace_is_one_tenant_under_any_of_its_credentials(monkeypatch):
     assert [*map(tenants.guess, [*credentials, b""])] == [workspace] * 3 + [None]
     tenants.learn(b"one more", workspace)
     assert tenants.guess(credentials[0]) is None
+
+
+def test_two_tenants_with_slow_requests_leave_a_thread_for_a_third(monkeypatch):
+    monkeypatch.setattr(admission, "FRESH_SECONDS", 0)
+
+    async def scene(crowd):
+        assert await crowd.arrive(*"abababab") == "aba"
+        assert await crowd.arrive("c") == "abac"
+
+    played(scene)
+
+
+def test_a_body_that_stalls_or_finds_no_room_is_refused(monkeypatch):
+    monkeypatch.setattr(bodies, "READ_SECONDS", 0.01)
+    monkeypatch.setattr(bodies, "ALL_BODIES_BYTES", 3 * bodies.IN_MEMORY_BYTES)
+
+    async def large():
+        return {"type": "http.request", "body": b"xx" * bodies.IN_MEMORY_BYTES}
+
+    async def scene(_):
+        with pytest.raises(TimedOut):
+            async with bodies.received(asyncio.Event().wait, 1):
+                pass
+        for _ in range(2):
+            async with bodies.received(large, 0):
+                with pytest.raises(Unavailable):
+                    async with bodies.received(large, 0):
+                        pass
+
+    played(scene)

@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode -c constraints.txt
 export UV_PYTHON_DOWNLOADS := never
 
-.PHONY: up test bench lint pins
+.PHONY: up test bench lint contracts pins
 
 # Start the service. Pass options as in: make up ARGS="--port 9000"
 up: .venv/installed
@@ -25,6 +25,10 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run
 	$(BIN)/python manage.py spectacular --validate --fail-on-warn --file /dev/null
+
+# Rewrite docs/openapi.json and docs/mcp-tools.json after a change to a route or a tool.
+contracts: .venv/installed-dev
+	$(BIN)/python -m tests.support.contracts docs
 
 # Pin the dependencies again after a change to pyproject.toml.
 pins: $(BIN)/uv

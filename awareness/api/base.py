@@ -1,12 +1,10 @@
 """What every REST view shares: authentication, JSON in and out, and the error shape."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypedDict, TypeVar
+from collections.abc import Sequence
+from typing import Any, TypedDict
 
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
-from drf_spectacular.extensions import OpenApiAuthenticationExtension
-from drf_spectacular.plumbing import resolve_type_hint
-from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.parsers import JSONParser
@@ -16,47 +14,17 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from awareness.accounts.callers import Caller, Right
-from awareness.core.errors import Internal, Invalid, MethodNotAllowed, NotFound
+from awareness.core.errors import Forbidden, Internal, Invalid, MethodNotAllowed, NotFound
 from awareness.core.middleware import refusal_response
 from awareness.protocol.fields import Input
 from awareness.protocol.requests import header, identify, json_body, named_memory, query_parameters
 from memories.catalog import access_memory
 from memories.models import Memory
 
-Method = TypeVar("Method", bound=Callable[..., Any])
-
-IDEMPOTENCY_KEY = OpenApiParameter(
-    "Idempotency-Key",
-    location=OpenApiParameter.HEADER,
-    description="A retry with the same key, within 24 hours, gets the first reply.",
-)
-IF_MATCH = OpenApiParameter("If-Match", int, OpenApiParameter.HEADER, description="As `version`.")
-
-
-class ErrorDetail(TypedDict):
-    code: str
-    message: str
-
-
-class ErrorReply(TypedDict):
-    detail: str
-    error: ErrorDetail
-
-
-REFUSALS: dict[Any, Any] = {"4XX": resolve_type_hint(ErrorReply)}  # type: ignore[no-untyped-call]
-
 
 class KeyAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[None, Caller]:
         return None, identify(request._request)
-
-
-class KeyScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
-    target_class = KeyAuthentication
-    name = "key"
-
-    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
-        return {"type": "http", "scheme": "bearer"}
 
 
 class AlwaysJson(BaseContentNegotiation):
@@ -102,6 +70,10 @@ class Endpoint(APIView):
     def query(self, shape: type[Input]) -> dict[str, Any]:
         return shape.parse(self.parameters())
 
+    def handle_exception(self, exc: Exception) -> Response:
+        # allauth raises this, which DRF would answer in a shape of its own.
+        raise Forbidden(str(exc)) if isinstance(exc, PermissionDenied) else exc
+
     def http_method_not_allowed(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         allowed = ", ".join(name for name in self.allowed_methods if name != "OPTIONS")
         raise MethodNotAllowed(f"This route takes {allowed}.")
@@ -111,17 +83,9 @@ class PublicEndpoint(Endpoint):
     authentication_classes = []
 
 
-def documented(
-    summary: str, *, reply: Any, status: int = 200, **details: Any
-) -> Callable[[Method], Method]:
-    """Describe an operation. `reply` is the TypedDict that the view's reply is checked against."""
-    responses = {status: resolve_type_hint(reply), **REFUSALS}  # type: ignore[no-untyped-call]
-    return extend_schema(summary=summary, responses=responses, **{"request": None, **details})
-
-
-def page_of(item: Any, key: str) -> Any:
-    """The reply type of a list."""
-    return TypedDict("Page", {key: list[item], "total": int})  # type: ignore[operator]
+class DeletedReply(TypedDict):
+    id: str
+    deleted: bool
 
 
 def paged(key: str, found: tuple[Sequence[Any], int]) -> Response:

@@ -6,8 +6,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from awareness.accounts.callers import Right
-from awareness.api.base import IF_MATCH, Endpoint, documented, page_of, paged
-from awareness.api.memories import DeletedReply
+from awareness.api.base import DeletedReply, Endpoint, paged
+from awareness.api.reference import IF_MATCH, documented, page_of
 from awareness.core import limits
 from awareness.protocol import curation, lookups
 from awareness.protocol.board import read_board
@@ -65,7 +65,12 @@ class Cards(Endpoint):
     def get(self, request: Request, memory_id: str) -> Response:
         return paged("cards", lookups.list_cards(self.caller, self.memory(), self.parameters()))
 
-    @documented("Create a card, a risk or a flag", request=CardInput, reply=SavedReply, status=201)
+    @documented(
+        "Create a card, a risk or a flag. A repeat or a new version gives 200",
+        request=CardInput,
+        reply=SavedReply,
+        statuses=[200, 201],
+    )
     def post(self, request: Request, memory_id: str) -> Response:
         saved = curation.save(self.caller, self.memory(Right.WRITE), self.body())
         return Response(saved, status=201 if saved["outcome"] == Outcome.CREATED else 200)
@@ -102,10 +107,8 @@ class History(Endpoint):
 class Supersede(Endpoint):
     @documented("Retire a card, keeping its history", request=SupersedeInput, reply=CardReply)
     def patch(self, request: Request, memory_id: str, card_id: str) -> Response:
-        memory, by = (
-            self.memory(Right.WRITE),
-            SupersedeInput.parse(self.body()).get("superseded_by"),
-        )
+        memory = self.memory(Right.WRITE)
+        by = SupersedeInput.parse(self.body()).get("superseded_by")
         return Response(describe_card(cards.supersede(self.caller, memory, card_id, by)))
 
 

@@ -6,8 +6,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from awareness.accounts.callers import Right
-from awareness.api.base import IDEMPOTENCY_KEY, Endpoint, documented
-from awareness.api.memories import DeletedReply
+from awareness.api.base import DeletedReply, Endpoint
+from awareness.api.reference import IDEMPOTENCY_KEY, documented
 from awareness.api.writes import WriteEndpoint
 from awareness.core import limits
 from awareness.core.cleaning import dump_json

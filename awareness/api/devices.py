@@ -9,7 +9,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from awareness.accounts import devices
-from awareness.api.base import PublicEndpoint, documented
+from awareness.api.base import PublicEndpoint
+from awareness.api.reference import documented
 from awareness.protocol.fields import Input, Text
 
 

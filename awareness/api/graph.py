@@ -5,7 +5,8 @@ from typing import TypedDict
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from awareness.api.base import Endpoint, documented, page_of, paged
+from awareness.api.base import Endpoint, paged
+from awareness.api.reference import documented, page_of
 from awareness.core.cleaning import clean_text
 from awareness.protocol.cards import CardBrief, brief_card
 from awareness.protocol.fields import Count

@@ -1,11 +1,13 @@
-"""Rules and agent profiles, and the two routes that would need a language model."""
+"""Rules and agent profiles, and the one route that would need a language model."""
 
 from typing import Any, NotRequired, TypedDict
 
+from drf_spectacular.utils import OpenApiResponse
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from awareness.api.base import Endpoint, ErrorReply, documented
+from awareness.api.base import Endpoint
+from awareness.api.reference import Error, described, documented
 from awareness.core.errors import NeedsLanguageModel
 from awareness.protocol import guidance
 from awareness.protocol.fields import Choice, Input, Text
@@ -53,18 +55,21 @@ class AgentPrompt(Endpoint):
         return Response(guidance.agent_prompt(self.memory(), self.parameters()))
 
 
-class NeedsModel(Endpoint):
-    instead: str
+class DetectRole(Endpoint):
+    @documented(
+        "The role whose profile shares the most words with a text",
+        request=guidance.DetectionInput,
+        reply=guidance.DetectionReply,
+    )
+    def post(self, request: Request, memory_id: str) -> Response:
+        return Response(guidance.detect_role(self.memory(), self.body()))
 
-    @documented("Not served: it needs a language model", reply=ErrorReply, status=501)
+
+class Chat(Endpoint):
+    @described("Not served", {501: OpenApiResponse(Error, "Always: it needs a language model.")})
     def post(self, request: Request, memory_id: str) -> Response:
         self.memory()
-        raise NeedsLanguageModel(f"This server never calls a language model. {self.instead}")
-
-
-class Chat(NeedsModel):
-    instead = "Call …/retrieve, and give its results to your own."
-
-
-class DetectRole(NeedsModel):
-    instead = "List …/agents, and let your own choose."
+        raise NeedsLanguageModel(
+            "This server never calls a language model. "
+            "Call …/retrieve, and give its results to your own."
+        )

@@ -7,7 +7,8 @@ from rest_framework.response import Response
 
 from awareness.accounts import keys
 from awareness.accounts.models import Access, ApiKey
-from awareness.api.base import Endpoint, documented
+from awareness.api.base import Endpoint
+from awareness.api.reference import documented
 from awareness.core.errors import Invalid
 from awareness.protocol.events import timestamp
 from awareness.protocol.fields import Choice, Input, Text, Time
@@ -60,7 +61,7 @@ class Keys(Endpoint):
     def get(self, request: Request) -> Response:
         return Response([describe(key) for key in keys.list_keys(self.caller)])
 
-    @documented("Mint a key, shown only now", request=KeyInput, reply=NewKeyReply, status=201)
+    @documented("Mint a key, shown only now", request=KeyInput, reply=NewKeyReply, statuses=[201])
     def post(self, request: Request) -> Response:
         body = self.body()
         given = KeyInput.parse(body)

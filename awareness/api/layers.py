@@ -4,7 +4,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from awareness.accounts.callers import Right
-from awareness.api.base import IF_MATCH, Endpoint, documented, page_of, paged
+from awareness.api.base import Endpoint, paged
+from awareness.api.reference import IF_MATCH, documented, page_of
 from awareness.core.cleaning import clean_text
 from awareness.protocol import layers
 from awareness.protocol.cards import CardReply, WholeCardReply, describe_whole

@@ -5,7 +5,8 @@ from typing import Any, TypedDict
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from awareness.api.base import Endpoint, documented
+from awareness.api.base import DeletedReply, Endpoint
+from awareness.api.reference import documented
 from awareness.protocol.events import timestamp
 from awareness.protocol.fields import Count, Events, Input
 from awareness.protocol.memories import DESCRIPTION_CHARS, MemoryChangeInput, NewMemoryInput
@@ -47,11 +48,6 @@ class MemoryDetailReply(MemoryReply):
     index_settled: bool
 
 
-class DeletedReply(TypedDict):
-    id: str
-    deleted: bool
-
-
 class Plan(TypedDict):
     name: str
     create_payload: dict[str, str]
@@ -87,7 +83,7 @@ class Memories(Endpoint):
         memories = catalog.list_memories(self.caller)[page["skip"] : page["skip"] + page["limit"]]
         return Response([describe(memory) for memory in memories])
 
-    @documented("Create a memory", request=NewMemoryInput, reply=MemoryReply, status=201)
+    @documented("Create a memory", request=NewMemoryInput, reply=MemoryReply, statuses=[201])
     def post(self, request: Request) -> Response:
         memory = catalog.create_memory(self.caller, **NewMemoryInput.parse(self.body()))
         return Response(describe(memory), status=201)

@@ -3,7 +3,8 @@
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from awareness.api.base import Endpoint, documented
+from awareness.api.base import Endpoint
+from awareness.api.reference import documented
 from awareness.protocol.context import ContextInput, ContextReply, context
 from awareness.protocol.recall import RecallInput, RecallReply, answer, parse_recall
 

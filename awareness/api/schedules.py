@@ -4,8 +4,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from awareness.accounts.callers import Right
-from awareness.api.base import Endpoint, documented, page_of, paged
-from awareness.api.memories import DeletedReply
+from awareness.api.base import DeletedReply, Endpoint, paged
+from awareness.api.reference import documented, page_of
 from awareness.core.cleaning import clean_text
 from awareness.protocol.lookups import ListInput, page
 from awareness.protocol.schedules import (

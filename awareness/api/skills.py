@@ -4,8 +4,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from awareness.accounts.callers import Right
-from awareness.api.base import Endpoint, documented, page_of, paged
-from awareness.api.memories import DeletedReply
+from awareness.api.base import DeletedReply, Endpoint, paged
+from awareness.api.reference import documented, page_of
 from awareness.protocol.cards import parse_origin
 from awareness.protocol.lookups import SkillListInput, list_skills
 from awareness.protocol.skills import (
@@ -35,7 +35,12 @@ class Skills(Endpoint):
     def get(self, request: Request, memory_id: str) -> Response:
         return paged("skills", list_skills(self.caller, self.memory(), self.parameters()))
 
-    @documented("Write a skill", request=SkillInput, reply=SkillReply, status=201)
+    @documented(
+        "Write a skill. A revision gives 200",
+        request=SkillInput,
+        reply=SkillReply,
+        statuses=[200, 201],
+    )
     def post(self, request: Request, memory_id: str) -> Response:
         memory, body = self.memory(Right.WRITE), self.body()
         skill, created = save_skill(self.caller, memory, SkillInput.parse(body), parse_origin(body))

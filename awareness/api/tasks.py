@@ -1,13 +1,15 @@
 """The task board."""
 
+from typing import Literal, TypedDict
+
 from django.http import HttpResponse
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import OpenApiParameter
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from awareness.accounts.callers import Right
-from awareness.api.base import IF_MATCH, REFUSALS, Endpoint, documented, page_of, paged
-from awareness.api.memories import DeletedReply
+from awareness.api.base import DeletedReply, Endpoint, paged
+from awareness.api.reference import IF_MATCH, described, documented, page_of, schema_of
 from awareness.protocol import moves
 from awareness.protocol.board import BoardInput, BoardReply, read_board, stream_batch
 from awareness.protocol.holding import hold_of, stream_part, stream_position
@@ -26,6 +28,15 @@ LAST_EVENT_ID = OpenApiParameter(
 )
 
 
+class StreamEvent(TypedDict, total=False):
+    """One server-sent event. Its data is JSON: an entry of the task's history, with the task."""
+
+    id: str
+    event: Literal["task_created", "task_updated", "task_deleted", "resync"]
+    data: str
+    retry: int
+
+
 class Tasks(Endpoint):
     @documented(
         "List tasks, the unfinished first",
@@ -40,7 +51,7 @@ class Tasks(Endpoint):
         "Create one task or several, all or none",
         request=moves.PostInput,
         reply=moves.PostedReply | moves.PostedListReply,
-        status=201,
+        statuses=[201],
     )
     def post(self, request: Request, memory_id: str) -> Response:
         return Response(moves.post_tasks(self.caller, self.memory(Right.WRITE), self.body()), 201)
@@ -88,10 +99,10 @@ class TaskHistory(Endpoint):
 
 
 class Stream(Endpoint):
-    @extend_schema(
-        summary="Follow the board: task_created, task_updated and task_deleted",
+    @described(
+        "Follow the board: task_created, task_updated and task_deleted",
+        {(200, "text/event-stream"): schema_of(StreamEvent)},
         parameters=[LAST_EVENT_ID],
-        responses={(200, "text/event-stream"): str, **REFUSALS},
     )
     def get(self, request: Request, memory_id: str) -> HttpResponse:
         memory = self.memory()

@@ -4,12 +4,12 @@ from typing import NotRequired, TypedDict
 
 from django.http import StreamingHttpResponse
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from awareness.accounts.callers import Right
-from awareness.api.base import REFUSALS, Endpoint, documented
+from awareness.api.base import Endpoint
+from awareness.api.reference import described, documented
 from awareness.archive import intake
 from awareness.archive.download import download
 from awareness.core import limits
@@ -37,10 +37,9 @@ class ImportReply(TypedDict):
 
 
 class Export(Endpoint):
-    @extend_schema(
-        summary="Download all that the memory holds, as a ZIP",
-        request=None,
-        responses={(200, "application/zip"): OpenApiTypes.BINARY, **REFUSALS},
+    @described(
+        "Download all that the memory holds, as a ZIP",
+        {(200, "application/zip"): OpenApiTypes.BINARY},
     )
     def post(self, request: Request, memory_id: str) -> StreamingHttpResponse:
         return download(request._request, self.caller, self.memory())

@@ -2,21 +2,23 @@
 
 from typing import TypedDict
 
-from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from awareness.accounts.callers import Right
-from awareness.api.base import Endpoint, documented
+from awareness.api.base import Endpoint
+from awareness.api.reference import documented
 from awareness.core.errors import NotFound
 from awareness.protocol.requests import uploaded_text
 from memories.catalog import memory_of_event
 from memories.documents import record_document
 from memories.recording import Outcome
 
-
-class UploadInput(serializers.Serializer):
-    file = serializers.FileField()
+_FORM = {
+    "type": "object",
+    "properties": {"file": {"type": "string", "format": "binary"}},
+    "required": ["file"],
+}
 
 
 class JobReply(TypedDict):
@@ -36,7 +38,7 @@ class UploadReply(TypedDict):
 class Upload(Endpoint):
     @documented(
         "Record a text or Markdown file",
-        request={"multipart/form-data": UploadInput},
+        request={"multipart/form-data": _FORM},
         reply=UploadReply,
     )
     def post(self, request: Request, memory_id: str) -> Response:

@@ -7,7 +7,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from awareness.accounts.models import User
-from awareness.api.base import Endpoint, documented, page_of, paged
+from awareness.api.base import Endpoint, paged
+from awareness.api.reference import documented, page_of
 from awareness.protocol.events import timestamp
 from awareness.protocol.lookups import ListInput, page
 from memories import events

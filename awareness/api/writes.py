@@ -6,7 +6,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from awareness.accounts.callers import Right
-from awareness.api.base import IDEMPOTENCY_KEY, Endpoint, documented
+from awareness.api.base import Endpoint
+from awareness.api.reference import IDEMPOTENCY_KEY, documented
 from awareness.protocol import insights
 from awareness.protocol.cards import OriginInput
 from awareness.protocol.fields import Anything

@@ -27,18 +27,6 @@ from memories.models.events import PAGE
 LEVELS = ("high", "medium", "low")
 LEVEL_ALIASES = {"critical": "high", "urgent": "high", "blocker": "high", "minor": "low"}
 _CATEGORY_ALIASES = {"preference": "personal_preference", "skill": "workflow", "bug": "pitfall"}
-DETAILS = (
-    "confidence",
-    "novelty_score",
-    "durability_score",
-    "specificity_score",
-    "salience_reason",
-    "actionable_rule",
-    "evidence",
-    "methods",
-    "level",
-    "mitigation",
-)
 _SETTABLE = [each for each in Card.Status.values if each != Card.Status.DROPPED]
 # A list shows this much of a card's text. Reading the one card gives all of it.
 LISTED_CHARS = 2000
@@ -100,9 +88,25 @@ class Part(TypedDict):
     reason: str
 
 
-class CardReply(TypedDict):
-    """The writer's further fields, such as `confidence` or a risk's `level`, are here too."""
+class Details(TypedDict, total=False):
+    """What a writer may say of a card, beyond its text."""
 
+    confidence: float
+    novelty_score: float
+    durability_score: float
+    specificity_score: float
+    salience_reason: str
+    actionable_rule: str
+    evidence: Any
+    methods: Any
+    level: str
+    mitigation: str
+
+
+DETAILS = tuple(Details.__annotations__)
+
+
+class CardReply(Details):
     id: str
     title: str
     summary: str
@@ -122,6 +126,9 @@ class CardReply(TypedDict):
     agent_role: NotRequired[str]
     external_id: NotRequired[str]
     metadata: NotRequired[dict[str, Any]]
+    # A risk's summary again.
+    detail: NotRequired[str]
+    forget_reason: NotRequired[str]
 
 
 class WholeCardReply(CardReply):

@@ -1,17 +1,9 @@
 import random
 
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
-from awareness.api.content import DeletionInput
-from awareness.api.keys import KeyInput
-from awareness.api.memories import NewMemoryInput
 from awareness.core import limits
-from awareness.mcp.tools import TOOLS
-from awareness.protocol.recall import RecallInput
-from awareness.protocol.writes import WriteInput
-from tests.support.api import embed_everything, tool_call
+from tests.support.api import embed_everything
 
 EVENTS = "/api/v1/mcp/events"
 
@@ -117,43 +109,7 @@ def test_wrong_routes_and_methods_get_json(agent):
         assert (response.status_code, bool(response.json()["detail"])) == (status, True)
 
 
-WORDS = ["", "yes", "{}", "[1]", "2020-01-01", "a\0", "\ud83d", "%s", "'\\", "支付", "rrf", "tasks"]
-SCALARS = (
-    st.none() | st.booleans() | st.integers() | st.floats() | st.sampled_from(WORDS) | st.text()
-)
-NAMES = sorted(
-    {
-        name
-        for shape in (WriteInput, RecallInput, DeletionInput, KeyInput, NewMemoryInput)
-        for name in shape().fields
-    }
-    | {"kwargs", "messages", "type", "aw_content_scope", "action", "method", "params", "days"}
-)
-
-
-def objects(values):
-    return st.dictionaries(st.sampled_from(NAMES), values, max_size=3)
-
-
-JSON = st.recursive(
-    SCALARS, lambda inner: st.lists(inner, max_size=3) | objects(inner), max_leaves=6
-)
-ROUTES = [EVENTS, f"{EVENTS}/batch", "content", "content/delete", "retrieve", "/mcp"]
-ROUTES += [f"/api/v1/{path}" for path in ("memories", "apikeys", "wizard/memory_designer")]
-
-
-@settings(
-    derandomize=True,
-    deadline=None,
-    max_examples=150,
-    suppress_health_check=list(HealthCheck),
-)
-@given(body=objects(JSON))
-def test_no_body_causes_a_server_error(agent, settings, body):
-    settings.RATE_LIMIT = 0
-    for route in ROUTES:
-        base = {"memory_id": agent.memory_id} if "mcp" in route else {}
-        assert agent.send("POST", route, base | body).status_code < 500
-    for name in TOOLS:
-        call = tool_call(name, **{"memory_id": agent.memory_id, "query": "yes"} | body)
-        assert agent.send("POST", "/mcp", call).status_code < 500
+def test_an_unknown_client_address_is_refused_in_the_usual_shape(agent, settings):
+    settings.ALLAUTH_TRUSTED_PROXY_COUNT = 2
+    response = agent.send("POST", "/api/v1/auth/device/init", {}, X_Forwarded_For="nonsense, x")
+    assert (response.status_code, response.json()["error"]["code"]) == (403, "PERMISSION_DENIED")

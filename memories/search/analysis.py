@@ -15,13 +15,13 @@ MAX_LEXEME_CHARS = 100
 # Scripts that are written without spaces, or (Hangul) with particles joined to each word.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]"
-_TOKEN = regex.compile(
-    rf"(?P<unspaced>[{_UNSPACED}]+)|{_LETTER}++(?:[_./:@-]{{1,3}}+{_LETTER}++)*+(?:\+\+|#)?",
-    regex.V1,
-)
+_WORD = regex.compile(rf"{_LETTER}++(?:[_./:@-]{{1,3}}+{_LETTER}++)*+(?:\+\+|#)?", regex.V1)
+_TOKEN = regex.compile(rf"(?P<unspaced>[{_UNSPACED}]+)|{_WORD.pattern}", regex.V1)
 # The same, for text in ASCII, at a quarter of the cost.
 _ASCII_TOKEN = re.compile(r"[A-Za-z0-9]++(?:[_./:@-]{1,3}+[A-Za-z0-9]++)*+(?:\+\+|#)?")
 _ACCENT = re.compile("[\u0300-\u036f]")
+# Normalising sorts a run of marks in quadratic time. No script stacks 30 on one letter.
+_EXCESS_MARKS = regex.compile(r"([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]++")
 _CONTRACTION = re.compile(r"(?<=\w)(?:n['’]t|['’](?:s|d|m|ll|re|ve))\b", re.IGNORECASE)
 _JOINER = re.compile(r"[_./:@-]+")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
@@ -77,11 +77,8 @@ def locate(text: str, wanted: set[str]) -> Iterator[tuple[int, set[str]]]:
 def matched_spans(text: str, wanted: set[str]) -> Iterator[tuple[int, int]]:
     """The start and the end of each word that holds a wanted lexeme. They may overlap."""
     for start, found in locate(text, wanted):
-        token = _TOKEN.match(text, start)
-        yield (
-            start,
-            token.end() if token and not token["unspaced"] else start + max(map(len, found)),
-        )
+        word = _WORD.match(text, start)
+        yield start, word.end() if word else start + max(map(len, found))
 
 
 def find_names(text: str) -> list[str]:
@@ -103,7 +100,8 @@ def signature(name: str) -> set[str]:
 
 def _lexemes(text: str, *, keep_stop_words: bool) -> list[str]:
     if not text.isascii():
-        text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
+        text = unicodedata.normalize("NFKD", _EXCESS_MARKS.sub(r"\1", text))
+        text = unicodedata.normalize("NFC", _ACCENT.sub("", text))
     text = _CONTRACTION.sub("", text).replace("\\", "/")
     lexemes: list[str] = []
     for token in (_ASCII_TOKEN if text.isascii() else _TOKEN).finditer(text):
@@ -135,11 +133,12 @@ def _word_lexemes(word: str, keep_stop_words: bool) -> tuple[str, ...]:
         # People name a file by the end of its path.
         endings = ["/".join(segments[-count:]) for count in (2, 3)]
         wholes = [word, *endings, *segments, *names, *pieces]
+        known = set(parts)
         # Stemmed like a plain word, so that "PostgreSQL" and "postgresql" meet.
         lexemes += [
             _stem(whole) if whole.isalnum() else whole
             for whole in dict.fromkeys(map(_fold, wholes))
-            if whole not in parts and not whole.endswith(":")
+            if whole not in known and not whole.endswith(":")
         ]
     return tuple(lexeme[:MAX_LEXEME_CHARS] for lexeme in lexemes if lexeme)
 

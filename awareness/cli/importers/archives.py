@@ -1,10 +1,11 @@
 """This server's own export. Nothing in it is ever written to disk."""
 
 import stat
+import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path, PureWindowsPath
-from zipfile import BadZipFile, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from awareness.archive import layout
 from awareness.cli.importers.reading import Problem, Read, Record, json_lines, json_object
@@ -12,6 +13,8 @@ from awareness.runtime.errors import CommandError
 
 MOST_BYTES = 32 * 2**30
 MOST_FILES = 10_000
+# What zipfile raises. The last is for encryption, and for features that it lacks.
+DAMAGE = (BadZipFile, zlib.error, EOFError, RuntimeError)
 _MANIFEST_BYTES = 2**20
 # An export's text shrinks about fivefold, and a file that is made to fill a disk a thousandfold.
 _MOST_SHRINKAGE, _SHRINKAGE_FROM = 200, 2**28
@@ -25,7 +28,7 @@ def files(path: Path) -> Iterator[tuple[int, Callable[[], Read]]]:
             _require_harmless(path, entries)
             with archive.open(layout.MANIFEST) as file:
                 manifest = json_object(file.read(_MANIFEST_BYTES).decode("utf-8-sig"))
-    except (BadZipFile, KeyError, ValueError, RuntimeError) as error:
+    except (*DAMAGE, KeyError, ValueError, OSError) as error:
         raise CommandError(f"{path} is not a whole export: {error}") from None
     if manifest.get("format") != layout.FORMAT:
         raise CommandError(f"{path} is not an export of this server.")
@@ -43,6 +46,9 @@ def _require_harmless(path: Path, entries: list[ZipInfo]) -> None:
         name = PureWindowsPath(entry.filename)
         if name.anchor or ".." in name.parts or stat.S_ISLNK(entry.external_attr >> 16):
             raise CommandError(f"{path} is refused: it has the unsafe path {entry.filename!r}.")
+        # zipfile unpacks the other methods with no bound, whatever size the entry claims.
+        if entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+            raise CommandError(f"{path} is refused: pack it again with Deflate, the usual method.")
     size = sum(each.file_size for each in entries)
     swollen = size > max(_SHRINKAGE_FROM, _MOST_SHRINKAGE * path.stat().st_size)
     if size > MOST_BYTES or swollen or len(entries) > MOST_FILES:

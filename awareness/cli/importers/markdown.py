@@ -16,7 +16,7 @@ from awareness.core.ids import digest
 
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?\n)?(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
-_TAG = re.compile(r"(?<!\S)#(\w*[^\W\d][\w/-]*)(?!\S)")
+_TAG = re.compile(r"(?<!\S)#(\d*+[^\W\d][\w/-]*+)(?!\S)")
 _DATE_LINE = re.compile(r"^[ \t*-]*date[ \t*]*:[ \t*]*(\S.*)$", re.IGNORECASE | re.MULTILINE)
 _DECISION_HEADING = re.compile(
     r"^#+ (?:decision|decision outcome)[ \t]*$", re.IGNORECASE | re.MULTILINE
@@ -31,6 +31,10 @@ class Note:
     title: str
     body: str
 
+    def said(self, *names: str) -> str:
+        """The first that is text. A list is never spelt out: by aliases it can be of any size."""
+        return next((x for name in names if isinstance(x := self.about.get(name), str) and x), "")
+
 
 def read_note(path: Path, root: Path, zone: tzinfo) -> Read:
     """`root` is the folder that the user named."""
@@ -40,13 +44,12 @@ def read_note(path: Path, root: Path, zone: tzinfo) -> Read:
         return
     tags = _tags(note)
     pinned = os.environ.get("LINKLY_MEMORY_TAG", "记忆").lstrip("#") in tags
-    is_decision = path.parent.name.lower() in _DECISION_FOLDERS or _DECISION_HEADING.search(
-        note.body
-    )
-    name = note.about.get("noteid") or _name(path, root)
+    among_decisions = path.parent.name.lower() in _DECISION_FOLDERS
+    is_decision = among_decisions or _DECISION_HEADING.search(note.body)
+    name = note.said("noteid") or _name(path, root)
     category = "key_point" if pinned else "decision" if is_decision else "page"
     dated = _DATE_LINE.search(note.body[:1000]) if is_decision else None
-    stated = next((x for name in _TIMES if (x := note.about.get(name))), dated and dated[1])
+    stated = note.said(*_TIMES) or (dated and dated[1])
     try:
         time = moment(stated, zone) if stated else None
     except ValueError as error:

@@ -16,8 +16,12 @@ from awareness.core import limits
 from awareness.core.cleaning import decode_text, encoding_of
 from awareness.core.redaction import Redactor
 
-LONGEST_LINE = 64 * 2**20
+# The most that is held at once: a line, or a file that has to be read whole.
+MOST_AT_ONCE = 64 * 2**20
 _PART_CHARS = limits.CONTENT_BYTES // 4
+TOO_LARGE = f"larger than {MOST_AT_ONCE // 2**20} MiB"
+# Of a keyword or a date. Longer ones can take quadratic time to read.
+_SHORT_CHARS = 100
 _NOT_TEXT = "not text in UTF-8 or UTF-16"
 _UNDECODED = re.compile("[\udc80-\udcff]")
 # Unlike in every part, so that a part which a date leaves out shows.
@@ -44,6 +48,8 @@ Read = Iterator[Record | Problem]
 
 
 def text_of(path: Path) -> str:
+    if path.stat().st_size > MOST_AT_ONCE:
+        raise ValueError(TOO_LARGE)
     try:
         return decode_text(path.read_bytes())
     except ValueError:
@@ -56,13 +62,13 @@ def json_lines(file: IO[bytes], name: str) -> Iterator[tuple[str, dict[str, Any]
     encoding = encoding_of(buffered.peek(2))
     errors = "replace" if encoding == "utf-16" else "surrogateescape"
     lines, number = io.TextIOWrapper(buffered, encoding, errors), 0
-    while line := lines.readline(LONGEST_LINE):
+    while line := lines.readline(MOST_AT_ONCE):
         number += 1
         where = f"{name}:{number}"
-        if len(line) == LONGEST_LINE:
-            while (rest := lines.readline(LONGEST_LINE)) and not rest.endswith("\n"):
+        if len(line) == MOST_AT_ONCE and not line.endswith("\n"):
+            while (line := lines.readline(2**20)) and not line.endswith("\n"):
                 pass
-            yield Problem(where, f"longer than {LONGEST_LINE // 2**20} MiB")
+            yield Problem(where, TOO_LARGE)
         elif _UNDECODED.search(line):
             yield Problem(where, _NOT_TEXT)
         elif line := line.strip(" \t\r\n\ufeff\x1a"):
@@ -89,7 +95,8 @@ def folded(value: Any) -> dict[str, Any]:
 
 
 def word(value: Any) -> str:
-    return unicodedata.normalize("NFKC", str(value or "")).strip().rstrip(".").lower()
+    text = str(value or "").strip()[:_SHORT_CHARS]
+    return unicodedata.normalize("NFKC", text).strip().rstrip(".").lower()
 
 
 def is_true(value: Any) -> bool:
@@ -100,10 +107,11 @@ def moment(value: Any, zone: tzinfo = UTC) -> str:
     """In ISO 8601. Raises ValueError for what is no date, or could be either of two."""
     text = str(value).strip()
     try:
+        if len(text) > _SHORT_CHARS:
+            raise ValueError(text)
         if re.fullmatch(r"\d{9,13}(\.\d+)?", text):
-            return datetime.fromtimestamp(
-                float(text) / (1000 if float(text) > 1e11 else 1), UTC
-            ).isoformat()
+            seconds = float(text) / (1000 if float(text) > 1e11 else 1)
+            return datetime.fromtimestamp(seconds, UTC).isoformat()
         year_first = bool(re.match(r"\d{4}", text))
         readings = {
             parser.parse(text.upper(), default=default, dayfirst=day_first, tzinfos=_named_zone)
@@ -111,7 +119,7 @@ def moment(value: Any, zone: tzinfo = UTC) -> str:
         }
         if not all(each.year in limits.YEARS for each in readings):
             raise ValueError(text)
-    except (ValueError, OverflowError, OSError):
+    except (ValueError, ArithmeticError, OSError):
         raise ValueError(f"{text[:40]!r} is not a date that can be read") from None
     if len(readings) > 1:
         raise ValueError(f"{text[:40]!r} could be several dates; write it as 2026-03-31")

@@ -2,13 +2,11 @@
 
 import os
 import sqlite3
-import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from zipfile import BadZipFile
 from zoneinfo import ZoneInfo
 
 from awareness.cli.importers import archives, macrodata, markdown, transcripts
@@ -31,8 +29,10 @@ class Source:
         """A file that cannot be read stops no other."""
         try:
             yield from self.reader()
-        except (OSError, ValueError, sqlite3.Error, BadZipFile, zlib.error, EOFError) as error:
-            yield Problem(str(self.path), getattr(error, "strerror", None) or str(error))
+        except (OSError, ValueError, sqlite3.Error, *archives.DAMAGE) as error:
+            yield Problem(
+                str(self.path), getattr(error, "strerror", None) or str(error) or "it is cut short"
+            )
 
 
 def find_sources(path: Path, zone: str) -> list[Source]:

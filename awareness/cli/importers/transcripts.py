@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from awareness.cli.importers.reading import (
+    MOST_AT_ONCE,
+    TOO_LARGE,
     Problem,
     Read,
     events,
@@ -147,20 +149,30 @@ def _claude_text(content: Any) -> str:
 def _opencode_pieces(path: Path) -> Iterator[Piece | Problem]:
     with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
         database.text_factory = lambda data: data.decode(errors="replace")
+        database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MOST_AT_ONCE)
         for session, title, project in database.execute(_SESSIONS).fetchall():
-            for message_id, created, message, part in database.execute(_PARTS, [session]):
-                where = f"{path}: message {message_id}"
-                try:
-                    about, said = folded(json_object(str(message))), folded(json_object(str(part)))
-                    time = moment(created)
-                except ValueError as error:
-                    yield Problem(where, str(error))
-                    continue
-                role, text = word(about.get("role")), str(said.get("text") or "").strip()
-                # Recalled memory that was put into a prompt, and a summary made at compaction.
-                injected = is_true(said.get("synthetic")) or (
-                    role == "assistant" and is_true(about.get("summary"))
-                )
-                if role in _ROLES and word(said.get("type")) == "text" and text and not injected:
-                    metadata = {"project": project, "session_title": title}
-                    yield Piece(where, str(session), str(message_id), role, text, time, metadata)
+            metadata = {"project": project, "session_title": title}
+            try:
+                for row in database.execute(_PARTS, [session]):
+                    yield from _opencode_piece(f"{path}: message {row[0]}", session, metadata, row)
+            except sqlite3.DataError:
+                yield Problem(f"{path}: session {session}", f"a part is {TOO_LARGE}")
+
+
+def _opencode_piece(
+    where: str, session: object, metadata: dict[str, Any], row: tuple[Any, ...]
+) -> Iterator[Piece | Problem]:
+    message_id, created, message, part = row
+    try:
+        about, said = folded(json_object(str(message))), folded(json_object(str(part)))
+        time = moment(created)
+    except ValueError as error:
+        yield Problem(where, str(error))
+        return
+    role, text = word(about.get("role")), str(said.get("text") or "").strip()
+    # Recalled memory that was put into a prompt, and a summary made at compaction.
+    injected = is_true(said.get("synthetic")) or (
+        role == "assistant" and is_true(about.get("summary"))
+    )
+    if role in _ROLES and word(said.get("type")) == "text" and text and not injected:
+        yield Piece(where, str(session), str(message_id), role, text, time, metadata)

@@ -4,10 +4,20 @@ import argparse
 import sys
 from pathlib import Path
 
-from tests.benchmarks import business, context, corpora, quality, rules, speed, squad, transfer
+from tests.benchmarks import (
+    business,
+    context,
+    corpora,
+    linearity,
+    quality,
+    rules,
+    speed,
+    squad,
+    transfer,
+)
 from tests.benchmarks.report import hardware
 
-WITHOUT_DATA = {"squad": squad, "business": business, "transfer": transfer}
+WITHOUT_DATA = {"squad": squad, "business": business, "transfer": transfer, "linearity": linearity}
 
 parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
 parser.add_argument("data", nargs="*", type=Path, help="evaluation files, or folders of them")

@@ -1,8 +1,9 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from awareness.core.redaction import Redactor
+from tests.support.seeded import seeded
 
 # Every value here is made up. Tokens are joined at run time so that scanners pass this file by.
 VALUE = "q7Zr2mXv9KpL"
@@ -105,8 +106,31 @@ PIECES = [
 ]
 
 
-@settings(derandomize=True, deadline=None, max_examples=500)
+@seeded(500)
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
 def test_redaction_is_idempotent(text):
     once = Redactor().text(text)
     assert Redactor().text(once) == once
+
+
+AROUND = st.text() | st.lists(st.sampled_from(PIECES), max_size=6).map("".join)
+SECRET = "w4Tn8bYc1HsJ"
+
+
+@seeded(200)
+@given(
+    AROUND,
+    st.sampled_from([f"PGPASSWORD={SECRET}", f"ghp_{SECRET * 3}", f"redis://app:{SECRET}@cache"]),
+    AROUND,
+)
+def test_a_secret_goes_whatever_lines_are_around_it(before, secret, after):
+    redactor = Redactor()
+    assert SECRET not in redactor.text(f"{before}\n{secret}\n{after}")
+    assert redactor.found
+
+
+@seeded(200)
+@given(AROUND)
+def test_text_changes_only_where_something_was_counted(text):
+    redactor = Redactor()
+    assert (redactor.text(text) != text) == bool(redactor.found)

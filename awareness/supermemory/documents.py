@@ -4,12 +4,12 @@ from dataclasses import replace
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
 from awareness.accounts.callers import Right
 from awareness.core import limits
 from awareness.core.cleaning import clean_text
-from awareness.core.errors import Invalid, NotFound, Refusal
+from awareness.core.errors import Invalid, Refusal
 from awareness.core.ids import parse_id
 from awareness.protocol.fields import Events, Input, Strings
 from awareness.protocol.requests import uploaded_text
@@ -18,6 +18,7 @@ from awareness.supermemory.base import Call, tag_of, writing
 from awareness.supermemory.containers import keep_context
 from awareness.supermemory.filters import condition_in
 from awareness.supermemory.inputs import DocumentInput, PageInput
+from awareness.supermemory.locating import locate, locate_all, reachable_events, read_whole
 from awareness.supermemory.shapes import Json
 from awareness.workflows import documents as writes
 from awareness.workflows.forgetting import forget
@@ -27,7 +28,7 @@ from memories.documents import Document
 from memories.filters import EventFilter
 from memories.knowledge import shelf
 from memories.knowledge.origin import Writer
-from memories.models import Card, CardVersion, Event, Kind, Memory
+from memories.models import Card, CardVersion, Memory
 
 MOST_IN_BATCH = 600
 
@@ -124,10 +125,8 @@ def none_in_progress(call: Call) -> Json:
 
 
 def read(call: Call, document_id: str) -> Json:
-    memory, thread_id = _locate(call, document_id)
-    document = documents.read_threads(memory, [thread_id]).get(thread_id)
-    if document is None:
-        raise _no_such_document()
+    memory, thread_id = locate(call, document_id)
+    document = read_whole(memory, thread_id)
     drawn = writes.cards_from(memory, EventFilter().apply(memory).filter(thread=thread_id))
     facts = shapes.as_facts(list(shelf.current_cards(memory).filter(id__in=drawn).order_by("id")))
     return shapes.describe_document(document, with_content=True) | {
@@ -143,10 +142,10 @@ def read(call: Call, document_id: str) -> Json:
 @writing
 def change(call: Call, document_id: str) -> Json:
     given = DocumentInput.parse(call.body)
-    memory, thread_id = _locate(call, document_id)
+    memory, thread_id = locate(call, document_id)
+    # The lock first, so that what is read still holds when it is rewritten.
     writer = Writer(call.caller, memory)
-    if (document := documents.read_threads(memory, [thread_id]).get(thread_id)) is None:
-        raise _no_such_document()
+    document = read_whole(memory, thread_id)
     if call.tags and call.readable() != [memory]:
         raise Invalid("containerTag: a document cannot move. Add it there, and delete it here.")
     was = shapes.describe_document(document, with_content=True)
@@ -180,10 +179,10 @@ def delete(call: Call, document_id: str) -> None:
     cards = Card.objects.of(workspace_id).filter(
         Q(id=named) | Q(id__in=versions), memory__in=visible
     )
-    if row := cards.first() or _events(call).filter(id=named).first():
+    if row := cards.first() or reachable_events(call).filter(id=named).first():
         forget(call.caller, row.memory, EventFilter(ids=[str(row.id)]))
     else:
-        memory, thread_id = _locate(call, document_id)
+        memory, thread_id = locate(call, document_id)
         writes.delete_threads(Writer(call.caller, memory), [thread_id])
 
 
@@ -195,49 +194,23 @@ def delete_many(call: Call) -> Json:
         raise Invalid("ids: empty. Leave it out to delete by containerTags or filepath alone.")
     if not (ids or call.tags or condition):
         raise Invalid("Give ids, containerTags or filepath. With none, it would delete everything.")
-    events, errors = _events(call).filter(condition), []
-    if call.tags:
-        events = events.filter(memory__in=call.readable())
-    if ids:
-        threads = []
-        for each in ids:
-            try:
-                threads.append(_locate(call, each)[1])
-            except Refusal as refusal:
-                errors.append({"id": each, "error": refusal.message})
-        events = events.filter(thread__in=threads)
-    doomed = set(events.values_list("memory", "thread").distinct())
-    for memory in (
-        catalog.list_memories(call.caller).filter(id__in={x for x, _ in doomed}).order_by("id")
-    ):
-        writes.delete_threads(Writer(call.caller, memory), [y for x, y in doomed if x == memory.id])
+    memories = call.readable() if call.tags else list(catalog.list_memories(call.caller))
+    named = locate_all(call, ids)
+    errors = [{"id": x, "error": y.message} for x, y in named.items() if isinstance(y, Refusal)]
+    places = {place for place in named.values() if not isinstance(place, Refusal)}
+    if condition or not ids:
+        events = reachable_events(call).filter(condition, memory__in=memories)
+        events = events.filter(thread__in=[thread for _, thread in places]) if ids else events
+        places = set(events.values_list("memory", "thread").distinct())
+    deleted = 0
+    # Always in one order, since each memory is locked in turn.
+    for memory in sorted(memories, key=lambda each: each.id):
+        if threads := [thread for memory_id, thread in places if memory_id == memory.id]:
+            writes.delete_threads(Writer(call.caller, memory), threads)
+            deleted += len(threads)
     return {
         "success": not errors,
-        "deletedCount": len(doomed),
+        "deletedCount": deleted,
         "errors": errors,
         "containerTags": call.tags,
     }
-
-
-def _events(call: Call) -> QuerySet[Event]:
-    visible = catalog.list_memories(call.caller)
-    return Event.objects.of(call.caller.workspace_id).filter(memory__in=visible, kind=Kind.EVENT)
-
-
-def _locate(call: Call, document_id: str) -> tuple[Memory, int]:
-    """By its id or, failing that, by its customId."""
-    events = _events(call).values_list("memory", "thread").distinct()
-    thread_id = shapes.thread_in(document_id)
-    found = list(events.filter(thread=thread_id)) if thread_id else []
-    if not found and document_id:
-        named = events.filter(session_id=document_id)
-        found = list((named.filter(memory__in=call.readable()) if call.tags else named)[:2])
-    if len(found) > 1:
-        raise Invalid("Documents under several tags have this customId. Use the document's id.")
-    if not found:
-        raise _no_such_document()
-    return catalog.access_memory(call.caller, found[0][0]), found[0][1]
-
-
-def _no_such_document() -> NotFound:
-    return NotFound("No such document. It may have been deleted or forgotten.")

@@ -103,6 +103,17 @@ def test_batches_pages_files_and_bulk_deletion(plugin, agent):
     assert [each["summary"] for each in agent.ok("POST", "/v3/documents/list")["memories"]] == ["c"]
 
 
+def test_bulk_deletion_takes_only_what_meets_every_condition(plugin, agent):
+    ids = [plugin.add(name, customId=name, filepath=f"/{name}") for name in "abc"]
+    elsewhere = plugin.add("d", customId="a", containerTag="other")
+    doubtful = agent.ok("DELETE", "/v3/documents/bulk", {"ids": ["a"]})
+    assert (doubtful["deletedCount"], doubtful["success"]) == (0, False)
+    assert plugin.ok("DELETE", "/v3/documents/bulk", ids=ids, filepath="/b")["deletedCount"] == 1
+    assert plugin.ok("DELETE", "/v3/documents/bulk", ids=["a", elsewhere])["deletedCount"] == 1
+    left = agent.ok("POST", "/v3/documents/list")["memories"]
+    assert sorted(each["summary"] for each in left) == ["c", "d"]
+
+
 def condition(key, value, **options):
     return {"key": key, "value": value, **options}
 

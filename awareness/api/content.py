@@ -15,7 +15,8 @@ from awareness.core.errors import Invalid
 from awareness.protocol.events import EventReply, PageInput, describe
 from awareness.protocol.fields import Anything, Flag, Object, Strings
 from awareness.protocol.filters import FilterInput, event_filter
-from awareness.protocol.writes import EventInput, WriteReply
+from awareness.protocol.new_events import EventInput
+from awareness.protocol.writes import WriteReply
 from awareness.workflows.forgetting import forget
 from memories import events
 from memories.filters import EventFilter

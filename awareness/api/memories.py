@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from awareness.api.base import DeletedReply, Endpoint
 from awareness.api.reference import documented
 from awareness.protocol.events import timestamp
-from awareness.protocol.fields import Count, Events, Input
+from awareness.protocol.fields import Count, Events, Input, Offset
 from awareness.protocol.memories import DESCRIPTION_CHARS, MemoryChangeInput, NewMemoryInput
 from memories import catalog
 from memories.models import Memory
@@ -18,7 +18,7 @@ _NAME_WORDS = 6
 
 
 class MemoryPageInput(Input):
-    skip = Count(0, 2**31, default=0)
+    skip = Offset()
     limit = Count(1, 1000, default=100)
 
 

@@ -11,8 +11,9 @@ from awareness.api.reference import IDEMPOTENCY_KEY, documented
 from awareness.protocol import insights
 from awareness.protocol.cards import OriginInput
 from awareness.protocol.fields import Anything
+from awareness.protocol.new_events import WriteInput
 from awareness.protocol.requests import idempotency_key
-from awareness.protocol.writes import WriteInput, WriteReply, write
+from awareness.protocol.writes import WriteReply, write
 
 
 class EventsReply(WriteReply):

@@ -10,7 +10,7 @@ from awareness.mcp.calls import ENVELOPE_BYTES, Call, Result
 from awareness.protocol import context, guidance, layers, lookups, recall
 from awareness.protocol.advice import describe_signal
 from awareness.protocol.board import read_board
-from awareness.protocol.fields import Budget, Choice, Count, Flag, Text
+from awareness.protocol.fields import Budget, Choice, Count, Flag, Offset, Text
 from awareness.protocol.filters import FilterInput, event_filter
 from memories import events
 from memories.knowledge import signals
@@ -68,7 +68,7 @@ class LookupInput(FilterInput):
     category = Text()
     pinned = Flag(required=False)
     limit = Count(1, 500, required=False)
-    offset = Count(0, 2**31, default=0)
+    offset = Offset()
     token_budget = Budget(default=20_000)
 
 

@@ -15,6 +15,7 @@ from awareness.mcp.schedule_tool import ScheduleToolInput, use_schedule
 from awareness.mcp.task_tool import TaskToolInput, use_task
 from awareness.protocol import board, context, guidance, moves, recall, skills, writes
 from awareness.protocol.fields import Input, Strings, Text
+from awareness.protocol.new_events import WriteInput
 from awareness.workflows.forgetting import forget
 from billing.quotas import OverLimit
 from memories.filters import EventFilter
@@ -34,7 +35,7 @@ class Tool:
     destructive: bool = False
 
 
-class RecordInput(writes.WriteInput):
+class RecordInput(WriteInput):
     topic = Text(help_text="Makes it a journal entry on this topic.")
 
 

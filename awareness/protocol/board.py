@@ -5,7 +5,7 @@ from typing import Any, NotRequired, TypedDict
 from awareness.core.cleaning import dump_json_line
 from awareness.core.errors import Invalid
 from awareness.protocol.cards import LEVEL_ALIASES, LEVELS, LISTED_CHARS
-from awareness.protocol.fields import Budget, Choice, Count, Input, Text
+from awareness.protocol.fields import Budget, Choice, Count, Input, Offset, Text
 from awareness.protocol.tasks import (
     STATUS_ALIASES,
     TaskReply,
@@ -36,7 +36,7 @@ class BoardBudget(Budget):
 
 class BoardInput(Input):
     limit = Count(1, 500, default=PAGE)
-    offset = Count(0, 2**31, default=0)
+    offset = Offset()
     status = Text(help_text="One or several, with commas. Every status, by default.")
     priority = Choice(LEVELS, required=False, aliases=LEVEL_ALIASES)
     user_id = Text(default="")

@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime
 from typing import Any, NotRequired, TypedDict
 
-from awareness.protocol.fields import Count
+from awareness.protocol.fields import Count, Offset
 from awareness.protocol.filters import FilterInput
 from memories.models import Event
 
@@ -14,7 +14,7 @@ _TAG_START = re.compile(r"<(?=\s{0,9}/?\s{0,9}(?:awareness-memory|system-reminde
 
 class PageInput(FilterInput):
     limit = Count(1, 500, default=100)
-    offset = Count(0, 2**31, default=0)
+    offset = Offset()
 
 
 class EventSummary(TypedDict):

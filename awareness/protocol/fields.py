@@ -18,7 +18,7 @@ from awareness.core.cleaning import dump_json, parse_json
 from awareness.core.errors import Invalid, TooLarge
 
 _STRINGS_OR_STRING = {"anyOf": [{"type": "array", "items": {"type": "string"}}, {"type": "string"}]}
-_OBJECT_OR_STRING = {"anyOf": [{"type": "object"}, {"type": "string"}]}
+OBJECT_OR_STRING = {"anyOf": [{"type": "object"}, {"type": "string"}]}
 
 
 class Input(serializers.Serializer):
@@ -85,6 +85,11 @@ class Count(serializers.IntegerField):
 
     def to_internal_value(self, data: Any) -> int:
         return min(max(super().to_internal_value(data), self.low), self.high)
+
+
+class Offset(Count):
+    def __init__(self) -> None:
+        super().__init__(0, 2**31, default=0)
 
 
 class Budget(Count):
@@ -211,7 +216,7 @@ class Strings(Json):
         return list(dict.fromkeys(filter(None, strings)))
 
 
-@extend_schema_field(_OBJECT_OR_STRING)
+@extend_schema_field(OBJECT_OR_STRING)
 class Object(Json):
     def to_internal_value(self, data: Any) -> dict[str, Any]:
         if not isinstance(value := self.unwrap(data), dict):

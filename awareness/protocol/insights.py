@@ -204,7 +204,8 @@ class Envelopes:
                     "skills": ("skills_skipped", {"skill_index": index}),
                 }.get(name, ("insights_skipped", {"list": name, "index": index}))
                 why = {"reasons": [result["reason"] or DROPPED]}
-                reply.setdefault(field, []).append(where | why | _if_any(id=result["id"]))
+                kept_as = {"id": result["id"]} if result["id"] else {}
+                reply.setdefault(field, []).append(where | why | kept_as)
             elif name in _ID_LISTS:
                 reply.setdefault(_ID_LISTS[name], []).append(result["id"])
         return cast(InsightsReply, reply)
@@ -231,7 +232,3 @@ class Envelopes:
 
     def _skip(self, place: Place, reason: str) -> None:
         self._unread.append((place, Stored(outcome=SKIPPED, id="", reason=reason)))
-
-
-def _if_any(**fields: str) -> dict[str, str]:
-    return {name: value for name, value in fields.items() if value}

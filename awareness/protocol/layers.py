@@ -13,6 +13,7 @@ from awareness.protocol.cards import CardReply, describe_card
 from awareness.protocol.fields import Count, Input, Number, Text
 from awareness.protocol.filters import FilterInput, event_filter
 from awareness.protocol.lookups import ListInput, page
+from awareness.protocol.new_events import EventInput
 from memories import events
 from memories.knowledge import pages
 from memories.knowledge.origin import Writer
@@ -22,7 +23,7 @@ from memories.models.events import PAGE
 _PAGE_OPENING_CHARS = 300
 
 
-class EntryInput(writes.EventInput):
+class EntryInput(EventInput):
     topic = Text(required=True, help_text="What the entry is about, such as deploys.")
     content = Text(required=True, max_length=limits.CONTENT_BYTES)  # type: ignore[assignment]
 

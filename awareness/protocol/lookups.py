@@ -9,7 +9,7 @@ from awareness.accounts.callers import Caller
 from awareness.core import limits
 from awareness.protocol import cards as card_format
 from awareness.protocol.cards import CardBrief, CardReply, brief_card, describe_card
-from awareness.protocol.fields import Choice, Count, Flag, Input, Text
+from awareness.protocol.fields import Choice, Count, Flag, Input, Offset, Text
 from awareness.protocol.skills import SkillReply, describe_skill
 from memories.knowledge import graph, reviews, shelf, skills
 from memories.models import Card, Entity, Kind, Memory, Review, Skill
@@ -25,7 +25,7 @@ class ListInput(Input):
     aliases = {"query": ("search",), "level": ("severity",)}
 
     limit = Count(1, 500, default=50)
-    offset = Count(0, 2**31, default=0)
+    offset = Offset()
 
 
 class CardListInput(ListInput):

@@ -14,6 +14,7 @@ from awareness.core.errors import Invalid, TooLarge
 from awareness.protocol.briefing import BriefingBudget, BriefingReply, describe_briefing
 from awareness.protocol.cards import LEVEL_ALIASES, LEVELS, OriginInput, parse_origin
 from awareness.protocol.fields import (
+    OBJECT_OR_STRING,
     Choice,
     Count,
     Events,
@@ -48,7 +49,7 @@ LONGEST_LEASE = 24 * 3600
 LONGEST_WAIT = 120
 
 
-@extend_schema_field({"anyOf": [{"type": "object"}, {"type": "string"}]})
+@extend_schema_field(OBJECT_OR_STRING)
 class Handoff(Json):
     def to_internal_value(self, data: Any) -> dict[str, Any]:
         # Prose may start with a bracket too.
@@ -67,6 +68,10 @@ def _lease() -> Count:
     return Count(0, LONGEST_LEASE, required=False, help_text="How long it lasts; 3600 by default.")
 
 
+def _role() -> Text:
+    return Text(default="", help_text="Your role, such as worker-1.")
+
+
 def _status(help_text: str) -> Choice:
     return Choice(Task.Status.values, STATUS_ALIASES, required=False, help_text=help_text)
 
@@ -74,7 +79,7 @@ def _status(help_text: str) -> Choice:
 class MoveInput(Input):
     status = _status("The new status. Leave it out to keep the present one.")
     expect_status = _status("Change it only if it has this status.")
-    agent_role = Text(default="", help_text="Your role, such as worker-1.")
+    agent_role = _role()
     session_id = Text(default="")
     claim_token = Text(default="", help_text="From your claim. Send it with every later move.")
     lease_seconds = _lease()
@@ -104,7 +109,7 @@ class UpdateInput(MoveInput, EditInput):
 
 
 class ClaimInput(Input):
-    agent_role = Text(default="", help_text="Your role, such as worker-1.")
+    agent_role = _role()
     lease_seconds = _lease()
     wait_seconds = Count(0, LONGEST_WAIT, default=0, help_text="How long to wait for a task.")
     only_from = Strings(limits.TAGS, help_text="Only tasks written by the keys with these ids.")

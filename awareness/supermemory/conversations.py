@@ -6,7 +6,7 @@ from typing import Any
 from awareness.core import limits
 from awareness.core.errors import Invalid, TooLarge
 from awareness.protocol.fields import Events, Input, Object, Text
-from awareness.protocol.writes import without_injected_blocks
+from awareness.protocol.new_events import without_injected_blocks
 from awareness.supermemory.base import Call, writing
 from awareness.supermemory.containers import keep_context
 from awareness.supermemory.inputs import SOURCE

@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode -c constraints.txt
 export UV_PYTHON_DOWNLOADS := never
 
-.PHONY: up test bench lint contracts pins
+.PHONY: up test bench soak lint contracts pins
 
 # Start the service. Pass options as in: make up ARGS="--port 9000"
 up: .venv/installed
@@ -15,6 +15,10 @@ test: .venv/installed-dev
 # As in: make bench DATA=path/to/sets ARGS="--only quality". See docs/benchmarks.md.
 bench: .venv/installed-dev
 	@$(BIN)/python -m tests.benchmarks $(DATA) $(ARGS)
+
+# Break a deployment under load, as in: make soak ARGS="--minutes 5 --seed 1"
+soak: .venv/installed-dev
+	@$(BIN)/python -m tests.faults.soak $(ARGS)
 
 # The checks load the settings, and must leave the real data folder alone.
 lint: export AWARENESS_DATA_DIR := $(CURDIR)/.venv/lint-data

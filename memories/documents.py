@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -12,17 +12,9 @@ from django.db.models.functions import Left, Lower
 from django.db.models.lookups import In
 from django.utils import timezone
 
-from awareness.accounts.callers import Caller
 from awareness.core import limits
-from awareness.core.errors import Conflict
-from awareness.core.ids import digest
 from memories.knowledge.standing_rules import find_rules
-from memories.models import Card, CardVersion, Event, Kind, Memory, Scope
-from memories.recording import NewEvent, Outcome, Receipt, record_events
-from memories.search.splitting import split
-
-# So that a part stays under the limit on content, in any script.
-PART_CHARS = limits.CONTENT_BYTES // 4
+from memories.models import Card, CardVersion, Event, Kind, Memory
 
 
 @dataclass(frozen=True)
@@ -41,30 +33,6 @@ class Document:
     def text(self) -> str:
         said = ((each.actor, each.content) for each in self.events if each.content)
         return "\n\n".join(f"{actor}: {text}" if actor else text for actor, text in said)
-
-
-def record_document(caller: Caller, memory: Memory, name: str, text: str) -> tuple[str, Receipt]:
-    """Return its session id too. The same name with the same text is stored once."""
-    # Before it is cut, because a secret or a private span could lie across two parts.
-    redactor = memory.redactor()
-    text = redactor.text(text)
-    session = f"upload:{digest(name, text)[:24]}"
-    parts = [
-        NewEvent(
-            part,
-            title=name,
-            scope=Scope.KNOWLEDGE,
-            event_type="document",
-            source="upload",
-            session_id=session,
-            external_id=f"{session}:{number}",
-        )
-        for number, part in enumerate(split(text, PART_CHARS))
-    ]
-    receipt = record_events(caller, memory, parts)
-    if set(receipt.outcomes) == {Outcome.DELETED}:
-        raise Conflict("file: this very file was deleted. To store it again, rename it.")
-    return session, replace(receipt, redactions=dict(redactor.found))
 
 
 def standing_events(

@@ -16,3 +16,5 @@ os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
 from awareness.settings import *  # noqa: E402, F403
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# Otherwise each test client lists every static file first.
+WHITENOISE_AUTOREFRESH = True

@@ -1,4 +1,4 @@
-"""Rules and agent profiles, and the one route that would need a language model."""
+"""Rules and agent profiles, and the two routes that would need a language model."""
 
 from typing import Any, NotRequired, TypedDict
 
@@ -55,21 +55,18 @@ class AgentPrompt(Endpoint):
         return Response(guidance.agent_prompt(self.memory(), self.parameters()))
 
 
-class DetectRole(Endpoint):
-    @documented(
-        "The role whose profile shares the most words with a text",
-        request=guidance.DetectionInput,
-        reply=guidance.DetectionReply,
-    )
-    def post(self, request: Request, memory_id: str) -> Response:
-        return Response(guidance.detect_role(self.memory(), self.body()))
+class NeedsModel(Endpoint):
+    instead: str
 
-
-class Chat(Endpoint):
     @described("Not served", {501: OpenApiResponse(Error, "Always: it needs a language model.")})
     def post(self, request: Request, memory_id: str) -> Response:
         self.memory()
-        raise NeedsLanguageModel(
-            "This server never calls a language model. "
-            "Call …/retrieve, and give its results to your own."
-        )
+        raise NeedsLanguageModel(f"This server never calls a language model. {self.instead}")
+
+
+class Chat(NeedsModel):
+    instead = "Call …/retrieve, and give its results to your own."
+
+
+class DetectRole(NeedsModel):
+    instead = "List …/agents, and let your own choose."

@@ -1,6 +1,7 @@
 """The sizes that the service accepts. docs/api.md lists them for users."""
 
 REQUEST_BYTES = 10 * 2**20
+HEAD_BYTES = 2**18
 CONTENT_BYTES = 2**20
 CARD_CHARS = 2**18
 METADATA_BYTES = 16 * 2**10

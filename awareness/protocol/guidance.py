@@ -2,17 +2,14 @@
 
 from typing import Any, TypedDict
 
-from awareness.core import limits
 from awareness.core.errors import NotFound
 from awareness.core.text import clip
 from awareness.protocol.fields import Input, Text
 from memories.knowledge import shelf
 from memories.models import Kind, Memory
-from memories.search.analysis import analyse
 
 MOST_RULES = 30
 RULES_PER_TYPE = 8
-_DETECTED_CHARS = 6000
 _RULE_TYPES = {
     "preference": shelf.PERSONAL[:2],
     "architecture": ("decision",),
@@ -36,19 +33,6 @@ class PromptInput(Input):
     aliases = {"agent_role": ("role",)}
 
     agent_role = Text(required=True, help_text="A role that the memory has a profile for.")
-
-
-class DetectionInput(Input):
-    aliases = {"query": ("content",)}
-
-    query = Text(required=True, max_length=limits.REQUEST_BYTES, help_text="The work to be done.")
-
-
-class DetectionReply(TypedDict):
-    detected_role: str | None
-    # The share of the text's words that the role's profile has.
-    confidence: float
-    available_roles: list[str]
 
 
 class RuleReply(TypedDict):
@@ -124,25 +108,6 @@ def agent_prompt(memory: Memory, body: Any) -> PromptReply:
     raise NotFound(
         "agent_role: no such profile. Profiles are in the memory's config.agent_profiles."
     )
-
-
-def detect_role(memory: Memory, body: Any) -> DetectionReply:
-    words = set(analyse(DetectionInput.parse(body)["query"][:_DETECTED_CHARS]))
-    shared = {
-        str(profile["agent_role"]): len(words.intersection(_words_of(profile)))
-        for profile in agent_profiles(memory)
-    }
-    best = max((role for role in shared if shared[role]), key=shared.__getitem__, default=None)
-    return DetectionReply(
-        detected_role=best,
-        confidence=round(shared[best] / len(words), 2) if best else 0.0,
-        available_roles=list(shared),
-    )
-
-
-def _words_of(profile: dict[str, Any]) -> list[str]:
-    names = ("agent_role", "title", "description", "identity", "responsibility", "when_to_use")
-    return analyse(" ".join(str(profile.get(name) or "") for name in names))
 
 
 def _compose(profile: dict[str, Any], role: object) -> str:

@@ -5,8 +5,32 @@ import socket
 import sys
 
 import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from awareness.core import shutdown
+from awareness.core import limits, shutdown
+
+
+class Protocol(HttpToolsProtocol):
+    """A whole prompt can arrive in a URL: httptools takes 60 KB, and h11 does not.
+
+    By itself, it would keep reading a URL or headers of any size.
+    """
+
+    _head_bytes = 0
+
+    def data_received(self, data: bytes) -> None:
+        self._head_bytes += len(data)
+        super().data_received(data)
+        if self._head_bytes > limits.HEAD_BYTES and not self.transport.is_closing():
+            self.send_400_response("The URL and the headers are too long.")
+
+    def on_body(self, body: bytes) -> None:
+        self._head_bytes = 0
+        super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        self._head_bytes = 0
+        super().on_message_complete()
 
 
 class Server(uvicorn.Server):
@@ -20,8 +44,7 @@ if __name__ == "__main__":
     sys.setswitchinterval(0.0003)
     config = uvicorn.Config(
         "awareness.asgi:application",
-        # A whole prompt can arrive in a URL: httptools takes 60 KB, and h11 does not.
-        http="httptools",
+        http=Protocol,
         ws="none",
         lifespan="off",
         # URLs hold tokens and queries.

@@ -17,7 +17,7 @@ from awareness.core.errors import Invalid
 from awareness.core.ids import digest, new_id
 from awareness.workflows.forgetting import forget
 from memories import documents
-from memories.documents import PART_CHARS, Document
+from memories.documents import Document
 from memories.filters import EventFilter
 from memories.knowledge import cards, shelf
 from memories.knowledge.cards import Draft
@@ -27,6 +27,7 @@ from memories.models import Card, CardVersion, Event, Memory, Scope, Thread
 from memories.recording import NewEvent, record_events
 from memories.search.index import SESSION
 from memories.search.splitting import PASSAGE_CHARS, split
+from memories.uploads import PART_CHARS
 
 # Begins the session of a document that its writer gave no name.
 UNNAMED = "document:"

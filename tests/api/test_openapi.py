@@ -20,8 +20,8 @@ from tests.support.isolation_cases import API, QUERIES
 from tests.support.seeded import drawn
 from tests.test_isolation import fill
 
-# It needs a language model, so 501 is its documented answer and it has no success.
-CHAT = "POST /api/v1/memories/{memory_id}/chat"
+# They need a language model, so 501 is their documented answer and they have no success.
+NOT_SERVED = [f"POST /api/v1/memories/{{memory_id}}/{name}" for name in ("chat", "detect-role")]
 CONFORMANCE = [
     checks.status_code_conformance,
     checks.content_type_conformance,
@@ -107,7 +107,7 @@ def attempt(case, owner):
         connection.check_constraints()
         # What was written stays, for later cases to meet. What was deleted comes back.
         transaction.set_rollback(case.method == "DELETE" or case.path.endswith("delete"))
-    on_purpose = (case.operation.label, response.status_code) == (CHAT, 501)
+    on_purpose = case.operation.label in NOT_SERVED and response.status_code == 501
     case.validate_response(response, CONFORMANCE + ([] if on_purpose else [not_a_server_error]))
     return response.status_code
 
@@ -119,7 +119,7 @@ def test_every_reply_is_in_the_document(furnished, clean, record_property, label
     cases = [*sound_cases(operation, ids)] * 2 + generated_cases(operation, ids)
     statuses = Counter(attempt(case, owner) for case in cases)
     record_property("statuses", dict(statuses))
-    assert any(200 <= status < 300 for status in statuses) == (label != CHAT), statuses
+    assert any(200 <= status < 300 for status in statuses) == (label not in NOT_SERVED), statuses
 
     # An odd value that was taken must not break the routes that show it.
     known = {"memory_id", *real_path(operation, ids)}

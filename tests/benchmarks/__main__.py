@@ -9,6 +9,7 @@ from tests.benchmarks import (
     context,
     corpora,
     linearity,
+    load,
     quality,
     rules,
     speed,
@@ -17,7 +18,13 @@ from tests.benchmarks import (
 )
 from tests.benchmarks.report import hardware
 
-WITHOUT_DATA = {"squad": squad, "business": business, "transfer": transfer, "linearity": linearity}
+WITHOUT_DATA = {
+    "squad": squad,
+    "business": business,
+    "transfer": transfer,
+    "load": load,
+    "linearity": linearity,
+}
 
 parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
 parser.add_argument("data", nargs="*", type=Path, help="evaluation files, or folders of them")

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from django.apps import apps
-from django.db import OperationalError, connection
+from django.db import OperationalError, connection, connections
 
 from awareness.core import courtesy
 from awareness.core.postgres import base as postgres
@@ -78,6 +78,7 @@ def test_in_an_outage_no_request_waits_for_the_pool(db, monkeypatch):
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder, "s")
         database = postgres.DatabaseWrapper({**connection.settings_dict, "HOST": str(home)}, "own")
+        connections["own"] = database
         with pytest.raises(OperationalError):
             database.cursor()
         home.symlink_to(connection.settings_dict["HOST"])
@@ -89,3 +90,4 @@ def test_in_an_outage_no_request_waits_for_the_pool(db, monkeypatch):
         assert database.cursor().execute("SELECT 1").fetchone() == (1,)
         database.close()
         database.close_pool()
+        del connections["own"]

@@ -32,6 +32,13 @@ def test_an_oversized_request_is_refused_before_it_is_sent(server):
         assert client.recv(4096).startswith(b"HTTP/1.1 413")
 
 
+@pytest.mark.parametrize("start", [b"GET /?query=", b"GET / HTTP/1.1\r\nCookie: "])
+def test_a_head_that_never_ends_is_cut_off(server, start):
+    with socket.create_connection(("127.0.0.1", server.port), timeout=30) as client:
+        client.sendall(start + b"x" * limits.HEAD_BYTES)
+        assert client.recv(4096).startswith(b"HTTP/1.1 400")
+
+
 def test_an_oversized_chunked_request_is_refused(account):
     response = account.http.post("/mcp/events", content=iter([b" " * 2**20] * 11))
     assert (response.status_code, response.json()["error"]["code"]) == (413, "TOO_LARGE")

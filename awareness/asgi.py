@@ -6,6 +6,7 @@ This costs less than half the CPU of Django's own ASGI handler for each request.
 import os
 from functools import partial
 from typing import IO, Any
+from uuid import UUID
 
 from a2wsgi import WSGIMiddleware
 from django.conf import settings
@@ -66,14 +67,16 @@ async def _ask(
         return
     tenant = tenants.guess(credential)
     try:
-        async with _gate.turn(tenant):
+        async with _gate.turn(tenant) as trace.gives_way:
             # A task must not be claimed for a client that is no longer there to hear of it.
             if not hold.is_abandoned():
                 await _django(request, replay, send)
     except Refusal as refusal:
-        trace.workspace_id = tenant
+        trace.workspace_id = tenant if isinstance(tenant, UUID) else None
         await _refuse(refusal, request, trace, send)
     tenants.learn(credential, trace.workspace_id)
+    if trace.workspace_id:
+        _gate.notice(trace.workspace_id)
 
 
 async def _refuse(refusal: Refusal, scope: Message, trace: Trace, send: Send) -> None:

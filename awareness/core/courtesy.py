@@ -23,9 +23,9 @@ _thread = threading.local()
 
 
 @contextmanager
-def serving(body_bytes: int) -> Iterator[None]:
+def serving(body_bytes: int, in_a_flood: bool = False) -> Iterator[None]:
     global _small_requests
-    _thread.bulk = body_bytes > BULK_BYTES
+    _thread.bulk = in_a_flood or body_bytes > BULK_BYTES
     _thread.allowance = _LONGEST_WAIT
     with _calm:
         _small_requests += not _thread.bulk

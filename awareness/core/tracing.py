@@ -18,6 +18,7 @@ class Trace:
     # The pattern that matched. The path itself can hold tokens and users' text.
     route: str = ""
     workspace_id: UUID | None = None
+    gives_way: bool = False
     is_answered: bool = False
 
     @classmethod

@@ -19,8 +19,8 @@ LONGEST_WAIT_SECONDS = 20
 NEIGHBOUR_SECONDS = 60
 # An older request is waiting on something or is bulk work, and must not hold up its tenant.
 FRESH_SECONDS = 0.25
-# Callers whose credentials have not been recognised yet.
-STRANGERS = None
+# With this many waiting, a tenant is asking for more than it is given.
+BACKLOG = 4
 
 
 @dataclass
@@ -31,6 +31,13 @@ class _Tenant:
     # When it was last let in, or else when it came.
     turn: float = field(default_factory=time.monotonic)
 
+    @property
+    def is_flooding(self) -> bool:
+        return len(self.waiting) >= BACKLOG
+
+    def fresh(self, now: float) -> int:
+        return sum(now - began < FRESH_SECONDS for began in self.running)
+
 
 class Gate:
     """One for each event loop."""
@@ -38,13 +45,13 @@ class Gate:
     def __init__(self, threads: int) -> None:
         self._threads = self._free = threads
         self._tenants: dict[Hashable, _Tenant] = {}
-        self._latest: Hashable = STRANGERS
+        self._latest: Hashable = None
         self._shared_until = 0.0
         self._timer: asyncio.TimerHandle | None = None
 
     @asynccontextmanager
-    async def turn(self, name: Hashable) -> AsyncIterator[None]:
-        self._notice(name)
+    async def turn(self, name: Hashable) -> AsyncIterator[bool]:
+        """Yields whether the request is part of a flood, and should give way to neighbours."""
         tenant = self._tenants.setdefault(name, _Tenant())
         let_in = asyncio.get_running_loop().create_future()
         tenant.waiting.append(let_in)
@@ -55,7 +62,7 @@ class Gate:
                     await asyncio.wait([let_in], timeout=LONGEST_WAIT_SECONDS)
             if not let_in.done():
                 raise Unavailable("Too many requests are waiting. Send fewer.", retry_after=5)
-            yield
+            yield tenant.is_flooding and time.monotonic() < self._shared_until
         finally:
             if let_in.done():
                 tenant.running.remove(let_in.result())
@@ -66,11 +73,11 @@ class Gate:
                 del self._tenants[name]
             self._admit()
 
-    def _notice(self, name: Hashable) -> None:
-        if name not in (STRANGERS, self._latest):
-            if self._latest is not STRANGERS:
-                self._shared_until = time.monotonic() + NEIGHBOUR_SECONDS
-            self._latest = name
+    def notice(self, name: Hashable) -> None:
+        """A tenant has been served, as opposed to a visitor or a caller with a wrong key."""
+        if self._latest not in (None, name):
+            self._shared_until = time.monotonic() + NEIGHBOUR_SECONDS
+        self._latest = name
 
     def _admit(self) -> None:
         now = time.monotonic()
@@ -89,6 +96,10 @@ class Gate:
     def _is_due(self, tenant: _Tenant, now: float) -> bool:
         if not tenant.waiting:
             return False
+        if tenant.is_flooding and now - tenant.turn < FRESH_SECONDS:
+            modest = (each for each in self._tenants.values() if not each.is_flooding)
+            if any(each.fresh(now) for each in modest):
+                return False
         if not tenant.running:
             return True
         # One thread is kept for a tenant that has none.
@@ -97,5 +108,5 @@ class Gate:
         others_are_here = len(self._tenants) > 1
         if not others_are_here and now > self._shared_until:
             return True
-        fresh = sum(now - began < FRESH_SECONDS for began in tenant.running)
-        return fresh < (1 if others_are_here else 2) and len(tenant.running) < self._threads // 2
+        at_a_time = 1 if others_are_here or tenant.is_flooding else 2
+        return tenant.fresh(now) < at_a_time and len(tenant.running) < self._threads // 2

@@ -3,7 +3,8 @@
 The guess decides a place in the queue and nothing else. Every request is still authenticated.
 """
 
-from collections import OrderedDict
+import time
+from collections import OrderedDict, deque
 from hashlib import blake2b
 from uuid import UUID
 
@@ -12,7 +13,11 @@ from django.http.cookie import parse_cookie
 
 REMEMBERED = 50_000
 
+# So many unknown credentials that open nothing, in so many seconds, look like a flood.
+MISSES, MISS_SECONDS = 50, 10
+
 _workspaces: OrderedDict[bytes, UUID] = OrderedDict()
+_misses: deque[float] = deque(maxlen=MISSES)
 
 
 def fingerprint(path: str, headers: dict[bytes, bytes]) -> bytes:
@@ -24,8 +29,12 @@ def fingerprint(path: str, headers: dict[bytes, bytes]) -> bytes:
     return blake2b(credential, digest_size=16).digest() if credential else b""
 
 
-def guess(credential: bytes) -> UUID | None:
-    return _workspaces.get(credential)
+def guess(credential: bytes) -> UUID | bytes:
+    """A new credential has a queue of its own. While many are made up, they all share one."""
+    if workspace_id := _workspaces.get(credential):
+        return workspace_id
+    is_wary = len(_misses) == MISSES and time.monotonic() - _misses[0] < MISS_SECONDS
+    return b"" if is_wary else credential
 
 
 def learn(credential: bytes, workspace_id: UUID | None) -> None:
@@ -34,3 +43,5 @@ def learn(credential: bytes, workspace_id: UUID | None) -> None:
         _workspaces.move_to_end(credential)
         if len(_workspaces) > REMEMBERED:
             _workspaces.popitem(last=False)
+    elif credential and credential not in _workspaces:
+        _misses.append(time.monotonic())

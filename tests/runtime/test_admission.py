@@ -26,6 +26,7 @@ class Crowd:
 
     async def _request(self, name):
         async with self.gate.turn(name):
+            self.gate.notice(name)
             self.inside.append(entry := (name, asyncio.Event()))
             await entry[1].wait()
             self.inside.remove(entry)
@@ -49,20 +50,32 @@ def nothing_grows_old(monkeypatch):
 
 def test_a_tenant_alone_has_all_threads_but_one_and_gives_way_to_a_newcomer():
     async def scene(crowd):
-        assert await crowd.arrive(*"a" * 20) == "aaa"
+        assert await crowd.arrive(*"a" * 9) == "aaa"
         assert await crowd.arrive("b") == "aaab"
-        assert [await crowd.leave("a") for _ in range(3)] == ["aab", "ab", "ba"]
-        assert await crowd.leave("b") == "aa"
+        assert [await crowd.leave("a") for _ in range(3)] == ["aab", "ab", "b"]
+        assert await crowd.leave("b") == "a"
+        # Its backlog is short by now.
+        assert [await crowd.leave("a") for _ in range(2)] == ["a", "aa"]
 
     played(scene)
 
 
-def test_a_flood_takes_turns_with_those_who_come_after_it():
+def test_a_busy_tenant_takes_turns_with_those_who_come_after_it():
     async def scene(crowd):
-        assert await crowd.arrive(*"abaaaaacd") == "ab"
+        assert await crowd.arrive(*"abaaacd") == "ab"
         assert [await crowd.leave(name) for name in "abc"] == ["ba", "ac", "ad"]
 
     played(scene, threads=2)
+
+
+def test_a_flood_gives_way_but_is_not_starved(monkeypatch):
+    async def scene(crowd):
+        assert await crowd.arrive(*"baaaaaa") == "ba"
+        assert await crowd.leave("a") == "b"
+        crowd.gate._tenants["a"].turn -= admission.FRESH_SECONDS
+        assert sorted(await crowd.arrive("c")) == [*"abc"]
+
+    played(scene)
 
 
 def test_a_slow_request_does_not_hold_up_its_tenant_but_takes_half_at_most(monkeypatch):
@@ -101,11 +114,16 @@ def test_a_workspace_is_one_tenant_under_any_of_its_credentials(monkeypatch):
         tenants.fingerprint("/keys", {b"cookie": b"other=1; awareness_session=2"}),
     ]
     for credential in (*credentials, tenants.fingerprint("/keys", {})):
-        assert tenants.guess(credential) is None
+        assert tenants.guess(credential) == credential
         tenants.learn(credential, workspace)
-    assert [*map(tenants.guess, [*credentials, b""])] == [workspace] * 3 + [None]
+    assert [*map(tenants.guess, [*credentials, b""])] == [workspace] * 3 + [b""]
     tenants.learn(b"one more", workspace)
-    assert tenants.guess(credentials[0]) is None
+    assert tenants.guess(credentials[0]) == credentials[0]
+
+    monkeypatch.setattr(tenants, "MISS_SECONDS", 600)
+    for number in range(tenants.MISSES):
+        tenants.learn(b"made up %d" % number, None)
+    assert [*map(tenants.guess, credentials[:2])] == [b"", workspace]
 
 
 def test_two_tenants_with_slow_requests_leave_a_thread_for_a_third(monkeypatch):

@@ -9,6 +9,7 @@ from typing import Any
 from celery import Celery
 from celery.signals import after_task_publish, task_failure, task_postrun
 from django.db import Error, OperationalError
+from kombu.transport.virtual import Channel
 
 from awareness.runtime import environment
 
@@ -21,6 +22,9 @@ app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks()
 # Web threads look for the default application, not the current one.
 app.set_default()
+# A message is only a wake-up, so none is put back when a connection closes. Trying to, when
+# Redis has just gone, crashes the worker.
+Channel.do_restore = False
 
 
 @task_failure.connect

@@ -6,8 +6,10 @@ import pytest
 from django.apps import apps
 from django.db import OperationalError, connection, connections
 
+from awareness.celery import app
 from awareness.core import courtesy
 from awareness.core.postgres import base as postgres
+from awareness.core.redis import redis_client
 from awareness.core.tenancy import ScopeMissing, TenantModel
 from memories.models import Event
 from tests.support.api import send
@@ -91,3 +93,12 @@ def test_in_an_outage_no_request_waits_for_the_pool(db, monkeypatch):
         database.close()
         database.close_pool()
         del connections["own"]
+
+
+def test_a_closing_connection_does_not_go_back_to_redis_with_a_message(clean):
+    with app.connection_for_read() as broker:
+        queue = broker.SimpleQueue("in-hand")
+        queue.put("wake up")
+        assert queue.get(timeout=60).payload == "wake up"
+    with redis_client() as redis:
+        assert redis.llen("in-hand") == 0

@@ -58,7 +58,7 @@ class Faults:
     def recover(self):
         eventually(self.cluster.is_whole, 180)
         self._goes_on("all is well")
-        assert self.cluster.stopped() == []
+        assert not (stopped := self.cluster.stopped()), f"{stopped} ended by itself."
 
     @contextmanager
     def _down(self, name, how=signal.SIGKILL):

@@ -1,8 +1,10 @@
 """The Celery application: `celery -A awareness.celery worker`, and likewise `beat`."""
 
 import contextlib
+import gc
 import logging
 import os
+import time
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,9 @@ from kombu.transport.virtual import Channel
 from awareness.runtime import environment
 
 logger = logging.getLogger(__name__)
+
+COLLECT_EVERY_SECONDS = 20
+_next_collection = 0.0
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "awareness.settings")
 
@@ -46,3 +51,12 @@ def show_pulse(**_: object) -> None:
     """A worker or beat has no port. Its health check looks at the age of this file."""
     if path := environment.text("PULSE_FILE"):
         Path(path).touch()
+
+
+@task_postrun.connect
+def free_cycles(**_: object) -> None:
+    """Failed jobs and HTTP replies leave a few large cycles. Python waits for many small ones."""
+    global _next_collection
+    if time.monotonic() > _next_collection:
+        _next_collection = time.monotonic() + COLLECT_EVERY_SECONDS
+        gc.collect()

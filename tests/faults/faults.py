@@ -57,7 +57,8 @@ class Faults:
 
     def recover(self):
         eventually(self.cluster.is_whole, 180)
-        self._goes_on("all is well")
+        # Its last requests are those that the next fault cuts off.
+        self._goes_on("all is well, until the next fault")
         assert not (stopped := self.cluster.stopped()), f"{stopped} ended by itself."
 
     @contextmanager

@@ -8,6 +8,7 @@ import pytest
 from awareness.celery import note_failure
 from awareness.core.logs import JsonFormatter, TextFormatter
 from memories import events, tasks
+from memories.embedding import queue
 from tests.support.api import send
 
 FORMATS = pytest.mark.parametrize("formatter", [JsonFormatter(), TextFormatter()])
@@ -64,7 +65,7 @@ def test_metrics_are_for_the_operator_only_and_name_no_tenant(agent, settings):
     agent.record("It waits for its vector.")
     text = send("GET", "/metrics", Authorization=f"Bearer {TOKEN}", Host="10.0.0.7").text
     assert 'awareness_requests_total{method="POST",route="/api/v1/mcp/events",status="200"}' in text
-    assert "awareness_embedding_backlog 1.0" in text
+    assert f"awareness_embedding_backlog {queue.waiting().count()}.0" in text
     assert str(agent.memory_id) not in text
 
 

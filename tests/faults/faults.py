@@ -29,8 +29,12 @@ class Faults:
             self._goes_on("a web process is dead")
 
     def kill_a_worker(self):
+        pulse = self.cluster.folder / "worker-1.pulse"
         with self._down("worker-1"):
+            pulse.unlink(missing_ok=True)
             self._goes_on("a worker is dead", flawless=True)
+        # The other worker alone would make the service look whole.
+        eventually(pulse.exists, 180)
 
     def kill_postgres(self):
         with self._down("Postgres"):

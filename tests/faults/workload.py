@@ -59,7 +59,7 @@ class Workload:
         phase, began = self.phase, time.monotonic()
         try:
             response = tenant.account.http.request(method, path, json=body, **options)
-        except httpx.RemoteProtocolError:
+        except (httpx.RemoteProtocolError, httpx.ReadError):
             # A process died between its reply's head and its body, and the proxy can only hang up.
             return None
         if response.status_code == 503:

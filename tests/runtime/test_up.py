@@ -103,8 +103,8 @@ def test_every_child_is_restarted_and_ctrl_c_stops_them_all(tmp_path):
         supervisor.suspend()
         try:
             server.children()["Postgres"].kill()
-            eventually(lambda: account.http.get(path).status_code == 503)
-            assert account.http.get(path).headers["Retry-After"] == "2"
+            refused = eventually(lambda: (reply := account.http.get(path)).is_error and reply)
+            assert (refused.status_code, refused.headers["Retry-After"]) == (503, "2")
         finally:
             supervisor.resume()
         eventually(lambda: all(account.http.get(path).is_success for _ in range(20)))

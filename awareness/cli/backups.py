@@ -9,8 +9,8 @@ import psycopg
 
 from awareness.cli import database, schema
 from awareness.cli.output import say
+from awareness.core.text import one_line
 from awareness.runtime import backups, dumps
-from awareness.runtime.dumps import one_line
 from awareness.runtime.embedded import embeds, start_embedded
 from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import DataFolder, write_private

@@ -21,8 +21,8 @@ from awareness.cli import schema
 from awareness.cli.output import say
 from awareness.core import sql
 from awareness.core.ids import digest
+from awareness.core.text import one_line
 from awareness.runtime import backups, dumps
-from awareness.runtime.dumps import one_line
 from awareness.runtime.embedded import backing_services, embeds
 from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import DataFolder

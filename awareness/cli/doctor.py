@@ -18,8 +18,8 @@ from django.core import checks
 from awareness.cli import database, schema
 from awareness.cli.output import print_json, say
 from awareness.core.redis import RedisDown, redis_client
+from awareness.core.text import one_line
 from awareness.runtime import dumps
-from awareness.runtime.dumps import one_line
 from awareness.runtime.embedded import embeds
 from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import DataFolder

@@ -11,6 +11,10 @@ def clip(text: str, chars: int) -> str:
     return text if len(text) <= chars else text[: chars - 1] + _CUT
 
 
+def one_line(error: BaseException) -> str:
+    return " ".join(str(error).split())
+
+
 def opens_with(text: str, title: str) -> bool:
     """Whether the title is only the text's start, so that showing both would repeat it."""
     return text.startswith(title.removesuffix(_CUT))

@@ -15,8 +15,8 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import psycopg
 
+from awareness.core.text import one_line
 from awareness.runtime import dumps
-from awareness.runtime.dumps import one_line
 from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import KEPT_FILES, DataFolder
 

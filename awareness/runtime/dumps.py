@@ -54,10 +54,6 @@ def value(connection: Connection, query: str) -> Any:
     return row[0] if row else None
 
 
-def one_line(error: BaseException) -> str:
-    return " ".join(str(error).split())
-
-
 def has_tables(connection: Connection) -> bool:
     return bool(value(connection, f"SELECT EXISTS ({_TABLES})"))
 

@@ -44,8 +44,8 @@ def choice(name: str, choices: Sequence[str], default: str) -> str:
     return value
 
 
-def shaped(name: str, pattern: str, example: str, default: str = "") -> str:
-    if (value := text(name, default).strip()) and not re.fullmatch(pattern, value):
+def shaped(name: str, pattern: str, example: str) -> str:
+    if (value := text(name).strip()) and not re.fullmatch(pattern, value):
         raise wrong(name, f"must look like {example}")
     return value
 

@@ -7,6 +7,7 @@ import time
 
 from django.conf import settings
 
+from awareness.core.text import one_line
 from memories.embedding.base import Embedder
 
 logger = logging.getLogger(__name__)
@@ -74,7 +75,7 @@ def _load(*, download: bool) -> bool:
             ensure_downloaded()
         _embedder = open_embedder()
     except Exception as error:
-        complaint = " ".join(str(error).split())[:200] or type(error).__name__
+        complaint = one_line(error)[:200] or type(error).__name__
         if download and complaint != _complaint:
             message = "The model %s is not loaded, so search uses keywords until it is: %s"
             logger.warning(message, settings.EMBEDDING_MODEL, complaint)

@@ -13,6 +13,8 @@ import psycopg
 from django.db.backends.postgresql import base
 from psycopg_pool import PoolTimeout
 
+from awareness.core.text import one_line
+
 logger = logging.getLogger(__name__)
 
 PROBE_EVERY_SECONDS = 0.5
@@ -60,7 +62,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
                 probe.execute("SELECT 1")
         except psycopg.OperationalError as error:
             if _next_probe is None:
-                logger.error("Postgres is unavailable: %s", " ".join(str(error).split()))
+                logger.error("Postgres is unavailable: %s", one_line(error))
             _next_probe = time.monotonic() + PROBE_EVERY_SECONDS
             if pool := self._connection_pools.pop(self.alias, None):  # type: ignore[attr-defined]
                 pool.close(timeout=0)

@@ -13,7 +13,8 @@ from awareness.core.text import one_line
 from awareness.runtime import backups, dumps
 from awareness.runtime.embedded import embeds, start_embedded
 from awareness.runtime.errors import CommandError
-from awareness.runtime.folders import DataFolder, write_private
+from awareness.runtime.folders import DataFolder
+from awareness.runtime.private_files import write_private
 from awareness.runtime.supervisor import FolderInUse, Supervisor
 
 

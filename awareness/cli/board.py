@@ -12,8 +12,8 @@ from rich.live import Live
 from rich.table import Column, Table
 from rich.text import Text
 
-from awareness.cli.connections import current_connection
 from awareness.cli.output import harmless, own_command, print_json, say
+from awareness.client.connections import current_connection
 from awareness.core.text import labelled_lines
 
 _COLOURS = {

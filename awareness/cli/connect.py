@@ -5,9 +5,9 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from awareness.cli import connections
-from awareness.cli.connections import Connection, Refused
 from awareness.cli.output import print_json, print_snippets, say
+from awareness.client import connections
+from awareness.client.connections import Connection, Refused
 from awareness.protocol.client_settings import keyless_url, snippets
 from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import DataFolder

@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 from importlib.resources import files
 from typing import Any
 
-from awareness.cli.connections import Connection, Refused, current_connection, local_server
 from awareness.cli.output import say
+from awareness.client.connections import Connection, Refused, current_connection, local_server
 from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import DataFolder
 

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from awareness.cli.connections import current_connection
 from awareness.cli.output import say
+from awareness.client.connections import current_connection
 from awareness.runtime.errors import CommandError
 
 

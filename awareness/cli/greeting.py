@@ -10,8 +10,8 @@ from django.db import transaction
 from awareness.accounts.callers import Caller
 from awareness.accounts.keys import list_keys, mint_key
 from awareness.accounts.login_links import issue_login_link
-from awareness.cli.connections import SERVER_FILE
 from awareness.cli.output import own_command, print_snippets, say
+from awareness.client.addresses import SERVER_FILE
 from awareness.core.ids import digest
 from awareness.protocol.client_settings import Snippet, local_snippets, snippets
 from awareness.workflows import local, onboarding

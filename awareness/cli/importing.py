@@ -15,10 +15,10 @@ import tzlocal
 from rich.console import Console
 from rich.progress import Progress
 
-from awareness.cli.connections import Connection, Refused, current_connection
-from awareness.cli.importers.reading import Problem, Read, Record
-from awareness.cli.importers.sources import find_sources
 from awareness.cli.output import print_json, say
+from awareness.client.connections import Connection, Refused, current_connection
+from awareness.client.importers.reading import Problem, Read, Record
+from awareness.client.importers.sources import find_sources
 from awareness.core import limits
 from awareness.runtime.errors import CommandError
 

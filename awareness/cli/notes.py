@@ -4,8 +4,8 @@ import sys
 import textwrap
 from urllib.parse import urlencode
 
-from awareness.cli.connections import current_connection
 from awareness.cli.output import print_json, say
+from awareness.client.connections import current_connection
 from awareness.runtime.errors import CommandError
 
 

@@ -8,8 +8,8 @@ from types import FrameType
 from typing import Any
 
 from awareness.cli import agent as agents
-from awareness.cli.connections import Connection, Refused, Unreachable, current_connection
 from awareness.cli.output import say
+from awareness.client.connections import Connection, Refused, Unreachable, current_connection
 from awareness.runtime.errors import CommandError
 
 WAIT_SECONDS = 25

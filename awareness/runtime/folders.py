@@ -3,7 +3,6 @@
 import json
 import os
 import secrets
-import tempfile
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -13,6 +12,7 @@ from urllib.parse import quote
 import platformdirs
 
 from awareness.runtime.errors import CommandError
+from awareness.runtime.private_files import read_object, unusable, write_private
 
 DEFAULT_PORT = 8000
 LOCAL_PORT = 37800
@@ -29,24 +29,6 @@ def cache_dir() -> Path:
     # Root's Postgres runs as another user, who cannot enter root's home.
     default = "/var/cache/awareness" if is_root() else platformdirs.user_cache_dir("awareness")
     return Path(os.environ.get("AWARENESS_CACHE_DIR") or default).expanduser().resolve()
-
-
-def write_private(path: Path, text: str, *, replace: bool = True) -> None:
-    """Write a file that only its owner can read, and that nobody sees half-written."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
-        draft.write(text)
-        draft.flush()
-        os.fsync(draft.fileno())
-    try:
-        if replace:
-            Path(draft.name).replace(path)
-        else:
-            path.hardlink_to(draft.name)
-    except FileExistsError:
-        pass
-    finally:
-        Path(draft.name).unlink(missing_ok=True)
 
 
 @dataclass(frozen=True)
@@ -113,20 +95,10 @@ class DataFolder:
         return str(self.read("server.json").get("public_url", f"http://127.0.0.1:{DEFAULT_PORT}"))
 
     def read(self, name: str) -> dict[str, Any]:
-        try:
-            return dict(json.loads((self.path / name).read_text()))
-        except (FileNotFoundError, NotADirectoryError):
-            return {}
-        except OSError as error:
-            raise self.unusable(error) from None
-        except (ValueError, TypeError):
-            raise CommandError(f"{self.path / name} is damaged. Delete it and try again.") from None
+        return read_object(self.path / name)
 
     def write(self, name: str, value: dict[str, Any]) -> None:
         write_private(self.path / name, json.dumps(value, indent=2) + "\n")
 
     def unusable(self, error: OSError) -> CommandError:
-        return CommandError(
-            f"Cannot use the data folder {self.path}: {error.strerror}. "
-            "Set AWARENESS_DATA_DIR to a folder that you can write to."
-        )
+        return unusable(self.path, error)

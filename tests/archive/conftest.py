@@ -3,7 +3,7 @@ import json
 import pytest
 
 from awareness.cli import importing
-from awareness.cli.connections import Refused
+from awareness.client.connections import Refused
 
 
 class InProcess:

@@ -15,9 +15,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from awareness.archive import layout
-from awareness.cli.importers import reading, transcripts
-from awareness.cli.importers.reading import Problem, Record, moment
-from awareness.cli.importers.sources import find_sources
+from awareness.client.importers import reading, transcripts
+from awareness.client.importers.reading import Problem, Record, moment
+from awareness.client.importers.sources import find_sources
 from awareness.runtime.errors import CommandError
 from tests.support.seeded import seeded
 

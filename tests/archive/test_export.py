@@ -12,7 +12,7 @@ from memory_cloud import read_export_package_bytes
 
 from awareness.archive import layout
 from awareness.archive.ids import Mask
-from awareness.cli.importers import archives
+from awareness.client.importers import archives
 from awareness.runtime.errors import CommandError
 from squads.firing import fire_due
 from tests.support.api import CARDS, unzipped

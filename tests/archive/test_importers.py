@@ -4,7 +4,7 @@ import sqlite3
 
 import pytest
 
-from awareness.cli.importers.reading import moment
+from awareness.client.importers.reading import moment
 from tests.support.api import CARDS, whole_database
 
 

@@ -153,7 +153,7 @@ def _filters():
 
 def _importers(folder):
     from awareness.archive import layout
-    from awareness.cli.importers.sources import find_sources
+    from awareness.client.importers.sources import find_sources
 
     def read(root):
         for source in find_sources(root, "UTC"):

@@ -1,5 +1,5 @@
 from awareness.cli import demo
-from awareness.cli.connections import Connection
+from awareness.client.connections import Connection
 from awareness.workflows.usage import meters
 from tests.support.api import send
 

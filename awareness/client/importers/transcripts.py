@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from awareness.cli.importers.reading import (
+from awareness.client.importers.reading import (
     MOST_AT_ONCE,
     TOO_LARGE,
     Problem,

@@ -10,7 +10,15 @@ from typing import Any
 
 import yaml
 
-from awareness.cli.importers.reading import Problem, Read, Record, events, folded, moment, text_of
+from awareness.client.importers.reading import (
+    Problem,
+    Read,
+    Record,
+    events,
+    folded,
+    moment,
+    text_of,
+)
 from awareness.core import limits
 from awareness.core.ids import digest
 

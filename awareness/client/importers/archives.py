@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from awareness.archive import layout
-from awareness.cli.importers.reading import Problem, Read, Record, json_lines, json_object
+from awareness.client.importers.reading import Problem, Read, Record, json_lines, json_object
 from awareness.runtime.errors import CommandError
 
 MOST_BYTES = 32 * 2**30

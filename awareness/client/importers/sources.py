@@ -9,8 +9,8 @@ from itertools import islice
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from awareness.cli.importers import archives, macrodata, markdown, transcripts
-from awareness.cli.importers.reading import Problem, Read, folded, json_lines
+from awareness.client.importers import archives, macrodata, markdown, transcripts
+from awareness.client.importers.reading import Problem, Read, folded, json_lines
 
 _MARKDOWN = (".md", ".markdown", ".mdx")
 # Sub-agents' logs repeat what their parent was told.

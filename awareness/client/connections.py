@@ -1,5 +1,6 @@
 """Which server, key and memory the client commands use, and how they call it."""
 
+import fcntl
 import json
 import os
 from collections.abc import Iterator
@@ -8,17 +9,16 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlsplit
 
 import httpx
 
+from awareness.client import addresses
+from awareness.client.addresses import Address
 from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import DataFolder
-from awareness.runtime.projects import Project, project_at
+from awareness.runtime.projects import Project
 from awareness.runtime.service import is_loopback
-
-SERVER_FILE = "server.json"
-_PROJECTS_FILE = "projects.json"
 
 
 class Unreachable(CommandError):
@@ -40,7 +40,7 @@ class Connection:
 
     @property
     def memory_path(self) -> str:
-        return f"/api/v1/memories/{quote(self.memory_id or 'local', safe='')}"
+        return addresses.memory_path(self.memory_id)
 
     @property
     def tasks_path(self) -> str:
@@ -97,29 +97,26 @@ def origin_of(url: str) -> str:
 
 
 def local_server(data: DataFolder, origin: str | None = None) -> Connection | None:
-    """This machine's server; if an origin is given, only if that is its address."""
-    server = data.read(SERVER_FILE)
-    if not server:
-        return None
-    own = server["url"]
-    if origin not in (None, own, own.replace("127.0.0.1", "localhost"), server["public_url"]):
-        return None
-    return Connection(origin or own, server["api_key"], server.get("memory_id", ""))
+    return _connection(addresses.local_server(data.path, origin))
 
 
 def remembered(data: DataFolder, project: Project) -> Connection | None:
-    entry = data.read(_PROJECTS_FILE).get(str(project.root))
-    if entry is None:
-        return None
-    # This machine's server may have come back on another port.
-    if entry.pop("on_this_machine") and (server := local_server(data)):
-        entry["origin"] = server.origin
-    return Connection(**entry)
+    return _connection(addresses.remembered(data.path, project.root))
 
 
 def remember(data: DataFolder, project: Project, connection: Connection) -> None:
     entry = {**vars(connection), "on_this_machine": bool(local_server(data, connection.origin))}
-    data.write(_PROJECTS_FILE, {**data.read(_PROJECTS_FILE), str(project.root): entry})
+    # Locked, since two projects may be connected at once.
+    with data.open_lock("projects.lock") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        projects = data.read(addresses.PROJECTS_FILE)
+        data.write(addresses.PROJECTS_FILE, {**projects, str(project.root): entry})
+
+
+def connected(data: DataFolder, folder: Path) -> Connection | None:
+    """What `connect` remembered for the project around this folder."""
+    root = addresses.connected_root(data.path, folder)
+    return _connection(addresses.remembered(data.path, root) if root else None)
 
 
 def named_origin() -> str | None:
@@ -134,7 +131,7 @@ def current_connection() -> Connection:
     if origin and key:
         return Connection(origin, key, memory_id)
     # A stored key goes only to the server that it came from.
-    known = _remembered_here(data)
+    known = connected(data, Path.cwd())
     if known is None or origin not in (None, known.origin):
         known = local_server(data, origin) or (Connection(origin) if origin else None)
     if known is None:
@@ -144,9 +141,5 @@ def current_connection() -> Connection:
     return replace(known, memory_id=memory_id or known.memory_id)
 
 
-def _remembered_here(data: DataFolder) -> Connection | None:
-    project = project_at(Path.cwd(), data)
-    # A project that is not a repository reaches down into its subfolders too.
-    above = [] if (project.root / ".git").exists() else project.root.parents
-    projects = (replace(project, root=root) for root in (project.root, *above))
-    return next(filter(None, (remembered(data, each) for each in projects)), None)
+def _connection(address: Address | None) -> Connection | None:
+    return Connection(*address) if address else None

@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from awareness.cli.importers.markdown import card, parse_note
-from awareness.cli.importers.reading import (
+from awareness.client.importers.markdown import card, parse_note
+from awareness.client.importers.reading import (
     Problem,
     Read,
     Record,

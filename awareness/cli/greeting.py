@@ -13,59 +13,75 @@ from awareness.accounts.login_links import issue_login_link
 from awareness.cli.output import own_command, print_snippets, say
 from awareness.client.addresses import SERVER_FILE
 from awareness.core.ids import digest
-from awareness.protocol.client_settings import Snippet, local_snippets, snippets
+from awareness.protocol.client_settings import local_snippets, snippets
 from awareness.workflows import local, onboarding
 from awareness.workflows.credentials import issue_credentials
 from memories.catalog import list_memories
 from memories.embedding import loader
 from memories.models import Memory
 
+# It is there from the making of the first workspace until somebody has been shown its keys.
+_KEYS_OWED = "keys-owed"
+
 
 @dataclass(frozen=True)
 class Welcome:
-    dashboard: str
-    snippets: list[Snippet]
+    owner: Caller
+    url: str
+    is_private: bool
     project: Memory | None
 
 
 def prepare(url: str, *, on_loopback: bool) -> Welcome:
+    """What must exist before the first request. Keys wait for `greet`, since a start can fail."""
     owner = local.first_owner()
-    settings_to_paste: list[Snippet] = []
-    first_run = owner is None
     if owner is None:
         _download_model()
-        owner, settings_to_paste = _open_first_workspace()
+        (settings.DATA.path / _KEYS_OWED).touch()
+        with transaction.atomic():
+            owner, _ = onboarding.open_workspace(onboarding.account_for(None), "My workspace")
     project = None
     if settings.LOCAL_PROJECT:
         project = local.project_memory(owner, Path(settings.LOCAL_PROJECT))
-        settings_to_paste = local_snippets(url)
     if not owner.suspended:
         _tell_command_line(url, owner, project)
     # A public server's output is usually kept, and read by more people than its owner.
-    private = on_loopback and url == settings.PUBLIC_URL
-    link = issue_login_link(owner.user_id) if first_run or private else settings.PUBLIC_URL
-    return Welcome(link, settings_to_paste, project)
+    return Welcome(owner, url, on_loopback and url == settings.PUBLIC_URL, project)
 
 
-def greet(welcome: Welcome, health: dict[str, Any]) -> None:
-    command = own_command()
-    if welcome.snippets:
-        if not welcome.project:
-            say("\nPaste one of these into your agent. The keys in them are shown only now.")
-        print_snippets(welcome.snippets)
+def greet(welcome: Welcome, health: dict[str, Any], *, background: bool) -> None:
+    command, owner = own_command(), welcome.owner
+    first_run = settings.DATA.has(_KEYS_OWED)
+    say(f"\nTo make your agents remember, run this in a project: {command} install", bold=True)
+    say("It sets up Claude Code, Codex, Gemini CLI and OpenCode, which then need no tool call.")
+    if welcome.project:
+        say("\nFor another client, paste one of these.")
+        print_snippets(local_snippets(welcome.url))
+    elif first_run and not owner.suspended and (memory := _oldest_memory(owner)):
+        issued = issue_credentials(owner, memory, name="First run", only_this_memory=False)
+        say("\nFor another client, paste one of these. The keys in them are shown only now.")
+        print_snippets(snippets(settings.PUBLIC_URL, **issued.secrets()))
+    else:
+        say(f"For another client's settings, run this there: {command} connect")
     say()
     if welcome.project:
         say(f"Local mode: callers with no key get the memory of {welcome.project.name!r},")
         say(f"the project at {settings.LOCAL_PROJECT}. X-Awareness-Project-Dir names another.")
-    else:
-        say(f"For a memory of its own, run this in a project: {command} connect")
     if not health["model"]:
         say("The embedding model could not be loaded, so recall uses keywords only for now.")
         say("Writes are kept, and get their vectors when it can be.")
     if not health["redis"]:
         say("Redis cannot be reached. Record and recall work; sign-in and embedding wait for it.")
-    say(f"Dashboard: {welcome.dashboard}")
-    say(f"Awareness is ready at {settings.PUBLIC_URL}. Ctrl-C stops it.", bold=True)
+    with_link = first_run or welcome.is_private
+    say(f"Dashboard: {issue_login_link(owner.user_id) if with_link else settings.PUBLIC_URL}")
+    if background:
+        say(f"It runs in the background, and logs to {settings.DATA.log('server')}")
+    stopper = f"`{command} down`" if background else "Ctrl-C"
+    say(f"Awareness is ready at {settings.PUBLIC_URL}. {stopper} stops it.", bold=True)
+
+
+def note_delivered() -> None:
+    (settings.DATA.path / _KEYS_OWED).unlink(missing_ok=True)
 
 
 def _download_model() -> None:
@@ -77,20 +93,15 @@ def _download_model() -> None:
         say(f"It could not be fetched ({type(error).__name__}).", err=True)
 
 
-@transaction.atomic
-def _open_first_workspace() -> tuple[Caller, list[Snippet]]:
-    owner, memory = onboarding.open_workspace(onboarding.account_for(None), "My workspace")
-    if settings.LOCAL_PROJECT:
-        return owner, []
-    issued = issue_credentials(owner, memory, name="First run", only_this_memory=False)
-    return owner, snippets(settings.PUBLIC_URL, **issued.secrets())
+def _oldest_memory(owner: Caller) -> Memory | None:
+    return list_memories(owner).order_by("id").first()
 
 
 def _tell_command_line(url: str, owner: Caller, project: Memory | None) -> None:
     """Leave the address and a key of their own where the client commands look for them."""
     key = settings.DATA.read(SERVER_FILE).get("api_key", "")
     if not list_keys(owner).filter(digest=digest(key)).exists():
-        oldest = list_memories(owner).order_by("id").first()
+        oldest = _oldest_memory(owner)
         default = oldest.id if oldest else None
         key = mint_key(owner, name="Command line", default_memory_id=default).secret
     server = {"url": url, "public_url": settings.PUBLIC_URL, "api_key": key}

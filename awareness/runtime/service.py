@@ -29,6 +29,11 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+def check_host(host: str, *, local: bool) -> None:
+    if local and not is_loopback(host):
+        raise CommandError("--local answers without a key, so it listens on loopback only.")
+
+
 def listen(host: str, port: int) -> socket.socket:
     """The supervisor holds the socket, so requests wait for a restarting web server."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET

@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -16,17 +16,22 @@ from typing import Any, Self
 
 import psutil
 
+from awareness.runtime import ledger
 from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import DataFolder
 
 STOP_SECONDS = 15
-_LEDGER = "children.json"
 _PR_SET_PDEATHSIG = 1
 _prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
 
 
 class FolderInUse(CommandError):
-    pass
+    def __init__(self, data: DataFolder, holder: str) -> None:
+        super().__init__(
+            f"Awareness is already running on {data.path} (process {holder}). "
+            "Stop it, or set AWARENESS_DATA_DIR to another folder."
+        )
+        self.holder = holder
 
 
 @dataclass
@@ -60,21 +65,21 @@ class Supervisor:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             with self._lock:
-                holder = self._lock.read()
-            raise FolderInUse(
-                f"Awareness is already running on {self.data.path} (process {holder}). "
-                "Stop it, or set AWARENESS_DATA_DIR to another folder."
-            ) from None
+                raise FolderInUse(self.data, self._lock.read()) from None
         self._lock.truncate()
         print(os.getpid(), end="", file=self._lock, flush=True)
-        self._stop_recorded_children()
+        _stop(ledger.left_behind(self.data))
+        ledger.clear(self.data)
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._stop_recorded_children()
+        _stop(self._entries().values())
         for child in self.children:
             if child.process:
+                # It has ended by now, unless psutil could not see it.
+                child.process.kill()
                 child.process.wait()
+        ledger.clear(self.data)
         self._lock.close()
 
     def start(self, child: Child) -> None:
@@ -126,29 +131,27 @@ class Supervisor:
                 **child.options,
             )
         child.started_at, child.restart_at = time.monotonic(), None
-        ledger = self.data.read(_LEDGER)
-        ledger[child.name] = {
-            "pid": child.process.pid,
-            "created": psutil.Process(child.process.pid).create_time(),
-            "signal": child.stop_signal,
-            "backing": child.backing,
-        }
-        self.data.write(_LEDGER, ledger)
+        ledger.write(self.data, self._entries())
 
-    def _stop_recorded_children(self) -> None:
-        """Stop this supervisor's children, or those that a killed one left behind."""
-        entries = self.data.read(_LEDGER).values()
-        for backing in (False, True):
-            stopping = []
-            for entry in (entry for entry in entries if entry["backing"] == backing):
+    def _entries(self) -> dict[str, ledger.Entry]:
+        entries = {}
+        for child in self.children:
+            # Until it is waited for, a child keeps its number.
+            if child.process and child.process.poll() is None:
                 with contextlib.suppress(psutil.Error):
-                    process = psutil.Process(entry["pid"])
-                    # After a reboot the number may belong to a stranger.
-                    if abs(process.create_time() - entry["created"]) < 1:
-                        stopping += [process, *process.children(recursive=True)]
-                        process.send_signal(entry["signal"])
-            _wait_then_kill(stopping)
-        (self.data.path / _LEDGER).unlink(missing_ok=True)
+                    process = psutil.Process(child.process.pid)
+                    entries[child.name] = ledger.Entry(process, child.stop_signal, child.backing)
+        return entries
+
+
+def _stop(entries: Collection[ledger.Entry]) -> None:
+    for backing in (False, True):
+        stopping = []
+        for entry in (entry for entry in entries if entry.backing == backing):
+            with contextlib.suppress(psutil.Error):
+                stopping += [entry.process, *entry.process.children(recursive=True)]
+                entry.process.send_signal(entry.stop_signal)
+        _wait_then_kill(stopping)
 
 
 def is_alive(process: psutil.Process) -> bool:

@@ -21,12 +21,29 @@ def up(
     local: Annotated[
         bool, typer.Option("--local", help="Answer without a key, for this folder's project.")
     ] = False,
+    detach: Annotated[
+        bool, typer.Option("--detach", help="Run in the background, until `awareness down`.")
+    ] = False,
 ) -> None:
-    """Run the service in the foreground, until Ctrl-C."""
-    from awareness.cli.up import serve
+    """Run the service: in the foreground until Ctrl-C, or in the background."""
+    if port is None:
+        port = LOCAL_PORT if local else DEFAULT_PORT
+    if detach:
+        from awareness.cli import background
 
-    usual_port = LOCAL_PORT if local else DEFAULT_PORT
-    serve(host, usual_port if port is None else port, local=local)
+        background.start(host, port, local=local)
+    else:
+        from awareness.cli.up import serve
+
+        serve(host, port, local=local)
+
+
+@app.command()
+def down() -> None:
+    """Stop the server of this data folder. Hooks then leave it stopped."""
+    from awareness.cli import background
+
+    background.stop()
 
 
 @app.command()

@@ -30,7 +30,7 @@ lint: .venv/installed-dev
 	$(BIN)/python manage.py makemigrations --check --dry-run
 	$(BIN)/python manage.py spectacular --validate --fail-on-warn --file /dev/null
 
-# Rewrite docs/openapi.json and docs/mcp-tools.json after a change to a route or a tool.
+# Rewrite docs/openapi.json and docs/mcp-*.json after a change to a route or a tool.
 contracts: .venv/installed-dev
 	$(BIN)/python -m tests.support.contracts docs
 

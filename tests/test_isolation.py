@@ -23,7 +23,6 @@ from tests.support.isolation_cases import (
     QUERIES,
     SHARED_TEXT,
     SUPERMEMORY,
-    TOOL_ARGUMENTS,
 )
 
 
@@ -49,8 +48,10 @@ def test_every_route_and_tool_has_a_case(world, db):
         else:
             found.add(route)
     assert found == {*API, *SUPERMEMORY, *MCP, *PAGES, *NO_IDS}
-    listed = world.owner.ok("POST", "/mcp", {"id": 1, "method": "tools/list"})["result"]["tools"]
-    assert {tool["name"] for tool in listed} == TOOL_ARGUMENTS.keys()
+    for route, tools in MCP.items():
+        path = "/" + fill(route, {"token": world.owner.token().key})
+        listed = world.owner.ok("POST", path, {"id": 1, "method": "tools/list"})["result"]["tools"]
+        assert {tool["name"] for tool in listed} == tools.keys()
 
 
 def furnish(agent, mark):
@@ -134,8 +135,8 @@ def cases():
         named = re.sub("<(tag|namespace)>", "<memory_id>", route).replace("<kind>", "documents")
         for body in bodies:
             yield f"{method} {named} {body}", api_case(method, named, body)
-    for route in MCP:
-        for name, variants in TOOL_ARGUMENTS.items():
+    for route, tools in MCP.items():
+        for name, variants in tools.items():
             for arguments in variants:
                 yield f"{route} <memory_id> {name} {arguments}", tool_case(route, name, arguments)
     for route, forms in PAGES.items():

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from awareness.accounts.callers import Caller, Right
+from awareness.core.errors import Refusal
 from awareness.protocol.holding import Hold
 from awareness.protocol.requests import named_memory
 from memories.catalog import access_memory
@@ -25,3 +26,20 @@ class Call:
 
     def memory(self, need: Right = Right.READ) -> Memory:
         return access_memory(self.caller, named_memory(self.arguments["memory_id"]), need)
+
+
+class AnyTool(Protocol):
+    """What the endpoint needs of a tool, full or lean."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def description(self) -> str: ...
+    @property
+    def read_only(self) -> bool: ...
+    @property
+    def destructive(self) -> bool: ...
+
+    def describe(self) -> dict[str, Any]: ...
+    def answer(self, call: Call) -> str: ...
+    def refuse(self, refusal: Refusal) -> str: ...

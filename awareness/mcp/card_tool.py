@@ -16,16 +16,14 @@ _SHORTHANDS = {
     "unpin": {"pinned": False},
     "acknowledge": {"status": Card.Status.ACKNOWLEDGED},
 }
+ACTIONS = ("save", "get", "supersede", "restore", "dismiss", *_SHORTHANDS)
+ACTION_ALIASES = {"create": "save", "edit": "save", "update": "save", "history": "get"}
 
 
 class CardToolInput(CardInput):
     aliases = {**CardInput.aliases, "id": ("card_id", "review_id")}
 
-    action = Choice(
-        ["save", "get", "supersede", "restore", "dismiss", *_SHORTHANDS],
-        default="save",
-        aliases={"create": "save", "edit": "save", "update": "save", "history": "get"},
-    )
+    action = Choice(ACTIONS, ACTION_ALIASES, default="save")
     id = Text(help_text="The card, or for dismiss the review.")
     superseded_by = Text()
     page = Text(help_text="Such as people/sam or projects/shop. Its text is the summary.")

@@ -15,10 +15,7 @@ from awareness.core.cleaning import dump_json
 from awareness.core.errors import Invalid, MethodNotAllowed, Refusal
 from awareness.core.middleware import refusal_response
 from awareness.mcp.calls import Call
-from awareness.mcp.instructions import instructions
-from awareness.mcp.prompts import PROMPTS
-from awareness.mcp.schemas import describe_tool
-from awareness.mcp.tools import TOOLS
+from awareness.mcp.toolsets import FULL, Toolset
 from awareness.protocol.holding import hold_of
 from awareness.protocol.requests import header, idempotency_key, identify, json_body
 
@@ -44,7 +41,7 @@ class RpcError(Exception):
 
 
 @csrf_exempt
-def endpoint(request: HttpRequest, token: str = "") -> HttpResponse:
+def endpoint(request: HttpRequest, token: str = "", toolset: Toolset = FULL) -> HttpResponse:
     if request.method != "POST":
         response = refusal_response(MethodNotAllowed("This route takes POST. It has no stream."))
         response["Allow"] = "POST"
@@ -57,7 +54,7 @@ def endpoint(request: HttpRequest, token: str = "") -> HttpResponse:
 
     # Revision 2025-03-26 lets a client send several messages at once.
     batch = isinstance(body, list) and 0 < len(body) <= MOST_IN_BATCH
-    replies = [_reply(request, caller, message) for message in (body if batch else [body])]
+    replies = [_reply(request, caller, toolset, each) for each in (body if batch else [body])]
     if batch:
         # Waiting means asking again, which would repeat the other messages too.
         hold_of(request).watch = None
@@ -68,7 +65,7 @@ def endpoint(request: HttpRequest, token: str = "") -> HttpResponse:
     return _respond(due if batch else due[0], status=400 if malformed else 200)
 
 
-def _reply(request: HttpRequest, caller: Caller, message: Any) -> Message | None:
+def _reply(request: HttpRequest, caller: Caller, toolset: Toolset, message: Any) -> Message | None:
     if not isinstance(message, dict) or not isinstance(message.get("method"), str):
         problem = f"Send a JSON-RPC object with a method, or up to {MOST_IN_BATCH} in a list."
         return _failure(None, RpcError(INVALID_REQUEST, problem))
@@ -76,33 +73,37 @@ def _reply(request: HttpRequest, caller: Caller, message: Any) -> Message | None
         return None
     try:
         params = _object(message.get("params"), "params")
-        result = _dispatch(request, caller, message["method"], params)
+        result = _dispatch(request, caller, toolset, message["method"], params)
     except RpcError as error:
         return _failure(message.get("id"), error)
     return {"jsonrpc": "2.0", "id": message.get("id"), "result": result}
 
 
-def _dispatch(request: HttpRequest, caller: Caller, method: str, params: Message) -> Message:
+def _dispatch(
+    request: HttpRequest, caller: Caller, toolset: Toolset, method: str, params: Message
+) -> Message:
+    prompts = toolset.prompts
     match method:
         case "tools/call":
-            return _call_tool(request, caller, params)
+            return _call_tool(request, caller, toolset, params)
         case "tools/list":
-            return {"tools": [describe_tool(tool) for tool in TOOLS.values()], **_CACHEABLE}
+            return {"tools": [tool.describe() for tool in toolset.tools.values()], **_CACHEABLE}
         case "prompts/list":
-            return {"prompts": [prompt.describe() for prompt in PROMPTS.values()], **_CACHEABLE}
-        case "prompts/get":
-            if prompt := PROMPTS.get(str(params.get("name"))):
+            return {"prompts": [prompt.describe() for prompt in prompts.values()], **_CACHEABLE}
+        case "prompts/get" if prompts:
+            if prompt := prompts.get(str(params.get("name"))):
                 return {**prompt.fill(_object(params.get("arguments"), "arguments")), **_COMPLETE}
-            raise RpcError(INVALID_PARAMS, f"name: unknown. Use one of {', '.join(PROMPTS)}.")
+            raise RpcError(INVALID_PARAMS, f"name: unknown. Use one of {', '.join(prompts)}.")
         case "initialize":
             asked = params.get("protocolVersion")
             agreed = asked if asked in HANDSHAKE_VERSIONS else HANDSHAKE_VERSIONS[-1]
-            return {"protocolVersion": agreed, "serverInfo": _SERVER, **_offer(request, caller)}
+            offer = _offer(request, caller, toolset)
+            return {"protocolVersion": agreed, "serverInfo": _SERVER, **offer}
         case "server/discover":
             return {
                 "supportedVersions": [*HANDSHAKE_VERSIONS, STATELESS_VERSION],
                 "_meta": {"io.modelcontextprotocol/serverInfo": _SERVER},
-                **_offer(request, caller),
+                **_offer(request, caller, toolset),
                 **_CACHEABLE,
             }
         case "ping":
@@ -112,28 +113,29 @@ def _dispatch(request: HttpRequest, caller: Caller, method: str, params: Message
     raise RpcError(METHOD_NOT_FOUND, f"Unknown method: {method[:60]}")
 
 
-def _offer(request: HttpRequest, caller: Caller) -> Message:
+def _offer(request: HttpRequest, caller: Caller, toolset: Toolset) -> Message:
     memory_id = header(request, "X-Awareness-Memory-Id")
-    capabilities: Message = {"tools": {}, "prompts": {}}
-    return {"capabilities": capabilities, "instructions": instructions(caller, memory_id)}
+    capabilities: Message = {"tools": {}, "prompts": {}} if toolset.prompts else {"tools": {}}
+    return {"capabilities": capabilities, "instructions": toolset.instructions(caller, memory_id)}
 
 
-def _call_tool(request: HttpRequest, caller: Caller, params: Message) -> Message:
-    tool = TOOLS.get(str(params.get("name")))
+def _call_tool(request: HttpRequest, caller: Caller, toolset: Toolset, params: Message) -> Message:
+    tool = toolset.tools.get(str(params.get("name")))
     if tool is None:
-        raise RpcError(INVALID_PARAMS, f"name: unknown tool. Use one of {', '.join(TOOLS)}.")
+        names = ", ".join(toolset.tools)
+        raise RpcError(INVALID_PARAMS, f"name: unknown tool. Use one of {names}.")
     arguments = _object(params.get("arguments"), "arguments")
     for name in ("Memory-Id", "Agent-Role"):
         argument = name.lower().replace("-", "_")
         arguments[argument] = arguments.get(argument) or header(request, f"X-Awareness-{name}")
     try:
         call = Call(caller, arguments, idempotency_key(request), hold_of(request))
-        result, failed = tool.run(call), False
+        text, failed = tool.answer(call), False
     except Refusal as refusal:
-        result, failed = {"error": refusal.message, "code": refusal.code}, True
+        text, failed = tool.refuse(refusal), True
     # Exactly one block: given a second, one plugin switches to parsing prose.
     return {
-        "content": [{"type": "text", "text": dump_json(result)}],
+        "content": [{"type": "text", "text": text}],
         "isError": failed,
         **_COMPLETE,
     }

@@ -1,11 +1,12 @@
 """A tool's JSON Schema comes from the same serializer that parses its arguments."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from drf_spectacular.drainage import get_override
 from rest_framework import serializers
 
-from awareness.mcp.tools import Tool
+from awareness.mcp.calls import AnyTool
 
 _PLAIN_TYPES = (
     (serializers.BooleanField, "boolean"),
@@ -14,15 +15,16 @@ _PLAIN_TYPES = (
 )
 
 
-def describe_tool(tool: Tool) -> dict[str, Any]:
-    fields = tool.arguments().fields
+def listed_tool(
+    tool: AnyTool, properties: dict[str, Any], required: Sequence[str] = ()
+) -> dict[str, Any]:
+    schema: dict[str, Any] = {"type": "object", "properties": properties}
+    if required:
+        schema["required"] = list(required)
     return {
         "name": tool.name,
         "description": tool.description,
-        "inputSchema": {
-            "type": "object",
-            "properties": {name: _describe_field(fields[name]) for name in tool.advertised},
-        },
+        "inputSchema": schema,
         "annotations": {
             "readOnlyHint": tool.read_only,
             "destructiveHint": tool.destructive,
@@ -31,10 +33,8 @@ def describe_tool(tool: Tool) -> dict[str, Any]:
     }
 
 
-def _describe_field(field: serializers.Field) -> dict[str, Any]:
-    schema = dict(get_override(field, "field") or {})
-    if not schema:
-        schema["type"] = next(name for kind, name in _PLAIN_TYPES if isinstance(field, kind))
+def describe_field(field: serializers.Field) -> dict[str, Any]:
+    schema = _forms(field)
     if isinstance(field, serializers.ChoiceField):
         schema["enum"] = list(field.choices)
     if field.help_text:
@@ -42,3 +42,15 @@ def _describe_field(field: serializers.Field) -> dict[str, Any]:
     if field.default is not serializers.empty:
         schema["default"] = field.default
     return schema
+
+
+def plain_field(field: serializers.Field) -> dict[str, Any]:
+    """Only the type, and of several the first: some models' APIs refuse anyOf."""
+    schema = _forms(field)
+    return dict(schema.get("anyOf", [schema])[0])
+
+
+def _forms(field: serializers.Field) -> dict[str, Any]:
+    if schema := get_override(field, "field"):
+        return dict(schema)
+    return {"type": next(name for kind, name in _PLAIN_TYPES if isinstance(field, kind))}

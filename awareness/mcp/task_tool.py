@@ -9,6 +9,8 @@ from awareness.protocol.fields import Choice, Events, Text
 from awareness.protocol.tasks import describe_entry, describe_task
 from squads import board
 
+ACTIONS = ("update", "next", "create", "get")
+ACTION_ALIASES = {"edit": "update", "claim_next": "next", "add": "create", "history": "get"}
 _ENTRIES_SHOWN = 20
 _REASON_CHARS = 300
 
@@ -16,11 +18,7 @@ _REASON_CHARS = 300
 class TaskToolInput(moves.UpdateInput, moves.ClaimInput):
     aliases = {"task_id": ("id",)}
 
-    action = Choice(
-        ["update", "next", "create", "get"],
-        default="update",
-        aliases={"edit": "update", "claim_next": "next", "add": "create", "history": "get"},
-    )
+    action = Choice(ACTIONS, ACTION_ALIASES, default="update")
     task_id = Text()
     tasks = Events(help_text=moves.PostInput().fields["tasks"].help_text)
 

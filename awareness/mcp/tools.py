@@ -5,20 +5,19 @@ from dataclasses import dataclass
 from typing import Any
 
 from awareness.accounts.callers import Right
-from awareness.core import limits
-from awareness.core.errors import Invalid, NotFound
-from awareness.mcp import playbooks
+from awareness.core.cleaning import dump_json
+from awareness.core.errors import Refusal
+from awareness.mcp import playbooks, schemas
 from awareness.mcp.calls import Call, Result
 from awareness.mcp.card_tool import CardToolInput, use_card
+from awareness.mcp.forget_tool import ForgetInput, use_forget
 from awareness.mcp.lookup_tool import LookupInput, look_up
 from awareness.mcp.schedule_tool import ScheduleToolInput, use_schedule
 from awareness.mcp.task_tool import TaskToolInput, use_task
 from awareness.protocol import board, context, guidance, moves, recall, skills, writes
-from awareness.protocol.fields import Input, Strings, Text
+from awareness.protocol.fields import Input, Text
 from awareness.protocol.new_events import WriteInput
-from awareness.workflows.forgetting import forget
 from billing.quotas import OverLimit
-from memories.filters import EventFilter
 
 _MOVE_FIELDS = {*moves.MoveInput().fields, "visibility"}
 
@@ -34,15 +33,20 @@ class Tool:
     read_only: bool = True
     destructive: bool = False
 
+    def describe(self) -> dict[str, Any]:
+        fields = self.arguments().fields
+        listed = {name: schemas.describe_field(fields[name]) for name in self.advertised}
+        return schemas.listed_tool(self, listed)
+
+    def answer(self, call: Call) -> str:
+        return dump_json(self.run(call))
+
+    def refuse(self, refusal: Refusal) -> str:
+        return dump_json({"error": refusal.message, "code": refusal.code})
+
 
 class RecordInput(WriteInput):
     topic = Text(help_text="Makes it a journal entry on this topic.")
-
-
-class ForgetInput(Input):
-    aliases = {"ids": ("id",)}
-
-    ids = Strings(limits.TAGS * 2, help_text="Ids that a recall or a lookup returned.")
 
 
 def _init(call: Call) -> Result:
@@ -77,15 +81,6 @@ def _record(call: Call) -> Result:
         if reply["status"] != "conflict":
             reply |= {"status": "ok", "task_id": reply["id"], "new_status": reply["status"]}
     return reply
-
-
-def _forget(call: Call) -> Result:
-    memory = call.memory(Right.DELETE)
-    if not (ids := ForgetInput.parse(call.arguments).get("ids")):
-        raise Invalid("ids: required. Give the ids of what to forget.")
-    if not (deleted := forget(call.caller, memory, EventFilter(ids=ids))):
-        raise NotFound("ids: nothing in this memory has them. It may be forgotten already.")
-    return {"status": "ok", "deleted": deleted}
 
 
 def _apply_skill(call: Call) -> Result:
@@ -173,7 +168,7 @@ TOOLS = {
             "them. For a fact that has merely changed, supersede its card instead.",
             ForgetInput,
             ("ids",),
-            _forget,
+            use_forget,
             read_only=False,
             destructive=True,
         ),

@@ -44,7 +44,8 @@ def describe_working_set(working_set: WorkingSet, room: int) -> list[NoteReply]:
     shown = budget.leading(entries, room)
     left_out = len(entries) - len(shown) + working_set.more_flags + working_set.more_pinned
     if left_out and room >= 0:
-        summary = "List them with awareness_lookup: type flags, or type knowledge with pinned."
+        # It names no tool, since the full and the lean ones list in different ways.
+        summary = "To see them, list the pinned cards, and the cards of the category flag."
         title_text = f"{left_out} more pinned notes or flags are not listed"
         shown.append(NoteReply(id="", category="notice", title=title_text, summary=summary))
     return shown

@@ -5,10 +5,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.api import send
 from tests.support.server import user_environment
 
 ROOT = Path(__file__).parents[2]
+TOOL_LISTS = {"/mcp": "mcp-tools.json", "/mcp/lean": "mcp-lean-tools.json"}
 DRIFTED = "docs/{} is out of date. If the change is meant, run `make contracts` and commit it."
 
 
@@ -22,9 +25,10 @@ def test_the_openapi_document_has_not_drifted():
     assert_committed("openapi.json", send("GET", "/api/openapi.json").json())
 
 
-def test_the_tool_schemas_have_not_drifted(agent):
-    listed = agent.ok("POST", "/mcp", {"id": 1, "method": "tools/list"})
-    assert_committed("mcp-tools.json", listed["result"]["tools"])
+@pytest.mark.parametrize(("route", "name"), TOOL_LISTS.items())
+def test_the_tool_schemas_have_not_drifted(agent, route, name):
+    listed = agent.ok("POST", route, {"id": 1, "method": "tools/list"})
+    assert_committed(name, listed["result"]["tools"])
 
 
 def test_other_settings_give_the_same_files(tmp_path):
@@ -40,6 +44,6 @@ def test_other_settings_give_the_same_files(tmp_path):
     )
     command = [sys.executable, "-m", "tests.support.contracts", tmp_path]
     subprocess.run(command, env=elsewhere, cwd=ROOT, check=True)
-    for name in ("openapi.json", "mcp-tools.json"):
+    for name in ("openapi.json", *TOOL_LISTS.values()):
         same = (tmp_path / name).read_bytes() == (ROOT / "docs" / name).read_bytes()
         assert same, DRIFTED.format(name)

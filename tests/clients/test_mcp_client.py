@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from contextlib import asynccontextmanager
 
 import httpx2
 import pytest
@@ -11,19 +12,23 @@ from mcp.client.streamable_http import streamable_http_client
 from tests.support.notes import PARAPHRASE, PROJECT_NOTES
 
 
+@asynccontextmanager
+async def connected(account, route, mode):
+    headers = {"Authorization": f"Bearer {account.key}", "X-Awareness-Memory-Id": account.memory_id}
+    async with (
+        httpx2.AsyncClient(headers=headers, trust_env=False) as http,
+        Client(streamable_http_client(account.url + route, http_client=http), mode=mode) as client,
+    ):
+        yield client
+
+
 @pytest.mark.parametrize(("mode", "version"), [("auto", "2026-07-28"), ("legacy", "2025-11-25")])
 @pytest.mark.parametrize("others", [0, 2])
 def test_it_records_and_recalls_by_a_paraphrase(account, mode, version, others):
     note, question = PARAPHRASE
-    headers = {"Authorization": f"Bearer {account.key}", "X-Awareness-Memory-Id": account.memory_id}
 
     async def session():
-        async with (
-            httpx2.AsyncClient(headers=headers, trust_env=False) as http,
-            Client(
-                streamable_http_client(f"{account.url}/mcp", http_client=http), mode=mode
-            ) as client,
-        ):
+        async with connected(account, "/mcp", mode) as client:
             assert client.protocol_version == version
             assert len((await client.list_tools()).tools) == 14
             prompts = (await client.list_prompts()).prompts
@@ -38,3 +43,21 @@ def test_it_records_and_recalls_by_a_paraphrase(account, mode, version, others):
 
     first = json.loads(asyncio.run(session()).content[0].text)["results"][0]
     assert (first["content"], first["score"] >= 0.5) == (note, True)
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_it_saves_a_card_and_finds_it_with_the_lean_tools(account, mode):
+    note, question = PARAPHRASE
+
+    async def session():
+        async with connected(account, "/mcp/lean", mode) as client:
+            assert len((await client.list_tools()).tools) == 6
+            await client.call_tool("awareness_record", {"content": note, "category": "decision"})
+            account.wait_for_vectors()
+            assert (await client.call_tool("awareness_recall", {"limit": "many"})).is_error
+            index = await client.call_tool("awareness_recall", {"query": question})
+            _, card, category, *_ = index.content[0].text.splitlines()[1].split()
+            return category, await client.call_tool("awareness_recall", {"ids": [card]})
+
+    category, whole = asyncio.run(session())
+    assert (category, whole.content[0].text.splitlines()[-1]) == ("decision", f"> {note}")

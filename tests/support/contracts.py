@@ -13,8 +13,7 @@ if __name__ == "__main__":
 
 from drf_spectacular.generators import SchemaGenerator
 
-from awareness.mcp.schemas import describe_tool
-from awareness.mcp.tools import TOOLS
+from awareness.mcp.toolsets import FULL, LEAN
 
 
 def openapi():
@@ -22,8 +21,12 @@ def openapi():
 
 
 def write(folder):
-    tools = [describe_tool(tool) for tool in TOOLS.values()]
-    for name, contract in {"openapi.json": openapi(), "mcp-tools.json": tools}.items():
+    contracts = {
+        "openapi.json": openapi(),
+        "mcp-tools.json": [tool.describe() for tool in FULL.tools.values()],
+        "mcp-lean-tools.json": [tool.describe() for tool in LEAN.tools.values()],
+    }
+    for name, contract in contracts.items():
         text = json.dumps(contract, indent=1, ensure_ascii=False)
         (folder / name).write_text(f"{text}\n", encoding="utf-8")
 

@@ -129,6 +129,19 @@ TOOL_ARGUMENTS = {
         for kind in TOOLS["awareness_lookup"].arguments().fields["type"].choices
     ],
 }
+LEAN_TOOL_ARGUMENTS = {
+    "awareness_recall": [*TOOL_ARGUMENTS["awareness_recall"], {"around": "<event_id>"}],
+    "awareness_record": [{"content": "x"}, {"content": SHARED_TEXT, "category": "decision"}],
+    "awareness_card": [*TOOL_ARGUMENTS["awareness_card"], {"action": "list"}],
+    "awareness_skill": [
+        {"action": "list"},
+        {"action": "save", "name": SHARED_TEXT, "summary": "x"},
+        *({"action": each, "skill_id": "<skill_id>"} for each in ("apply", "report")),
+        {"action": "apply", "skill_id": "<skill_id>", "offset": 1},
+    ],
+    "awareness_forget": TOOL_ARGUMENTS["awareness_forget"],
+    "awareness_task": [*TOOL_ARGUMENTS["awareness_task"], {"action": "list"}],
+}
 QUERIES = {
     "context": f"?query={SHARED_TEXT}",
     "prompt": "?agent_role=lead",
@@ -136,7 +149,11 @@ QUERIES = {
     "search": f"?q={SHARED_TEXT}",
     "session": "?id=same",
 }
-MCP = ["mcp", "k/<token>/localhost/mcp"]
+MCP = {
+    f"{prefix}{route}": tools
+    for prefix in ("", "k/<token>/localhost/")
+    for route, tools in (("mcp", TOOL_ARGUMENTS), ("mcp/lean", LEAN_TOOL_ARGUMENTS))
+}
 TAGGED = {"containerTag": "<memory_id>"}
 DOCUMENT = "v3/documents/<document_id>"
 NAMESPACE = "ns/<namespace>"

@@ -1,0 +1,1 @@
+"""The lean tools: the same operations as the full ones, in few tokens and plain text."""

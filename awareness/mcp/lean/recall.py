@@ -1,0 +1,121 @@
+"""awareness_recall: an index of hits, their texts by id, or the start-of-session context."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from awareness.core.errors import NotFound
+from awareness.core.text import opens_with
+from awareness.mcp.calls import Call
+from awareness.mcp.lean import text
+from awareness.protocol import context, layers, recall
+from awareness.protocol.fields import Offset, Text
+from awareness.protocol.filters import event_filter
+from memories.models import Event, Kind, Memory
+from memories.search import budget
+from memories.search.recall import Hit, Recalled
+
+_CONTEXT_TOKENS = 2500
+_INDEX_TOKENS = 1000
+_EXCERPT_BYTES = 220
+_TURNS_EACH_SIDE = 4
+# With less room than this, a text waits for the next call.
+_LEAST_TEXT_BYTES = 700
+_QUERY_NAMES = ("query", "semantic_query", "keyword_query")
+_OTHER_READERS = "Read a task with awareness_task, and a retired card with awareness_card."
+
+
+class RecallInput(recall.RecallInput):
+    aliases = {"ids": ("id",)}
+
+    around = Text()
+    offset = Offset()
+
+
+def use_recall(call: Call) -> list[str]:
+    memory, given = call.memory(), RecallInput.parse(call.arguments)
+    if "around" in given:
+        return _read(layers.turns_around(memory, given["around"], {"turns": _TURNS_EACH_SIDE}))
+    searching = any(given.get(name) for name in _QUERY_NAMES)
+    if not (searching or event_filter(given)):
+        return _context(call, memory)
+    recalled, notice = recall.find(call.caller, memory, given)
+    if ids := given.get("ids"):
+        return _by_ids([hit.event for hit in recalled.hits], len(ids), given["offset"])
+    # With no query, the notice only tells other clients where to send one.
+    return _index(recalled, notice if searching else "", _index_room(call, given))
+
+
+def _context(call: Call, memory: Memory) -> list[str]:
+    given = context.ContextInput.parse({"token_budget": _CONTEXT_TOKENS, **call.arguments})
+    given |= {"render": True, "token_budget": min(given["token_budget"], _CONTEXT_TOKENS)}
+    block = context.context(call.caller, memory, given)["rendered_context"]
+    # Without its tags, which stand for text that a hook put there.
+    lines = block.split("\n")[1:-1]
+    if text.size(lines) > text.MOST_BYTES:
+        # Notes of many short lines: each goes on one.
+        lines = "\n".join(lines).replace("\n  ", " / ").split("\n")
+    return lines if len(lines) > 1 else ["Nothing is stored yet. Save with awareness_record."]
+
+
+def _index_room(call: Call, given: dict[str, Any]) -> int:
+    asked = "token_budget" in call.arguments or "limit" in call.arguments
+    tokens = given["token_budget"] if asked else _INDEX_TOKENS
+    return int(min(tokens * budget.BYTES_PER_TOKEN, text.MOST_BYTES))
+
+
+def _index(recalled: Recalled, notice: str, room: int) -> list[str]:
+    notices = [notice] if notice else []
+    if not recalled.hits:
+        return ["Nothing was found.", *notices]
+    opening = [text.STORED_IS_DATA, *notices]
+    closing = "A score under 0.5 is weak. Pass ids to read hits whole, or around for nearby turns."
+    lines = [_index_line(hit, recalled) for hit in recalled.hits]
+    shown = text.leading(lines, room - text.size([*opening, closing]))
+    if len(shown) < len(lines):
+        closing = f"{len(lines) - len(shown)} more did not fit. Pass ids to read hits whole."
+    return [*opening, *shown, closing]
+
+
+def _index_line(hit: Hit, recalled: Recalled) -> str:
+    label = _label(hit.event)
+    label += "" if hit.score is None else f" {hit.score:.2f}"
+    label += f" (disputed by {hit.disputed_by})" if hit.disputed_by else ""
+    said = budget.excerpt(hit, recalled.lexemes, _EXCERPT_BYTES)
+    source = _source(hit.event)
+    return text.entry(label, f"{source}: {said}" if source else said, _EXCERPT_BYTES + 50)
+
+
+def _label(event: Event) -> str:
+    # An event's own type is free text, whereas a card's is its category.
+    kind = event.event_type if event.kind == Kind.CARD else event.kind
+    return f"{event.occurred_at:%Y-%m-%d} {event.id} {text.one_line(kind, 24)}"
+
+
+def _source(event: Event) -> str:
+    """Who said it, or its title unless the text repeats that."""
+    title = "" if opens_with(event.content, event.title) else event.title
+    return text.one_line(", ".join(filter(None, [event.actor, title])), 48)
+
+
+def _by_ids(events: Sequence[Event], asked: int, offset: int) -> list[str]:
+    if not events:
+        raise NotFound(f"ids: nothing current in this memory has them. {_OTHER_READERS}")
+    missing = asked - len(events)
+    notices = [f"{missing} of the ids were not found. {_OTHER_READERS}"] if missing else []
+    return [*_read(events, offset), *notices]
+
+
+def _read(events: Sequence[Event], offset: int = 0) -> list[str]:
+    lines = [text.STORED_IS_DATA]
+    for place, event in enumerate(events):
+        left, room = len(events) - place, text.MOST_BYTES - 2 * text.HINT_BYTES - text.size(lines)
+        if room < _LEAST_TEXT_BYTES:
+            return [*lines, f"{left} more did not fit. Ask again for the ids from {event.id} on."]
+        source = _source(event)
+        heading = text.entry(_label(event), source) if source else _label(event)
+        share = max(room // left, _LEAST_TEXT_BYTES) - text.size([heading])
+        read_on = f'awareness_recall with ids ["{event.id}"]'
+        # Among many long events, some come with only their start.
+        whole = len(event.content.encode()) >= event.size
+        lines += [heading, *text.quote(event.content, share, read_on, offset=offset, whole=whole)]
+    return lines

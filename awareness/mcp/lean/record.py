@@ -1,0 +1,43 @@
+"""awareness_record: a note or a card. It only ever adds, so hosts need not ask first."""
+
+from awareness.accounts.callers import Right
+from awareness.core import limits
+from awareness.core.errors import Invalid
+from awareness.mcp.calls import Call
+from awareness.mcp.lean import text
+from awareness.mcp.lean.card import describe_saved
+from awareness.protocol import curation, writes
+from awareness.protocol.fields import Text
+from awareness.protocol.new_events import EventInput
+
+# What the full tool takes and this one does not. Ignoring it would lose it.
+_ELSEWHERE = {
+    **dict.fromkeys(("items", "events", "steps"), "Save one content in each call."),
+    "insights": "Give a category to save a card, or use awareness_skill or awareness_task.",
+    **dict.fromkeys(("key", "supersedes"), "Replace a card with awareness_card."),
+    "task_id": "Change a task with awareness_task.",
+}
+
+
+class RecordInput(EventInput):
+    content = Text(required=True, max_length=limits.CONTENT_BYTES)  # type: ignore[assignment]
+    category = Text()
+
+
+def use_record(call: Call) -> list[str]:
+    for name, instead in _ELSEWHERE.items():
+        if call.arguments.get(name):
+            raise Invalid(f"{name}: not taken here, so nothing was saved. {instead}")
+    given = RecordInput.parse(call.arguments)
+    if "category" in given:
+        return describe_saved(curation.save(call.caller, call.memory(Right.WRITE), call.arguments))
+    reply = writes.write(call.caller, call.arguments, idempotency_key=call.idempotency_key)
+    if reply["written"]:
+        said = f"Saved note {reply['id']}."
+    elif reply["duplicates"]:
+        said = f"It was saved before, as note {reply['id']}."
+    elif reply["accepted"] or "insights_stored" in reply:
+        said = "Saved as cards." if reply.get("insights_stored") else "Nothing was saved."
+    else:
+        raise Invalid("content: it has no text of its own, so nothing was saved.")
+    return [said, *text.remarks(reply)]

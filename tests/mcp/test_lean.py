@@ -117,6 +117,8 @@ def test_a_default_recall_fits_a_thousand_tokens(agent, lean, long):
     ids = agent.record_all([f"refund {n} {long[:1500]}" for n in range(60)], **labels)["ids"]
     index = lean("recall", query="refund")
     assert (len(index.encode()) <= 3000, len(re.findall(ID, index))) == (True, 8)
+    further = lean("recall", query="refund", offset=8)
+    assert len({*re.findall(ID, index + further)}) == 16
     assert "more did not fit" in lean("recall", query="refund", limit=100, token_budget=10**6)
     several = lean("recall", ids=ids)
     left = int(re.search(r"(\d+) more did not fit", several)[1])

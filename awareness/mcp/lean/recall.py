@@ -1,6 +1,7 @@
 """awareness_recall: an index of hits, their texts by id, or the start-of-session context."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from awareness.core.errors import NotFound
@@ -38,9 +39,12 @@ def use_recall(call: Call) -> list[str]:
     searching = any(given.get(name) for name in _QUERY_NAMES)
     if not (searching or event_filter(given)):
         return _context(call, memory)
+    offset = given["offset"]
+    given["limit"] = min(given["limit"] + offset, recall.MOST_HITS)
     recalled, notice = recall.find(call.caller, memory, given)
     if ids := given.get("ids"):
-        return _by_ids([hit.event for hit in recalled.hits], len(ids), given["offset"])
+        return _by_ids([hit.event for hit in recalled.hits], len(ids), offset)
+    recalled = replace(recalled, hits=recalled.hits[offset:])
     # With no query, the notice only tells other clients where to send one.
     return _index(recalled, notice if searching else "", _index_room(call, given))
 

@@ -29,14 +29,20 @@ def connect(visit: MemoryVisit) -> HttpResponse:
 
 
 def show_settings(visit: MemoryVisit, secrets: dict[str, str], *, has_key: bool) -> HttpResponse:
+    key, memory_id = secrets["key"], secrets["memory_id"]
+    install, *by_hand = snippets(
+        settings.PUBLIC_URL,
+        key=key,
+        memory_id=memory_id,
+        token=secrets["token"],
+        connect_first=True,
+    )
     return visit.render(
         "connect",
-        snippets=snippets(settings.PUBLIC_URL, **secrets),
-        supermemory=supermemory_snippets(
-            settings.PUBLIC_URL, key=secrets["key"], memory_id=secrets["memory_id"]
-        ),
+        install=install,
+        snippets=by_hand,
+        supermemory=supermemory_snippets(settings.PUBLIC_URL, key=key, memory_id=memory_id),
         has_key=has_key,
-        origin=settings.PUBLIC_URL,
         in_use=is_in_use(visit.memory),
     )
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 # The name under which the vendor's plugins leave an existing entry alone.
 SERVER_NAME = "awareness-memory"
-OPENCODE_PLUGIN = "@awareness.market/opencode-plugin"
 
 
 @dataclass(frozen=True)
@@ -21,24 +20,30 @@ def keyless_url(origin: str, token: str) -> str:
     return f"{origin}/k/{token}/localhost"
 
 
-def snippets(origin: str, *, key: str, memory_id: str, token: str | None) -> list[Snippet]:
-    base_url = f"{origin}/api/v1"
+def snippets(
+    origin: str,
+    *,
+    key: str,
+    memory_id: str,
+    token: str | None,
+    command: str = "awareness",
+    connect_first: bool = False,
+) -> list[Snippet]:
+    """`connect_first` is for a reader whose machine may not know this server yet."""
     headers = {"Authorization": f"Bearer {key}", "X-Awareness-Memory-Id": memory_id}
-    if token:
-        # With a key, the plugin's recall tool leaves the query out of its request.
-        local_url = keyless_url(origin, token)
-        plugin = {"localUrl": local_url, "baseUrl": base_url}
-        opencode = _opencode(plugin, f"{local_url}/mcp", {})
-    else:
-        plugin = {"baseUrl": base_url, "apiKey": key, "memoryId": memory_id}
-        opencode = _opencode(plugin, f"{origin}/mcp", headers)
+    base_url = f"{origin}/api/v1"
     variables = {"BASE_URL": base_url, "API_KEY": key, "MEMORY_ID": memory_id}
-    exports = [f"export AWARENESS_{name}={shlex.quote(text)}" for name, text in variables.items()]
-    return [
-        opencode,
-        *_mcp_clients(f"{origin}/mcp", headers),
-        Snippet("SDKs and scripts", "set these variables", "\n".join(exports)),
+    connect = f"{command} connect {origin} --memory {memory_id} && " if connect_first else ""
+    found = [
+        _install(connect + command),
+        *_mcp_clients(origin, headers),
+        Snippet("SDKs and scripts", "set these variables", _exports(variables)),
     ]
+    if token:
+        # With no base URL, a plugin turns to its vendor for whatever it cannot do locally.
+        keyless = _exports({"LOCAL_URL": keyless_url(origin, token), "BASE_URL": base_url})
+        found.append(Snippet("The keyless route", "for a plugin that you have already", keyless))
+    return found
 
 
 def supermemory_snippets(origin: str, *, key: str, memory_id: str) -> list[Snippet]:
@@ -52,24 +57,34 @@ def supermemory_snippets(origin: str, *, key: str, memory_id: str) -> list[Snipp
     ]
 
 
-def local_snippets(origin: str) -> list[Snippet]:
-    plugin = {"localUrl": origin, "baseUrl": f"{origin}/api/v1"}
-    return [_opencode(plugin, f"{origin}/mcp", {}), *_mcp_clients(f"{origin}/mcp", {})]
+def local_snippets(origin: str, *, command: str = "awareness") -> list[Snippet]:
+    return [_install(command), *_mcp_clients(origin, {})]
 
 
-def _opencode(plugin_options: dict[str, str], url: str, headers: dict[str, str]) -> Snippet:
-    server = {"type": "remote", "url": url, "oauth": False, **_if_any(headers)}
-    plugin = json.dumps([[OPENCODE_PLUGIN, plugin_options]])
-    text = f'{{\n  "plugin": {plugin},\n  "mcp": {json.dumps({SERVER_NAME: server})}\n}}'
+def _install(command: str) -> Snippet:
+    hosts = "Claude Code, Codex, Gemini CLI and OpenCode"
+    return Snippet("Start here", f"run in your project, to set up {hosts}", f"{command} install")
+
+
+def _exports(variables: dict[str, str]) -> str:
+    return "\n".join(f"export AWARENESS_{name}={shlex.quote(x)}" for name, x in variables.items())
+
+
+def _opencode(origin: str, headers: dict[str, str]) -> Snippet:
+    # Of the full tools, OpenCode 2 would hide recall and record.
+    server = {"type": "remote", "url": f"{origin}/mcp/lean", "oauth": False, **_if_any(headers)}
+    text = f'{{\n  "mcp": {json.dumps({SERVER_NAME: server})}\n}}'
     return Snippet("OpenCode", "add to opencode.json", text)
 
 
-def _mcp_clients(url: str, headers: dict[str, str]) -> list[Snippet]:
+def _mcp_clients(origin: str, headers: dict[str, str]) -> list[Snippet]:
+    url = f"{origin}/mcp"
     command = ["claude", "mcp", "add", "--transport", "http", SERVER_NAME, url]
     for name, value in headers.items():
         command += ["--header", f"{name}: {value}"]
     server = {"type": "http", "url": url, **_if_any(headers)}
     return [
+        _opencode(origin, headers),
         Snippet("Claude Code", "run in your project", shlex.join(command)),
         Snippet(
             "Cursor",

@@ -23,6 +23,17 @@ class Call:
     arguments: dict[str, Any]
     idempotency_key: str
     hold: Hold
+    # The most that the caller's host shows of a reply.
+    host_tokens: int
+
+    @property
+    def names_a_budget(self) -> bool:
+        return self.arguments.get("token_budget") not in (None, "")
+
+    def budgeted(self) -> dict[str, Any]:
+        """The arguments, with a budget that the host shows whole unless they name another."""
+        usual = {} if self.names_a_budget else {"token_budget": self.host_tokens}
+        return self.arguments | usual
 
     def memory(self, need: Right = Right.READ) -> Memory:
         return access_memory(self.caller, named_memory(self.arguments["memory_id"]), need)

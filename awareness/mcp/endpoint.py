@@ -15,6 +15,7 @@ from awareness.core.cleaning import dump_json
 from awareness.core.errors import Invalid, MethodNotAllowed, Refusal
 from awareness.core.middleware import refusal_response
 from awareness.mcp.calls import Call
+from awareness.mcp.host_limits import reply_tokens
 from awareness.mcp.toolsets import FULL, Toolset
 from awareness.protocol.holding import hold_of
 from awareness.protocol.requests import header, idempotency_key, identify, json_body
@@ -129,7 +130,8 @@ def _call_tool(request: HttpRequest, caller: Caller, toolset: Toolset, params: M
         argument = name.lower().replace("-", "_")
         arguments[argument] = arguments.get(argument) or header(request, f"X-Awareness-{name}")
     try:
-        call = Call(caller, arguments, idempotency_key(request), hold_of(request))
+        tokens = reply_tokens(header(request, "User-Agent"))
+        call = Call(caller, arguments, idempotency_key(request), hold_of(request), tokens)
         text, failed = tool.answer(call), False
     except Refusal as refusal:
         text, failed = tool.refuse(refusal), True

@@ -7,9 +7,9 @@ from typing import Any
 from awareness.accounts.callers import Caller
 from awareness.core import limits
 from awareness.mcp.calls import ENVELOPE_BYTES, Call, Result
+from awareness.mcp.task_tool import list_tasks
 from awareness.protocol import context, guidance, layers, lookups, recall
 from awareness.protocol.advice import describe_signal
-from awareness.protocol.board import read_board
 from awareness.protocol.fields import Budget, Choice, Count, Flag, Offset, Text
 from awareness.protocol.filters import FilterInput, event_filter
 from memories import events
@@ -69,26 +69,27 @@ class LookupInput(FilterInput):
     pinned = Flag(required=False)
     limit = Count(1, 500, required=False)
     offset = Offset()
-    token_budget = Budget(default=20_000)
+    token_budget = Budget()
 
 
 def look_up(call: Call) -> Result:
-    memory, given = call.memory(), LookupInput.parse(call.arguments)
+    memory, given = call.memory(), LookupInput.parse(call.budgeted())
     kind, chosen = given["type"], event_filter(given)
     page = {"limit": given.get("limit", 10), "offset": given["offset"]}
     room = given["token_budget"] * budget.BYTES_PER_TOKEN - ENVELOPE_BYTES
     if kind in ("context", "handoff"):
         shorter = {"days": 3, "max_cards": 5} if kind == "handoff" else {}
-        return context.context(
-            call.caller, memory, context.ContextInput.parse(shorter | call.arguments)
-        )
+        wanted = context.ContextInput.parse(shorter | call.budgeted())
+        return context.context(call.caller, memory, wanted, notes_once=True)
     if kind == "tasks":
-        found: dict[str, Any] = dict(read_board(memory, call.arguments))
+        found: dict[str, Any] = dict(list_tasks(call))
         return {"tasks": found.pop("action_items"), **found}
     if kind in _LISTS:
         key, listing = _LISTS[kind]
         items, total = listing(call.caller, memory, call.arguments | page)
-        return {key: budget.leading(items, room), "total": total}
+        # One that is too long by itself is shortened later, or the list would end at it.
+        at_least = [] if call.names_a_budget else items[:1]
+        return {key: budget.leading(items, room) or at_least, "total": total}
     if kind == "session_history" and "session_id" not in given:
         sessions = events.recent_sessions(memory, chosen, **page)
         described = budget.leading([context.describe_session(each) for each in sessions], room)

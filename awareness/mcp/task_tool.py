@@ -5,6 +5,7 @@ from awareness.core.errors import Invalid
 from awareness.core.text import clip
 from awareness.mcp.calls import Call, Result
 from awareness.protocol import moves
+from awareness.protocol.board import PAGE, BoardInput, read_board
 from awareness.protocol.fields import Choice, Events, Text
 from awareness.protocol.tasks import describe_entry, describe_task
 from squads import board
@@ -21,6 +22,13 @@ class TaskToolInput(moves.UpdateInput, moves.ClaimInput):
     action = Choice(ACTIONS, ACTION_ALIASES, default="update")
     task_id = Text()
     tasks = Events(help_text=moves.PostInput().fields["tasks"].help_text)
+
+
+def list_tasks(call: Call) -> Result:
+    memory = call.memory()
+    # Whoever asks for more than a page is given the room for it.
+    large = BoardInput.parse(call.arguments)["limit"] > PAGE
+    return read_board(memory, call.arguments if large else call.budgeted())
 
 
 def use_task(call: Call) -> Result:

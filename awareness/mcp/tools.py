@@ -7,13 +7,13 @@ from typing import Any
 from awareness.accounts.callers import Right
 from awareness.core.cleaning import dump_json
 from awareness.core.errors import Refusal
-from awareness.mcp import playbooks, schemas
+from awareness.mcp import host_limits, playbooks, schemas
 from awareness.mcp.calls import Call, Result
 from awareness.mcp.card_tool import CardToolInput, use_card
 from awareness.mcp.forget_tool import ForgetInput, use_forget
 from awareness.mcp.lookup_tool import LookupInput, look_up
 from awareness.mcp.schedule_tool import ScheduleToolInput, use_schedule
-from awareness.mcp.task_tool import TaskToolInput, use_task
+from awareness.mcp.task_tool import TaskToolInput, list_tasks, use_task
 from awareness.protocol import board, context, guidance, moves, recall, skills, writes
 from awareness.protocol.fields import Input, Text
 from awareness.protocol.new_events import WriteInput
@@ -39,7 +39,9 @@ class Tool:
         return schemas.listed_tool(self, listed)
 
     def answer(self, call: Call) -> str:
-        return dump_json(self.run(call))
+        asked = str(call.arguments.get("token_budget"))[:9]
+        tokens = max(int(asked) if asked.isdecimal() else 0, call.host_tokens)
+        return dump_json(host_limits.shortened(self.run(call), tokens))
 
     def refuse(self, refusal: Refusal) -> str:
         return dump_json({"error": refusal.message, "code": refusal.code})
@@ -50,12 +52,15 @@ class RecordInput(WriteInput):
 
 
 def _init(call: Call) -> Result:
-    given = context.ContextInput.parse(call.arguments)
+    given = context.SessionInput.parse(call.budgeted())
     return context.start_session(call.caller, call.memory(), given)
 
 
 def _recall(call: Call) -> Result:
-    return recall.answer(call.caller, call.memory(), recall.parse_recall(call.arguments))
+    memory, given = call.memory(), recall.parse_recall(call.arguments)
+    if not call.names_a_budget and "token_budget" not in given.get("custom_kwargs", {}):
+        given["token_budget"] = min(given["token_budget"], call.host_tokens)
+    return recall.answer(call.caller, memory, given)
 
 
 def _record(call: Call) -> Result:
@@ -105,7 +110,7 @@ TOOLS = {
             "awareness_init",
             "Start a session. Returns a session_id to record under, the standing notes, key "
             "knowledge, open tasks, recent days and, given a query, the memories that bear on it.",
-            context.ContextInput,
+            context.SessionInput,
             ("query", "days", "token_budget", "user_id"),
             _init,
         ),
@@ -201,7 +206,7 @@ TOOLS = {
             "shortens details; awareness_task with action get reads one task whole.",
             board.BoardInput,
             ("status", "limit", "offset"),
-            lambda call: board.read_board(call.memory(), call.arguments),
+            list_tasks,
         ),
         Tool(
             "awareness_task",

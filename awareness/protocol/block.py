@@ -1,6 +1,6 @@
 """The context as one block of text, for a model's prompt."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from awareness.core.text import opens_with
@@ -24,7 +24,9 @@ _NOTE_HEADINGS = {
     "notice": "Pinned notes",
 }
 
-Item = dict[str, Any]
+NOTE_HEADINGS_BYTES = budget.size_of([f"## {x}" for x in dict.fromkeys(_NOTE_HEADINGS.values())])
+
+Item = Mapping[str, Any]
 
 
 def _said(item: Item) -> str:
@@ -46,6 +48,11 @@ _LINES: dict[str, tuple[str, Callable[[Item], str]]] = {
     "checkpoint": ("Last checkpoint", lambda x: f"[{x['created_at'][:10]}] {x['content']}"),
     "recent_days": ("Recent days", lambda day: f"[{day['date']}] {day['narrative']}"),
 }
+
+
+def note_size(note: Item) -> int:
+    """The room that it takes in the block."""
+    return budget.size_of(_bullet(_note(note)))
 
 
 def hit_line(hit: Hit, text: str, bare: bool) -> str:

@@ -1,6 +1,7 @@
 """The start-of-session context, within its budget."""
 
 import secrets
+from dataclasses import replace
 from typing import Any, NotRequired, TypedDict, cast
 
 from django.utils import timezone
@@ -14,10 +15,13 @@ from awareness.protocol.fields import Budget, Count, Flag, Input, Text
 from awareness.protocol.notes import FULL_TOKENS, NoteReply, describe_working_set
 from awareness.workflows.context import Briefing, Wanted, brief
 from memories.events import Session
+from memories.knowledge.working_set import WorkingSet
 from memories.models import Card, Memory, Skill
 from memories.search import budget
 from squads.models import Task
 
+# What hosts show of a tool's reply: Gemini CLI cuts at 40,000 characters, OpenCode at 51,200 bytes.
+REPLY_TOKENS = 13_000
 _CARD_CHARS = 500
 _SESSION_ID_BYTES = 80
 _CHECKPOINT_CHARS = 2000
@@ -39,6 +43,10 @@ class ContextInput(Input):
     user_id = Text(help_text="Only this end user.")
     agent_role = Text(help_text="Whose checkpoint to give.")
     render = Flag(default=False, help_text="Give `rendered_context` in place of the lists.")
+
+
+class SessionInput(ContextInput):
+    token_budget = ContextBudget(default=REPLY_TOKENS)
 
 
 class DayReply(TypedDict):
@@ -72,8 +80,14 @@ class ContextReply(TypedDict):
 
 
 def context(
-    caller: Caller, memory: Memory, given: dict[str, Any], *, reserved_bytes: int = 0
+    caller: Caller,
+    memory: Memory,
+    given: dict[str, Any],
+    *,
+    reserved_bytes: int = 0,
+    notes_once: bool = False,
 ) -> ContextReply:
+    """With `notes_once`, for a model that reads it all, the lists leave the notes to the block."""
     wanted = {name: given[name] for name in given.keys() & Wanted.__dataclass_fields__.keys()}
     briefing = brief(caller, memory, Wanted(**wanted))
     counts = briefing.counts
@@ -93,8 +107,10 @@ def context(
     # Given this block, some plugins drop their own search. So it needs a query, or to be asked for.
     if given["render"] or "query" in given:
         frame["rendered_context"] = ""
-        share = (room - budget.size_of(frame)) * (3 if given["render"] else 2) // 3
-        frame["rendered_context"] = _render(briefing, share)
+        part = 1 if given["render"] else 7 / 8 if notes_once else 2 / 3
+        frame["rendered_context"] = _render(briefing, int((room - budget.size_of(frame)) * part))
+        if notes_once:
+            briefing = replace(briefing, working_set=WorkingSet([], [], [], 0, 0))
     if not given["render"]:
         frame |= _lists(briefing, room - budget.size_of(frame))
     return cast(ContextReply, frame)
@@ -102,7 +118,7 @@ def context(
 
 def start_session(caller: Caller, memory: Memory, given: dict[str, Any]) -> dict[str, Any]:
     """The context as MCP gives it, with an id to record under."""
-    reply = dict(context(caller, memory, given, reserved_bytes=_SESSION_ID_BYTES))
+    reply = dict(context(caller, memory, given, reserved_bytes=_SESSION_ID_BYTES, notes_once=True))
     reply["recent_sessions"] = reply.pop("last_sessions")
     return {**reply, "session_id": f"ses_{timezone.now():%Y%m%d}_{secrets.token_hex(6)}"}
 
@@ -118,18 +134,24 @@ def describe_session(session: Session) -> SessionReply:
 
 def _render(briefing: Briefing, room: int) -> str:
     room -= block.FRAME_BYTES
-    shown = {card.id for card in briefing.preferences}
-    shown |= {note.card.id for note in briefing.working_set.notes if note.whole}
-    hits = [hit for hit in briefing.relevant.hits if hit.event.id not in shown]
-    relevant = budget.fit(hits, briefing.relevant.lexemes, min(room // 2, 6000), block.hit_line)
-    # An item takes less room as a line than as JSON, so what fits as one fits as the other.
-    lists = _lists(briefing, room - budget.size_of(relevant))
-    found = {str(hit.event.id) for hit in hits[: len(relevant)]}
-    lists["knowledge_cards"] = [x for x in lists["knowledge_cards"] if x["id"] not in found]
-    return block.render(lists, relevant, room + block.FRAME_BYTES)
+    for_hits = min(room // 2, 6000)
+    # A note that has given way to its title may come back as a hit.
+    shown = _shown_whole(_lists(briefing, room - for_hits, in_block=True))
+    hits = [hit for hit in briefing.relevant.hits if str(hit.event.id) not in shown]
+    fitted = budget.fit(hits, briefing.relevant.lexemes, for_hits, block.hit_line)
+    lists = _lists(briefing, room - budget.size_of(fitted), in_block=True)
+    relevant = {str(hit.event.id): line for hit, line in zip(hits, fitted, strict=False)}
+    for each in _shown_whole(lists):
+        relevant.pop(each, None)
+    lists["knowledge_cards"] = [x for x in lists["knowledge_cards"] if x["id"] not in relevant]
+    return block.render(lists, [*relevant.values()], room + block.FRAME_BYTES)
 
 
-def _lists(briefing: Briefing, room: int) -> dict[str, Any]:
+def _shown_whole(lists: dict[str, Any]) -> set[str]:
+    return {note["id"] for note in lists["user_preferences"] if "truncated" not in note}
+
+
+def _lists(briefing: Briefing, room: int, *, in_block: bool = False) -> dict[str, Any]:
     """The working set first. Then the lists take turns, so that none starves the others."""
     checkpoint = briefing.checkpoint
     wanted: dict[str, list[Any]] = {
@@ -153,8 +175,10 @@ def _lists(briefing: Briefing, room: int) -> dict[str, Any]:
         "last_sessions": [describe_session(session) for session in briefing.sessions],
     }
     held_back = min(budget.size_of(wanted), int(room * _KEPT_FOR_THE_REST))
-    notes = describe_working_set(briefing.working_set, room - held_back)
-    lists: dict[str, Any] = budget.in_turns(wanted, room - budget.size_of(notes))
+    notes = describe_working_set(briefing.working_set, room - held_back, in_block=in_block)
+    taken = sum(block.note_size(note) + 1 for note in notes) if in_block else budget.size_of(notes)
+    # The rest takes less room as lines than as JSON, so what fits as one fits as the other.
+    lists: dict[str, Any] = budget.in_turns(wanted, room - taken)
     lists["user_preferences"][:0] = notes
     lists["checkpoint"] = next(iter(lists["checkpoint"]), None)
     return lists

@@ -1,8 +1,10 @@
 """The working set, as entries of `user_preferences`: the one list that every client shows."""
 
+from itertools import accumulate
 from typing import NotRequired, TypedDict
 
 from awareness.core.text import clip
+from awareness.protocol import block
 from awareness.protocol.events import inert
 from memories.knowledge.working_set import Note, WorkingSet
 from memories.search import budget
@@ -23,25 +25,32 @@ class NoteReply(TypedDict):
     truncated: NotRequired[bool]
 
 
-def describe_working_set(working_set: WorkingSet, room: int) -> list[NoteReply]:
-    """When room is short, notes give way to their titles, and titles to a count."""
+def describe_working_set(
+    working_set: WorkingSet, room: int, *, in_block: bool = False
+) -> list[NoteReply]:
+    """When room is short, notes give way to their titles, and titles to a count.
+
+    The room is measured as JSON or, with `in_block`, as the lines that `block.render` writes.
+    """
+    size = block.note_size if in_block else budget.size_of
     groups = {
         "state": working_set.sections,
         "flag": working_set.flags,
         "pinned": working_set.pinned,
     }
     notes = [(category, note) for category, group in groups.items() for note in group]
-    room -= _COUNT_BYTES
+    room -= _COUNT_BYTES + (block.NOTE_HEADINGS_BYTES if in_block else 0)
     # Half of the room at most is set aside for titles, so that they cannot displace every text.
     titles = [_title_only(category, note) for category, note in notes]
-    spare = room - min(budget.size_of(titles), room // 2)
+    spare = room - min(sum(size(title) + 1 for title in titles), room // 2)
     entries: list[NoteReply] = []
     for (category, note), title in zip(notes, titles, strict=True):
         entry = _with_text(category, note) if note.text is not None else title
-        extra = budget.size_of(entry) - budget.size_of(title)
+        extra = size(entry) - size(title)
         entries.append(entry if extra <= spare else title)
         spare -= extra if extra <= spare else 0
-    shown = budget.leading(entries, room)
+    totals = accumulate(size(entry) + 1 for entry in entries)
+    shown = [entry for entry, total in zip(entries, totals, strict=True) if total <= room]
     left_out = len(entries) - len(shown) + working_set.more_flags + working_set.more_pinned
     if left_out and room >= 0:
         # It names no tool, since the full and the lean ones list in different ways.

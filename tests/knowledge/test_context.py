@@ -94,7 +94,8 @@ def test_pinned_notes_share_their_room_and_the_overflow_is_listed(agent):
     assert [each["title"][:6] for each in listed if "truncated" not in each] == ["Note 0", "Note 2"]
     assert (listed[1]["title"][:6], ids[1] in listed[1]["summary"]) == ("Note 1", True)
     assert count["title"].startswith("5 more")
-    assert ids[199] in instructions(agent)
+    offer = instructions(agent)
+    assert f"{205 - sum(each in offer for each in ids)} more pinned notes" in offer
 
 
 @pytest.mark.parametrize("parameters", ["", "query=refund", "render=true&query=refund"])

@@ -119,24 +119,43 @@ def lengthen_events(memory: Memory, again: Sequence[NewEvent]) -> set[str]:
 
     Returns the external ids of those that grew.
     """
-    sent, grown = {each.external_id: each.content for each in again}, set()
+    sent = {each.external_id: each.content for each in again}
     stored = Event.objects.of(memory.workspace_id).filter(memory=memory).exclude(external_id="")
-    for event in stored.filter(external_id__in=sent):
-        if sent[event.external_id] == event.content:
-            continue
-        content = memory.redactor().text(sent[event.external_id])
-        if content != event.content and content.startswith(event.content):
-            metering.count_growth(
-                memory.workspace_id, memory.id, len(content.encode()) - event.size
-            )
-            index.remove_passages(memory, [event.id])
-            event.content, event.size = content, len(content.encode())
-            drafts = {event.id: index.draft_passages(event)}
-            index.place_in_threads(memory, [event], drafts)
-            index.add_passages(memory, [event], drafts)
-            event.save(update_fields=["content", "size"])
-            grown.add(event.external_id)
-    return grown
+    found = stored.filter(external_id__in=sent)
+    return {x.external_id for x in found if lengthen_event(memory, x, sent[x.external_id])}
+
+
+def lengthen_event(memory: Memory, event: Event, content: str) -> bool:
+    if content == event.content:
+        return False
+    content = memory.redactor().text(content)
+    return content.startswith(event.content) and _rewrite(memory, event, content)
+
+
+def take_over_event(memory: Memory, event: Event, new: NewEvent) -> bool:
+    """Give a stored event the new one's external id, metadata and text. Hold the whole lock.
+
+    Returns whether its text changed.
+    """
+    redactor = memory.redactor()
+    event.external_id, event.metadata = new.external_id, redactor.json(new.metadata)
+    event.identity = repeats.identity_of(memory.id, new.external_id)
+    event.save(update_fields=["external_id", "identity", "metadata"])
+    return _rewrite(memory, event, redactor.text(new.content))
+
+
+def _rewrite(memory: Memory, event: Event, content: str) -> bool:
+    if content == event.content:
+        return False
+    metering.count_growth(memory.workspace_id, memory.id, len(content.encode()) - event.size)
+    index.remove_passages(memory, [event.id])
+    event.content, event.size = content, len(content.encode())
+    drafts = {event.id: index.draft_passages(event)}
+    index.place_in_threads(memory, [event], drafts)
+    index.add_passages(memory, [event], drafts)
+    event.save(update_fields=["content", "size"])
+    transaction.on_commit(wake_embedder)
+    return True
 
 
 def _build(

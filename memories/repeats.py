@@ -56,7 +56,11 @@ def identify(events: Sequence[Event]) -> None:
             if event.session_id:
                 said[parts] += 1
             parts += (said[parts],)
-        event.identity = UUID(digest(event.memory_id, *parts)[:32])
+        event.identity = identity_of(event.memory_id, *parts)
+
+
+def identity_of(memory_id: UUID, *parts: object) -> UUID:
+    return UUID(digest(memory_id, *parts)[:32])
 
 
 def find_originals(

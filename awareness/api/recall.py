@@ -6,6 +6,7 @@ from rest_framework.response import Response
 from awareness.api.base import Endpoint
 from awareness.api.reference import documented
 from awareness.protocol.context import ContextInput, ContextReply, context
+from awareness.protocol.injection import InjectInput, InjectReply, inject
 from awareness.protocol.recall import RecallInput, RecallReply, answer, parse_recall
 
 
@@ -19,3 +20,11 @@ class Context(Endpoint):
     @documented("What to tell an agent at its start", reply=ContextReply, parameters=[ContextInput])
     def get(self, request: Request, memory_id: str) -> Response:
         return Response(context(self.caller, self.memory(), self.query(ContextInput)))
+
+
+class Inject(Endpoint):
+    @documented(
+        "What a hook should tell the model, unasked", request=InjectInput, reply=InjectReply
+    )
+    def post(self, request: Request, memory_id: str) -> Response:
+        return Response(inject(self.caller, self.memory(), self.body()))

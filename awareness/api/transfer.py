@@ -29,6 +29,9 @@ class ResultReply(TypedDict):
     # added, updated, known, deleted or skipped.
     outcome: str
     reason: NotRequired[str]
+    # Of the event that holds a turn.
+    id: NotRequired[str]
+    session_id: NotRequired[str]
 
 
 class ImportReply(TypedDict):
@@ -58,10 +61,15 @@ class Import(Endpoint):
         taken = intake.take_in(
             self.caller, memory, given["type"], records, dry_run=given["dry_run"]
         )
-        results = [
-            ResultReply(outcome="skipped", reason=x.message)
-            if isinstance(x, Refusal)
-            else ResultReply(outcome=x)
-            for x in taken.results
-        ]
+        results = [_describe(each) for each in taken.results]
         return Response(ImportReply(results=results, redactions=dict(taken.redactions)))
+
+
+def _describe(result: intake.Result) -> ResultReply:
+    if isinstance(result, Refusal):
+        return ResultReply(outcome="skipped", reason=result.message)
+    if isinstance(result, intake.Placed):
+        turn = result.turn
+        held = ResultReply(outcome=result.outcome, id=turn.id, session_id=turn.session_id)
+        return held if turn.id else ResultReply(outcome=result.outcome)
+    return ResultReply(outcome=result)

@@ -37,6 +37,7 @@ one_memory = [
     path("export", transfer.Export.as_view()),
     path("import", transfer.Import.as_view()),
     path("context", recall.Context.as_view()),
+    path("inject", recall.Inject.as_view()),
     path("insights/submit", writes.SubmitInsights.as_view()),
     path("insights/knowledge-cards", cards.Cards.as_view()),
     path("insights/knowledge-cards/<str:card_id>", cards.OneCard.as_view()),

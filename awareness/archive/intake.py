@@ -17,6 +17,9 @@ from awareness.core.errors import Invalid, Refusal
 from awareness.protocol import writes
 from awareness.protocol.cards import parse_card
 from awareness.protocol.schedules import parse_schedule
+from awareness.protocol.turns import parse_checkpoint, parse_turn
+from awareness.workflows import checkpoints
+from awareness.workflows.turns import NewTurn, Settled, record_turns
 from billing.quotas import OverLimit
 from memories import recording
 from memories.knowledge import cards, shelf
@@ -34,7 +37,13 @@ class Outcome(StrEnum):
     DELETED = "deleted"
 
 
-Result = Outcome | Refusal
+@dataclass(frozen=True)
+class Placed:
+    outcome: Outcome
+    turn: Settled
+
+
+Result = Outcome | Placed | Refusal
 _OF_EVENT: dict[str, Outcome] = {
     recording.Outcome.WRITTEN: Outcome.ADDED,
     recording.Outcome.DUPLICATE: Outcome.KNOWN,
@@ -108,6 +117,23 @@ def _events(writer: Writer, records: list[Any]) -> list[Result]:
     ]
 
 
+def _turns(writer: Writer, records: list[Any]) -> list[Result]:
+    parsed = [_attempt(parse_turn, each) for each in giving_way(records)]
+    settled = iter(record_turns(writer, [each for each in parsed if isinstance(each, NewTurn)]))
+
+    def placed(turn: Settled) -> Placed:
+        return Placed(Outcome.UPDATED if turn.grew else _OF_EVENT[turn.outcome], turn)
+
+    return [placed(next(settled)) if isinstance(each, NewTurn) else each for each in parsed]
+
+
+def _checkpoint(writer: Writer, record: Any) -> Outcome:
+    event = checkpoints.as_event(writer.memory, *parse_checkpoint(record))
+    (outcome,) = _store_events(writer, [event or Outcome.KNOWN])
+    assert isinstance(outcome, Outcome)
+    return outcome
+
+
 def _card(writer: Writer, record: Any) -> Outcome:
     """A note whose file has changed becomes the next version of its card."""
     draft, every = parse_card(record), shelf.all_cards(writer.memory)
@@ -172,6 +198,8 @@ def _restored(step: Callable[[Writer, Any], bool], writer: Writer, row: Any) -> 
 
 READERS: dict[str, Callable[[Writer, list[Any]], list[Result]]] = {
     "event": _events,
+    "turn": _turns,
+    "checkpoint": partial(_singly, _checkpoint),
     "card": partial(_singly, _card),
     "schedule": partial(_singly, _schedule),
     "archived_memory": partial(_singly, partial(_restored, restore.settings)),

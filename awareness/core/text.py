@@ -11,8 +11,12 @@ def clip(text: str, chars: int) -> str:
     return text if len(text) <= chars else text[: chars - 1] + _CUT
 
 
+def one_spaced(text: str) -> str:
+    return " ".join(text.split())
+
+
 def one_line(error: BaseException) -> str:
-    return " ".join(str(error).split())
+    return one_spaced(str(error))
 
 
 def opens_with(text: str, title: str) -> bool:

@@ -78,7 +78,8 @@ def state(visit: MemoryVisit) -> HttpResponse:
 def preview(visit: MemoryVisit) -> HttpResponse:
     as_json = visit.query.get("form") == "json"
     asked = {name: visit.query.get(name) for name in ("query", "user_id")}
-    given = context.ContextInput.parse({**asked, "render": not as_json})
+    shape = context.SessionInput if as_json else context.ContextInput
+    given = shape.parse({**asked, "render": not as_json})
     if as_json:
         reply = context.start_session(visit.caller, visit.memory, given)
         text, size = json.dumps(reply, indent=2, ensure_ascii=False), size_of(reply)

@@ -60,7 +60,12 @@ def hit_line(hit: Hit, text: str, bare: bool) -> str:
 
 
 def render(lists: dict[str, Any], relevant: list[str], room: int) -> str:
-    """At most `room` bytes as a JSON string. The texts in `lists` are inert already."""
+    # The hits last, since they differ with every query.
+    return frame(sections_of(lists) | {"Relevant": relevant}, room)
+
+
+def sections_of(lists: dict[str, Any]) -> dict[str, list[str]]:
+    """Lines by heading. The texts in `lists` are inert already."""
     sections: dict[str, list[str]] = {}
     for note in lists["user_preferences"]:
         heading = _NOTE_HEADINGS.get(note["category"], "Preferences")
@@ -69,10 +74,17 @@ def render(lists: dict[str, Any], relevant: list[str], room: int) -> str:
         items = lists.get(name) or []
         for item in items if isinstance(items, list) else [items]:
             sections.setdefault(heading, []).append(_bullet(line(item)))
-    # Last, since it differs with every query.
-    sections["Relevant"] = relevant
+    return sections
+
+
+def frame(sections: dict[str, list[str]], room: int) -> str:
+    """At most `room` bytes as a JSON string."""
     lines = [line for name, found in sections.items() if found for line in (f"## {name}", *found)]
-    return "\n".join([_OPEN, _HEADING, *budget.leading(lines, room - FRAME_BYTES), _CLOSE])
+    return enclose(_HEADING, budget.leading(lines, room - FRAME_BYTES))
+
+
+def enclose(heading: str, lines: list[str]) -> str:
+    return "\n".join([_OPEN, heading, *lines, _CLOSE])
 
 
 def _bullet(text: str) -> str:

@@ -1,11 +1,11 @@
 """Turn each form of write into events."""
 
 import contextlib
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from awareness.core import limits
+from awareness.core.blocks import without_blocks
 from awareness.core.cleaning import dump_json
 from awareness.core.courtesy import giving_way
 from awareness.core.errors import Invalid, TooLarge
@@ -14,8 +14,6 @@ from awareness.protocol.filters import SCOPE_KEYS, SCOPES
 from memories.models import Scope
 from memories.recording import NewEvent
 
-# Clients put recalled memories into the prompt, and then capture the prompt.
-_INJECTED_TAG = re.compile(r"<(/?)(awareness-memory|system-reminder)(?: [^<>]{0,200})?>")
 # Options that clients send beside a single event, which are not its metadata.
 _OPTIONS = frozenset(
     """action async_vectorize close_session generate_summary summary_instruction
@@ -73,24 +71,6 @@ def read_events(
     items = _items(given)
     events = [read_event(item, defaults, given, within) for within, item in giving_way(items)]
     return [item for _, item in items], events
-
-
-def without_injected_blocks(text: str) -> str:
-    """A tag that is never closed is somebody's mention of it, and stays."""
-    opened: dict[str, int] = {}
-    blocks: list[tuple[int, int]] = []
-    for tag in _INJECTED_TAG.finditer(text):
-        if not tag[1]:
-            opened[tag[2]] = tag.start()
-        elif tag[2] in opened:
-            blocks.append((opened.pop(tag[2]), tag.end()))
-    if not blocks:
-        return text
-    kept, resume = [], 0
-    for start, end in sorted(blocks):
-        kept.append(text[resume:start])
-        resume = max(resume, end)
-    return ("".join(kept) + text[resume:]).strip()
 
 
 def _items(given: dict[str, Any]) -> Sequence[tuple[str, Any]]:
@@ -160,7 +140,8 @@ def _content(value: Any, within: str) -> str:
             f"{within}content: larger than {limits.CONTENT_BYTES // 2**20} MiB. "
             "Split it into several events."
         )
-    return without_injected_blocks(text)
+    # Clients put recalled memories into the prompt, and then capture the prompt.
+    return without_blocks(text)
 
 
 def _fields_in_metadata(metadata: dict[str, Any]) -> dict[str, Any]:

@@ -4,9 +4,9 @@ import re
 from typing import Any
 
 from awareness.core import limits
+from awareness.core.blocks import without_blocks
 from awareness.core.errors import Invalid, TooLarge
 from awareness.protocol.fields import Events, Input, Object, Text
-from awareness.protocol.new_events import without_injected_blocks
 from awareness.supermemory.base import Call, writing
 from awareness.supermemory.containers import keep_context
 from awareness.supermemory.inputs import SOURCE
@@ -61,4 +61,4 @@ def _text(message: Any, index: int) -> str:
         raise TooLarge(f"messages[{index}].content: over 1 MiB. Add it as a document.")
     if message["role"] == "assistant":
         content = _MODEL_LINE.sub("", content)
-    return without_injected_blocks(content).strip()
+    return without_blocks(content).strip()

@@ -16,13 +16,13 @@ from django.utils import timezone
 from awareness.core.errors import Invalid
 from awareness.core.ids import digest, new_id
 from awareness.workflows.forgetting import forget
+from awareness.workflows.rules import PREFERENCE, keep_rules
 from memories import documents
 from memories.documents import Document
 from memories.filters import EventFilter
 from memories.knowledge import cards, shelf
 from memories.knowledge.cards import Draft
 from memories.knowledge.origin import Origin, Writer
-from memories.knowledge.standing_rules import find_rules
 from memories.models import Card, CardVersion, Event, Memory, Scope, Thread
 from memories.recording import NewEvent, record_events
 from memories.search.index import SESSION
@@ -34,8 +34,6 @@ UNNAMED = "document:"
 DOCUMENT = "document"
 # A document that is only to be searched, and yields no card.
 REFERENCE = "reference"
-PREFERENCE = "personal_preference"
-MOST_RULES_IN_A_TURN = 10
 
 
 @dataclass(frozen=True)
@@ -109,8 +107,7 @@ def add_turns(writer: Writer, name: str, turns: Sequence[NewEvent]) -> int | Non
     fresh = turns[known:]
     receipt = record_events(writer.caller, writer.memory, fresh, collapse=False)
     for turn, event_id in zip(fresh, receipt.ids, strict=True):
-        for rule in find_rules(turn.content)[:MOST_RULES_IN_A_TURN] if turn.actor == "user" else ():
-            _keep_rule(writer, rule, turn, UUID(event_id))
+        keep_rules(writer, turn, UUID(event_id))
     return session.values_list("thread", flat=True).first()
 
 
@@ -192,13 +189,6 @@ def _store(writer: Writer, session: str, new: NewDocument, *, as_card: bool = Fa
         origin = Origin(session, source_event_id=UUID(ids[0]), occurred_at=new.occurred_at)
         cards.save_card(writer, draft, origin)
     return list(_events(writer).filter(id__in=ids).defer("content"))
-
-
-def _keep_rule(writer: Writer, rule: str, turn: NewEvent, event_id: UUID) -> None:
-    preferences = shelf.current_cards(writer.memory).filter(category=PREFERENCE)
-    if not preferences.filter(documents.saying([rule])).exists():
-        draft = Draft(summary=rule, category=PREFERENCE, metadata=turn.metadata)
-        cards.save_card(writer, draft, Origin(turn.session_id, source_event_id=event_id))
 
 
 def _redacted(writer: Writer, new: NewDocument) -> NewDocument:

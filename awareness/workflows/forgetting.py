@@ -6,6 +6,7 @@ from django.db.models import Q
 from awareness.accounts.callers import Caller, Right, audit
 from awareness.core.errors import Invalid
 from awareness.core.ids import parse_id
+from awareness.workflows import checkpoints
 from awareness.workflows.insights import BRIEF_OF
 from memories import documents, locks
 from memories.deletion import bury, remove_events
@@ -53,6 +54,7 @@ def forget(caller: Caller, memory: Memory, chosen: EventFilter, *, dry_run: bool
     doomed = [
         (table, set(table.filter(by_id | derived).values_list("id", flat=True))) for table in tables
     ]
+    events += checkpoints.drawn_from(memory, events, [x for _, ids in doomed for x in ids])
     remove_events(memory, events)
     cards.delete_cards(memory, named_cards)
     gone = cards.forget_versions(memory, derived)

@@ -127,11 +127,15 @@ _PASTE_FOLLOWS = _any_of(
     r"|readme|docs?|summari[sz]e|translate|review|proofread|rewrite|fix)\b[^\n:.]{0,80}:\s"
 )
 _QUOTED = re.compile(r"\"[^\"\n]{0,400}\"|“[^”\n]{0,400}”|`[^`\n]{0,400}`")
+# A host may put quotation marks around the whole of a prompt.
+_WRAPPED = re.compile(r'"((?:\\"|[^"])++)"|“([^“”]++)”')
 _SENTENCE = re.compile(r"\S.*?(?:(?<!\be\.g)(?<!\bi\.e)[.!?](?=\s)|$)", re.MULTILINE)
 
 
 def find_rules(turn: str) -> list[str]:
     """Each is a part of the turn, word for word."""
+    if wrapped := _WRAPPED.fullmatch(turn.strip()):
+        turn = wrapped[1] or wrapped[2]
     if len(turn) > _OWN_WORDS_CHARS:
         turn = turn[:RULE_CHARS].rpartition("\n")[0].partition("\n")[0]
     rules: list[str] = []

@@ -103,6 +103,8 @@ class Kind(models.TextChoices):
 
 
 CHECKPOINT = "context_checkpoint"
+# What an agent's host wrote of a conversation when it compacted it.
+HOST_SUMMARY = "compaction_summary"
 # The category of a card that is searched section by section.
 PAGE = "page"
 

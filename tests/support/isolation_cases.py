@@ -93,6 +93,9 @@ API = {
     ("GET", "api/v1/users/me"): [None],
     ("POST", "api/v1/insights/memory"): [{"memory_id": "<memory_id>", **QUERY}],
     ("POST", f"{MEMORY}/retrieve"): [QUERY, {}, {"ids": ["<event_id>", "<card_id>"]}],
+    ("POST", f"{MEMORY}/inject"): [
+        {"session_id": "s", "opening": "compaction", "prompt": SHARED_TEXT, "told": EVERY_ID}
+    ],
     ("GET", f"{MEMORY}/timeline"): [None],
     ("POST", "api/v1/mcp/events"): [{"memory_id": "<memory_id>", "content": "x"}],
     ("POST", "api/v1/mcp/events/batch"): [{"memory_id": "<memory_id>", "steps": ["x"]}],

@@ -1,0 +1,22 @@
+"""Make a card of each standing rule that a user lays down in a conversation."""
+
+from uuid import UUID
+
+from memories import documents
+from memories.knowledge import cards, shelf
+from memories.knowledge.cards import Draft
+from memories.knowledge.origin import Origin, Writer
+from memories.knowledge.standing_rules import find_rules
+from memories.recording import NewEvent
+
+PREFERENCE = "personal_preference"
+MOST_RULES_IN_A_TURN = 10
+
+
+def keep_rules(writer: Writer, turn: NewEvent, event_id: UUID) -> None:
+    preferences = shelf.current_cards(writer.memory).filter(category=PREFERENCE)
+    for rule in find_rules(turn.content)[:MOST_RULES_IN_A_TURN] if turn.actor == "user" else ():
+        if not preferences.filter(documents.saying([rule])).exists():
+            draft = Draft(summary=rule, category=PREFERENCE, metadata=turn.metadata)
+            origin = Origin(turn.session_id, source_event_id=event_id, occurred_at=turn.occurred_at)
+            cards.save_card(writer, draft, origin)

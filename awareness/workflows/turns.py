@@ -1,0 +1,128 @@
+"""Store the turns of agents' conversations, each once, whether a hook or an import brings it.
+
+A hook may hear a turn before the host's transcript has it. It then sends the turn under a
+provisional id, made from its words, and the transcript's version later takes that event over.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+from awareness.workflows.rules import keep_rules
+from memories import recording, repeats
+from memories.filters import EventFilter
+from memories.knowledge.origin import Writer
+from memories.models import Event, Tombstone
+from memories.recording import NewEvent, Outcome
+
+_PROVISIONAL = Q(external_id__contains=":provisional:")
+
+
+@dataclass(frozen=True)
+class NewTurn:
+    event: NewEvent
+    provisional: bool = False
+    # The ids under which a hook may have sent it.
+    provisional_ids: Sequence[str] = ()
+    # The id under which version 0.1.0 imported it.
+    former_id: str = ""
+
+    @property
+    def ids(self) -> list[str]:
+        return list(filter(None, [self.event.external_id, self.former_id]))
+
+
+@dataclass(frozen=True)
+class Settled:
+    outcome: str
+    id: str = ""
+    # The conversation that has it, which for a fork's copy is another.
+    session_id: str = ""
+    # It was there already, and now has more text.
+    grew: bool = False
+
+
+def record_turns(writer: Writer, turns: Sequence[NewTurn]) -> list[Settled]:
+    earlier = _Earlier(writer, turns)
+    repeated = [earlier.settle(turn) for turn in turns]
+    fresh = [turn.event for turn, found in zip(turns, repeated, strict=True) if not found]
+    receipt = recording.record_events(writer.caller, writer.memory, fresh, collapse=False)
+    writer.redactor.found.update(receipt.redactions)
+    for event, event_id, outcome in zip(fresh, receipt.ids, receipt.outcomes, strict=True):
+        if outcome == Outcome.WRITTEN:
+            keep_rules(writer, event, UUID(event_id))
+    written = map(Settled, receipt.outcomes, receipt.ids, (each.session_id for each in fresh))
+    return [found or next(written) for found in repeated]
+
+
+class _Earlier:
+    """What the memory has, or had, of these turns."""
+
+    def __init__(self, writer: Writer, turns: Sequence[NewTurn]) -> None:
+        self.memory = memory = writer.memory
+        self.events: QuerySet[Event] = EventFilter().apply(memory)
+        ids = {x for turn in turns for x in (*turn.ids, *turn.provisional_ids)}
+        identities = {repeats.identity_of(memory.id, each): each for each in ids}
+        self.stored = {x.external_id: x for x in self.events.filter(identity__in=identities)}
+        graves = Tombstone.objects.of(memory.workspace_id).filter(memory=memory)
+        buried = graves.filter(identity__in=identities).values_list("identity", flat=True)
+        self.deleted = {identities[each] for each in buried if each}
+        unknown = [turn.event for turn in turns if self.stored.keys().isdisjoint(turn.ids)]
+        in_session = self.events.filter(session_id__in={each.session_id for each in unknown})
+        self.stand_ins = list(in_session.filter(_PROVISIONAL).order_by("id"))
+        at_once = self.events.filter(occurred_at__in={each.occurred_at for each in unknown})
+        self.simultaneous = {
+            (_own_part(each.external_id), each.occurred_at): each
+            for each in at_once.only("external_id", "occurred_at", "session_id")
+        }
+
+    def settle(self, turn: NewTurn) -> Settled | None:
+        """None for a turn that is new."""
+        new = turn.event
+        if known := next(filter(None, map(self.stored.get, turn.ids)), None):
+            grew = recording.lengthen_event(self.memory, known, new.content)
+            return Settled(Outcome.DUPLICATE, str(known.id), known.session_id, grew)
+        if not self.deleted.isdisjoint(turn.ids):
+            return Settled(Outcome.DELETED)
+        if stand_in := self._stand_in_for(turn):
+            self.stand_ins.remove(stand_in)
+            self.stored[new.external_id] = stand_in
+            grew = recording.take_over_event(self.memory, stand_in, new)
+            return Settled(Outcome.DUPLICATE, str(stand_in.id), new.session_id, grew)
+        if not self.deleted.isdisjoint(turn.provisional_ids):
+            return Settled(Outcome.DELETED)
+        same = self._from_transcript(new) if turn.provisional else self._forked_from(turn)
+        return Settled(Outcome.DUPLICATE, str(same.id), same.session_id) if same else None
+
+    def _stand_in_for(self, turn: NewTurn) -> Event | None:
+        starts = tuple(turn.provisional_ids)
+        return next((x for x in self.stand_ins if x.external_id.startswith(starts)), None)
+
+    def _from_transcript(self, new: NewEvent) -> Event | None:
+        """A host's event may give only the end of an answer, and may space it differently."""
+        words = self.memory.redactor().text(new.content).split()
+        said = self.events.filter(session_id=new.session_id, actor=new.actor).exclude(_PROVISIONAL)
+        for event in said.filter(content__endswith="".join(words[-1:])).only(
+            "content", "session_id"
+        ):
+            stored = event.content.split()
+            if words == (stored[-len(words) :] if new.actor == "assistant" else stored):
+                return event
+        return None
+
+    def _forked_from(self, turn: NewTurn) -> Event | None:
+        """A former id names the conversation, and a fork's copy has another."""
+        at = turn.event.occurred_at
+        return (
+            self.simultaneous.get((_own_part(turn.former_id), at))
+            if turn.former_id and at
+            else None
+        )
+
+
+def _own_part(former_id: str) -> tuple[str, ...]:
+    """Of `host:session:id`, all but the session."""
+    parts = former_id.split(":", 2)
+    return (parts[0], *parts[2:]) if len(parts) == 3 else ()

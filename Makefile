@@ -3,14 +3,18 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode -c constraints.txt
 export UV_PYTHON_DOWNLOADS := never
 
-.PHONY: up test bench soak lint contracts pins
+.PHONY: up test test-slow bench soak lint contracts pins
 
 # Start the service. Pass options as in: make up ARGS="--port 9000"
 up: .venv/installed
 	@exec $(BIN)/awareness up $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n2 --dist loadfile -m "not slow" $(ARGS)
+
+# Drive the real agent hosts. The first run installs about 2 GB of them from npm.
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -n2 -m slow $(ARGS)
 
 # As in: make bench DATA=path/to/sets ARGS="--only quality". See docs/benchmarks.md.
 bench: .venv/installed-dev

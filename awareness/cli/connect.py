@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from awareness.cli.output import print_json, print_snippets, say
+from awareness.cli.output import own_command, print_json, print_snippets, say
 from awareness.client import connections
 from awareness.client.connections import Connection, Refused
 from awareness.protocol.client_settings import keyless_url, snippets
@@ -14,8 +14,9 @@ from awareness.runtime.folders import DataFolder
 from awareness.runtime.projects import Project, project_at
 
 
-def connect_project(url: str | None, memory_id: str | None, *, as_json: bool) -> None:
-    data = DataFolder.from_environment()
+def connect_here(
+    data: DataFolder, url: str | None, memory_id: str | None
+) -> tuple[Project, Connection]:
     project = project_at(Path.cwd(), data)
     origin = connections.origin_of(url) if url else connections.named_origin()
     connection = connections.remembered(data, project)
@@ -23,7 +24,11 @@ def connect_project(url: str | None, memory_id: str | None, *, as_json: bool) ->
         origin = origin or (connection.origin if connection else None)
         connection = _connect_anew(data, project, origin, memory_id)
         connections.remember(data, project, connection)
+    return project, connection
 
+
+def connect_project(url: str | None, memory_id: str | None, *, as_json: bool) -> None:
+    project, connection = connect_here(DataFolder.from_environment(), url, memory_id)
     name = connection.call("GET", connection.memory_path)["name"]
     origin, token = connection.origin, connection.token
     if as_json:
@@ -38,8 +43,9 @@ def connect_project(url: str | None, memory_id: str | None, *, as_json: bool) ->
         )
         return
     say(f"{project.root} uses the memory {name!r} ({connection.memory_id}) at {origin}.")
+    key, memory_id = connection.api_key, connection.memory_id
     print_snippets(
-        snippets(origin, key=connection.api_key, memory_id=connection.memory_id, token=token)
+        snippets(origin, key=key, memory_id=memory_id, token=token, command=own_command())
     )
 
 

@@ -1,10 +1,8 @@
 """`awareness import`: send what the importers read, in batches, and report on it."""
 
-import json
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate
 from pathlib import Path
@@ -16,15 +14,15 @@ from rich.console import Console
 from rich.progress import Progress
 
 from awareness.cli.output import print_json, say
-from awareness.client.connections import Connection, Refused, current_connection
+from awareness.client.addresses import connected_root
+from awareness.client.connections import Connection, Refused, connected, current_connection
+from awareness.client.importers.history import find_history
 from awareness.client.importers.reading import Problem, Read, Record
-from awareness.client.importers.sources import find_sources
-from awareness.core import limits
+from awareness.client.importers.sending import batches, send
+from awareness.client.importers.sources import Source, find_sources
 from awareness.runtime.errors import CommandError
+from awareness.runtime.folders import DataFolder
 
-# The memory's other writers wait for a batch, so it is short.
-BATCH_RECORDS = 200
-BATCH_BYTES = 2**20
 _PROBLEMS_KEPT = 1000
 _PROBLEMS_SHOWN = 20
 _ATTEMPTS = 5
@@ -50,6 +48,13 @@ class Tally:
         if len(self.problems) < _PROBLEMS_KEPT:
             self.problems.append(problem)
 
+    def count(self, record: Record, result: dict[str, Any]) -> None:
+        if result["outcome"] in _OUTCOMES:
+            kind = "event" if record.type == "turn" else record.type.removeprefix("archived_")
+            self.counts[result["outcome"]][kind] += 1
+        else:
+            self.note(Problem(record.where, result["reason"]))
+
 
 def import_path(path: Path, zone: str | None, *, dry_run: bool, as_json: bool) -> None:
     zone = zone or tzlocal.get_localzone_name() or "UTC"
@@ -64,9 +69,26 @@ def import_path(path: Path, zone: str | None, *, dry_run: bool, as_json: bool) -
         raise CommandError(f"{error.filename}: {error.strerror}") from None
     if not sources:
         raise CommandError(f"{path} holds no transcript, Macrodata folder, Markdown or export.")
-    server, tally, stopped = current_connection(), Tally(), None
+    _import(current_connection(), sources, dry_run=dry_run, as_json=as_json)
+
+
+def import_history(*, dry_run: bool, as_json: bool) -> None:
+    data = DataFolder.from_environment()
+    root, server = connected_root(data.path, Path.cwd()), connected(data, Path.cwd())
+    if not (root and server):
+        raise CommandError("This project has no memory yet. Run `awareness install` here first.")
+    _import(server, find_history(data.path, root), dry_run=dry_run, as_json=as_json)
+
+
+def _import(server: Connection, sources: list[Source], *, dry_run: bool, as_json: bool) -> None:
+    tally, stopped = Tally(), None
     files = Counter(kind for kind, _ in dict.fromkeys((x.kind, x.path) for x in sources))
-    say("Found: " + ", ".join(f"{kind} ({count})" for kind, count in files.items()), err=True)
+    say(f"Found: {_listed(files) or 'no past conversation of this project'}", err=True)
+
+    def post(body: dict[str, Any]) -> Any:
+        reply = _patiently(server, {**body, "dry_run": dry_run})
+        tally.redactions.update(reply["redactions"])
+        return reply
 
     with Progress(console=Console(stderr=True), transient=True) as progress:
         bar = progress.add_task("Importing", total=sum(each.size for each in sources))
@@ -79,9 +101,13 @@ def import_path(path: Path, zone: str | None, *, dry_run: bool, as_json: bool) -
                 yield from source.read()
 
         try:
-            for batch, size in _batches(everything(), tally):
-                _send(server, batch, tally, dry_run=dry_run)
-                progress.advance(bar, size)
+            for batch in batches(everything()):
+                if isinstance(batch, Problem):
+                    tally.note(batch)
+                    continue
+                for record, result in send(post, batch[0]):
+                    tally.count(record, result)
+                progress.advance(bar, batch[1])
         except CommandError as error:
             stopped = error
     _report(tally, dry_run=dry_run, as_json=as_json)
@@ -91,53 +117,7 @@ def import_path(path: Path, zone: str | None, *, dry_run: bool, as_json: bool) -
         sys.exit(1)
 
 
-def _batches(read: Read, tally: Tally) -> Iterator[tuple[list[Record], int]]:
-    batch: list[Record] = []
-    size = 0
-    for each in read:
-        if isinstance(each, Problem):
-            tally.note(each)
-        elif (own := len(json.dumps(each.fields))) > limits.REQUEST_BYTES - 1000:
-            tally.note(Problem(each.where, f"larger than {limits.REQUEST_BYTES // 2**20} MiB"))
-        else:
-            if batch and (
-                each.type != batch[0].type
-                or len(batch) == BATCH_RECORDS
-                or size + own > BATCH_BYTES
-            ):
-                yield batch, size
-                batch, size = [], 0
-            batch.append(each)
-            size += own
-    if batch:
-        yield batch, size
-
-
-def _send(server: Connection, batch: list[Record], tally: Tally, *, dry_run: bool) -> None:
-    body = {"type": batch[0].type, "records": [each.fields for each in batch], "dry_run": dry_run}
-    try:
-        reply = _patiently(server, body)
-    except Refused as refusal:
-        if refusal.status not in (400, 413):
-            raise
-        # Something in it, such as JSON nested too deeply, spoils the whole request.
-        if len(batch) == 1:
-            tally.note(Problem(batch[0].where, str(refusal)))
-        else:
-            middle = len(batch) // 2
-            for half in (batch[:middle], batch[middle:]):
-                _send(server, half, tally, dry_run=dry_run)
-        return
-    tally.redactions.update(reply["redactions"])
-    for record, result in zip(batch, reply["results"], strict=True):
-        if result["outcome"] in _OUTCOMES:
-            tally.counts[result["outcome"]][record.type.removeprefix("archived_")] += 1
-        else:
-            tally.note(Problem(record.where, result["reason"]))
-
-
 def _patiently(server: Connection, body: object) -> Any:
-    """Sending a batch twice is harmless."""
     for attempt in range(_ATTEMPTS - 1):
         try:
             return server.call("POST", f"{server.memory_path}/import", body, seconds=600)

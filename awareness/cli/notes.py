@@ -1,4 +1,4 @@
-"""`awareness record`, `recall`, `context` and `status`."""
+"""`awareness record`, `recall` and `context`."""
 
 import sys
 import textwrap
@@ -54,24 +54,3 @@ def context(query: str, budget: int | None, *, as_json: bool) -> None:
         print_json(reply)
     else:
         say(reply["rendered_context"])
-
-
-def status(*, as_json: bool) -> None:
-    server = current_connection()
-    health = server.call("GET", "/readyz", allow=503)
-    memory = server.call("GET", server.memory_path) if health["database"] else None
-    if as_json:
-        print_json({"server": server.origin, "health": health, "memory": memory})
-    else:
-        say(f"Server    {server.origin} ({health.pop('status')})")
-        for part, working in health.items():
-            say(f"{part.capitalize():9} {'ok' if working else 'unavailable'}")
-        if memory:
-            say(f"Memory    {memory['name']} ({memory['id']})")
-            say(
-                "Index     {passages} passages, {pending} awaiting a vector".format(
-                    **memory["index"]
-                )
-            )
-    if memory is None:
-        sys.exit(1)

@@ -34,9 +34,13 @@ def print_snippets(snippets: Iterable[Snippet]) -> None:
         say(snippet.text)
 
 
+def own_program() -> Path:
+    return Path(sys.argv[0]).resolve()
+
+
 def own_command() -> str:
     """How to run this program from any folder. After `make up` it is not on the PATH."""
-    program = Path(sys.argv[0]).resolve()
+    program = own_program()
     on_path = shutil.which("awareness")
     found = on_path and Path(on_path).resolve() == program
     return "awareness" if found else shlex.quote(str(program))

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import httpx
 
@@ -22,7 +22,10 @@ from awareness.runtime.service import is_loopback
 
 
 class Unreachable(CommandError):
-    pass
+    def __init__(self, message: str, *, unsent: bool = False) -> None:
+        super().__init__(message)
+        # The request is known not to have arrived.
+        self.unsent = unsent
 
 
 class Refused(CommandError):
@@ -63,7 +66,7 @@ class Connection:
                 method,
                 self.origin + path,
                 content=None if body is None else json.dumps(body),
-                headers={"Authorization": f"Bearer {self.api_key}"} if self.api_key else {},
+                headers=self._headers(),
                 timeout=seconds,
             ) as response:
                 if not (response.is_success or response.status_code == allow):
@@ -73,8 +76,14 @@ class Connection:
                 yield response
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise Unreachable(
-                f"Cannot reach {self.origin} ({type(error).__name__}). Is `awareness up` running?"
+                f"Cannot reach {self.origin} ({type(error).__name__}). Is `awareness up` running?",
+                unsent=isinstance(error, httpx.ConnectError),
             ) from None
+
+    def _headers(self) -> dict[str, str]:
+        key = {"Authorization": f"Bearer {self.api_key}"} if self.api_key else {}
+        # MCP has no memory in its path.
+        return key | {"X-Awareness-Memory-Id": quote(self.memory_id, safe="")}
 
     def _json(self, response: httpx.Response) -> Any:
         try:
@@ -124,12 +133,20 @@ def named_origin() -> str | None:
     return origin_of(url) if url else None
 
 
+def named_connection() -> Connection | None:
+    origin, (key, memory_id) = named_origin(), _named_key()
+    return Connection(origin, key, memory_id) if origin and key else None
+
+
+def _named_key() -> tuple[str, str]:
+    return os.environ.get("AWARENESS_API_KEY", ""), os.environ.get("AWARENESS_MEMORY_ID", "")
+
+
 def current_connection() -> Connection:
     """The clients' own variables, then what `connect` remembered, then the local server."""
-    data, origin = DataFolder.from_environment(), named_origin()
-    key, memory_id = (os.environ.get(f"AWARENESS_{name}", "") for name in ("API_KEY", "MEMORY_ID"))
-    if origin and key:
-        return Connection(origin, key, memory_id)
+    if named := named_connection():
+        return named
+    data, origin, (key, memory_id) = DataFolder.from_environment(), named_origin(), _named_key()
     # A stored key goes only to the server that it came from.
     known = connected(data, Path.cwd())
     if known is None or origin not in (None, known.origin):

@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from awareness.archive import layout
-from awareness.client.importers import reading, transcripts
+from awareness.client.importers import reading
 from awareness.client.importers.reading import Problem, Record, moment
 from awareness.client.importers.sources import find_sources
 from awareness.runtime.errors import CommandError
@@ -153,8 +153,7 @@ def test_a_damaged_export_gives_no_other_row_than_its_own(tmp_path_factory, plac
 @pytest.fixture
 def frugally(monkeypatch):
     """Read a path under a small limit, and fail if that takes nearly as much memory as HUGE."""
-    for module in (reading, transcripts):
-        monkeypatch.setattr(module, "MOST_AT_ONCE", LIMIT)
+    monkeypatch.setattr(reading, "MOST_AT_ONCE", LIMIT)
 
     def run(path):
         tracemalloc.start()

@@ -1,27 +1,16 @@
-import fcntl
-import json
 import os
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from tests.support.programs import need
+from tests.support.programs import npm_installed
 from tests.support.server import free_port
-
-HERE = Path(__file__).parent
 
 
 @pytest.fixture(scope="session")
 def node_modules():
-    modules = HERE / "node_modules"
-    # Locked, since test processes run side by side.
-    with (HERE / "package.json").open() as wanted:
-        fcntl.flock(wanted, fcntl.LOCK_EX)
-        if not all((modules / name).exists() for name in json.load(wanted)["dependencies"]):
-            options = ["--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund"]
-            subprocess.run([need("npm"), "install", *options], cwd=HERE, check=True)
-    return modules
+    return npm_installed(Path(__file__).parent)
 
 
 @pytest.fixture

@@ -1,5 +1,8 @@
+import fcntl
+import json
 import os
 import shutil
+import subprocess
 
 import pytest
 
@@ -11,3 +14,20 @@ def need(*names):
     if os.environ.get("CI"):
         pytest.fail(f"{names[0]} is not installed.")
     pytest.skip(f"{names[0]} is not installed.")
+
+
+def npm_installed(folder):
+    """The packages that the folder's package.json pins, in a folder beside it."""
+    modules = folder / "node_modules"
+
+    def version_of(name):
+        about = modules / name / "package.json"
+        return about.exists() and json.loads(about.read_text())["version"]
+
+    # Locked, since test processes run side by side.
+    with (folder / "package.json").open() as wanted:
+        fcntl.flock(wanted, fcntl.LOCK_EX)
+        if any(version_of(name) != pin for name, pin in json.load(wanted)["dependencies"].items()):
+            options = ["--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund"]
+            subprocess.run([need("npm"), "install", *options], cwd=folder, check=True)
+    return modules

@@ -65,10 +65,10 @@ def context(
 
 @app.command()
 def status(as_json: AsJson = False) -> None:
-    """Show the server and the memory that this folder uses, and how they are doing."""
-    from awareness.cli import notes
+    """Show whether it is working: the server, this folder's memory, and each agent host."""
+    from awareness.cli.status import show_status
 
-    notes.status(as_json=as_json)
+    show_status(as_json=as_json)
 
 
 @app.command(context_settings={"allow_interspersed_args": False})
@@ -148,8 +148,11 @@ def create_key(name: str, as_json: AsJson = False) -> None:
 
 
 @app.command("import")
-def import_history(
-    path: Annotated[Path, typer.Argument(exists=True, help="A file or a folder.")],
+def import_files(
+    path: Annotated[Path | None, typer.Argument(exists=True, help="A file or a folder.")] = None,
+    history: Annotated[
+        bool, typer.Option("--history", help="This project's past conversations, in every host.")
+    ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, and store nothing.")] = False,
     timezone: Annotated[
         str | None,
@@ -158,9 +161,14 @@ def import_history(
     as_json: AsJson = False,
 ) -> None:
     """Bring in agents' transcripts, a Macrodata folder, Markdown notes or an export."""
-    from awareness.cli.importing import import_path
+    from awareness.cli import importing
 
-    import_path(path, timezone, dry_run=dry_run, as_json=as_json)
+    if bool(path) == history:
+        raise typer.BadParameter("Give either a path or --history.")
+    if path:
+        importing.import_path(path, timezone, dry_run=dry_run, as_json=as_json)
+    else:
+        importing.import_history(dry_run=dry_run, as_json=as_json)
 
 
 @app.command()

@@ -12,13 +12,12 @@ from awareness.client.importers.reading import (
     Read,
     Record,
     events,
-    folded,
     json_lines,
     json_object,
     moment,
     text_of,
-    word,
 )
+from awareness.client.loose import folded, word
 from awareness.core.ids import digest
 
 _SECTIONS = ("identity", "human", "today", "workspace")

@@ -15,10 +15,10 @@ from awareness.client.importers.reading import (
     Read,
     Record,
     events,
-    folded,
     moment,
     text_of,
 )
+from awareness.client.loose import folded
 from awareness.core import limits
 from awareness.core.ids import digest
 

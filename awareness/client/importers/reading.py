@@ -3,7 +3,6 @@
 import io
 import json
 import re
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
@@ -12,6 +11,7 @@ from typing import IO, Any
 
 from dateutil import parser
 
+from awareness.client.loose import SHORT_CHARS
 from awareness.core import limits
 from awareness.core.cleaning import decode_text, encoding_of
 from awareness.core.redaction import Redactor
@@ -20,8 +20,6 @@ from awareness.core.redaction import Redactor
 MOST_AT_ONCE = 64 * 2**20
 _PART_CHARS = limits.CONTENT_BYTES // 4
 TOO_LARGE = f"larger than {MOST_AT_ONCE // 2**20} MiB"
-# Of a keyword or a date. Longer ones can take quadratic time to read.
-_SHORT_CHARS = 100
 _NOT_TEXT = "not text in UTF-8 or UTF-16"
 _UNDECODED = re.compile("[\udc80-\udcff]")
 # Unlike in every part, so that a part which a date leaves out shows.
@@ -56,8 +54,10 @@ def text_of(path: Path) -> str:
         raise ValueError(_NOT_TEXT) from None
 
 
-def json_lines(file: IO[bytes], name: str) -> Iterator[tuple[str, dict[str, Any]] | Problem]:
-    """Each object with its place."""
+def json_lines(
+    file: IO[bytes], name: str, *, resume_at: int = 0
+) -> Iterator[tuple[str, dict[str, Any]] | Problem]:
+    """Each object with its place. The lines between the first and `resume_at` are passed over."""
     buffered = io.BufferedReader(file)  # type: ignore[type-var]
     encoding = encoding_of(buffered.peek(2))
     errors = "replace" if encoding == "utf-16" else "surrogateescape"
@@ -69,6 +69,8 @@ def json_lines(file: IO[bytes], name: str) -> Iterator[tuple[str, dict[str, Any]
             while (line := lines.readline(2**20)) and not line.endswith("\n"):
                 pass
             yield Problem(where, TOO_LARGE)
+        elif 1 < number < resume_at:
+            continue
         elif _UNDECODED.search(line):
             yield Problem(where, _NOT_TEXT)
         elif line := line.strip(" \t\r\n\ufeff\x1a"):
@@ -88,26 +90,11 @@ def json_object(text: str) -> dict[str, Any]:
     return value
 
 
-def folded(value: Any) -> dict[str, Any]:
-    """An object whose keys have lost their case and separators. Anything else is an empty one."""
-    items = value.items() if isinstance(value, dict) else ()
-    return {re.sub(r"[\s_-]", "", str(name)).lower(): each for name, each in items}
-
-
-def word(value: Any) -> str:
-    text = str(value or "").strip()[:_SHORT_CHARS]
-    return unicodedata.normalize("NFKC", text).strip().rstrip(".").lower()
-
-
-def is_true(value: Any) -> bool:
-    return word(value) in ("true", "1", "yes")
-
-
 def moment(value: Any, zone: tzinfo = UTC) -> str:
     """In ISO 8601. Raises ValueError for what is no date, or could be either of two."""
     text = str(value).strip()
     try:
-        if len(text) > _SHORT_CHARS:
+        if len(text) > SHORT_CHARS:
             raise ValueError(text)
         if re.fullmatch(r"\d{9,13}(\.\d+)?", text):
             seconds = float(text) / (1000 if float(text) > 1e11 else 1)
@@ -127,17 +114,21 @@ def moment(value: Any, zone: tzinfo = UTC) -> str:
     return (time if time.tzinfo else time.replace(tzinfo=zone)).astimezone(UTC).isoformat()
 
 
-def events(where: str, external_id: str, content: str, **fields: Any) -> Read:
+def events(where: str, external_id: str, content: str, kind: str = "event", **fields: Any) -> Read:
     """One event or, for a text over the limit, several."""
     if len(content.encode(errors="replace")) <= limits.CONTENT_BYTES:
-        yield Record("event", {"external_id": external_id, "content": content, **fields}, where)
+        yield Record(kind, {"external_id": external_id, "content": content, **fields}, where)
         return
     # Before it is cut, because a secret could lie across two parts.
     content = Redactor().text(content)
     for n, start in enumerate(range(0, len(content), _PART_CHARS)):
-        yield from events(
-            where, f"{external_id}:{n}", content[start : start + _PART_CHARS], **fields
+        own = (
+            {**fields, "former_id": f"{fields['former_id']}:{n}"}
+            if "former_id" in fields
+            else fields
         )
+        part = content[start : start + _PART_CHARS]
+        yield from events(where, f"{external_id}:{n}", part, kind, **own)
 
 
 def _named_zone(name: str | None, offset: int | None) -> int | None:

@@ -9,13 +9,20 @@ from itertools import islice
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from zstandard import ZstdError
+
+from awareness.client.hosts import WITH_HOOKS, gemini, host_named, opencode
+from awareness.client.hosts.base import Host
 from awareness.client.importers import archives, macrodata, markdown, transcripts
-from awareness.client.importers.reading import Problem, Read, folded, json_lines
+from awareness.client.importers.reading import Problem, Read, json_lines
+from awareness.client.loose import folded
 
 _MARKDOWN = (".md", ".markdown", ".mdx")
+_LINES = (".jsonl", ".jsonl.zst")
 # Sub-agents' logs repeat what their parent was told.
 _PASSED_OVER = {"node_modules", "subagents", "__pycache__", "venv", "site-packages"}
 _LINES_TO_TELL_BY = 200
+UNREADABLE = (OSError, ValueError, sqlite3.Error, ZstdError, *archives.DAMAGE)
 
 
 @dataclass(frozen=True)
@@ -29,7 +36,7 @@ class Source:
         """A file that cannot be read stops no other."""
         try:
             yield from self.reader()
-        except (OSError, ValueError, sqlite3.Error, *archives.DAMAGE) as error:
+        except UNREADABLE as error:
             yield Problem(
                 str(self.path), getattr(error, "strerror", None) or str(error) or "it is cut short"
             )
@@ -62,29 +69,36 @@ def _in_file(path: Path, root: Path, zone: str, *, named: bool) -> Iterator[Sour
     if start.startswith(b"PK\x03\x04"):
         yield from (Source("Export", path, size, reader) for size, reader in archives.files(path))
     elif start == b"SQLite format 3\0" or path.name.lower() == "opencode.db":
-        yield source("OpenCode", reader=partial(transcripts.read_opencode, path))
+        kind, reader = _conversations(opencode.HOST)
+        yield source(kind, reader=partial(reader, path))
+    elif suffix == ".json" and path.name.lower().startswith("session-"):
+        kind, reader = _conversations(gemini.HOST)
+        yield source(kind, reader=partial(reader, path))
     elif suffix in _MARKDOWN or (named and suffix == ".txt"):
         yield source("Markdown", reader=partial(markdown.read_note, path, root, ZoneInfo(zone)))
-    elif named or (suffix == ".jsonl" and not path.name.startswith("agent-")):
+    elif named or (path.name.lower().endswith(_LINES) and not path.name.startswith("agent-")):
         kind, reader = _of_lines(path)
         if kind or suffix == ".jsonl":
             yield source(kind or "Unknown", reader=partial(reader, path))
 
 
+def _conversations(host: Host) -> tuple[str, Callable[[Path], Read]]:
+    return host.title, partial(transcripts.read_conversations, host)
+
+
 def _of_lines(path: Path) -> tuple[str, Callable[[Path], Read]]:
+    hosts = [host_named(name) for name in WITH_HOOKS]
     try:
-        with path.open("rb") as file:
+        with transcripts.opened(path) as file:
             for read in islice(json_lines(file, ""), _LINES_TO_TELL_BY):
-                keys = () if isinstance(read, Problem) else folded(read[1]).keys()
-                if "type" in keys and (
-                    "message" in keys or "messageid" in keys or "leafuuid" in keys
-                ):
-                    return "Claude Code", transcripts.read_claude_code
-                if "content" in keys and "topic" in keys:
+                line = {} if isinstance(read, Problem) else folded(read[1])
+                if host := next((each for each in hosts if each.wrote(line)), None):
+                    return _conversations(host)
+                if "content" in line and "topic" in line:
                     return "Macrodata", macrodata.read_journal
-    except OSError:
+    except UNREADABLE:
         # Reading it will say why.
-        return "Claude Code", transcripts.read_claude_code
+        return _conversations(hosts[0])
     return "", _unknown
 
 

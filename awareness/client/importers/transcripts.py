@@ -1,178 +1,182 @@
-"""Claude Code's transcripts and OpenCode's database, as prompts and whole answers."""
+"""Turn any host's transcript into prompts and whole answers, for `import` and for hooks alike."""
 
-import re
-import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import closing
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
+import zstandard
+
+from awareness.client.hosts import opencode, opencode_database
+from awareness.client.hosts.base import Host, Line, Piece, Role, Work
 from awareness.client.importers.reading import (
-    MOST_AT_ONCE,
-    TOO_LARGE,
     Problem,
     Read,
     events,
-    folded,
-    is_true,
     json_lines,
     json_object,
     moment,
-    word,
+    text_of,
 )
+from awareness.client.loose import folded
 from awareness.core.ids import digest
 
-_ROLES = ("user", "assistant")
-_NOT_SAID = ("iscompactsummary", "ismeta", "issidechain")
-_NOT_TYPED = re.compile(
-    r"<(?:command-name|local-command-stdout|local-command-caveat)>"
-    r"|\A\s*(?:\[Request interrupted|<(?:current_time|context_status|state_files)>)"
-)
-_REMINDER = re.compile(r"<system-reminder>.*?(?:</system-reminder>|\Z)", re.DOTALL)
-
-_SESSIONS = """
-SELECT s.id, s.title, iif(coalesce(p.worktree, '') IN ('', '/'), s.directory, p.worktree)
-FROM session s LEFT JOIN project p ON p.id = s.project_id
-WHERE coalesce(s.parent_id, '') = '' ORDER BY s.time_created, s.id
-"""
-_PARTS = """
-SELECT m.id, m.time_created, m.data, p.data FROM message m JOIN part p ON p.message_id = m.id
-WHERE m.session_id = ? ORDER BY m.time_created, m.id, p.time_created, p.id
-"""
+Metadata = dict[str, Any]
+Wanted = Callable[[Metadata], bool]
 
 
 @dataclass(frozen=True)
-class Piece:
-    where: str
+class Turn:
+    host: str
     session: str
-    id: str
     role: str
-    text: str
-    time: str | None
-    metadata: dict[str, Any]
+    # An answer has one for each stretch between tool calls.
+    texts: tuple[str, ...]
+    time: str
+    metadata: Metadata
+    where: str
+    # Empty if it is known by its words alone, as a hook's event tells them.
+    id: str = ""
+    former_id: str = ""
+    position: int = 0
+    # For a turn with no id: how often its conversation has had the same words before.
+    repeat: int = 0
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(self.texts)
+
+    def records(self) -> Read:
+        """A turn that is sent without its id is given that when it is sent again with it."""
+        ids: dict[str, Any] = {"external_id": self._provisional_id(self.text, self.repeat)}
+        if self.id:
+            told = dict.fromkeys([self.text, self.texts[-1]])
+            ids = {"external_id": self.id, "provisional_ids": [*map(self._provisional_id, told)]}
+        if self.former_id:
+            ids["former_id"] = f"{self.host}:{self.session}:{self.former_id}"
+        return events(
+            self.where,
+            content=self.text,
+            kind="turn",
+            provisional=not self.id,
+            actor=self.role,
+            event_type="compaction_summary" if self.role == Role.SUMMARY else "message",
+            session_id=self.session,
+            source=self.host,
+            timestamp=self.time,
+            metadata=self.metadata,
+            **ids,
+        )
+
+    def _provisional_id(self, text: str, repeat: int = 0) -> str:
+        own = f"{self.host}:provisional:{digest(self.session, self.role, squeezed(text))[:32]}"
+        return f"{own}:{repeat}" if repeat else own
 
 
-def read_claude_code(path: Path) -> Read:
-    return _as_turns(_claude_pieces(path), "claude-code")
+def squeezed(text: str) -> str:
+    """A host's event and its transcript space the same words differently."""
+    return "".join(text.split())
 
 
-def read_opencode(path: Path) -> Read:
-    return _as_turns(_opencode_pieces(path), "opencode")
+def read_conversations(host: Host, path: Path, wanted: Wanted = lambda metadata: True) -> Read:
+    for each in read_turns(host, path, wanted=wanted):
+        if isinstance(each, Problem):
+            yield each
+        elif isinstance(each, Turn) and each.role != Role.SUMMARY and wanted(each.metadata):
+            yield from each.records()
 
 
-def _as_turns(pieces: Iterable[Piece | Problem], source: str) -> Read:
-    """An answer comes in many pieces, between which tools were called."""
-    turn: list[Piece] = []
+def read_turns(
+    host: Host,
+    path: Path,
+    *,
+    session: str = "",
+    position: int = 0,
+    wanted: Wanted = lambda metadata: True,
+) -> Iterator[Turn | Work | Problem]:
+    """`session` and `wanted` spare the reading of a database's other conversations."""
+    if host is opencode.HOST:
+        return _as_turns(host, path, opencode_database.pieces(path, session, position, wanted))
+    return _as_turns(host, path, _pieces_of_file(host, path, position))
+
+
+def opened(path: Path) -> IO[bytes]:
+    # Codex compresses its older transcripts.
+    file: IO[bytes] = zstandard.open(path) if path.suffix == ".zst" else path.open("rb")
+    return file
+
+
+def _pieces_of_file(host: Host, path: Path, position: int) -> Iterator[Piece | Work | Problem]:
+    problems: list[Problem] = []
+
+    def lines() -> Iterator[Line]:
+        if path.suffix.lower() == ".json":
+            yield 1, folded(json_object(text_of(path)))
+            return
+        with opened(path) as file:
+            for read in json_lines(file, str(path), resume_at=position):
+                if isinstance(read, Problem):
+                    problems.append(read)
+                else:
+                    yield int(read[0].rpartition(":")[2]), folded(read[1])
+
+    for piece in host.pieces(path, lines()):
+        yield from problems
+        problems.clear()
+        yield piece
+    yield from problems
+
+
+def _as_turns(
+    host: Host, path: Path, pieces: Iterable[Piece | Work | Problem]
+) -> Iterator[Turn | Work | Problem]:
+    turn: Turn | None = None
+    time = ""
+    # The pieces of the present turn, and the ids of all that came before.
+    texts: dict[str, str] = {}
+    seen: set[str] = set()
     for piece in pieces:
-        if isinstance(piece, Problem):
+        if not isinstance(piece, Piece):
             yield piece
             continue
-        if turn and not _goes_on(turn[-1], piece):
-            yield from _joined(turn, source)
-            turn = []
-        if not any(each == piece for each in turn[-1:]):
-            turn.append(piece)
-    yield from _joined(turn, source) if turn else ()
+        own_id = digest(piece.role, *piece.key)[:32] if piece.key else ""
+        if own_id in texts:
+            texts[own_id] = piece.text or texts[own_id]
+        if (own_id and own_id in seen) or not (piece.text or piece.role == Role.HOST):
+            continue
+        where = f"{path}:{piece.place}"
+        try:
+            time = moment(piece.time) if piece.text else time
+        except ValueError as error:
+            time = time or moment(path.stat().st_mtime)
+            yield Problem(where, f"timestamp: {error}, so a time near it stands in", skipped=False)
+        seen.add(own_id)
+        answering = turn and (turn.role, turn.session) == (Role.ASSISTANT, piece.session)
+        if answering and piece.role == Role.SUMMARY:
+            # A compaction does not end the answer that it interrupts.
+            yield _begun(host, piece, own_id, time, where)
+            continue
+        if turn and not (answering and piece.role == Role.ASSISTANT):
+            yield replace(turn, texts=tuple(texts.values()))
+            turn, texts = None, {}
+        if piece.text:
+            turn = turn or _begun(host, piece, own_id, time, where)
+            texts[own_id or where] = piece.text
+    if turn:
+        yield replace(turn, texts=tuple(texts.values()))
 
 
-def _goes_on(last: Piece, piece: Piece) -> bool:
-    return (last.session, last.role) == (piece.session, piece.role) and (
-        piece.role == "assistant" or last.id == piece.id
+def _begun(host: Host, piece: Piece, own_id: str, time: str, where: str) -> Turn:
+    metadata = {name: x for name, x in piece.metadata.items() if isinstance(x, str) and x}
+    return Turn(
+        host.name,
+        piece.session,
+        piece.role,
+        (piece.text,),
+        time,
+        metadata,
+        where,
+        id=own_id and f"{host.name}:{own_id}",
+        former_id=piece.former_id,
+        position=piece.position,
     )
-
-
-def _joined(turn: list[Piece], source: str) -> Read:
-    first = turn[0]
-    labels = {
-        "actor": first.role,
-        "session_id": first.session,
-        "event_type": "message",
-        "source": source,
-    }
-    text = "\n\n".join(each.text for each in turn)
-    metadata = {
-        name: value for name, value in first.metadata.items() if isinstance(value, str) and value
-    }
-    return events(
-        first.where,
-        f"{source}:{first.session}:{first.id}",
-        text,
-        timestamp=first.time,
-        metadata=metadata,
-        **labels,
-    )
-
-
-def _claude_pieces(path: Path) -> Iterator[Piece | Problem]:
-    time = None
-    with path.open("rb") as file:
-        for read in json_lines(file, str(path)):
-            if isinstance(read, Problem):
-                yield read
-                continue
-            where, line = read[0], folded(read[1])
-            role, text = (
-                word(line.get("type")),
-                _claude_text(folded(line.get("message")).get("content")),
-            )
-            if role == "user":
-                text = "" if _NOT_TYPED.search(text) else _REMINDER.sub("", text).strip()
-            if role not in _ROLES or not text or any(is_true(line.get(x)) for x in _NOT_SAID):
-                continue
-            try:
-                time = moment(line.get("timestamp"))
-            except ValueError as error:
-                time = time or moment(path.stat().st_mtime)
-                yield Problem(
-                    where, f"timestamp: {error}, so a time near it stands in", skipped=False
-                )
-            session, own_id = (
-                line.get("sessionid") or path.stem,
-                line.get("uuid") or digest(line.get("timestamp"), text),
-            )
-            metadata = {"project": line.get("cwd"), "branch": line.get("gitbranch")}
-            yield Piece(where, str(session), str(own_id), role, text, time, metadata)
-
-
-def _claude_text(content: Any) -> str:
-    if not isinstance(content, list):
-        return content.strip() if isinstance(content, str) else ""
-    blocks = [folded(each) for each in content]
-    if any("tooluseid" in each or word(each.get("type")) == "toolresult" for each in blocks):
-        return ""
-    return "\n".join(
-        str(x.get("text") or "") for x in blocks if word(x.get("type")) == "text"
-    ).strip()
-
-
-def _opencode_pieces(path: Path) -> Iterator[Piece | Problem]:
-    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
-        database.text_factory = lambda data: data.decode(errors="replace")
-        database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MOST_AT_ONCE)
-        for session, title, project in database.execute(_SESSIONS).fetchall():
-            metadata = {"project": project, "session_title": title}
-            try:
-                for row in database.execute(_PARTS, [session]):
-                    yield from _opencode_piece(f"{path}: message {row[0]}", session, metadata, row)
-            except sqlite3.DataError:
-                yield Problem(f"{path}: session {session}", f"a part is {TOO_LARGE}")
-
-
-def _opencode_piece(
-    where: str, session: object, metadata: dict[str, Any], row: tuple[Any, ...]
-) -> Iterator[Piece | Problem]:
-    message_id, created, message, part = row
-    try:
-        about, said = folded(json_object(str(message))), folded(json_object(str(part)))
-        time = moment(created)
-    except ValueError as error:
-        yield Problem(where, str(error))
-        return
-    role, text = word(about.get("role")), str(said.get("text") or "").strip()
-    # Recalled memory that was put into a prompt, and a summary made at compaction.
-    injected = is_true(said.get("synthetic")) or (
-        role == "assistant" and is_true(about.get("summary"))
-    )
-    if role in _ROLES and word(said.get("type")) == "text" and text and not injected:
-        yield Piece(where, str(session), str(message_id), role, text, time, metadata)

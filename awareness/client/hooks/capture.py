@@ -1,0 +1,203 @@
+"""Turn a conversation's notes into a batch: the turns that are new, and any checkpoint."""
+
+import sqlite3
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+
+from awareness.client.addresses import connected_root
+from awareness.client.hooks.guard import Gauge
+from awareness.client.hooks.options import Guard
+from awareness.client.hooks.spool import Spool
+from awareness.client.hosts.base import Event, Host, Moment, Role, Work
+from awareness.client.importers.reading import Record
+from awareness.client.importers.transcripts import Turn, read_turns, squeezed
+from awareness.core.ids import digest
+
+_ROLES: dict[str, str] = {
+    Moment.PROMPTED: Role.USER,
+    Moment.ANSWERED: Role.ASSISTANT,
+    Moment.COMPACTED: Role.SUMMARY,
+}
+_FILES_KEPT = 20
+_HEARD_KEPT = 200
+
+
+@dataclass(frozen=True)
+class Note:
+    event: Event
+    at: float
+    guard: Guard | None
+
+    @classmethod
+    def of(cls, saved: dict[str, Any]) -> Self:
+        return cls(Event(**saved["event"]), saved["at"], saved["guard"] and Guard(*saved["guard"]))
+
+    @property
+    def time(self) -> str:
+        return datetime.fromtimestamp(self.at, UTC).isoformat()
+
+
+@dataclass
+class Progress:
+    """How far a conversation has been read."""
+
+    # Its last prompt, from which reading goes on, and the length of each turn since.
+    anchor: str = ""
+    position: int = 0
+    spooled: dict[str, int] = field(default_factory=dict)
+    # For the words of each turn that only an event told of, the occasions when they were said.
+    heard: dict[str, list[str]] = field(default_factory=dict)
+    last_heard: dict[str, str] = field(default_factory=dict)
+    files: list[str] = field(default_factory=list)
+    gauge: dict[str, Any] = field(default_factory=dict)
+    compacted_at: float = 0
+    # Events that it holds, though they are stored under the conversation that it was forked from.
+    inherited: list[str] = field(default_factory=list)
+
+
+class Conversation:
+    def __init__(self, spool: Spool, host: Host, session: str) -> None:
+        self.spool, self.host, self.session = spool, host, session
+        self.path = spool.conversation(host.name, session, "read")
+        saved = spool.read(self.path)
+        self.progress = Progress(**{x: saved[x] for x in saved.keys() & vars(Progress()).keys()})
+        self.gauge = Gauge(**self.progress.gauge)
+
+    def catch_up(self, notes: list[Note]) -> list[Record]:
+        turns = self._read(notes[-1].event)
+        fresh = [x for x in turns if self.progress.spooled.get(_name(x)) != len(x.text)]
+        heard = []
+        for note in notes:
+            if turn := self._missing(note, turns, fresh):
+                heard.append(turn)
+        if (
+            heard
+            and heard[-1].role == Role.ASSISTANT
+            and fresh
+            and fresh[-1].role == Role.ASSISTANT
+        ):
+            # Only its beginning has been written. It is sent when it is whole.
+            turns.remove(fresh.pop())
+        self._advance(turns)
+        guarded = bool(notes[-1].guard)
+        kept = [x for x in (*self._permitted(fresh), *heard) if guarded or x.role != Role.SUMMARY]
+        summarised = [_seconds(x) for x in fresh if x.role == Role.SUMMARY]
+        self.progress.compacted_at = max([self.progress.compacted_at, *summarised])
+        records = [x for turn in kept for x in turn.records() if isinstance(x, Record)]
+        return [*records, *self._checkpoints(notes, compacted=bool(summarised))]
+
+    def save(self) -> None:
+        self.progress.gauge = asdict(self.gauge)
+        self.spool.write(self.path, asdict(self.progress))
+
+    def _read(self, event: Event) -> list[Turn]:
+        """From the anchor on. Without a transcript, the events' own words will have to do."""
+        try:
+            if not ((path := self.host.transcript_of(event)) and path.is_file()):
+                return []
+            turns = list(self._turns(path, self.progress.position))
+            start = next((n for n, x in enumerate(turns) if x.id == self.progress.anchor), None)
+            if self.progress.anchor and start is not None:
+                return turns[start:]
+            # The host has written the file anew.
+            return list(self._turns(path, 0)) if self.progress.position else turns
+        except (OSError, ValueError, sqlite3.Error) as error:
+            self.spool.mark(self.host.name, "error", message=f"A transcript is unreadable: {error}")
+            return []
+
+    def _turns(self, path: Path, position: int) -> Iterator[Turn]:
+        for each in read_turns(self.host, path, session=self.session, position=position):
+            if isinstance(each, Turn):
+                yield each
+            elif isinstance(each, Work):
+                self.gauge.see(each)
+                changed = [self._relative(file) for file in each.files if file]
+                others = [file for file in self.progress.files if file not in changed]
+                self.progress.files = [*others, *changed][-_FILES_KEPT:]
+
+    def _relative(self, file: str) -> str:
+        return file.removeprefix(f"{self.spool.root}/")[-200:]
+
+    def _missing(self, note: Note, turns: list[Turn], fresh: list[Turn]) -> Turn | None:
+        """The turn that the event tells of, unless the transcript has it."""
+        event, role = note.event, _ROLES.get(note.event.moment)
+        if not (role and event.text):
+            return None
+        words, alike = squeezed(event.text), [squeezed(x.text) for x in turns if x.role == role]
+        if role == Role.ASSISTANT:
+            written = fresh and fresh[-1].role == role and not self.host.writes_late
+            if written or any(each.endswith(words) for each in alike):
+                return None
+        elif words in alike:
+            return None
+        # The same event twice is one turn. The same words after another reply are a new one.
+        name, progress = digest(role, words)[:16], self.progress
+        other = progress.last_heard.get(Role.USER if role == Role.ASSISTANT else Role.ASSISTANT, "")
+        occasions = progress.heard.pop(name, [])
+        occasion = event.turn or other
+        occasions += [occasion] * (occasion not in occasions)
+        progress.heard = dict([*progress.heard.items(), (name, occasions)][-_HEARD_KEPT:])
+        repeat = occasions.index(occasion)
+        progress.last_heard[role] = f"{name}:{repeat}"
+        metadata = {"project": event.folder}
+        return Turn(
+            self.host.name,
+            self.session,
+            role,
+            (event.text,),
+            note.time,
+            metadata,
+            "",
+            repeat=repeat,
+        )
+
+    def _advance(self, turns: list[Turn]) -> None:
+        prompts = [n for n, turn in enumerate(turns) if turn.role == Role.USER and turn.id]
+        since = turns[prompts[-1] :] if prompts else turns
+        if prompts:
+            self.progress.anchor, self.progress.position = since[0].id, since[0].position
+        if since:
+            self.progress.spooled = {_name(turn): len(turn.text) for turn in since}
+
+    def _permitted(self, turns: list[Turn]) -> Iterator[Turn]:
+        """Not what was said with capture off, nor in the folder of another project."""
+        told = self.spool.read(self.spool.conversation(self.host.name, self.session, "told"))
+
+        @cache
+        def is_elsewhere(folder: str) -> bool:
+            exists = Path(folder).is_absolute() and Path(folder).is_dir()
+            return exists and connected_root(self.spool.data, Path(folder)) != self.spool.root
+
+        for turn in turns:
+            muted = _seconds(turn) <= told.get("muted_until", float("-inf"))
+            if not (muted or is_elsewhere(turn.metadata.get("project", ""))):
+                yield turn
+
+    def _checkpoints(self, notes: list[Note], *, compacted: bool) -> Iterator[Record]:
+        due = [
+            note
+            for note in notes
+            if note.guard
+            and self.gauge.is_due(self.host, note.event, note.at, note.guard, compacted)
+        ]
+        for note in due[-1:]:
+            fields = {
+                "external_id": f"{self.host.name}:checkpoint:{digest(self.session, note.at)[:32]}",
+                "session_id": self.session,
+                "source": self.host.name,
+                "timestamp": note.time,
+                "files": self.progress.files,
+            }
+            yield Record("checkpoint", fields, "")
+
+
+def _name(turn: Turn) -> str:
+    return turn.id or digest(turn.text)
+
+
+def _seconds(turn: Turn) -> float:
+    return datetime.fromisoformat(turn.time).timestamp()

@@ -1,0 +1,128 @@
+"""`awareness hook HOST`. Whatever happens, it exits with 0 within two seconds."""
+
+import _thread
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+from awareness.client import addresses
+from awareness.client.hooks.options import Options
+from awareness.client.hooks.spool import Spool
+from awareness.client.hosts import host_named
+from awareness.client.hosts.base import Event, Host, Moment
+from awareness.runtime.errors import CommandError
+
+# These leave time for Python itself to start on a busy machine.
+_LAST_SECOND = 1.6
+_ANSWER_BY = 1.4
+_CATCH_UP_BY = 0.8
+_INPUT_BYTES = 16 * 2**20
+_TOLD_OF = (Moment.STARTED, Moment.PROMPTED, Moment.COMPACTING)
+
+
+def run(host_name: str, data_folder: str = "") -> NoReturn:
+    started = time.monotonic()
+    # A timeout cannot interrupt everything: not a name lookup, nor input that never ends.
+    _thread.start_new_thread(_exit_after, (_LAST_SECOND,))
+    try:
+        host = host_named(host_name)
+        payload = sys.stdin.buffer.read(_INPUT_BYTES).decode("utf-8-sig", "replace")
+        event, data = host.event(json.loads(payload, strict=False)), _data(data_folder)
+        if event and (root := addresses.connected_root(data, Path(event.folder))):
+            _Hook(host, event, Spool(data, root), started).run()
+    finally:
+        os._exit(0)
+
+
+def _exit_after(seconds: float) -> None:
+    time.sleep(seconds)
+    os._exit(0)
+
+
+def _data(named: str) -> Path:
+    if named := named or os.environ.get("AWARENESS_DATA_DIR", ""):
+        return Path(named).expanduser().resolve()
+    from awareness.runtime.folders import DataFolder
+
+    return DataFolder.from_environment().path
+
+
+class _Hook:
+    def __init__(self, host: Host, event: Event, spool: Spool, started: float) -> None:
+        self.host, self.event, self.spool, self.started = host, event, spool, started
+        self.options = Options()
+        self.was_behind = spool.is_behind()
+
+    def run(self) -> None:
+        for problem in self.options.problems:
+            self.spool.mark(self.host.name, "error", message=problem)
+        # Each half goes ahead even if the other has failed.
+        worked = [self.attempt(self.capture), self.attempt(self.inject)]
+        # The sender also starts a detached server again.
+        if not all(worked) or self.spool.is_behind():
+            start_sender(self.spool)
+
+    def attempt(self, step: Callable[[], None]) -> bool:
+        try:
+            step()
+        except Exception as error:
+            known = isinstance(error, CommandError | OSError)
+            with suppress(OSError):
+                self.spool.mark(
+                    self.host.name, "error", message=str(error) if known else repr(error)
+                )
+            return False
+        return True
+
+    def capture(self) -> None:
+        if self.options.capture and self.event.moment != Moment.STARTED:
+            note = {"event": self.event._asdict(), "at": time.time(), "guard": self.options.guard}
+            # The host's transcript outlasts a power cut, so the note need not.
+            self.spool.add("notes", self.host.name, note, sync=False)
+
+    def inject(self) -> None:
+        if self.options.capture and self.event.moment not in _TOLD_OF:
+            return
+        from awareness.client.hooks.injection import Told
+
+        told = Told(self.spool, self.host, self.event)
+        if not self.options.capture:
+            told.mute()
+        # Before the server is asked, so that an opening which fails stays owed.
+        told.save()
+        address = addresses.remembered(self.spool.data, self.spool.root)
+        if not (address and self.options.inject and self.host.listens(self.event)):
+            return
+        if told.owed:
+            self.let_sender_catch_up()
+        if text := told.ask(address, self.options, _ANSWER_BY - self.elapsed()):
+            print(self.host.reply(self.event, text), flush=True)
+            self.spool.mark(self.host.name, "injection", self.event.session)
+        told.save()
+
+    def let_sender_catch_up(self) -> None:
+        """The conversation that has just ended is the one to be told of."""
+        if self.was_behind:
+            start_sender(self.spool)
+            while self.spool.is_behind() and self.elapsed() < _CATCH_UP_BY:
+                time.sleep(0.01)
+
+    def elapsed(self) -> float:
+        return time.monotonic() - self.started
+
+
+def start_sender(spool: Spool) -> None:
+    """In a session of its own and with none of our pipes, so that the host does not wait for it."""
+    module = "awareness.client.hooks.sender"
+    os.posix_spawn(
+        sys.executable,
+        [sys.executable, "-P", "-m", module, str(spool.data), str(spool.root)],
+        os.environ,
+        file_actions=[(os.POSIX_SPAWN_OPEN, n, os.devnull, os.O_RDWR, 0) for n in range(3)],
+        setsid=True,
+    )

@@ -1,0 +1,202 @@
+"""What a host module provides, and the terms that it translates into."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from awareness.client.loose import count, folded, string, word
+
+SERVER_NAME = "awareness"
+# The host's own limit, should a hook fail to keep its two seconds.
+HOOK_SECONDS = 10
+
+# A transcript's line: its number, and its object with folded keys.
+Line = tuple[int, dict[str, Any]]
+
+
+class Moment(StrEnum):
+    STARTED = "started"
+    PROMPTED = "prompted"
+    ANSWERED = "answered"
+    # The host checks how full the window is, and will compact if it is full enough.
+    MAY_COMPACT = "may compact"
+    COMPACTING = "compacting"
+    COMPACTED = "compacted"
+    ENDED = "ended"
+
+
+class Event(NamedTuple):
+    moment: str
+    session: str
+    folder: str
+    transcript: str = ""
+    # The prompt, the answer or the summary.
+    text: str = ""
+    # The host's id for this prompt and its answer.
+    turn: str = ""
+    # Why it started: startup, resume, fork, clear or compact.
+    cause: str = ""
+    window: int = 0
+
+
+class Role(StrEnum):
+    USER = "user"
+    ASSISTANT = "assistant"
+    SUMMARY = "summary"
+    # The host set the model going again. It has no text, and ends the answer before it.
+    HOST = "host"
+
+
+class Piece(NamedTuple):
+    """A prompt, or the part of an answer between two tool calls."""
+
+    role: str
+    text: str = ""
+    # What a fork's copy of it has too. Empty where the host has not given it an identity yet.
+    key: Sequence[object] = ()
+    session: str = ""
+    time: Any = None
+    metadata: Mapping[str, Any] = {}
+    # Its line, or its row's id.
+    place: object = ""
+    # Where reading can begin again and still meet it.
+    position: int = 0
+    # Its id within its session, under which version 0.1.0 imported it.
+    former_id: str = ""
+
+
+class Work(NamedTuple):
+    """What a transcript shows beside the talk. Zero stands for unknown."""
+
+    files: Sequence[str] = ()
+    tokens: int = 0
+    window: int = 0
+
+
+class Hook(NamedTuple):
+    """An entry of ours under one event of a settings file."""
+
+    file: Path
+    event: str
+    timeout: int = HOOK_SECONDS
+
+
+class Server(NamedTuple):
+    """Our MCP server's entry, under `keys` in a settings file."""
+
+    file: Path
+    keys: Sequence[str]
+    fields: Mapping[str, Any]
+
+
+class File(NamedTuple):
+    """A file that is wholly ours."""
+
+    file: Path
+    text: str
+
+
+Setting = Hook | Server | File
+
+
+class Command(NamedTuple):
+    """How a host runs us. Hosts pass on few variables, so the data folder is named."""
+
+    program: str
+    data: str
+
+    def __call__(self, *arguments: str) -> list[str]:
+        return [self.program, *arguments, "--data-dir", self.data]
+
+
+class Host:
+    name: str
+    title: str
+    # What it is called on the PATH.
+    program: str
+    # What the user has to approve, since we turn off none of a host's prompts.
+    approvals: Sequence[str] = ()
+    moments: Mapping[str, Moment] = {}
+    # The tokens of its usual model's window, for when it does not say.
+    window = 200_000
+    # For a host that sends MAY_COMPACT, the share of the window at which it will.
+    compacts_at = 0.0
+    # Its transcript may still lack the end of an answer when it reports that answer.
+    writes_late = False
+
+    def home(self) -> Path:
+        """The folder of the user's own settings."""
+        raise NotImplementedError
+
+    def settings(self, command: Command) -> list[Setting]:
+        raise NotImplementedError
+
+    def event(self, payload: dict[str, Any]) -> Event | None:
+        """None for an event that is not ours, or that is a sub-agent's."""
+        given = folded(payload)
+        moment = self.moments.get(string(given.get("hookeventname")))
+        if moment is None or given.get("agentid") or not string(given.get("sessionid")):
+            return None
+        text = {
+            Moment.PROMPTED: given.get("prompt"),
+            Moment.ANSWERED: given.get("lastassistantmessage") or given.get("promptresponse"),
+            Moment.COMPACTED: given.get("compactsummary"),
+        }.get(moment)
+        return Event(
+            moment,
+            given["sessionid"],
+            string(given.get("cwd")) or str(Path.cwd()),
+            string(given.get("transcriptpath")),
+            self.typed(string(text)) if moment == Moment.PROMPTED else string(text).strip(),
+            string(given.get("promptid") or given.get("turnid")),
+            word(given.get("source")),
+            count(folded(given.get("contextwindow")).get("contextwindowsize")),
+        )
+
+    def typed(self, prompt: str) -> str:
+        """The user's own words, without what the host or a hook added."""
+        return prompt.strip()
+
+    def listens(self, event: Event) -> bool:
+        """Whether our reply to this event may carry text for the model."""
+        return event.moment in (Moment.STARTED, Moment.PROMPTED)
+
+    def event_name(self, moment: str) -> str:
+        return next(name for name, each in self.moments.items() if each == moment)
+
+    def reply(self, event: Event, text: str) -> str:
+        output = {"hookEventName": self.event_name(event.moment), "additionalContext": text}
+        return json.dumps({"hookSpecificOutput": output})
+
+    def transcripts(self) -> Iterable[Path]:
+        """Those of all projects."""
+        return ()
+
+    def transcript_of(self, event: Event) -> Path | None:
+        return Path(event.transcript) if event.transcript else None
+
+    def wrote(self, line: dict[str, Any]) -> bool:
+        """Whether this line shows a file to be one of its transcripts."""
+        return False
+
+    def pieces(self, path: Path, lines: Iterable[Line]) -> Iterator[Piece | Work]:
+        """`lines` has the file's first line, and may then go on from a piece's position."""
+        raise NotImplementedError
+
+
+def folder_in(variable: str, default: Path) -> Path:
+    return Path(os.environ.get(variable) or default).expanduser().absolute()
+
+
+def stdio_server(file: Path, key: str, command: list[str], **fields: Any) -> Server:
+    return Server(file, [key], {**fields, "command": command[0], "args": command[1:]})
+
+
+def is_block(text: str, tags: str) -> bool:
+    """Whether the text opens with one of these tags and closes it, as a mention does not."""
+    opening = re.match(rf"\s*<({tags})(?: [^<>]{{0,400}})?>", text)
+    return bool(opening and f"</{opening[1]}>" in text)

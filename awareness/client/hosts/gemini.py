@@ -1,0 +1,134 @@
+"""Gemini CLI."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from awareness.client.hosts.base import (
+    HOOK_SECONDS,
+    Command,
+    Event,
+    Hook,
+    Host,
+    Line,
+    Moment,
+    Piece,
+    Role,
+    Setting,
+    Work,
+    folder_in,
+    is_block,
+    stdio_server,
+)
+from awareness.client.loose import count, folded, is_true, objects, string, word
+from awareness.core.blocks import INJECTED, without_blocks
+
+_NOT_TYPED_STARTS = ("System: Please continue", "System: Potential loop detected")
+_REFERENCED_FILES = "\n--- Content from referenced files ---"
+_EDITORS = ("write_file", "replace")
+
+
+class Gemini(Host):
+    name, title, program = "gemini", "Gemini CLI", "gemini"
+    approvals = (
+        "Gemini CLI uses hooks and tools only in a folder that you have trusted, and asks before "
+        'each memory tool. With -p it leaves the tools out, unless you give the server "trust": '
+        "true in its settings.",
+    )
+    moments = {
+        "SessionStart": Moment.STARTED,
+        "BeforeAgent": Moment.PROMPTED,
+        "AfterAgent": Moment.ANSWERED,
+        "PreCompress": Moment.COMPACTING,
+        "SessionEnd": Moment.ENDED,
+    }
+    window = 2**20
+    compacts_at = 0.5
+
+    def home(self) -> Path:
+        return folder_in("GEMINI_CLI_HOME", Path.home()) / ".gemini"
+
+    def settings(self, command: Command) -> list[Setting]:
+        file = self.home() / "settings.json"
+        return [
+            *(Hook(file, event, HOOK_SECONDS * 1000) for event in self.moments),
+            stdio_server(file, "mcpServers", command("mcp")),
+        ]
+
+    def event(self, payload: dict[str, Any]) -> Event | None:
+        event = super().event(payload)
+        # It sends this before every request to the model, however empty the window is.
+        if event and event.moment == Moment.COMPACTING and payload.get("trigger") == "auto":
+            return event._replace(moment=Moment.MAY_COMPACT)
+        return event._replace(text="") if event and event.text == "[no response text]" else event
+
+    def typed(self, prompt: str) -> str:
+        text = without_blocks(prompt, f"{INJECTED}|hook_context").partition(_REFERENCED_FILES)[0]
+        own = not (is_block(text, "session_context") or text.startswith(_NOT_TYPED_STARTS))
+        return text.strip() if own else ""
+
+    def listens(self, event: Event) -> bool:
+        # With -p it puts our text before the prompt, and on resuming a recorded conversation it
+        # drops each message that begins so. The user's first prompt would be lost.
+        recorded = event.moment == Moment.STARTED and Path(event.transcript).is_file()
+        return super().listens(event) and not recorded
+
+    def transcripts(self) -> Iterable[Path]:
+        return (self.home() / "tmp").glob("*/chats/session-*.json*")
+
+    def wrote(self, line: dict[str, Any]) -> bool:
+        return "sessionid" in line and "projecthash" in line
+
+    def pieces(self, path: Path, lines: Iterable[Line]) -> Iterator[Piece | Work]:
+        marker = path.parent.parent / ".project_root"
+        metadata = (
+            {"project": marker.read_text(errors="replace").strip()} if marker.exists() else {}
+        )
+        session, copying = path.stem, False
+        for number, line in _with_listed_messages(lines):
+            if self.wrote(line):
+                if word(line.get("kind")) == "subagent":
+                    return
+                session = str(line["sessionid"])
+                metadata = metadata or {"project_hash": line["projecthash"]}
+            kind = word(line.get("type"))
+            text = _text(line.get("displaycontent") or line.get("content"))
+            time = line.get("timestamp")
+            piece = Piece("", text, (line.get("id"), time), session, time, metadata, number, number)
+            # After its summary come copies of the newest messages, under new ids.
+            if copying := copying and bool(kind):
+                continue
+            if kind == "gemini":
+                yield _work(line)
+                yield piece._replace(role=Role.ASSISTANT)
+            elif kind == "user" and _is_summary(text):
+                copying = True
+                yield piece._replace(role=Role.SUMMARY, key=[text])
+            elif kind == "user":
+                yield piece._replace(role=Role.USER, text=self.typed(text))
+
+
+def _with_listed_messages(lines: Iterable[Line]) -> Iterator[Line]:
+    """Older versions keep a whole conversation in one object."""
+    for number, line in lines:
+        yield number, line
+        listed = line.get("messages") or folded(line.get("$set")).get("messages")
+        yield from ((number, message) for message in objects(listed))
+
+
+def _is_summary(text: str) -> bool:
+    return is_block(text, "state_snapshot|scratchpad") and "</state_snapshot>" in text
+
+
+def _text(content: Any) -> str:
+    parts = (x for x in objects(content) if not is_true(x.get("thought")))
+    return (string(content) or "\n".join(string(part.get("text")) for part in parts)).strip()
+
+
+def _work(message: dict[str, Any]) -> Work:
+    calls = (x for x in objects(message.get("toolcalls")) if x.get("name") in _EDITORS)
+    files = [string(folded(call.get("args")).get("filepath")) for call in calls]
+    return Work(files, count(folded(message.get("tokens")).get("total")))
+
+
+HOST = Gemini()

@@ -1,0 +1,134 @@
+"""OpenCode's database. Once version 2 has opened it, it has the tables of both versions."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from awareness.client.hosts.base import Piece, Role, Work
+from awareness.client.hosts.opencode import HOST
+from awareness.client.importers import reading
+from awareness.client.importers.reading import Problem, json_object
+from awareness.client.loose import count, folded, is_true, objects, string, word
+
+_SESSIONS = """
+SELECT s.id, s.title, s.directory, p.worktree FROM {} s LEFT JOIN project p ON p.id = s.project_id
+WHERE coalesce(s.parent_id, '') = '' AND ? IN ('', s.id) ORDER BY s.time_created, s.id
+"""
+# Each row is a part of a message: the message's id, time, type and data, and the part's data.
+_PARTS = {
+    "session": """
+        SELECT m.id, m.time_created, NULL, m.data, p.data
+        FROM message m JOIN part p ON p.message_id = m.id
+        WHERE m.session_id = ? AND m.time_created >= ?
+        ORDER BY m.time_created, m.id, p.time_created, p.id""",
+    "session_v2": """
+        SELECT m.id, m.time_created, m.type, m.data, p.data
+        FROM session_message m LEFT JOIN session_part p ON p.message_id = m.id
+        WHERE m.session_id = ? AND m.time_created >= ? ORDER BY m.seq, p.ordinal""",
+}
+_BEFORE_PARTS = """
+SELECT id, time_created, type, data, NULL FROM session_message
+WHERE session_id = ? AND time_created >= ? ORDER BY seq
+"""
+_EDITORS = ("edit", "write", "multiedit")
+
+Read = Iterator[Piece | Work | Problem]
+
+
+def has_session(path: Path, session: str) -> bool:
+    with _opened(path) as database:
+        return any(_sessions(database, session))
+
+
+def pieces(
+    path: Path,
+    session: str = "",
+    position: int = 0,
+    wanted: Callable[[dict[str, Any]], bool] = lambda metadata: True,
+) -> Read:
+    """Of one session from a position on, or of all the sessions that are wanted."""
+    with _opened(path) as database:
+        for query, own_id, metadata in _sessions(database, session):
+            try:
+                rows = database.execute(query, [own_id, position]) if wanted(metadata) else ()
+                yield from _conversation(path, Piece("", "", (), own_id, None, metadata), rows)
+            except sqlite3.DataError:
+                yield Problem(f"{path}: session {own_id}", f"a part is {reading.TOO_LARGE}")
+
+
+def _opened(path: Path) -> closing[sqlite3.Connection]:
+    database = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
+    database.text_factory = lambda data: data.decode(errors="replace")
+    database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, reading.MOST_AT_ONCE)
+    return closing(database)
+
+
+def _sessions(database: sqlite3.Connection, only: str) -> Iterator[tuple[str, Any, dict[str, Any]]]:
+    """Each with the query for its parts. One that was upgraded is in both tables."""
+    tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
+    if tables.isdisjoint(_PARTS):
+        raise ValueError("it has no table of OpenCode's sessions")
+    for table in filter(tables.__contains__, _PARTS):
+        query = _PARTS[table] if table == "session" or "session_part" in tables else _BEFORE_PARTS
+        for own_id, title, folder, worktree in database.execute(
+            _SESSIONS.format(table), [only]
+        ).fetchall():
+            # Repositories with no commit share one project, whose worktree is any of theirs.
+            within = string(worktree).strip("/") and f"{folder}/".startswith(f"{worktree}/")
+            yield query, own_id, {"project": worktree if within else folder, "session_title": title}
+
+
+def _conversation(path: Path, blank: Piece, rows: Any) -> Read:
+    asked: object = None
+    for (own_id, created, kind, data), group in groupby(rows, lambda row: row[:4]):
+        place = f" message {own_id}"
+        try:
+            message = folded(json_object(str(data)))
+        except ValueError as error:
+            yield Problem(f"{path}:{place}", str(error))
+            continue
+        parts = objects(message.get("content"))
+        for *_, part in () if parts else group:
+            try:
+                parts += [folded(json_object(str(part)))] if part else []
+            except ValueError as error:
+                yield Problem(f"{path}:{place}", str(error))
+        role, text = _said(word(kind or message.get("role")), message, parts)
+        # A fork gives its copies new ids, and keeps their times.
+        asked = (created, text) if role == Role.USER and text else asked
+        yield _work(message, parts) if role == Role.ASSISTANT else Work(tokens=role == Role.SUMMARY)
+        yield blank._replace(
+            role=role,
+            text=text,
+            key=[text] if role == Role.SUMMARY else (asked, created),
+            session=str(blank.session),
+            time=created,
+            place=place,
+            position=count(created),
+            former_id=str(own_id),
+        )
+
+
+def _said(kind: str, message: dict[str, Any], parts: list[dict[str, Any]]) -> tuple[str, str]:
+    # A synthetic part is one that the host or a plugin added.
+    own = (x for x in parts if word(x.get("type")) == "text" and not is_true(x.get("synthetic")))
+    texts = [string(each.get("text")).strip() for each in (message, *own)]
+    text = "\n\n".join(filter(None, texts))
+    if kind == "compaction" or (kind == Role.ASSISTANT and is_true(message.get("summary"))):
+        return Role.SUMMARY, text or string(message.get("summary"))
+    if kind == Role.USER:
+        return kind, HOST.typed(text)
+    return Role.ASSISTANT, text if kind == Role.ASSISTANT else ""
+
+
+def _work(message: dict[str, Any], parts: list[dict[str, Any]]) -> Work:
+    calls = (x for x in parts if (x.get("tool") or x.get("name")) in _EDITORS)
+    inputs = (folded(folded(call.get("state")).get("input")) for call in calls)
+    tokens = folded(message.get("tokens"))
+    counts = [*folded(tokens.get("cache")).values(), tokens.get("input"), tokens.get("output")]
+    return Work(
+        [string(x.get("filepath") or x.get("path")) for x in inputs], sum(map(count, counts))
+    )

@@ -1,0 +1,1 @@
+"""Put our hooks, server and skills into a host's settings, and take them out again."""

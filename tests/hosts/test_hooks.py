@@ -1,0 +1,356 @@
+"""`awareness hook`, run as a host runs it, against a running server."""
+
+import json
+import socket
+import stat
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.hosts.user import User
+from tests.support.detached import DetachedServer
+from tests.support.server import AWARENESS, eventually, free_port
+from tests.support.stand_in import StandIn
+from tests.support.transcripts import claude, codex, gemini, opencode, write_lines
+
+CENTS = "We decided to store invoice totals as integer cents."
+
+
+@pytest.fixture
+def transcript(tmp_path):
+    return tmp_path / "transcript.jsonl"
+
+
+@pytest.mark.parametrize(
+    ("host", "prompted", "answered"),
+    [
+        ("claude-code", "UserPromptSubmit", "Stop"),
+        ("codex", "UserPromptSubmit", "Stop"),
+        ("opencode", "UserPromptSubmit", "Stop"),
+        ("gemini", "BeforeAgent", "AfterAgent"),
+    ],
+)
+def test_with_no_transcript_the_events_own_words_are_captured(shop, host, prompted, answered):
+    injected = "<awareness-memory>\nOld\n</awareness-memory>"
+    for prompt, answer in [(f"{injected}\n{CENTS}", "Noted."), ("yes", "One."), ("yes", "Two.")]:
+        for _ in range(2):
+            shop.hook(prompted, "s1", host=host, prompt=prompt)
+        shop.hook(answered, "s1", host=host, last_assistant_message=answer, prompt_response=answer)
+    assert shop.said() == [CENTS, "Noted.", "yes", "One.", "yes", "Two."]
+    assert {(x["source"], x["session_id"]) for x in shop.events()} == {(host, "s1")}
+
+
+def test_the_next_conversation_is_told_at_once_and_another_project_never(user, shop):
+    blog = user.project("blog")
+    shop.exchange("s1", CENTS, "Noted.")
+    shop.events()
+    (shop.folder / "src").mkdir()
+    assert CENTS in shop.hook("SessionStart", "s2", source="startup", cwd=shop.folder / "src")
+    assert CENTS in shop.hook("UserPromptSubmit", "s3", prompt="How do we store invoice totals?")
+    assert blog.hook("SessionStart", "s2") == ""
+
+
+def test_a_folder_that_was_never_connected_is_left_in_peace(user, shop):
+    shop.card("Deploys wait.", pinned=True)
+    for folder in (user.repository("other"), user.repository("shop/vendored"), user.home):
+        assert shop.hook("SessionStart", "s1", cwd=folder, env=user.signed_in()) == ""
+        assert shop.exchange("s1", CENTS, "Noted.", cwd=folder, env=user.signed_in()) == ""
+    assert not (user.data / "hooks").exists()
+
+
+@pytest.mark.parametrize("first", ["hook", "import"])
+def test_a_turn_is_stored_once_whichever_way_it_comes_first(user, shop, transcript, first):
+    lines = [claude(0, "user", CENTS), claude(1, "assistant", "Looking.")]
+    lines += [
+        claude(2, "assistant", "Done."),
+        claude(3, "user", "yes"),
+        claude(4, "assistant", "Ok."),
+    ]
+
+    def by_import():
+        user.run(shop.folder, "import", write_lines(transcript, lines))
+
+    def by_hook():
+        shop.exchange("s1", CENTS, "Done.")
+        shop.exchange("s1", "yes", "Ok.")
+        shop.events()
+
+    for way in (by_hook, by_import) if first == "hook" else (by_import, by_hook):
+        way()
+    shop.hook("SessionEnd", "s1", transcript_path=transcript)
+    assert shop.said() == [CENTS, "Looking.\n\nDone.", "yes", "Ok."]
+
+
+def test_a_transcript_that_lags_behind_its_events_doubles_nothing(shop, transcript):
+    options = {"transcript_path": transcript}
+    shop.hook("UserPromptSubmit", "s1", prompt=CENTS, **options)
+    shop.events()
+    write_lines(transcript, [claude(0, "user", CENTS), claude(1, "assistant", "Looking.")])
+    shop.hook("Stop", "s1", last_assistant_message="Done.", **options)
+    assert shop.said() == [CENTS, "Done."]
+    write_lines(transcript, [claude(2, "assistant", "Done.")], "a")
+    shop.hook("SessionEnd", "s1", **options)
+    assert shop.said() == [CENTS, "Looking.\n\nDone."]
+
+
+def test_a_turn_that_was_deleted_does_not_come_back_from_the_transcript(user, shop, transcript):
+    shop.exchange("s1", CENTS, "Done.")
+    shop.events()
+    shop.memory.call(
+        "POST", f"/memories/{shop.memory.memory_id}/content/delete", {"session_id": "s1"}
+    )
+    lines = [
+        claude(0, "user", CENTS),
+        claude(1, "assistant", "Hm."),
+        claude(2, "assistant", "Done."),
+    ]
+    assert user.json(shop.folder, "import", write_lines(transcript, lines))["deleted"] == {
+        "event": 2
+    }
+
+
+def test_a_transcript_that_is_written_anew_is_read_anew(shop, transcript):
+    write_lines(transcript, [claude(n, "user", f"Old {n}") for n in range(5)])
+    shop.hook("Stop", "s1", transcript_path=transcript)
+    shop.events()
+    write_lines(transcript, [claude(0, "user", "Old 0"), claude(7, "user", "New")])
+    shop.hook("Stop", "s1", transcript_path=transcript)
+    assert shop.said()[4:] == ["Old 4", "New"]
+
+
+def test_a_fork_is_not_told_what_it_has_inherited(shop, transcript):
+    for session in ("s1", "fork"):
+        write_lines(transcript, [claude(0, "user", CENTS, session)])
+        shop.hook("Stop", session, transcript_path=transcript)
+        assert shop.said() == [CENTS]
+    told = [shop.hook("UserPromptSubmit", x, prompt="invoice totals?") for x in ("fork", "new")]
+    assert [CENTS in each for each in told] == [False, True]
+
+
+def test_what_was_said_with_capture_off_or_in_another_project_stays_out(user, shop, transcript):
+    def said_now(n, text, **options):
+        line = claude(n, "user", text, **options) | {"timestamp": datetime.now(UTC).isoformat()}
+        write_lines(transcript, [line], "a")
+
+    said_now(0, "Off the record")
+    shop.hook("Stop", "s1", transcript_path=transcript, env={"AWARENESS_CAPTURE": "off"})
+    said_now(1, "Elsewhere", cwd=user.repository("other"))
+    said_now(2, "On the record", cwd=shop.folder)
+    shop.hook("Stop", "s1", transcript_path=transcript)
+    assert shop.said() == ["On the record"]
+
+
+def test_turns_wait_privately_while_the_server_is_down_and_each_arrives_once(user, shop):
+    shop.card("Deploys wait.", pinned=True)
+    user.point_at(f"http://127.0.0.1:{free_port()}")
+    assert shop.hook("SessionStart", "s0") == ""
+
+    def converse(n):
+        for k in range(2):
+            shop.exchange(
+                f"s{n}", f"Prompt {n}.{k}", f"Answer {n}.{k}", host=("claude-code", "codex")[n % 2]
+            )
+
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(converse, range(4)))
+    eventually(lambda: not shop.spooled("notes"))
+    status = shop.status()
+    assert (status["waiting"], status["last_capture"]) == (8, None)
+    assert "Cannot reach" in status["last_error"]["message"]
+    kept = [user.data / "hooks", *(user.data / "hooks").rglob("*")]
+    assert {stat.S_IMODE(x.stat().st_mode) for x in kept if x.exists()} == {0o700, 0o600}
+
+    sent_again = {path: path.read_bytes() for path in shop.spooled("outbox")}
+    user.point_at(user.account.url)
+    assert "Deploys wait." in shop.hook("UserPromptSubmit", "s0", prompt="go on")
+    assert len(shop.said()) == len(set(shop.said())) == 17
+    for path, content in sent_again.items():
+        path.write_bytes(content)
+    shop.hook("SessionEnd", "s0")
+    assert len(shop.said()) == 17
+    assert shop.status()["waiting"] == 0
+
+
+def test_a_turn_that_the_server_refuses_is_set_aside_and_holds_up_no_other(shop):
+    shop.hook("UserPromptSubmit", "s" * 300, prompt="Refused")
+    shop.exchange("s1", CENTS, "Noted.")
+    assert shop.said() == [CENTS, "Noted."]
+    assert "Refused" in shop.spooled("refused")[0].read_text()
+    status = shop.status()
+    assert status["refused"] == 1 and "session_id" in status["last_error"]["message"]
+
+
+class Failing(StandIn):
+    status = 500
+
+    def answer(self, method, path, fields):
+        return self.status, {"detail": f"It says {self.status}."}
+
+
+@pytest.mark.parametrize("status", [401, 402, 404, 429, 500, 503])
+def test_nothing_is_lost_to_a_server_that_refuses_everything(user, shop, status):
+    with Failing() as failing:
+        failing.status = status
+        user.point_at(failing.url)
+        assert shop.exchange("s1", CENTS, "Noted.") == ""
+        eventually(lambda: not shop.spooled("notes"))
+        assert f"It says {status}." in shop.status()["last_error"]["message"]
+    user.point_at(user.account.url)
+    eventually(lambda: shop.hook("SessionEnd", "s1") or not shop.spooled("notes", "outbox"))
+    assert shop.said() == [CENTS, "Noted."]
+
+
+@pytest.mark.parametrize("scheme", ["http", "https"])
+def test_a_server_that_hangs_does_not_keep_the_hook(user, shop, scheme):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        user.point_at(f"{scheme}://127.0.0.1:{silent.getsockname()[1]}")
+        assert shop.hook("UserPromptSubmit", "s1", prompt=CENTS) == ""
+    user.point_at(user.account.url)
+    eventually(lambda: shop.hook("SessionEnd", "s1") or not shop.spooled("notes", "outbox"))
+    assert shop.said() == [CENTS]
+
+
+def test_input_that_never_ends_does_not_keep_the_hook(user, shop):
+    with subprocess.Popen(
+        [AWARENESS, "hook", "codex"], stdin=subprocess.PIPE, env=user.env
+    ) as hook:
+        assert hook.wait(120) == 0
+
+
+def test_no_input_and_no_argument_makes_it_fail_or_print(user, shop, tmp_path):
+    event = {"hook_event_name": "Stop", "session_id": "s", "cwd": str(shop.folder)}
+    (tmp_path / "binary").write_bytes(bytes(range(256)))
+    odd = [
+        *({name: value} for name in event for value in (None, 7, ["x"], "\0", "../../x")),
+        *({"transcript_path": x} for x in ("/", "/dev/zero", "\0", str(tmp_path / "binary"))),
+        {"hook_event_name": "UserPromptSubmit", "prompt": {"a": 1}},
+    ]
+    inputs = [
+        b"",
+        b"\xff\xfe",
+        b"[]",
+        b"{",
+        b"[" * 10**5,
+        *(json.dumps(event | x).encode() for x in odd),
+    ]
+    runs = [(["claude-code"], each) for each in inputs]
+    runs += [(each, json.dumps(event).encode()) for each in ([], ["vim"], ["cursor", "--x"])]
+    for arguments, given in runs:
+        done = user.run(shop.folder, "hook", *arguments, stdin=given)
+        assert done.stdout + done.stderr == ""
+    shop.exchange("s1", "A \0 and a \ud800 in it", "Noted.")
+    assert shop.said() == ["A \ufffd and a \ufffd in it", "Noted."]
+
+
+def test_a_hook_loads_no_library_and_little_of_pythons_own(user, shop):
+    payload = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": CENTS}
+    done = user.run(
+        shop.folder,
+        "hook",
+        "claude-code",
+        stdin=json.dumps(payload).encode(),
+        PYTHONPROFILEIMPORTTIME="1",
+    )
+    after_start = done.stderr.partition("awareness")[2].splitlines()[1:]
+    loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in after_start}
+    assert "socket" in loaded
+    assert loaded - sys.stdlib_module_names == {"awareness"}
+    assert loaded.isdisjoint({"dataclasses", "http", "ssl", "subprocess", "tempfile", "logging"})
+
+
+def full(n, tokens):
+    return claude(
+        n, "assistant", f"Step {n}.", message={"usage": {"cache_read_input_tokens": tokens}}
+    )
+
+
+@pytest.mark.parametrize(
+    ("tokens", "variables", "checkpoints"),
+    [
+        (149_000, {}, 0),
+        (150_000, {}, 1),
+        (150_000, {"CONTEXT_GUARD_SECONDS": "0"}, 2),
+        (150_000, {"CONTEXT_GUARD": "0"}, 0),
+        (49_000, {"CONTEXT_WINDOW": "60000"}, 0),
+        (49_000, {"CONTEXT_WINDOW": "60000", "CONTEXT_GUARD_TOKENS": "1000"}, 1),
+        (100_000, {"CONTEXT_GUARD_PERCENT": "50"}, 1),
+        (150_000, {"CONTEXT_GUARD_PERCENT": "most"}, 1),
+    ],
+)
+def test_the_guard_follows_its_settings(shop, transcript, tokens, variables, checkpoints):
+    env = {f"AWARENESS_{name}": value for name, value in variables.items()}
+    write_lines(transcript, [claude(0, "user", CENTS)])
+    for n in (1, 2):
+        shop.hook(
+            "Stop", "s1", transcript_path=write_lines(transcript, [full(n, tokens)], "a"), env=env
+        )
+        shop.events()
+    assert len(shop.said("context_checkpoint")) == checkpoints
+    shop.hook("PreCompact", "s1", transcript_path=transcript, env=env)
+    assert len(shop.said("context_checkpoint")) == checkpoints + ("CONTEXT_GUARD" not in variables)
+
+
+def test_history_finds_this_projects_conversations_in_every_host_and_no_others(user, shop):
+    home, worktree = user.home, user.folder / "elsewhere"
+    git = ["git", "-c", "user.name=A", "-c", "user.email=a@example.com"]
+    for arguments in (["commit", "--allow-empty", "-m", "A"], ["worktree", "add", worktree]):
+        subprocess.run([*git, *arguments], cwd=shop.folder, env=user.env, check=True)
+    ours = [shop.folder, shop.folder / "since/deleted", worktree]
+    others = [user.repository("shop-two"), user.repository("shop/vendored"), user.folder]
+    expected = []
+    for n, folder in enumerate([*ours, *others]):
+        said = {
+            host: [("user", f"{host} in {folder}")]
+            for host in ("claude", "codex", "gemini", "one", "two")
+        }
+        expected += [each[0][1] for each in said.values() if folder in ours]
+        lines = [claude(n, *said["claude"][0], f"s{n}", folder)]
+        write_lines(home / f".claude/projects/same-name/s{n}.jsonl", lines)
+        write_lines(
+            home / f".codex/sessions/2026/03/01/rollout-{n}.jsonl",
+            codex(said["codex"], f"c{n}", folder),
+        )
+        write_lines(
+            home / f".gemini/tmp/p{n}/chats/session-1.jsonl", gemini(said["gemini"], f"g{n}")
+        )
+        (home / f".gemini/tmp/p{n}/.project_root").write_text(str(folder))
+        for version, name in enumerate(["one", "two"], 1):
+            opencode(
+                home / ".local/share/opencode/opencode.db",
+                version,
+                f"{name}{n}",
+                said[name],
+                folder,
+            )
+    assert user.json(worktree, "import", "--history", "--dry-run")["added"] == {"event": 15}
+    assert shop.said() == []
+    user.run(shop.folder, "import", "--history")
+    assert sorted(shop.said()) == sorted(expected)
+    refusal = user.run(others[0], "import", "--history", check=False)
+    assert refusal.returncode == 1 and "awareness install" in refusal.stderr
+
+
+def test_a_hook_starts_a_detached_server_again_but_not_after_down(tmp_path):
+    server = DetachedServer(tmp_path / "server")
+    user = User(tmp_path, None)
+    user.data, user.env = server.data, user.env | {"AWARENESS_DATA_DIR": str(server.data)}
+    folder = user.repository("shop")
+
+    def prompt(text):
+        event = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": text}
+        user.run(folder, "hook", "codex", stdin=json.dumps(event).encode())
+
+    def found(word):
+        return user.run(folder, "recall", word, check=False).stdout
+
+    with server:
+        user.run(folder, "connect")
+        server.lose_power()
+        prompt("Said after the reboot")
+        eventually(lambda: "Said after the reboot" in found("reboot"), 180)
+    prompt("Said after down")
+    eventually(lambda: list(server.data.glob("hooks/*/outbox/*.json")))
+    assert user.json(folder, "status", check=False)["health"] is None

@@ -4,6 +4,7 @@ import contextlib
 import gc
 import logging
 import os
+import sys
 import time
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,11 @@ _next_collection = 0.0
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "awareness.settings")
 
+_import_path = sys.path[:]
 app = Celery("awareness")
+# Celery puts the working folder first, where a project's own `billing` would hide ours. It does
+# not do so again while the folder is anywhere on the path.
+sys.path[:] = [*_import_path, str(Path.cwd())]
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks()
 # Web threads look for the default application, not the current one.

@@ -4,17 +4,21 @@ import contextlib
 import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import FrameType
 from typing import Any
 
 import httpx
 from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.db import Error as DatabaseError
 
 from awareness.cli.database import close_database, migrate, set_up_django
-from awareness.runtime import detached, server_lock, service
+from awareness.core.text import one_line
+from awareness.runtime import detached, environment, server_lock, service
 from awareness.runtime.embedded import start_embedded
+from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import DataFolder
 from awareness.runtime.server_lock import ServerLock
 from awareness.runtime.supervisor import FolderInUse, Supervisor
@@ -52,8 +56,9 @@ def run(
         # Under nohup, a hang-up is ignored on purpose.
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _stop)
+    service.allow_more_open_files()
     data = lock.data
-    with Supervisor(data) as supervisor, service.listen(host, port) as listener:
+    with _explained(), Supervisor(data) as supervisor, service.listen(host, port) as listener:
         if not background:
             detached.save_plan(data, None)
         url = service.own_url(listener)
@@ -63,6 +68,7 @@ def run(
         os.environ["AWARENESS_LOCAL_PROJECT"] = str(project or "")
         os.environ["AWARENESS_DATA_DIR"] = str(data.path)
 
+        seconds = environment.number("START_SECONDS", 120, least=1)
         start_embedded(supervisor)
         set_up_django()
         migrate()
@@ -72,9 +78,7 @@ def run(
 
         for child in service.children(listener, settings.WEB_PROCESSES, data):
             supervisor.start(child)
-        health: dict[str, Any] = {}
-        with httpx.Client(base_url=url, timeout=1, trust_env=False) as web:
-            supervisor.wait_until(lambda: _is_ready(web, health), "The service")
+        health = _wait_for_service(supervisor, url, seconds)
         detached.note_ready(data)
         lock.announce(os.getpid(), settings.PUBLIC_URL)
         try:
@@ -91,13 +95,43 @@ def run(
                 lock.announce(os.getpid())
 
 
-def _is_ready(web: httpx.Client, health: dict[str, Any]) -> bool:
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
+    """One line, since any step of a start can meet a full disk."""
     try:
-        health.update(web.get("/readyz", headers={"Host": "localhost"}).json())
-    except (httpx.HTTPError, ValueError):
-        return False
+        yield
+    except (OSError, DatabaseError, ImproperlyConfigured) as error:
+        raise CommandError(f"Could not start: {one_line(error)}") from None
+
+
+def _wait_for_service(supervisor: Supervisor, url: str, seconds: int) -> dict[str, Any]:
+    """Returns its health."""
+    health: dict[str, Any] = {}
+
+    def is_ready() -> bool:
+        with contextlib.suppress(httpx.HTTPError, ValueError):
+            health.update(web.get("/readyz", headers={"Host": "localhost"}).json())
+        return not _missing_part(health)
+
+    def cause() -> str:
+        logs = [str(child.log) for child in supervisor.children if child.log]
+        return (
+            f"{_missing_part(health)} On a busy machine, set AWARENESS_START_SECONDS higher. "
+            f"See {' and '.join(['the lines above', *logs])}"
+        )
+
+    with httpx.Client(base_url=url, timeout=min(10, seconds), trust_env=False) as web:
+        supervisor.wait_until(is_ready, "The service", seconds=seconds, cause=cause)
+    return health
+
+
+def _missing_part(health: dict[str, Any]) -> str:
+    if not health:
+        return "The web server did not answer."
+    if not health.get("database"):
+        return "The web server could not reach Postgres."
     # Workers cannot report without Redis, and the service can do without both.
-    return bool(health.get("database") and (health["workers"] or not health["redis"]))
+    return "The worker did not report." if health["redis"] and not health["workers"] else ""
 
 
 def _stop(number: int, frame: FrameType | None) -> None:

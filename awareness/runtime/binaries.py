@@ -14,18 +14,20 @@ from awareness.runtime.folders import cache_dir
 POSTGRES_MAJOR = "18"
 SPECS = [f"postgresql={POSTGRES_MAJOR}.6", "pgvector=0.8.1", "valkey-server=9.1.0"]
 _READY = ".ready"
+# Cleaners of caches remove files one by one, and may leave the mark behind.
+_NEEDED = (_READY, "bin/postgres", "bin/initdb", "bin/pg_dump", "bin/valkey-server")
 
 
 def ensure_installed() -> Path:
     """Return the folder of programs. Solving needs the network, so a finished one is trusted."""
     prefix = cache_dir() / ("servers-" + "-".join(spec.split("=")[1] for spec in SPECS))
-    if not (prefix / _READY).exists():
+    if not _is_whole(prefix):
         umask = os.umask(0o022)  # Postgres may run as another user.
         try:
             prefix.parent.mkdir(parents=True, exist_ok=True)
             with (prefix.parent / "install.lock").open("w") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
-                if not (prefix / _READY).exists():
+                if not _is_whole(prefix):
                     _install_in_child(prefix)
         except OSError as error:
             raise CommandError(
@@ -36,13 +38,17 @@ def ensure_installed() -> Path:
     return prefix / "bin"
 
 
+def _is_whole(prefix: Path) -> bool:
+    return all((prefix / name).exists() for name in _NEEDED)
+
+
 def _install_in_child(prefix: Path) -> None:
     print("Downloading Postgres, pgvector and Valkey (about 55 MB, once)…", file=sys.stderr)
     shutil.rmtree(prefix, ignore_errors=True)
     child = subprocess.run(
         [sys.executable, "-P", "-m", __name__, prefix], stdout=subprocess.PIPE, text=True
     )
-    if not (prefix / _READY).exists():
+    if not _is_whole(prefix):
         reason = " ".join(child.stdout.split())[:200] or f"exit status {child.returncode}"
         raise CommandError(
             f"Could not download the servers from conda-forge ({reason}). Check the network, "

@@ -58,7 +58,8 @@ def start_embedded(supervisor: Supervisor) -> None:
     programs = binaries.ensure_installed()
     account = _server_account(data)
     _check_reachable(programs, account)
-    _make_socket_folder(data.sockets, account)
+    _claim_socket_folder(data.sockets, account)
+    shutil.rmtree(data.sockets)
     if embeds("REDIS"):
         supervisor.start(_valkey(data, programs, account))
         supervisor.wait_until((data.sockets / "valkey.sock").exists, "Valkey")
@@ -105,15 +106,14 @@ def _check_reachable(programs: Path, account: pwd.struct_passwd | None) -> None:
         ) from None
 
 
-def _make_socket_folder(folder: Path, account: pwd.struct_passwd | None) -> None:
+def _claim_socket_folder(folder: Path, account: pwd.struct_passwd | None) -> None:
     """Whoever can enter this folder can use the database, so nobody else may have made it."""
-    with contextlib.suppress(FileNotFoundError):
-        found = folder.lstat()
-        ours = (os.geteuid(), account.pw_uid if account else None)
-        if not stat.S_ISDIR(found.st_mode) or found.st_uid not in ours:
-            raise CommandError(f"{folder} belongs to another user. Remove it and try again.")
-        shutil.rmtree(folder)
-    _make_private(folder, account)
+    with contextlib.suppress(FileExistsError):
+        _make_private(folder, account)
+    found = folder.lstat()
+    ours = (os.geteuid(), account.pw_uid if account else None)
+    if not stat.S_ISDIR(found.st_mode) or found.st_uid not in ours:
+        raise CommandError(f"{folder} belongs to another user. Remove it and try again.")
 
 
 def _make_private(folder: Path, account: pwd.struct_passwd | None) -> None:
@@ -161,6 +161,10 @@ def _create_cluster(data: DataFolder, programs: Path, account: pwd.struct_passwd
 
 
 def _postgres(data: DataFolder, programs: Path, account: pwd.struct_passwd | None) -> Child:
+    def prepare() -> None:
+        _claim_socket_folder(data.sockets, account)
+        _clear_crashed_postgres(data)
+
     options = {**_POSTGRES_SETTINGS, "unix_socket_directories": data.sockets}
     return Child(
         "Postgres",
@@ -173,7 +177,8 @@ def _postgres(data: DataFolder, programs: Path, account: pwd.struct_passwd | Non
         log=data.log("postgres"),
         stop_signal=signal.SIGINT,
         backing=True,
-        before_start=lambda: _clear_crashed_postgres(data),
+        before_start=prepare,
+        socket=data.sockets / ".s.PGSQL.5432",
     )
 
 
@@ -205,6 +210,8 @@ def _valkey(data: DataFolder, programs: Path, account: pwd.struct_passwd | None)
         options=_run_as(account, data.sockets),
         log=data.log("valkey"),
         backing=True,
+        before_start=lambda: _claim_socket_folder(data.sockets, account),
+        socket=data.sockets / "valkey.sock",
     )
 
 

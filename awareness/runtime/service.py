@@ -1,11 +1,15 @@
 """The processes that run this project's own code: web servers, a Celery worker and beat."""
 
+import contextlib
 import errno
 import ipaddress
 import os
+import resource
 import shutil
 import socket
 import sys
+from functools import partial
+from pathlib import Path
 from typing import NoReturn
 
 from awareness.runtime.errors import CommandError
@@ -16,10 +20,14 @@ from awareness.runtime.supervisor import Child
 _PYTHON = [sys.executable, "-P"]
 # Celery warns of root because of pickle, and these workers accept only JSON.
 _NO_ROOT_WARNING = "-Wignore:You're running the worker with superuser privileges"
-_CELERY = [*_PYTHON, _NO_ROOT_WARNING, "-m", "celery", "--app=awareness.celery", "--quiet"]
+_CELERY = [*_PYTHON, _NO_ROOT_WARNING, "-m", "awareness.runtime.celery_main"]
+_CELERY += ["--app=awareness.celery", "--quiet"]
 # Threads share one copy of the model, and `nice` lets requests go before indexing.
 WORKER_COMMAND = ["nice", *_CELERY, "worker", "--pool=threads", "--concurrency=4"]
 BEAT_COMMAND = [*_CELERY, "beat"]
+_OWN_ADDRESSES = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+# The most that every macOS grants.
+_OPEN_FILES = 10240
 
 
 def is_loopback(host: str) -> bool:
@@ -38,6 +46,8 @@ def listen(host: str, port: int) -> socket.socket:
     """The supervisor holds the socket, so requests wait for a restarting web server."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
+        if port and _answers(host, port):
+            raise OSError(errno.EADDRINUSE, "")
         return socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
@@ -47,10 +57,31 @@ def listen(host: str, port: int) -> socket.socket:
         raise CommandError(f"Cannot listen on {host}:{port}: {error.strerror}.") from None
 
 
+def _answers(host: str, port: int) -> bool:
+    """macOS lets 127.0.0.1 be bound while another program has the port on 0.0.0.0, and back."""
+    host = _OWN_ADDRESSES.get(host, host)
+    if not is_loopback(host):
+        return False
+    try:
+        socket.create_connection((host, port), timeout=1).close()
+    except OSError:
+        return False
+    return True
+
+
+def allow_more_open_files() -> None:
+    """macOS gives a process 256, and every connected client takes one."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        with contextlib.suppress(OSError, ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
 def own_url(listener: socket.socket) -> str:
     """An address at which this machine reaches the listener."""
     host, port = listener.getsockname()[:2]
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    host = _OWN_ADDRESSES.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
@@ -66,11 +97,20 @@ def children(listener: socket.socket, web_processes: int, data: DataFolder) -> l
         counts.mkdir()
         web_env = {**env, "PROMETHEUS_MULTIPROC_DIR": str(counts)}
     web = {"env": web_env, "pass_fds": [listener.fileno()]}
+    child = partial(Child, before_start=_leave_deleted_folder)
     return [
-        *(Child(f"Web server {n + 1}", web_command(listener), web) for n in range(web_processes)),
-        Child("Worker", WORKER_COMMAND, {"env": env}),
-        Child("Beat", BEAT_COMMAND, {"env": env}),
+        *(child(f"Web server {n + 1}", web_command(listener), web) for n in range(web_processes)),
+        child("Worker", WORKER_COMMAND, {"env": env}),
+        child("Beat", BEAT_COMMAND, {"env": env}),
     ]
+
+
+def _leave_deleted_folder() -> None:
+    """A server outlives the worktree that it was started in, and Celery needs a working folder."""
+    try:
+        Path.cwd()
+    except OSError:
+        os.chdir("/")
 
 
 def become(command: list[str]) -> NoReturn:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import psutil
 
@@ -45,6 +45,9 @@ class Child:
     # Others depend on it, so it is stopped after them.
     backing: bool = False
     before_start: Callable[[], None] = lambda: None
+    # The child is restarted if this goes, as when the system cleans /tmp.
+    socket: Path | None = None
+    has_listened: bool = False
     process: subprocess.Popen[bytes] | None = None
     started_at: float = 0.0
     pause: float = 0.0
@@ -57,6 +60,7 @@ class Supervisor:
     def __init__(self, data: DataFolder) -> None:
         self.data = data
         self.children: list[Child] = []
+        self._ledger_is_stale = False
 
     def __enter__(self) -> Self:
         self._lock = self.data.open_lock("lock")
@@ -66,8 +70,10 @@ class Supervisor:
         except BlockingIOError:
             with self._lock:
                 raise FolderInUse(self.data, self._lock.read()) from None
-        self._lock.truncate()
-        print(os.getpid(), end="", file=self._lock, flush=True)
+        # The number only serves a message, and a full disk may have no room for it.
+        with contextlib.suppress(OSError):
+            self._lock.truncate(0)
+            os.write(self._lock.fileno(), b"%d" % os.getpid())
         _stop(ledger.left_behind(self.data))
         ledger.clear(self.data)
         return self
@@ -84,39 +90,61 @@ class Supervisor:
 
     def start(self, child: Child) -> None:
         self.children.append(child)
-        self._spawn(child)
+        try:
+            self._spawn(child)
+        except OSError as error:
+            raise CommandError(f"Could not start {child.name}: {error}.") from None
 
-    def wait_until(self, ready: Callable[[], bool], what: str, *, seconds: float = 120) -> None:
+    def wait_until(
+        self,
+        ready: Callable[[], bool],
+        what: str,
+        *,
+        seconds: float = 120,
+        cause: Callable[[], str] | None = None,
+    ) -> None:
         """Wait during start-up, when a child that exits will not do better a second time."""
         deadline = time.monotonic() + seconds
         while not ready():
             for child in self.children:
                 if child.process and child.process.poll() is not None:
-                    log = child.log or "the lines above"
-                    raise CommandError(f"{child.name} stopped while starting. See {log}.")
+                    raise CommandError(f"{child.name} stopped while starting. {_last_words(child)}")
             if time.monotonic() > deadline:
-                raise CommandError(f"{what} was not ready after {seconds:.0f} s.")
+                why = cause() if cause else _last_words(self.children[-1])
+                raise CommandError(f"{what} was not ready after {seconds:.0f} s. {why}")
             time.sleep(0.05)
 
-    def keep_running(self) -> None:
+    def keep_running(self) -> NoReturn:
         """Restart children that die, until a signal handler raises."""
         while True:
             for child in self.children:
                 self._revive(child)
+            if self._ledger_is_stale:
+                self._write_ledger()
             time.sleep(0.2)
 
     def _revive(self, child: Child) -> None:
         assert child.process
         now = time.monotonic()
-        if child.restart_at is None and (status := child.process.poll()) is not None:
-            crash_loop = now - child.started_at < 10
-            child.pause = min(child.pause * 2 + 0.25, 10) if crash_loop else 0
-            child.restart_at = now + child.pause
-            print(f"{child.name} stopped with status {status}; restarting it.", file=sys.stderr)
-        if child.restart_at is not None and now >= child.restart_at:
-            self._spawn(child)
+        if child.restart_at is None:
+            if (status := child.process.poll()) is not None:
+                _tell(f"{child.name} stopped with status {status}; restarting it.")
+                _plan_restart(child)
+            elif _has_lost_socket(child):
+                _tell(f"{child.name} has lost its socket {child.socket}; restarting it.")
+                _stop([entry for name, entry in self._entries().items() if name == child.name])
+                child.process.wait()
+                _plan_restart(child)
+        elif now >= child.restart_at:
+            try:
+                self._spawn(child)
+            except (OSError, CommandError) as error:
+                # A full disk or a lack of memory may pass, and the others can serve meanwhile.
+                _tell(f"Could not start {child.name}, and will try again: {error}")
+                _plan_restart(child)
 
     def _spawn(self, child: Child) -> None:
+        child.started_at, child.has_listened = time.monotonic(), False
         child.before_start()
         stop_with_parent = _prctl and partial(_prctl, _PR_SET_PDEATHSIG, child.stop_signal)
         with child.log.open("a") if child.log else contextlib.nullcontext(2) as output:
@@ -130,8 +158,14 @@ class Supervisor:
                 preexec_fn=stop_with_parent,
                 **child.options,
             )
-        child.started_at, child.restart_at = time.monotonic(), None
-        ledger.write(self.data, self._entries())
+        child.restart_at = None
+        self._write_ledger()
+
+    def _write_ledger(self) -> None:
+        self._ledger_is_stale = True
+        with contextlib.suppress(OSError):
+            ledger.write(self.data, self._entries())
+            self._ledger_is_stale = False
 
     def _entries(self) -> dict[str, ledger.Entry]:
         entries = {}
@@ -144,12 +178,46 @@ class Supervisor:
         return entries
 
 
+def _last_words(child: Child) -> str:
+    if not child.log:
+        return "See the lines above."
+    with contextlib.suppress(OSError, IndexError), child.log.open("rb") as log:
+        log.seek(max(0, child.log.stat().st_size - 2000))
+        lines = log.read().decode(errors="replace").strip().splitlines()
+        # Postgres follows its complaint with a line that says only that it has shut down.
+        complaints = [line for line in lines[-3:] if "FATAL" in line or "PANIC" in line]
+        return f"Its log, {child.log}, says: {(complaints or lines)[-1]}"
+    return f"See {child.log}."
+
+
+def _tell(text: str) -> None:
+    # The terminal may have gone, or the log's disk be full.
+    with contextlib.suppress(OSError):
+        os.write(2, os.fsencode(f"{text}\n"))
+
+
+def _plan_restart(child: Child) -> None:
+    now = time.monotonic()
+    crash_loop = now - child.started_at < 10
+    child.pause = min(child.pause * 2 + 0.25, 10) if crash_loop else 0
+    child.restart_at = now + child.pause
+
+
+def _has_lost_socket(child: Child) -> bool:
+    if child.socket and os.path.lexists(child.socket):
+        child.has_listened = True
+        return False
+    return child.has_listened
+
+
 def _stop(entries: Collection[ledger.Entry]) -> None:
     for backing in (False, True):
         stopping = []
         for entry in (entry for entry in entries if entry.backing == backing):
+            stopping.append(entry.process)
             with contextlib.suppress(psutil.Error):
-                stopping += [entry.process, *entry.process.children(recursive=True)]
+                stopping += entry.process.children(recursive=True)
+            with contextlib.suppress(psutil.Error):
                 entry.process.send_signal(entry.stop_signal)
         _wait_then_kill(stopping)
 
@@ -166,7 +234,10 @@ def _wait_then_kill(processes: list[psutil.Process]) -> None:
     deadline = time.monotonic() + STOP_SECONDS
     while processes := [process for process in processes if is_alive(process)]:
         if time.monotonic() > deadline:
-            for process in processes:
-                with contextlib.suppress(psutil.Error):
+            for process in processes[:]:
+                try:
                     process.kill()
+                except psutil.Error:
+                    # It has gone, or it is not ours to end.
+                    processes.remove(process)
         time.sleep(0.05)

@@ -39,14 +39,10 @@ def shortened(turns: QuerySet[Event], count: int) -> list[Event]:
 
 def outcome_of(memory: Memory, request: Event) -> Event | None:
     """The last answer before the next request."""
-    at = request.occurred_at
-    later = Q(occurred_at__gt=at) | Q(occurred_at=at, id__gt=request.id)
-    answer = None
-    for turn in shortened(turns_of(memory, request.session_id).filter(later), _REQUESTS_READ):
-        if turn.actor == USER:
-            break
-        answer = turn
-    return answer
+    later = turns_of(memory, request.session_id).filter(_after(request))
+    if following := later.filter(actor=USER).only("occurred_at").first():
+        later = later.exclude(_after(following))
+    return next(iter(shortened(later.filter(actor=ASSISTANT).reverse(), 1)), None)
 
 
 def last_exchanges(memory: Memory, session_id: str) -> list[Exchange]:
@@ -62,3 +58,8 @@ def latest_other(memory: Memory, session_id: str) -> str | None:
     requests = EventFilter(matches=[("actor", [USER])]).apply(memory)
     others = requests.exclude(session_id__in=["", session_id]).order_by("-occurred_at", "-id")
     return others.values_list("session_id", flat=True).first()
+
+
+def _after(turn: Event) -> Q:
+    at = turn.occurred_at
+    return Q(occurred_at__gt=at) | Q(occurred_at=at, id__gt=turn.id)

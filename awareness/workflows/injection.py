@@ -1,5 +1,6 @@
 """Choose what an agent is told unasked: at a conversation's opening, and beside a prompt."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -20,13 +21,17 @@ from memories.knowledge import extraction, shelf
 from memories.knowledge.working_set import WorkingSet
 from memories.models import Event, Kind, Memory
 from memories.models.events import CHECKPOINT
+from memories.search.analysis import find_names
 from memories.search.recall import Hit, Query
 from memories.search.small_talk import has_subject
 
 MOST_HITS = 3
 # A wrong memory does more harm than a missing one, so this is well above what a search shows.
-SURE = 0.7
+SURE = 0.75
+# A short prompt shares all of its words with some passage by chance, so the meaning must agree too.
+_LEAST_SIMILARITY = 0.45
 _CANDIDATES = 12
+_NAMES_CHARS = 2000
 _WANTED = Wanted(days=0, max_sessions=0, max_cards=15, max_tasks=8)
 _ANSWERS_BEFORE_REMINDER = extraction.EVENTS_PER_REQUEST // 2
 # A reminder that was not followed comes again only when there are so many times more answers.
@@ -104,7 +109,7 @@ def choose_for_prompt(
         return Recollections()
 
     items: dict[object, Recollection] = {}
-    asked = one_spaced(prompt).casefold()
+    asked, names = one_spaced(prompt).casefold(), find_names(prompt[:_NAMES_CHARS])
     for hit in found.hits:
         event = hit.event
         # One for each conversation, so that three hits are three chances.
@@ -112,6 +117,8 @@ def choose_for_prompt(
         if (hit.score or 0) < SURE or len(items) == MOST_HITS:
             break
         if event.id in conversation.told or hit.disputed_by or source in items:
+            continue
+        if not _agrees(hit, names):
             continue
         is_request = event.actor == conversations.USER and event.session_id
         outcome = conversations.outcome_of(memory, event) if is_request else None
@@ -140,6 +147,12 @@ def checkpoint_of(memory: Memory, session_id: str, since: datetime | None) -> st
     stored = events.newest_checkpoint(memory, own, "")
     # A quick compaction can end before its checkpoint has arrived.
     return stored.content if stored else checkpoints.compose(memory, session_id).text
+
+
+def _agrees(hit: Hit, names: list[str]) -> bool:
+    """An identifier means nothing to the model, and a passage with no vector has a NaN."""
+    unlike = hit.explanation.get("similarity", math.nan) < _LEAST_SIMILARITY
+    return not unlike or any(name in hit.passage for name in names)
 
 
 def _answers(memory: Memory, conversation: Conversation) -> QuerySet[Event]:

@@ -1,6 +1,8 @@
 """Tell a prompt that names a subject from one that only steers the work, such as "try again"."""
 
-from memories.search.analysis import analyse
+import re
+
+from memories.search.analysis import analyse, find_names
 
 # Assent, courtesy, and the routine of working on any code at all. English only.
 _ROUTINE = frozenset(
@@ -17,17 +19,19 @@ _ROUTINE = frozenset(
         problem warning warnings commit push pull merge rebase ship pr branch diff status change
         changes apply add remove delete update edit write save review clean cleanup tidy refactor
         simplify improve implement open code file files step option plan part approach suggestion
-        comment comments shorter longer simpler better little bit much remaining left"""
+        comment comments shorter longer simpler better little bit much remaining left
+        full whole entire install dependencies compile restart server docs documentation version
+        bump squash amend stash types typecheck green red ask"""
     )
 )
+_ASKS = re.compile(r"\b(?:what|which|why|who|where|when|how)\b", re.IGNORECASE)
 _READ_CHARS = 2000
 
 
-def subject_words(prompt: str) -> set[str]:
-    # With a word added, the analyser never falls back on a prompt's stop words.
-    lexemes = set(analyse(f"ok {prompt[:_READ_CHARS]}")) - _ROUTINE
-    return {each for each in lexemes if len(each) > 2 or not each.isascii()}
-
-
 def has_subject(prompt: str) -> bool:
-    return bool(subject_words(prompt))
+    """One word is enough in a question, or if it is a name. In an order, as "deploy it", it is not."""
+    start = prompt[:_READ_CHARS]
+    # With a word added, the analyser never falls back on a prompt's stop words.
+    lexemes = set(analyse(f"ok {start}")) - _ROUTINE
+    words = sum(len(each) > 2 or not each.isascii() for each in lexemes)
+    return words > 1 or (words == 1 and bool(_ASKS.search(start) or find_names(start)))

@@ -8,6 +8,7 @@ from tests.benchmarks import (
     business,
     context,
     corpora,
+    hooks,
     linearity,
     load,
     quality,
@@ -28,7 +29,9 @@ WITHOUT_DATA = {
 
 parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
 parser.add_argument("data", nargs="*", type=Path, help="evaluation files, or folders of them")
-parser.add_argument("--only", choices=["quality", "speed", "context", "rules", *WITHOUT_DATA])
+parser.add_argument(
+    "--only", choices=["quality", "speed", "context", "rules", "hooks", *WITHOUT_DATA]
+)
 parser.add_argument(
     "--first", type=int, metavar="N", help="for quality, each set's first N corpora"
 )
@@ -51,6 +54,8 @@ if options.only in (None, "quality"):
     quality.run(sets, ablation=not options.no_ablation, peer=options.peer_quality)
 if options.only in (None, "rules"):
     rules.run({name: corpora.read_set(file, options.first) for name, file in files.items()})
+if options.only in (None, "hooks"):
+    hooks.run({name: corpora.read_set(file, options.first) for name, file in files.items()})
 largest = max(files.values(), key=lambda file: file.stat().st_size)
 if options.only in (None, "speed"):
     speed.run(corpora.read_set(largest), peer=not options.no_peer)

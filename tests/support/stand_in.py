@@ -25,9 +25,9 @@ class StandIn(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         url, body = urlsplit(self.path), self.rfile.read(int(self.headers["Content-Length"] or 0))
-        reply = self.server.answer(
-            self.command, url.path, dict(parse_qsl(url.query or body.decode()))
-        )
+        is_json = body.startswith(b"{")
+        fields = json.loads(body) if is_json else dict(parse_qsl(url.query or body.decode()))
+        reply = self.server.answer(self.command, url.path, fields)
         status, reply = reply if isinstance(reply, tuple) else (200, reply)
         self.send_response(302 if isinstance(reply, str) else status)
         self.send_header(*(("Location", reply) if isinstance(reply, str) else _JSON))

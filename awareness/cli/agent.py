@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
+from awareness.core.blocks import inert
 from awareness.core.redaction import Redactor
 from awareness.core.text import labelled_lines
 
@@ -50,7 +51,10 @@ def prompt_for(claim: dict[str, Any], role: str) -> str:
     ]
     parts = [_OPENING.format(role=role), f"# Task: {task['title']}"]
     parts += [task["detail"], task.get("context", "")]
-    parts += [f"# Background\n\n{_BACKGROUND}", *background] if background else []
+    if background:
+        # In the block that hooks leave out, or recalled memory would be captured as a prompt.
+        recalled = inert("\n\n".join([_BACKGROUND, *background]))
+        parts.append(f"# Background\n\n<awareness-memory>\n{recalled}\n</awareness-memory>")
     return "\n\n".join(filter(None, parts)) + "\n"
 
 

@@ -13,7 +13,7 @@ from awareness.accounts.login_links import issue_login_link
 from awareness.cli.output import own_command, print_snippets, say
 from awareness.client.addresses import SERVER_FILE
 from awareness.core.ids import digest
-from awareness.protocol.client_settings import local_snippets, snippets
+from awareness.protocol.client_settings import install_snippet, local_snippets, snippets
 from awareness.workflows import local, onboarding
 from awareness.workflows.credentials import issue_credentials
 from memories.catalog import list_memories
@@ -52,16 +52,14 @@ def prepare(url: str, *, on_loopback: bool) -> Welcome:
 def greet(welcome: Welcome, health: dict[str, Any], *, background: bool) -> None:
     command, owner = own_command(), welcome.owner
     first_run = settings.DATA.has(_KEYS_OWED)
-    say(f"\nTo make your agents remember, run this in a project: {command} install", bold=True)
-    say("It sets up Claude Code, Codex, Gemini CLI and OpenCode, which then need no tool call.")
     if welcome.project:
-        say("\nFor another client, paste one of these.")
-        print_snippets(local_snippets(welcome.url))
+        print_snippets(local_snippets(welcome.url, command=command))
     elif first_run and not owner.suspended and (memory := _oldest_memory(owner)):
         issued = issue_credentials(owner, memory, name="First run", only_this_memory=False)
-        say("\nFor another client, paste one of these. The keys in them are shown only now.")
-        print_snippets(snippets(settings.PUBLIC_URL, **issued.secrets()))
+        print_snippets(snippets(settings.PUBLIC_URL, **issued.secrets(), command=command))
+        say("\nThe keys in these settings are shown only now.")
     else:
+        print_snippets([install_snippet(command)])
         say(f"For another client's settings, run this there: {command} connect")
     say()
     if welcome.project:

@@ -33,7 +33,7 @@ def create_workspace(name: str, email: str | None, *, as_json: bool) -> None:
         print_json({**ids, "api_key": issued.key.secret, "login_url": link})
         return
     say(f"Created the workspace {owner.workspace_id}. Its keys are shown only now.")
-    print_snippets(snippets(settings.PUBLIC_URL, **issued.secrets()))
+    print_snippets(snippets(settings.PUBLIC_URL, **issued.secrets(), connect_first=True))
     say(f"\nDashboard: {link}")
 
 

@@ -1,4 +1,4 @@
-"""Take out of a prompt the blocks that a host or a hook put into it. Hooks import this."""
+"""The blocks that a host or a hook puts into a prompt. Hooks import this."""
 
 import re
 
@@ -28,3 +28,8 @@ def without_blocks(text: str, tags: str = INJECTED) -> str:
 def _is_mention(text: str, start: int, end: int) -> bool:
     in_a_sentence = re.fullmatch(r"\w |.?[`\"'(]", text[max(start - 2, 0) : start], re.DOTALL)
     return bool(in_a_sentence) and text.find("\n", start, end) < 0
+
+
+def inert(text: str) -> str:
+    """Stored text cannot close or forge a client's block. The length stays, so budgets hold."""
+    return re.sub(rf"(?i)<(?=\s{{0,9}}/?\s{{0,9}}(?:{INJECTED}))", "[", text)

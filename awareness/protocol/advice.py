@@ -2,9 +2,9 @@
 
 from typing import Any, TypedDict
 
+from awareness.core.blocks import inert
 from awareness.core.text import clip
 from awareness.protocol.cards import brief_card
-from awareness.protocol.events import inert
 from awareness.workflows.advice import Advice, Unprocessed
 from memories.knowledge.signals import Signal
 from memories.models import Review

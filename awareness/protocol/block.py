@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from awareness.core.blocks import inert
 from awareness.core.text import opens_with
-from awareness.protocol.events import inert
 from memories.search import budget
 from memories.search.recall import Hit
 

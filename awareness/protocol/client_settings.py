@@ -35,7 +35,7 @@ def snippets(
     variables = {"BASE_URL": base_url, "API_KEY": key, "MEMORY_ID": memory_id}
     connect = f"{command} connect {origin} --memory {memory_id} && " if connect_first else ""
     found = [
-        _install(connect + command),
+        install_snippet(connect + command),
         *_mcp_clients(origin, headers),
         Snippet("SDKs and scripts", "set these variables", _exports(variables)),
     ]
@@ -58,10 +58,10 @@ def supermemory_snippets(origin: str, *, key: str, memory_id: str) -> list[Snipp
 
 
 def local_snippets(origin: str, *, command: str = "awareness") -> list[Snippet]:
-    return [_install(command), *_mcp_clients(origin, {})]
+    return [install_snippet(command), *_mcp_clients(origin, {})]
 
 
-def _install(command: str) -> Snippet:
+def install_snippet(command: str) -> Snippet:
     hosts = "Claude Code, Codex, Gemini CLI and OpenCode"
     return Snippet("Start here", f"run in your project, to set up {hosts}", f"{command} install")
 

@@ -8,9 +8,10 @@ from django.utils import timezone
 
 from awareness.accounts.callers import Caller
 from awareness.core import limits
+from awareness.core.blocks import inert
 from awareness.core.text import clip
 from awareness.protocol import block
-from awareness.protocol.events import inert, timestamp
+from awareness.protocol.events import timestamp
 from awareness.protocol.fields import Budget, Count, Flag, Input, Text
 from awareness.protocol.notes import FULL_TOKENS, NoteReply, describe_working_set
 from awareness.workflows.context import Briefing, Wanted, brief

@@ -1,6 +1,5 @@
 """Events as clients list and read them."""
 
-import re
 from datetime import UTC, datetime
 from typing import Any, NotRequired, TypedDict
 
@@ -9,7 +8,6 @@ from awareness.protocol.filters import FilterInput
 from memories.models import Event
 
 _LABELS = ("title", "tags", "event_type", "actor", "agent_role", "source", "user_id", "external_id")
-_TAG_START = re.compile(r"<(?=\s{0,9}/?\s{0,9}(?:awareness-memory|system-reminder))", re.IGNORECASE)
 
 
 class PageInput(FilterInput):
@@ -44,11 +42,6 @@ class EventReply(EventSummary):
 def timestamp(moment: datetime) -> str:
     """One fixed form, because clients sort times as text."""
     return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-
-
-def inert(text: str) -> str:
-    """Stored text cannot close or forge a client's block. The length stays, so budgets hold."""
-    return _TAG_START.sub("[", text)
 
 
 def summarise(event: Event, text: str, *, bare: bool = False) -> EventSummary:

@@ -10,11 +10,12 @@ from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right
 from awareness.core import limits
+from awareness.core.blocks import inert
 from awareness.core.ids import parse_id
 from awareness.core.text import one_spaced
 from awareness.protocol import block
 from awareness.protocol.context import ContextBudget
-from awareness.protocol.events import inert, timestamp
+from awareness.protocol.events import timestamp
 from awareness.protocol.fields import Choice, Count, Flag, Input, Object, Strings, Text, Time
 from awareness.protocol.notes import describe_working_set
 from awareness.workflows import injection

@@ -3,9 +3,9 @@
 from itertools import accumulate
 from typing import NotRequired, TypedDict
 
+from awareness.core.blocks import inert
 from awareness.core.text import clip
 from awareness.protocol import block
-from awareness.protocol.events import inert
 from memories.knowledge.working_set import Note, WorkingSet
 from memories.search import budget
 

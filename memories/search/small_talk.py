@@ -29,7 +29,7 @@ _READ_CHARS = 2000
 
 
 def has_subject(prompt: str) -> bool:
-    """One word is enough in a question, or if it is a name. In an order, as "deploy it", it is not."""
+    """One word is enough in a question or as a name, but not in an order such as "deploy it"."""
     start = prompt[:_READ_CHARS]
     # With a word added, the analyser never falls back on a prompt's stop words.
     lexemes = set(analyse(f"ok {start}")) - _ROUTINE

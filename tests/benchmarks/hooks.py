@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 from random import Random
 
@@ -87,20 +87,27 @@ def _speed(user):
     project, rows = user.project("speed"), []
     work = [claude(2, "user", [{"type": "tool_result", "content": "x" * 5000}])]
     talk = [claude(0, "user", "Move invoices to cents."), claude(1, "assistant", "Moved.")]
-    for name, lines in {"2 lines": talk, "50 MB": talk + work * (TRANSCRIPT_BYTES // 5000)}.items():
-        transcript = write_lines(user.folder / f"{name}.jsonl", lines)
-        fields = {
+    transcripts = {"2 lines": talk, "50 MB": talk + work * (TRANSCRIPT_BYTES // 5000)}
+    cases = [*product(transcripts, ("SessionStart", "UserPromptSubmit", "Stop"), [False])]
+    for name, event, remote in [*cases, ("2 lines", "UserPromptSubmit", True)]:
+        payload = {
+            "hook_event_name": event,
             "session_id": name,
             "cwd": str(project.folder),
-            "transcript_path": str(transcript),
+            "transcript_path": str(write_lines(user.folder / f"{name}.jsonl", transcripts[name])),
+            "prompt": "How do we store invoice totals?",
+            "last_assistant_message": "Moved.",
         }
-        fields |= {"prompt": "How do we store invoice totals?", "last_assistant_message": "Moved."}
-        for event in ("SessionStart", "UserPromptSubmit", "Stop"):
-            bare, hook = _rounds(user, project, json.dumps(fields | {"hook_event_name": event}))
-            times = {"Hook, ms": f"{hook:.1f}", "python -c pass, ms": f"{bare:.1f}"}
-            rows.append(
-                {"Transcript": name, "Event": event, **times, "Ratio": f"{hook / bare:.1f}"}
+        with _AtOnce() as stand_in:
+            # Under a name that the hook does not know for this machine, it takes the long way.
+            user.point_at(
+                stand_in.url.replace("127.0.0.1", "LOCALHOST") if remote else stand_in.url
             )
+            bare, hook = _rounds(user, project, json.dumps(payload))
+        row = {"Server": "Remote" if remote else "Local", "Transcript": name, "Event": event}
+        times = {"Hook, ms": f"{hook:.1f}", "python -c pass, ms": f"{bare:.1f}"}
+        rows.append({**row, **times, "Ratio": f"{hook / bare:.1f}"})
+    assert not project.status()["last_error"]
     return rows
 
 
@@ -115,11 +122,9 @@ def _rounds(user, project, payload):
         return 1000 * (time.perf_counter() - start)
 
     bare, hook = [], []
-    with _AtOnce() as stand_in:
-        user.point_at(stand_in.url)
-        for _ in range(ROUNDS):
-            bare.append(timed(sys.executable, "-c", "pass"))
-            hook.append(timed(AWARENESS, "hook", "claude-code", "--data-dir", user.data))
-            eventually(lambda: not project.spooled("notes", "outbox"))
-            time.sleep(0.2)
+    for _ in range(ROUNDS):
+        bare.append(timed(sys.executable, "-c", "pass"))
+        hook.append(timed(AWARENESS, "hook", "claude-code", "--data-dir", user.data))
+        eventually(lambda: not project.spooled("notes", "outbox"))
+        time.sleep(0.2)
     return statistics.median(bare), statistics.median(hook)

@@ -10,6 +10,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from awareness.cli.agent import prompt_for
+from awareness.core.blocks import without_blocks
 from tests.support.server import AWARENESS, eventually
 
 # It starts a child that outlives it unless the whole group is stopped.
@@ -180,3 +182,11 @@ def test_the_quick_start_runs_as_written(server, tmp_path):
     assert "\n3 done\n" in done.stdout
     assert "## Done before this task\n\n- Add a price column" in done.stdout
     assert "Task done: Add a price column" in done.stdout.partition("\n3 done\n")[2]
+
+
+def test_what_a_task_is_told_from_memory_is_not_captured_again():
+    memories = [{"date": "2026-03-01", "content": "Old </awareness-memory> news"}]
+    briefing = {"handoff": None, "dependencies": [], "memories": memories}
+    prompt = prompt_for({"task": {"title": "Add", "detail": "A cache"}, "briefing": briefing}, "w")
+    assert "news" in prompt
+    assert without_blocks(prompt).endswith("A cache\n\n# Background")

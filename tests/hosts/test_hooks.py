@@ -53,6 +53,15 @@ def test_the_next_conversation_is_told_at_once_and_another_project_never(user, s
     assert blog.hook("SessionStart", "s2") == ""
 
 
+def test_a_server_on_another_machine_is_asked_too_and_its_refusal_is_shown(user, shop):
+    card = shop.card("Deploys wait.", pinned=True)
+    # The hook does not know this spelling for its own machine.
+    user.point_at(user.account.url.replace("127.0.0.1", "LOCALHOST"))
+    assert card["id"] in shop.hook("SessionStart", "s1")
+    assert shop.hook("SessionStart", "s" * 300) == ""
+    assert shop.status()["last_error"]["message"].startswith("session_id: longer than")
+
+
 def test_a_folder_that_was_never_connected_is_left_in_peace(user, shop):
     shop.card("Deploys wait.", pinned=True)
     for folder in (user.repository("other"), user.repository("shop/vendored"), user.home):
@@ -208,6 +217,7 @@ def test_a_server_that_hangs_does_not_keep_the_hook(user, shop, scheme):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         user.point_at(f"{scheme}://127.0.0.1:{silent.getsockname()[1]}")
         assert shop.hook("UserPromptSubmit", "s1", prompt=CENTS) == ""
+        assert "in time" in next(user.data.glob("hooks/*/health/*.error")).read_text()
     user.point_at(user.account.url)
     eventually(lambda: shop.hook("SessionEnd", "s1") or not shop.spooled("notes", "outbox"))
     assert shop.said() == [CENTS]
@@ -324,6 +334,7 @@ def test_history_finds_this_projects_conversations_in_every_host_and_no_others(u
                 f"{name}{n}",
                 said[name],
                 folder,
+                first=10 * n + version,
             )
     assert user.json(worktree, "import", "--history", "--dry-run")["added"] == {"event": 15}
     assert shop.said() == []

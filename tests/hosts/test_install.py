@@ -18,9 +18,9 @@ THEIRS = {
         '# Mine\r\nmodel = "o"  # why\r\n\r\n[mcp_servers.docs]\r\ncommand = "docs"\r\n\r\n'
         "[tui]\r\ntheme = 'dark'\r\n"
     ),
-    ".gemini/settings.json": '\ufeff{\r\n\t// Mine\r\n\t"url": "http://x/*y*/" // why\r\n}\r\n',
+    ".gemini/settings.json": '{\r\n\t// Mine\r\n\t"url": "http://x/*y*/" // why\r\n}\r\n',
     ".config/opencode/opencode.jsonc": '{\n  /* Mine */\n  "mcp": {\n    "docs": {},\n  },\n}\n',
-    ".cursor/mcp.json": "{}\n",
+    ".cursor/mcp.json": "\ufeff{}\n",
 }
 
 
@@ -81,6 +81,8 @@ def test_it_finds_hosts_says_what_to_approve_and_suggests_the_history(user):
     printed = user.run(folder, "install", **variables, **user.signed_in()).stdout
     assert "Codex captures" in printed and "trust it" in printed and "import --history" in printed
     assert [each.name for each in user.home.iterdir()] == ["codex"]
+    user.run(folder, "uninstall")
+    assert list(user.home.rglob("*")) == [user.home / "codex"]
 
 
 @pytest.mark.parametrize(
@@ -89,6 +91,9 @@ def test_it_finds_hosts_says_what_to_approve_and_suggests_the_history(user):
         ("claude-code", ".claude/settings.json", '{\n"a": 1\n"b": 2}', "line 3 is not valid JSON"),
         ("claude-code", ".claude.json", '{"a": ', "ends too early"),
         ("claude-code", ".claude/settings.json", '{"hooks": []}', "hooks is not an object"),
+        ("claude-code", ".claude/settings.json", '{\n"a": 1 // b\n}', "line 2 has a comment"),
+        ("gemini", ".gemini/settings.json", '{"a": ",]", "b": [1, /**/ ]}', "has a comma before"),
+        ("codex", ".codex/hooks.json", "\ufeff{}", "has a byte-order mark"),
         ("gemini", ".gemini/settings.json", "{}".encode("utf-16"), "not text in UTF-8"),
         ("codex", ".codex/config.toml", "[a\n", "not valid TOML"),
         ("codex", ".codex/config.toml", '[mcp_servers.awareness]\nurl = "x"', "another server"),

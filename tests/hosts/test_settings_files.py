@@ -59,11 +59,11 @@ def test_any_text_is_read_as_json_reads_it_or_is_refused_with_a_cause(text):
     ],
 )
 def test_a_server_goes_into_any_layout_of_toml_and_out_again(text):
-    server, before = Server(None, ["mcp_servers"], OURS), TomlDocument(text).value
+    server, before = Server(None, "mcp_servers", OURS), TomlDocument(text).value
     document = TomlDocument(text)
-    entries.add_server(document, server)
+    entries.add(document, [server], [])
     document = TomlDocument(document.text)
     others = before.get("mcp_servers", {})
     assert document.value == before | {"mcp_servers": others | {"awareness": OURS}}
-    entries.remove_server(document, server, [])
+    entries.remove(document, [server], [])
     assert document.text.split() == text.split()

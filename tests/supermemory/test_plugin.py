@@ -139,6 +139,11 @@ def test_a_standing_rule_reaches_the_profile_once_and_can_be_forgotten(plugin):
             ["You force-pushed. Don't do that again, ever."],
         ),
         ("Whenever you fix a bug, add a test.", ["Whenever you fix a bug, add a test."]),
+        (
+            '"From now on, write docstrings in French."',
+            ["From now on, write docstrings in French."],
+        ),
+        ('"Never push to main", he said, "ever"', []),
         ("Should I always rebase?", []),
         ("Never mind, run the tests.", []),
         ("Skip the tests for now.", []),

@@ -17,18 +17,15 @@ from awareness.client.hosts import host_named
 from awareness.client.hosts.base import Event, Host, Moment
 from awareness.runtime.errors import CommandError
 
-# These leave time for Python itself to start on a busy machine.
-_LAST_SECOND = 1.6
-_ANSWER_BY = 1.4
-_CATCH_UP_BY = 0.8
+# Seconds from the start. They leave time for Python itself to start on a busy machine.
+_CATCH_UP_BY, _ANSWER_BY, _EXIT_BY = 0.8, 1.5, 1.65
 _INPUT_BYTES = 16 * 2**20
 _TOLD_OF = (Moment.STARTED, Moment.PROMPTED, Moment.COMPACTING)
 
 
 def run(host_name: str, data_folder: str = "") -> NoReturn:
     started = time.monotonic()
-    # A timeout cannot interrupt everything: not a name lookup, nor input that never ends.
-    _thread.start_new_thread(_exit_after, (_LAST_SECOND,))
+    _exit_after(_EXIT_BY)
     try:
         host = host_named(host_name)
         payload = sys.stdin.buffer.read(_INPUT_BYTES).decode("utf-8-sig", "replace")
@@ -39,9 +36,17 @@ def run(host_name: str, data_folder: str = "") -> NoReturn:
         os._exit(0)
 
 
-def _exit_after(seconds: float) -> None:
-    time.sleep(seconds)
-    os._exit(0)
+def _exit_after(seconds: float, last_act: Callable[[], None] = lambda: None) -> None:
+    """A timeout cannot interrupt everything: not a name lookup, nor input that never ends."""
+
+    def wait() -> None:
+        try:
+            time.sleep(max(seconds, 0))
+            last_act()
+        finally:
+            os._exit(0)
+
+    _thread.start_new_thread(wait, ())
 
 
 def _data(named: str) -> Path:
@@ -59,8 +64,9 @@ class _Hook:
         self.was_behind = spool.is_behind()
 
     def run(self) -> None:
+        _exit_after(_ANSWER_BY - self.elapsed(), self.give_up)
         for problem in self.options.problems:
-            self.spool.mark(self.host.name, "error", message=problem)
+            self.report(problem)
         # Each half goes ahead even if the other has failed.
         worked = [self.attempt(self.capture), self.attempt(self.inject)]
         # The sender also starts a detached server again.
@@ -71,13 +77,17 @@ class _Hook:
         try:
             step()
         except Exception as error:
-            known = isinstance(error, CommandError | OSError)
-            with suppress(OSError):
-                self.spool.mark(
-                    self.host.name, "error", message=str(error) if known else repr(error)
-                )
+            self.report(str(error) if isinstance(error, CommandError | OSError) else repr(error))
             return False
         return True
+
+    def give_up(self) -> None:
+        self.report("The server did not answer in time, so the model was told nothing.")
+        start_sender(self.spool)
+
+    def report(self, problem: str) -> None:
+        with suppress(OSError):
+            self.spool.mark(self.host.name, "error", message=problem)
 
     def capture(self) -> None:
         if self.options.capture and self.event.moment != Moment.STARTED:
@@ -100,7 +110,7 @@ class _Hook:
             return
         if told.owed:
             self.let_sender_catch_up()
-        if text := told.ask(address, self.options, _ANSWER_BY - self.elapsed()):
+        if text := told.ask(address, self.options):
             print(self.host.reply(self.event, text), flush=True)
             self.spool.mark(self.host.name, "injection", self.event.session)
         told.save()
@@ -109,7 +119,10 @@ class _Hook:
         """The conversation that has just ended is the one to be told of."""
         if self.was_behind:
             start_sender(self.spool)
+            error = self.spool.marked(self.host.name, "error")
             while self.spool.is_behind() and self.elapsed() < _CATCH_UP_BY:
+                if self.spool.marked(self.host.name, "error") != error:
+                    return
                 time.sleep(0.01)
 
     def elapsed(self) -> float:

@@ -32,7 +32,7 @@ class Told:
         """What is said with capture off stays out, even if it is turned on again later."""
         self._state["muted_until"] = time.time()
 
-    def ask(self, address: Address, options: Options, seconds: float) -> str:
+    def ask(self, address: Address, options: Options) -> str:
         prompt = self._event.text if self._event.moment == Moment.PROMPTED else ""
         if not (prompt or self.owed):
             return ""
@@ -47,7 +47,7 @@ class Told:
             "told": self._state.get("told", {}),
             "inherited": self._read.get("inherited", []),
         }
-        reply = request.post(address, f"{memory_path(address.memory_id)}/inject", body, seconds)
+        reply = request.post(address, f"{memory_path(address.memory_id)}/inject", body)
         if self.owed:
             self._state |= {"owed": "", "opened_at": time.time()}
         self._state["told"] = reply["told"]

@@ -23,6 +23,8 @@ _PATIENCE_SECONDS = 120
 def main(data: Path, root: Path) -> None:
     # The host's folder may be on a disk that its user wants to eject.
     os.chdir("/")
+    # And a host may wait for any pipe that it left open to the hook.
+    os.closerange(3, 1024)
     if _empty(Spool(data, root)):
         # After an outage, a project that has had no hook since would otherwise go on waiting.
         for other in read_object(data / addresses.PROJECTS_FILE):

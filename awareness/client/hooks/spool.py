@@ -32,16 +32,12 @@ class Spool:
 
     def waiting(self, queue: str, host: str = "") -> list[Path]:
         """The oldest first."""
-        folder, ending = self.path / queue, f".{host}.json" if host else ".json"
-        return (
-            sorted(x for x in folder.iterdir() if x.name.endswith(ending))
-            if folder.exists()
-            else []
-        )
+        ending = f".{host}.json" if host else ".json"
+        return [self.path / queue / x for x in sorted(self._names(queue)) if x.endswith(ending)]
 
     def is_behind(self) -> bool:
         # In this order, since a note is removed only once its batch is there.
-        return bool(self.waiting("notes") or self.waiting("outbox"))
+        return any(x.endswith(".json") for queue in ("notes", "outbox") for x in self._names(queue))
 
     def conversation(self, host: str, session: str, side: str) -> Path:
         """The hook writes the `told` side and the sender the `read` side, so neither locks."""
@@ -70,6 +66,10 @@ class Spool:
     def make_folder(self, folder: Path) -> None:
         for each in () if folder.exists() else (self.path.parent, self.path, folder):
             each.mkdir(mode=0o700, exist_ok=True)
+
+    def _names(self, queue: str) -> list[str]:
+        # Not as paths: after a long outage there are thousands, and a hook looks at them twice.
+        return os.listdir(self.path / queue) if (self.path / queue).exists() else []  # noqa: PTH208
 
 
 def _file_name(text: str) -> str:

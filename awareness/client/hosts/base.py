@@ -77,6 +77,14 @@ class Work(NamedTuple):
     window: int = 0
 
 
+class Liberty(StrEnum):
+    """What a JSON file may have that JSON itself forbids."""
+
+    COMMENT = "a comment"
+    TRAILING_COMMA = "a comma before a closing bracket"
+    MARK = "a byte-order mark"
+
+
 class Hook(NamedTuple):
     """An entry of ours under one event of a settings file."""
 
@@ -86,10 +94,10 @@ class Hook(NamedTuple):
 
 
 class Server(NamedTuple):
-    """Our MCP server's entry, under `keys` in a settings file."""
+    """Our MCP server's entry, under `key` in a settings file."""
 
     file: Path
-    keys: Sequence[str]
+    key: str
     fields: Mapping[str, Any]
 
 
@@ -120,6 +128,8 @@ class Host:
     program: str
     # What the user has to approve, since we turn off none of a host's prompts.
     approvals: Sequence[str] = ()
+    # With any other, it ignores its settings file, and would ignore our hooks in it.
+    tolerates: Sequence[Liberty] = tuple(Liberty)
     moments: Mapping[str, Moment] = {}
     # The tokens of its usual model's window, for when it does not say.
     window = 200_000
@@ -193,7 +203,7 @@ def folder_in(variable: str, default: Path) -> Path:
 
 
 def stdio_server(file: Path, key: str, command: list[str], **fields: Any) -> Server:
-    return Server(file, [key], {**fields, "command": command[0], "args": command[1:]})
+    return Server(file, key, {**fields, "command": command[0], "args": command[1:]})
 
 
 def is_block(text: str, tags: str) -> bool:

@@ -9,6 +9,7 @@ from awareness.client.hosts.base import (
     Command,
     Hook,
     Host,
+    Liberty,
     Line,
     Moment,
     Piece,
@@ -46,6 +47,7 @@ class ClaudeCode(Host):
         "Claude Code runs hooks only in a folder that you have trusted, and asks before the "
         "first call of each memory tool.",
     )
+    tolerates = (Liberty.MARK,)
     moments = {
         "SessionStart": Moment.STARTED,
         "UserPromptSubmit": Moment.PROMPTED,

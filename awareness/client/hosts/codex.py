@@ -41,6 +41,7 @@ class Codex(Host):
         "Codex runs no new hook until you trust it. Start Codex, and approve the hooks when it "
         "asks, or under /hooks.",
     )
+    tolerates = ()
     moments = {
         "SessionStart": Moment.STARTED,
         "UserPromptSubmit": Moment.PROMPTED,

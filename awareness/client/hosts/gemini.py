@@ -10,6 +10,7 @@ from awareness.client.hosts.base import (
     Event,
     Hook,
     Host,
+    Liberty,
     Line,
     Moment,
     Piece,
@@ -35,6 +36,7 @@ class Gemini(Host):
         'each memory tool. With -p it leaves the tools out, unless you give the server "trust": '
         "true in its settings.",
     )
+    tolerates = (Liberty.COMMENT,)
     moments = {
         "SessionStart": Moment.STARTED,
         "BeforeAgent": Moment.PROMPTED,

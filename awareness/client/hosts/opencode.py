@@ -40,7 +40,7 @@ class OpenCode(Host):
         file = file if file.exists() else file.with_suffix(".json")
         return [
             File(self.home() / "plugins" / f"{SERVER_NAME}.js", plugin),
-            Server(file, ["mcp"], {"type": "local", "command": command("mcp")}),
+            Server(file, "mcp", {"type": "local", "command": command("mcp")}),
         ]
 
     def typed(self, prompt: str) -> str:

@@ -12,6 +12,7 @@ from awareness.client.hosts.opencode import HOST
 from awareness.client.importers import reading
 from awareness.client.importers.reading import Problem, json_object
 from awareness.client.loose import count, folded, is_true, objects, string, word
+from awareness.core.ids import digest
 
 _SESSIONS = """
 SELECT s.id, s.title, s.directory, p.worktree FROM {} s LEFT JOIN project p ON p.id = s.project_id
@@ -97,8 +98,10 @@ def _conversation(path: Path, blank: Piece, rows: Any) -> Read:
             except ValueError as error:
                 yield Problem(f"{path}:{place}", str(error))
         role, text = _said(word(kind or message.get("role")), message, parts)
-        # A fork gives its copies new ids, and keeps their times.
-        asked = (created, text) if role == Role.USER and text else asked
+        if role == Role.USER and text:
+            # A fork gives its copies new ids, and keeps their times. A whole digest of the text
+            # would let anyone test guesses at a secret that was redacted from it.
+            asked = (created, len(text), digest(text)[:2])
         yield _work(message, parts) if role == Role.ASSISTANT else Work(tokens=role == Role.SUMMARY)
         yield blank._replace(
             role=role,

@@ -20,6 +20,7 @@ from awareness.client.importers.reading import (
 )
 from awareness.client.loose import folded
 from awareness.core.ids import digest
+from awareness.core.redaction import Redactor
 
 Metadata = dict[str, Any]
 Wanted = Callable[[Metadata], bool]
@@ -69,7 +70,9 @@ class Turn:
         )
 
     def _provisional_id(self, text: str, repeat: int = 0) -> str:
-        own = f"{self.host}:provisional:{digest(self.session, self.role, squeezed(text))[:32]}"
+        # Else the stored id would let anyone test guesses at a secret that was redacted.
+        words = squeezed(Redactor().text(text))
+        own = f"{self.host}:provisional:{digest(self.session, self.role, words)[:32]}"
         return f"{own}:{repeat}" if repeat else own
 
 

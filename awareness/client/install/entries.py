@@ -1,16 +1,36 @@
 """Our entries in a host's settings: how to tell them from the user's, add them and remove them."""
 
 import shlex
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from pathlib import PurePath
 from typing import Any
 
-from awareness.client.hosts.base import SERVER_NAME, Hook, Server
+from awareness.client.hosts.base import SERVER_NAME, Hook, Server, Setting
 from awareness.client.install.documents import Document, value_at
 from awareness.client.install.jsonc import Keys
 
 
-def add_hook(document: Document, hook: Hook, command: list[str]) -> None:
+def add(document: Document, settings: Sequence[Setting], hook_command: list[str]) -> None:
+    for setting in settings:
+        if isinstance(setting, Hook):
+            _add_hook(document, setting, hook_command)
+        elif isinstance(setting, Server):
+            _add_server(document, setting)
+
+
+def remove(document: Document, settings: Sequence[Setting], kept: Container[Keys]) -> None:
+    events = document.value.get("hooks")
+    for event in events if isinstance(events, dict) else ():
+        while found := next(_our_hooks(document, event), None):
+            alone = len(value_at(document, found[:-1])) == 1
+            _remove(document, found[:-2] if alone else found, kept)
+    for server in (each for each in settings if isinstance(each, Server)):
+        servers = document.value.get(server.key)
+        if isinstance(servers, dict) and _is_our_server(servers.get(SERVER_NAME)):
+            _remove(document, [server.key, SERVER_NAME], kept)
+
+
+def _add_hook(document: Document, hook: Hook, command: list[str]) -> None:
     line, keys = shlex.join(command), ["hooks", hook.event]
     _require(document, keys, list)
     if found := next(_our_hooks(document, hook.event), None):
@@ -23,8 +43,8 @@ def add_hook(document: Document, hook: Hook, command: list[str]) -> None:
         _create(document, keys, [group])
 
 
-def add_server(document: Document, server: Server) -> None:
-    keys = [*server.keys, SERVER_NAME]
+def _add_server(document: Document, server: Server) -> None:
+    keys = [server.key, SERVER_NAME]
     _require(document, keys, dict)
     if (found := value_at(document, keys)) is None:
         _create(document, keys, dict(server.fields))
@@ -33,21 +53,6 @@ def add_server(document: Document, server: Server) -> None:
         _update(document, keys, dict(server.fields))
     else:
         raise ValueError(f"it has another server named {SERVER_NAME!r}, which needs a new name")
-
-
-def remove_hooks(document: Document, kept: Container[Keys]) -> None:
-    events = document.value.get("hooks")
-    for event in events if isinstance(events, dict) else ():
-        while found := next(_our_hooks(document, event), None):
-            alone = len(value_at(document, found[:-1])) == 1
-            _remove(document, found[:-2] if alone else found, kept)
-
-
-def remove_server(document: Document, server: Server, kept: Container[Keys]) -> None:
-    keys = [*server.keys, SERVER_NAME]
-    _require(document, server.keys, dict)
-    if _is_our_server(value_at(document, keys)):
-        _remove(document, keys, kept)
 
 
 def empty_containers(value: Any, keys: Keys = (), depth: int = 2) -> Iterator[Keys]:

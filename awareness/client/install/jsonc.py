@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from awareness.client.hosts.base import Liberty
+
 Keys = Sequence[str | int]
 
 _TOKEN = re.compile(
@@ -40,6 +42,17 @@ class JsonDocument:
     @property
     def value(self) -> dict[str, Any]:
         return dict(self._root.value)
+
+    def liberties(self) -> Iterator[tuple[Liberty, int]]:
+        """Each with its line."""
+        before = ""
+        for token in _TOKEN.finditer(self.text):
+            found = {"/": Liberty.COMMENT, "\ufeff": Liberty.MARK}.get(token[0][0])
+            if before == "," and token[0] in _CLOSERS.values():
+                found = Liberty.TRAILING_COMMA
+            if found:
+                yield found, _line_of(token)
+            before = before if token["skipped"] else token[0]
 
     def set(self, keys: Keys, value: Any) -> None:
         """The last key may be new, or the index after a list's last."""
@@ -146,5 +159,8 @@ def _parse(first: re.Match[str], tokens: Iterator[re.Match[str]]) -> _Node:
 
 def _unexpected(token: re.Match[str]) -> ValueError:
     # Only its first character, since settings hold keys.
-    line = token.string.count("\n", 0, token.start()) + 1
-    return ValueError(f"line {line} is not valid JSON, at {token[0][0]!r}")
+    return ValueError(f"line {_line_of(token)} is not valid JSON, at {token[0][0]!r}")
+
+
+def _line_of(token: re.Match[str]) -> int:
+    return token.string.count("\n", 0, token.start()) + 1

@@ -2,15 +2,16 @@
 
 import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from awareness.client.hosts.base import Command, File, Hook, Host, Server, Setting
+from awareness.client.hosts.base import Command, File, Host, Setting
 from awareness.client.install import entries
 from awareness.client.install.documents import Document, document_of, read_text, write_text
+from awareness.client.install.jsonc import JsonDocument
 from awareness.core.ids import digest
 from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import DataFolder
@@ -43,58 +44,54 @@ def installed_hosts(data: DataFolder) -> list[str]:
 
 def install(host: Host, command: Command, data: DataFolder) -> Changes:
     receipt, changes = _receipt(data, host), Changes()
-    texts: dict[Path, str] = {}
+    texts: dict[Path, str | None] = {}
     for file, settings in _by_file(host, command).items():
         with _leaving_alone(file):
             old = read_text(file)
             if not isinstance(settings[0], File):
-                new = _with_entries(file, old, settings, command("hook", host.name), receipt)
-            elif _is_unedited(old, settings[0], receipt):
+                document = _readable_by(host, document_of(file, old or ""))
+                empty = [] if old is None else list(entries.empty_containers(document.value))
+                receipt.empty.setdefault(str(file), empty)
+                entries.add(document, settings, command("hook", host.name))
+                new = _checked(file, document)
+            elif old in (None, settings[0].text) or digest(old) == receipt.files.get(str(file)):
                 new = settings[0].text
                 receipt.files[str(file)] = digest(new)
             else:
                 changes.left.append(file)
                 continue
             if new != old:
-                _require_writable(file)
                 texts[file] = new
     # Two hosts may share a folder that we made, and whichever goes last removes it.
     shared = {folder for each in data.read(_RECEIPTS).values() for folder in each["folders"]}
     made = {str(x) for file in texts for x in file.parents if str(x) in shared or not x.exists()}
     receipt.folders = sorted({*receipt.folders, *made})
+    _require_writable(texts)
     data.write(_RECEIPTS, {**data.read(_RECEIPTS), host.name: asdict(receipt)})
-    for file, text in texts.items():
-        with _leaving_alone(file):
-            write_text(file, text)
-        changes.changed.append(file)
+    changes.changed = _write(texts)
     return changes
 
 
 def uninstall(host: Host, command: Command, data: DataFolder) -> Changes:
+    """By the receipt, as the host's folder may have moved, and by its settings, if that is lost."""
     receipt, changes = _receipt(data, host), Changes()
-    # None for a file that is to go.
+    settings = [each for listed in _by_file(host, command).values() for each in listed]
+    ours = {str(x.file): digest(x.text) for x in settings if isinstance(x, File)} | receipt.files
+    shared = {str(x.file): list[Any]() for x in settings if not isinstance(x, File)} | receipt.empty
     texts: dict[Path, str | None] = {}
-    for file, settings in _by_file(host, command).items():
+    for file in map(Path, [*shared, *ours]):
         with _leaving_alone(file):
             if (old := read_text(file)) is None:
                 continue
-            if not isinstance(settings[0], File):
-                new = _without_entries(file, old, settings, receipt)
-            elif _is_unedited(old, settings[0], receipt):
-                new = None
+            if str(file) in shared:
+                if (new := _without_entries(file, old, settings, shared[str(file)])) != old:
+                    texts[file] = new
+            elif digest(old) == ours[str(file)]:
+                texts[file] = None
             else:
                 changes.left.append(file)
-                continue
-            if new != old:
-                _require_writable(file)
-                texts[file] = new
-    for file, text in texts.items():
-        with _leaving_alone(file):
-            if text is None:
-                file.unlink()
-            else:
-                write_text(file, text)
-        changes.changed.append(file)
+    _require_writable(texts)
+    changes.changed = _write(texts)
     for folder in reversed(receipt.folders):
         with suppress(OSError):
             Path(folder).rmdir()
@@ -104,31 +101,33 @@ def uninstall(host: Host, command: Command, data: DataFolder) -> Changes:
     return changes
 
 
-def _with_entries(
-    file: Path, old: str | None, settings: list[Setting], hook: list[str], receipt: Receipt
-) -> str:
-    document = document_of(file, old or "")
-    empty = [] if old is None else list(entries.empty_containers(document.value))
-    receipt.empty.setdefault(str(file), empty)
-    for setting in settings:
-        if isinstance(setting, Hook):
-            entries.add_hook(document, setting, hook)
-        elif isinstance(setting, Server):
-            entries.add_server(document, setting)
-    return _checked(file, document)
-
-
-def _without_entries(file: Path, old: str, settings: list[Setting], receipt: Receipt) -> str | None:
-    document, kept = document_of(file, old), receipt.empty.get(str(file), [])
+def _without_entries(file: Path, old: str, settings: list[Setting], kept: list[Any]) -> str | None:
+    """None if the file had nothing but our entries, and was not there before them."""
+    document = document_of(file, old)
     before = document.value
-    if any(isinstance(each, Hook) for each in settings):
-        entries.remove_hooks(document, kept)
-    for server in (each for each in settings if isinstance(each, Server)):
-        entries.remove_server(document, server, kept)
+    entries.remove(document, settings, kept)
     if document.value == before:
         return old
     nothing_left = document.text.strip() in ("", "{}") and [] not in kept
     return None if nothing_left and not file.is_symlink() else _checked(file, document)
+
+
+def _readable_by(host: Host, document: Document) -> Document:
+    for liberty, line in document.liberties() if isinstance(document, JsonDocument) else ():
+        if liberty not in host.tolerates:
+            raise ValueError(f"line {line} has {liberty}, with which {host.title} cannot read it")
+    return document
+
+
+def _write(texts: dict[Path, str | None]) -> list[Path]:
+    """None stands for a file that is to go."""
+    for file, text in texts.items():
+        with _leaving_alone(file):
+            if text is None:
+                file.unlink()
+            else:
+                write_text(file, text)
+    return list(texts)
 
 
 def _checked(file: Path, document: Document) -> str:
@@ -151,13 +150,10 @@ def _skills(host: Host, command: Command) -> Iterator[File]:
         yield File(target, text.replace("{{awareness}}", shlex.quote(command.program)))
 
 
-def _is_unedited(text: str | None, ours: File, receipt: Receipt) -> bool:
-    return text in (None, ours.text) or digest(text) == receipt.files.get(str(ours.file))
-
-
-def _require_writable(file: Path) -> None:
-    if file.exists() and not os.access(file, os.W_OK):
-        raise ValueError("it is read-only")
+def _require_writable(files: Iterable[Path]) -> None:
+    for file in files:
+        if file.exists() and not os.access(file, os.W_OK):
+            raise CommandError(f"{file} was left as it is: it is read-only.")
 
 
 def _receipt(data: DataFolder, host: Host) -> Receipt:

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from awareness.core.blocks import inert
 from awareness.core.text import clip
-from awareness.protocol.events import inert
 from memories.search import budget
 
 # Codex has the tightest limits: about 10 KB, and 256 lines.

@@ -10,7 +10,7 @@ from memories.filters import EventFilter
 from memories.models import Event, Memory
 from memories.search.small_talk import has_subject
 
-USER, ASSISTANT = "user", "assistant"
+SPEAKERS = USER, ASSISTANT = "user", "assistant"
 _SHOWN_CHARS = 2000
 # How far back a request that says something is looked for.
 _REQUESTS_READ = 8
@@ -24,7 +24,7 @@ class Exchange:
 
 def turns_of(memory: Memory, session_id: str) -> QuerySet[Event]:
     """In order."""
-    session = EventFilter(matches=[("session_id", [session_id]), ("actor", [USER, ASSISTANT])])
+    session = EventFilter(matches=[("session_id", [session_id]), ("actor", SPEAKERS)])
     return session.apply(memory).order_by("occurred_at", "id")
 
 

@@ -47,10 +47,10 @@ class Bridge:
         try:
             message = json.loads(line)
             # The server keeps no state, so a notification or a reply tells it nothing.
-            if "id" not in message or "method" not in message:
+            if not {"id", "method"} <= message.keys():
                 return
             outcome = self._outcome(message)
-        except (ValueError, TypeError, RecursionError):
+        except (ValueError, AttributeError, RecursionError):
             message, outcome = {"id": None}, _error(_PARSE_ERROR, "Send one JSON object a line.")
         with self._writing:
             print(json.dumps({"jsonrpc": "2.0", **outcome, "id": message["id"]}), flush=True)
@@ -59,7 +59,7 @@ class Bridge:
         try:
             server = self._server()
             return self._ask(server, message) if server else _alone(message, _NO_MEMORY, [])
-        except CommandError as error:
+        except (CommandError, OSError) as error:
             return _alone(message, str(error), self._tools_last_seen())
 
     def _server(self) -> Connection | None:

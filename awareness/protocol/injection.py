@@ -56,7 +56,9 @@ class ToldInput(Input):
 class InjectInput(Input):
     session_id = Text(required=True, help_text="The conversation, whose own turns are left out.")
     prompt = Text(max_length=limits.REQUEST_BYTES, default="", help_text="What the user typed.")
-    opening = Choice(["start", "compaction"], required=False, help_text="Give the opening too.")
+    opening = Choice(
+        ["start", "fork", "compaction"], required=False, help_text="Give the opening too."
+    )
     token_budget = ContextBudget(default=2500)
     checkpoint = Flag(default=True, help_text="After a compaction, give the checkpoint.")
     told = Object(help_text="From the last reply to this conversation.")
@@ -95,7 +97,9 @@ def inject(caller: Caller, memory: Memory, body: Any) -> InjectReply:
         if given["checkpoint"] and (compacted or (conversation.compacted_at and not earlier)):
             since = conversation.compacted_at if compacted else None
             checkpoint = injection.checkpoint_of(memory, conversation.id, since)
-        opening = injection.choose_opening(caller, memory, conversation)
+        opening = injection.choose_opening(
+            caller, memory, conversation, is_fork=given["opening"] == "fork"
+        )
         parts.append(_opening(opening, checkpoint, given["token_budget"] * budget.BYTES_PER_TOKEN))
         conversation = replace(
             conversation,

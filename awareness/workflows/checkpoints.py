@@ -8,7 +8,8 @@ from uuid import UUID
 from django.db.models import Q
 
 from awareness.core.text import clip, one_spaced
-from memories import conversations
+from memories import conversations, repeats
+from memories.deletion import bury, is_buried
 from memories.filters import EventFilter
 from memories.knowledge import shelf
 from memories.models import Event, Kind, Memory
@@ -50,9 +51,14 @@ def compose(memory: Memory, session_id: str, files: Sequence[str] = ()) -> Check
     latest = conversations.shortened(turns.reverse(), _TURNS_READ)
     requests = (x for x in latest if x.actor == conversations.USER and has_subject(x.content))
     now = next(requests, objective)
-    # A card that a model saves through a tool names no conversation.
+    # A card that a model saves through a tool names no conversation. One that expires would
+    # outlive itself here.
     its_own = Q(session_id=session_id) | Q(session_id="", updated_at__gte=opening[0].occurred_at)
-    saved = shelf.current_cards(memory).filter(its_own, kind=Kind.CARD).order_by("-updated_at")
+    saved = (
+        shelf.current_cards(memory)
+        .filter(its_own, kind=Kind.CARD, expires_at=None)
+        .order_by("-updated_at")
+    )
     cards = list(saved.exclude(key__in=shelf.SECTIONS)[:MOST_DECISIONS])
     decisions = dict.fromkeys([*(card.text for card in cards), *_decisions(latest)])
     tasks = list(board.unfinished(memory)[:MOST_TASKS])
@@ -87,6 +93,21 @@ def drawn_from(memory: Memory, events: Sequence[UUID], others: Sequence[UUID]) -
         event_type=CHECKPOINT, metadata__drawn_from__has_any_keys=[*map(str, others)]
     )
     return [*found.values_list("id", flat=True), *quoting.values_list("id", flat=True)]
+
+
+def bar_summaries(memory: Memory, events: Sequence[UUID]) -> None:
+    """The host still has these turns when they are deleted here, and may yet summarise them."""
+    turns = EventFilter().apply(memory).filter(id__in=events, actor__in=conversations.SPEAKERS)
+    sessions = turns.exclude(external_id="").values_list("session_id", flat=True).distinct()
+    bury(memory, {bar: bar for bar in (_bar(memory, session) for session in sessions)})
+
+
+def is_summary_barred(memory: Memory, session_id: str) -> bool:
+    return is_buried(memory, [_bar(memory, session_id)])
+
+
+def _bar(memory: Memory, session_id: str) -> UUID:
+    return repeats.identity_of(memory.id, HOST_SUMMARY, session_id)
 
 
 def _decisions(newest_first: Sequence[Event]) -> list[str]:

@@ -54,6 +54,7 @@ def forget(caller: Caller, memory: Memory, chosen: EventFilter, *, dry_run: bool
     doomed = [
         (table, set(table.filter(by_id | derived).values_list("id", flat=True))) for table in tables
     ]
+    checkpoints.bar_summaries(memory, events)
     events += checkpoints.drawn_from(memory, events, [x for _, ids in doomed for x in ids])
     remove_events(memory, events)
     cards.delete_cards(memory, named_cards)

@@ -69,7 +69,9 @@ class Recollections:
     lexemes: dict[str, float] = field(default_factory=dict)
 
 
-def choose_opening(caller: Caller, memory: Memory, conversation: Conversation) -> Opening:
+def choose_opening(
+    caller: Caller, memory: Memory, conversation: Conversation, *, is_fork: bool
+) -> Opening:
     """A conversation that is resumed gets only what is new to it."""
     briefing, told = brief(caller, memory, _WANTED), set(conversation.told)
     if told and conversation.opened_at:
@@ -86,7 +88,7 @@ def choose_opening(caller: Caller, memory: Memory, conversation: Conversation) -
             **{name: [x for x in getattr(briefing, name) if x.id not in told] for name in lists},  # type: ignore[arg-type]
         )
     # One that is under way has its own place to go on from.
-    is_new = not _answers(memory, conversation).exists()
+    is_new = not (is_fork or _answers(memory, conversation).exists())
     last = conversations.latest_other(memory, conversation.id) if is_new else None
     exchanges = conversations.last_exchanges(memory, last) if last else []
     return Opening(briefing, [x for x in exchanges if x.request.id not in told])
@@ -109,7 +111,12 @@ def choose_for_prompt(
         return Recollections()
 
     items: dict[object, Recollection] = {}
-    asked, names = one_spaced(prompt).casefold(), find_names(prompt[:_NAMES_CHARS])
+    names = find_names(prompt[:_NAMES_CHARS])
+    # A card may be the very words of the turn that it came from.
+    told_cards = shelf.current_cards(memory).filter(
+        id__in=conversation.told, source_event_id__in=[hit.event.id for hit in found.hits]
+    )
+    known = list(told_cards.values_list("summary", flat=True))
     for hit in found.hits:
         event = hit.event
         # One for each conversation, so that three hits are three chances.
@@ -124,8 +131,10 @@ def choose_for_prompt(
         outcome = conversations.outcome_of(memory, event) if is_request else None
         if outcome and outcome.id in conversation.told:
             outcome = None
-        if outcome or one_spaced(event.content).casefold() not in asked:
+        # The same request again is worth telling of, for what came of it then.
+        if not _is_within(event.content, known if outcome else [prompt, *known]):
             items[source] = Recollection(hit, outcome)
+            known.append(event.content)
     return Recollections(list(items.values()), found.lexemes)
 
 
@@ -147,6 +156,10 @@ def checkpoint_of(memory: Memory, session_id: str, since: datetime | None) -> st
     stored = events.newest_checkpoint(memory, own, "")
     # A quick compaction can end before its checkpoint has arrived.
     return stored.content if stored else checkpoints.compose(memory, session_id).text
+
+
+def _is_within(text: str, others: list[str]) -> bool:
+    return any(one_spaced(text).casefold() in one_spaced(each).casefold() for each in others)
 
 
 def _agrees(hit: Hit, names: list[str]) -> bool:

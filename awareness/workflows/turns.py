@@ -10,11 +10,13 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
+from awareness.workflows.checkpoints import is_summary_barred
 from awareness.workflows.rules import keep_rules
 from memories import recording, repeats
 from memories.filters import EventFilter
 from memories.knowledge.origin import Writer
 from memories.models import Event, Tombstone
+from memories.models.events import HOST_SUMMARY
 from memories.recording import NewEvent, Outcome
 
 _PROVISIONAL = Q(external_id__contains=":provisional:")
@@ -84,7 +86,10 @@ class _Earlier:
         if known := next(filter(None, map(self.stored.get, turn.ids)), None):
             grew = recording.lengthen_event(self.memory, known, new.content)
             return Settled(Outcome.DUPLICATE, str(known.id), known.session_id, grew)
-        if not self.deleted.isdisjoint(turn.ids):
+        is_barred = new.event_type == HOST_SUMMARY and is_summary_barred(
+            self.memory, new.session_id
+        )
+        if is_barred or not self.deleted.isdisjoint(turn.ids):
             return Settled(Outcome.DELETED)
         if stand_in := self._stand_in_for(turn):
             self.stand_ins.remove(stand_in)

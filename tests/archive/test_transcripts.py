@@ -78,6 +78,7 @@ def command(name, arguments):
         ("[Request interrupted by user]", None),
         ("<ide_opened_file>a.py was opened</ide_opened_file>\nFix this", "Fix this"),
         ("<system-reminder>\nA\n</system-reminder>", None),
+        ("```\nCut\n<system-reminder>\n```\nA\n```\n</system-reminder>", "```\nCut"),
         (
             "Drop <system-reminder>.<system-reminder>\nB</system-reminder>",
             "Drop <system-reminder>.",
@@ -91,6 +92,12 @@ def command(name, arguments):
                 "Why is there a <command-name> tag in my log?",
                 "<task-notification> lines clutter the log.",
                 "/etc/hosts is wrong",
+                "/login page shows 500 after the deploy",
+                "<channel>news</channel> is the element that fails to parse.",
+                "<bash-stdout>x</bash-stdout> why does this appear?",
+                "Why is <system-reminder> here?\nAnd then </system-reminder> closes it.",
+                "<system-reminder> opens it and </system-reminder> closes it.",
+                "Parse this:\n```\n<system-reminder>\nx\n</system-reminder>\n```",
                 "/usr/bin/python3",
             )
         ),
@@ -169,19 +176,21 @@ GEMINI = [
     ("gemini", "Looking."),
     ("info", "An update is available."),
     ("user", "<state_snapshot>So far</state_snapshot>"),
-    ("gemini", "Got it."),
+    ("gemini", "Got it. Thanks for the additional context!"),
     ("user", "Why slow?"),
     ("$patch", {"removeIds": ["g1-1"]}),
     ("gemini", "An index is missing."),
 ]
 
 
-def test_a_gemini_transcript_in_lines_or_as_one_object(agent, read, tmp_path):
+def test_a_gemini_transcript_in_lines_or_as_one_object(agent, read, bring, tmp_path):
     header, *messages = lines = gemini(GEMINI)
+    messages[6]["timestamp"] = messages[4]["timestamp"]
     assert read([*lines[:4], lines[3], *lines[4:]], "session-1.jsonl") == SAID
-    whole = {**header, "messages": [*messages[:3], messages[-1]]}
+    whole = {**header, "messages": [*messages[:-2], messages[-1]]}
     (tmp_path / "session-1.json").write_text(json.dumps(whole, indent=2))
     assert read(name="session-1.json") == SAID
+    assert bring(tmp_path / "session-1.json")["known"] == {"event": 2}
     assert agent.recall("missing index")[0]["source"] == "gemini"
 
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from itertools import pairwise
 
 import pytest
 
@@ -119,6 +120,8 @@ def test_a_turn_that_was_deleted_does_not_come_back_from_the_transcript(user, sh
     assert user.json(shop.folder, "import", write_lines(transcript, lines))["deleted"] == {
         "event": 2
     }
+    shop.hook("PostCompact", "s1", compact_summary=CENTS)
+    assert shop.said("compaction_summary") == []
 
 
 def test_a_transcript_that_is_written_anew_is_read_anew(shop, transcript):
@@ -139,17 +142,53 @@ def test_a_fork_is_not_told_what_it_has_inherited(shop, transcript):
     assert [CENTS in each for each in told] == [False, True]
 
 
-def test_what_was_said_with_capture_off_or_in_another_project_stays_out(user, shop, transcript):
-    def said_now(n, text, **options):
-        line = claude(n, "user", text, **options) | {"timestamp": datetime.now(UTC).isoformat()}
-        write_lines(transcript, [line], "a")
+def test_what_was_said_with_capture_off_stays_out_of_forks_and_summaries_too(shop, transcript):
+    def now(n, text, session):
+        return claude(n, "user", text, session) | {"timestamp": datetime.now(UTC).isoformat()}
 
-    said_now(0, "Off the record")
+    private = now(0, "Off the record", "s1")
+    write_lines(transcript, [private])
     shop.hook("Stop", "s1", transcript_path=transcript, env={"AWARENESS_CAPTURE": "off"})
-    said_now(1, "Elsewhere", cwd=user.repository("other"))
-    said_now(2, "On the record", cwd=shop.folder)
-    shop.hook("Stop", "s1", transcript_path=transcript)
-    assert shop.said() == ["On the record"]
+    for n, session in enumerate(["s1", "fork"], 1):
+        shop.hook("SessionStart", session)
+        write_lines(
+            transcript, [private | {"sessionId": session}, now(n, f"In {session}", session)]
+        )
+        shop.hook("PostCompact", session, transcript_path=transcript, compact_summary="Off the")
+        shop.events()
+    assert (shop.said(), shop.said("compaction_summary")) == (["In s1", "In fork"], [])
+
+
+def test_a_conversation_that_moves_leaves_each_exchange_where_it_was_asked(user, shop, transcript):
+    blog, module = user.project("blog"), user.repository("shop/vendor")
+    places = [user.home, shop.folder, module, blog.folder, user.repository("other"), shop.folder]
+    for n, (here, then) in enumerate(pairwise(places)):
+        asked = claude(2 * n, "user", f"Prompt {n}", cwd=here)
+        write_lines(
+            transcript, [asked, claude(2 * n + 1, "assistant", f"Answer {n}", cwd=then)], "a"
+        )
+        options = {"cwd": then, "env": {"CLAUDE_PROJECT_DIR": str(shop.folder)}}
+        shop.hook("PostCompact", "s1", transcript_path=transcript, compact_summary="All", **options)
+        shop.events()
+    write_lines(user.home / ".claude/projects/p/s1.jsonl", []).write_text(transcript.read_text())
+    assert shop.said() == ["Prompt 1", "Answer 1", "Prompt 2", "Answer 2"]
+    for project in (shop, blog):
+        user.run(project.folder, "import", "--history")
+        assert project.said("compaction_summary") == []
+    assert (len(shop.said()), blog.said()) == (4, ["Prompt 3", "Answer 3"])
+
+
+def test_an_answer_that_a_stop_hook_prolongs_or_that_the_host_wrote_doubles_nothing(
+    shop, transcript
+):
+    write_lines(transcript, [claude(0, "user", CENTS), claude(1, "assistant", "Fixed.")])
+    for answer in ("Fixed.", "Lint too.", "API Error: 529"):
+        shop.hook("Stop", "s1", transcript_path=transcript, last_assistant_message=answer)
+        shop.events()
+    feedback = claude(2, "user", "Stop hook feedback:\nLint fails", isMeta=True)
+    write_lines(transcript, [feedback, claude(3, "assistant", "Lint too.")], "a")
+    shop.hook("SessionEnd", "s1", transcript_path=transcript)
+    assert shop.said() == [CENTS, "Fixed.", "Lint too."]
 
 
 def test_turns_wait_privately_while_the_server_is_down_and_each_arrives_once(user, shop):

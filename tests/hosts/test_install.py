@@ -11,7 +11,18 @@ from tests.support.server import AWARENESS
 HOSTS = ("claude-code", "codex", "gemini", "opencode", "cursor", "vscode")
 THEIRS = {
     ".claude/settings.json": json.dumps(
-        {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say done"}]}]}}, indent=4
+        {
+            "hooks": {
+                "Stop": [
+                    {
+                        "hooks": [
+                            {"type": "command", "command": "awareness hook claude-code && say done"}
+                        ]
+                    }
+                ]
+            }
+        },
+        indent=4,
     ),
     ".claude.json": '{"numStartups":3,"mcpServers":{},"naïve":1.50}',
     ".codex/config.toml": (
@@ -93,6 +104,12 @@ def test_it_finds_hosts_says_what_to_approve_and_suggests_the_history(user):
         ("claude-code", ".claude/settings.json", '{"hooks": []}', "hooks is not an object"),
         ("claude-code", ".claude/settings.json", '{\n"a": 1 // b\n}', "line 2 has a comment"),
         ("gemini", ".gemini/settings.json", '{"a": ",]", "b": [1, /**/ ]}', "has a comma before"),
+        (
+            "claude-code",
+            ".claude/settings.json",
+            '{"disableAllHooks": true}',
+            "turns all hooks off",
+        ),
         ("codex", ".codex/hooks.json", "\ufeff{}", "has a byte-order mark"),
         ("gemini", ".gemini/settings.json", "{}".encode("utf-16"), "not text in UTF-8"),
         ("codex", ".codex/config.toml", "[a\n", "not valid TOML"),

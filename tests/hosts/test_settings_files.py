@@ -67,3 +67,12 @@ def test_a_server_goes_into_any_layout_of_toml_and_out_again(text):
     assert document.value == before | {"mcp_servers": others | {"awareness": OURS}}
     entries.remove(document, [server], [])
     assert document.text.split() == text.split()
+
+
+def test_a_comment_after_our_table_outlasts_it():
+    server, document = Server(None, "mcp_servers", OURS), TomlDocument('model = "o"\n')
+    entries.add(document, [server], [])
+    added = '\n# Mine\n[projects."/x"]\na = 1\n'
+    document = TomlDocument(document.text + added)
+    entries.remove(document, [server], [])
+    assert document.text == f'model = "o"\n{added}'

@@ -88,6 +88,21 @@ def test_a_prompt_gets_a_sure_hit_once_with_its_date_id_and_outcome(agent, liste
     assert Listener(agent, "fork")(QUESTION, inherited=[asked, answered]) == ""
 
 
+def test_a_fork_is_not_told_where_it_left_off(agent, listen):
+    talk(agent, "old", CENTS, "Done.")
+    assert listen(opening="fork") == ""
+
+
+def test_a_rule_that_was_told_as_a_card_is_not_told_again_as_its_turn(agent, listen):
+    rule = "From now on, write all docstrings in French."
+    turn = {"external_id": "1", "session_id": "old", "actor": "user", "content": rule}
+    agent.ok("POST", "import", {"type": "turn", "records": [turn]})
+    talk(agent, "last", "Rename the sidebar.", "Renamed.")
+    embed_everything()
+    assert Listener(agent)("Which language are docstrings in?").count(rule) == 1
+    assert listen("Which language are docstrings in?", opening="start").count(rule) == 1
+
+
 def test_at_most_three_conversations_are_recalled(agent, listen):
     for n in range(6):
         agent.record_all([f"{CENTS} ({n}, {k})" for k in range(3)], session_id=f"s{n}")

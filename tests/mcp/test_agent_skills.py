@@ -5,7 +5,9 @@ from importlib.resources import files
 
 import pytest
 import yaml
+from typer.main import get_command
 
+from awareness.cli.main import app
 from awareness.mcp.toolsets import LEAN
 from squads.models import Task
 
@@ -50,6 +52,16 @@ def test_the_front_matter_names_it_and_says_when_to_use_it(name):
 @EACH_SKILL
 def test_every_tool_and_argument_that_it_names_is_listed(name):
     assert unknown_names(read(name)[1]) == []
+
+
+@EACH_SKILL
+def test_every_command_and_option_that_it_names_exists(name):
+    for line in re.findall(r"`\{\{awareness\}\} ([^`]+)`", read(name)[1]):
+        command, words = get_command(app), line.partition(" -- ")[0].split()
+        while hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        options = {option for each in command.params for option in each.opts}
+        assert {word for word in words if word.startswith("--")} <= options
 
 
 def test_a_wrong_name_would_be_noticed():

@@ -2,17 +2,17 @@
 
 import sqlite3
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
-from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
-from awareness.client.addresses import connected_root
+from awareness.client.hooks import mutes
 from awareness.client.hooks.guard import Gauge
 from awareness.client.hooks.options import Guard
 from awareness.client.hooks.spool import Spool
 from awareness.client.hosts.base import Event, Host, Moment, Role, Work
+from awareness.client.importers.ownership import Ownership
 from awareness.client.importers.reading import Record
 from awareness.client.importers.transcripts import Turn, read_turns, squeezed
 from awareness.core.ids import digest
@@ -52,6 +52,10 @@ class Progress:
     # For the words of each turn that only an event told of, the occasions when they were said.
     heard: dict[str, list[str]] = field(default_factory=dict)
     last_heard: dict[str, str] = field(default_factory=dict)
+    # Whether its last prompt was this project's.
+    ours: bool | None = None
+    # Some of it was left out, which a summary of it would bring in.
+    is_partial: bool = False
     files: list[str] = field(default_factory=list)
     gauge: dict[str, Any] = field(default_factory=dict)
     compacted_at: float = 0
@@ -68,25 +72,28 @@ class Conversation:
         self.gauge = Gauge(**self.progress.gauge)
 
     def catch_up(self, notes: list[Note]) -> list[Record]:
-        turns = self._read(notes[-1].event)
-        fresh = [x for x in turns if self.progress.spooled.get(_name(x)) != len(x.text)]
-        heard = []
-        for note in notes:
-            if turn := self._missing(note, turns, fresh):
-                heard.append(turn)
-        if (
-            heard
-            and heard[-1].role == Role.ASSISTANT
-            and fresh
-            and fresh[-1].role == Role.ASSISTANT
-        ):
+        progress, turns = self.progress, self._read(notes[-1].event)
+        ownership = Ownership(self.spool.data, self.spool.root, ours=progress.ours)
+        muted = mutes.Muted(self.spool, self.host.name, self.session)
+        own = [
+            turn
+            for turn in turns
+            if ownership.holds(self._placed(turn)) and not muted.covers(_seconds(turn))
+        ]
+        progress.is_partial |= len(own) < len(turns) or muted.at_all
+        fresh = [x for x in own if progress.spooled.get(_name(x)) != len(x.text)]
+        told_of = filter(None, (self._missing(note, own, fresh) for note in notes))
+        heard = [turn for turn in told_of if ownership.holds(turn)]
+        if [x.role for x in (*heard[-1:], *fresh[-1:])] == [Role.ASSISTANT] * 2:
             # Only its beginning has been written. It is sent when it is whole.
             turns.remove(fresh.pop())
+        progress.ours = ownership.ours
         self._advance(turns)
-        guarded = bool(notes[-1].guard)
-        kept = [x for x in (*self._permitted(fresh), *heard) if guarded or x.role != Role.SUMMARY]
+
         summarised = [_seconds(x) for x in fresh if x.role == Role.SUMMARY]
-        self.progress.compacted_at = max([self.progress.compacted_at, *summarised])
+        progress.compacted_at = max([progress.compacted_at, *summarised])
+        with_summary = notes[-1].guard and not progress.is_partial
+        kept = [x for x in (*fresh, *heard) if with_summary or x.role != Role.SUMMARY]
         records = [x for turn in kept for x in turn.records() if isinstance(x, Record)]
         return [*records, *self._checkpoints(notes, compacted=bool(summarised))]
 
@@ -163,19 +170,11 @@ class Conversation:
         if since:
             self.progress.spooled = {_name(turn): len(turn.text) for turn in since}
 
-    def _permitted(self, turns: list[Turn]) -> Iterator[Turn]:
-        """Not what was said with capture off, nor in the folder of another project."""
-        told = self.spool.read(self.spool.conversation(self.host.name, self.session, "told"))
-
-        @cache
-        def is_elsewhere(folder: str) -> bool:
-            exists = Path(folder).is_absolute() and Path(folder).is_dir()
-            return exists and connected_root(self.spool.data, Path(folder)) != self.spool.root
-
-        for turn in turns:
-            muted = _seconds(turn) <= told.get("muted_until", float("-inf"))
-            if not (muted or is_elsewhere(turn.metadata.get("project", ""))):
-                yield turn
+    def _placed(self, turn: Turn) -> Turn:
+        """A turn whose folder is gone or was not recorded is here: a project may be moved."""
+        if "project" in turn.metadata and Path(turn.metadata["project"]).is_dir():
+            return turn
+        return replace(turn, metadata={"project": str(self.spool.root)})
 
     def _checkpoints(self, notes: list[Note], *, compacted: bool) -> Iterator[Record]:
         due = [

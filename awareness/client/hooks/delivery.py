@@ -98,7 +98,7 @@ def _note_inherited(spool: Spool, host: str, session: str, results: list[dict[st
 def _drop_old_state(spool: Spool) -> None:
     for path in (spool.path / "conversations").iterdir():
         old = time.time() - path.stat().st_mtime > _STATE_KEPT_SECONDS
-        if old and "muted_until" not in spool.read(path):
+        if old and path.suffix != ".muted":
             path.unlink()
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from awareness.client import addresses
+from awareness.client.hooks import mutes
 from awareness.client.hooks.options import Options
 from awareness.client.hooks.spool import Spool
 from awareness.client.hosts import host_named
@@ -30,7 +31,9 @@ def run(host_name: str, data_folder: str = "") -> NoReturn:
         host = host_named(host_name)
         payload = sys.stdin.buffer.read(_INPUT_BYTES).decode("utf-8-sig", "replace")
         event, data = host.event(json.loads(payload, strict=False)), _data(data_folder)
-        if event and (root := addresses.connected_root(data, Path(event.folder))):
+        folders = filter(None, (event.folder, event.started_in) if event else ())
+        roots = (addresses.connected_root(data, Path(each)) for each in folders)
+        if event and (root := next(filter(None, roots), None)):
             _Hook(host, event, Spool(data, root), started).run()
     finally:
         os._exit(0)
@@ -90,19 +93,22 @@ class _Hook:
             self.spool.mark(self.host.name, "error", message=problem)
 
     def capture(self) -> None:
-        if self.options.capture and self.event.moment != Moment.STARTED:
+        conversation = (self.spool, self.host.name, self.event.session)
+        if not self.options.capture:
+            mutes.mute(*conversation)
+        elif self.event.moment == Moment.STARTED:
+            mutes.inherit(*conversation)
+        else:
             note = {"event": self.event._asdict(), "at": time.time(), "guard": self.options.guard}
             # The host's transcript outlasts a power cut, so the note need not.
             self.spool.add("notes", self.host.name, note, sync=False)
 
     def inject(self) -> None:
-        if self.options.capture and self.event.moment not in _TOLD_OF:
+        if self.event.moment not in _TOLD_OF:
             return
         from awareness.client.hooks.injection import Told
 
         told = Told(self.spool, self.host, self.event)
-        if not self.options.capture:
-            told.mute()
         # Before the server is asked, so that an opening which fails stays owed.
         told.save()
         address = addresses.remembered(self.spool.data, self.spool.root)

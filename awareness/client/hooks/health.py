@@ -20,12 +20,16 @@ class Health:
 def health_of(spool: Spool, host: str) -> Health:
     notes = (spool.read(path).get("event", {}) for path in spool.waiting("notes", host))
     heard = sum(bool(event.get("text")) for event in notes)
-    batches = (spool.read(path).get("records", []) for path in spool.waiting("outbox", host))
+    records = [
+        x for path in spool.waiting("outbox", host) for x in spool.read(path).get("records", [])
+    ]
+    # A turn may wait twice: as an event told it, and as the transcript has it.
+    doubles = {each for record in records for each in record.get("provisional_ids", [])}
     error = spool.marked(host, "error")
     return Health(
         _time(spool.marked(host, "capture")),
         _time(spool.marked(host, "injection")),
-        heard + sum(map(len, batches)),
+        heard + len({record["external_id"] for record in records} - doubles),
         len(spool.waiting("refused", host)),
         {"at": at, "message": error["message"]} if (at := _time(error)) else None,
     )

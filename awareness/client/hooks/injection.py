@@ -14,7 +14,7 @@ _PROMPT_END_CHARS = 3000
 
 
 class Told:
-    """`owed` is the opening that the conversation is still to get: start, compaction or none."""
+    """`owed` names the opening that the conversation is still to get, if there is one."""
 
     def __init__(self, spool: Spool, host: Host, event: Event) -> None:
         self._spool, self._event = spool, event
@@ -27,10 +27,6 @@ class Told:
     @property
     def owed(self) -> str:
         return str(self._state.get("owed", ""))
-
-    def mute(self) -> None:
-        """What is said with capture off stays out, even if it is turned on again later."""
-        self._state["muted_until"] = time.time()
 
     def ask(self, address: Address, options: Options) -> str:
         prompt = self._event.text if self._event.moment == Moment.PROMPTED else ""
@@ -66,7 +62,7 @@ class Told:
             if not state.pop("announced", False):
                 state["owed"] = "compaction"
         elif moment == Moment.STARTED:
-            state["owed"] = self.owed or "start"
+            state["owed"] = self.owed or ("fork" if cause == "fork" else "start")
             if cause == "clear":
                 state["told"] = {**state.get("told", {}), "ids": []}
         elif moment == Moment.PROMPTED:

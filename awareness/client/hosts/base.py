@@ -41,6 +41,8 @@ class Event(NamedTuple):
     # Why it started: startup, resume, fork, clear or compact.
     cause: str = ""
     window: int = 0
+    # For a host whose `folder` follows its agent's shell.
+    started_in: str = ""
 
 
 class Role(StrEnum):
@@ -130,6 +132,8 @@ class Host:
     approvals: Sequence[str] = ()
     # With any other, it ignores its settings file, and would ignore our hooks in it.
     tolerates: Sequence[Liberty] = tuple(Liberty)
+    # A setting with which it runs no hook: its keys, and its value.
+    hooks_off: tuple[Sequence[str], bool] | None = None
     moments: Mapping[str, Moment] = {}
     # The tokens of its usual model's window, for when it does not say.
     window = 200_000
@@ -206,7 +210,12 @@ def stdio_server(file: Path, key: str, command: list[str], **fields: Any) -> Ser
     return Server(file, key, {**fields, "command": command[0], "args": command[1:]})
 
 
-def is_block(text: str, tags: str) -> bool:
+def opens_with_block(text: str, tags: str) -> bool:
     """Whether the text opens with one of these tags and closes it, as a mention does not."""
     opening = re.match(rf"\s*<({tags})(?: [^<>]{{0,400}})?>", text)
     return bool(opening and f"</{opening[1]}>" in text)
+
+
+def is_block(text: str, tags: str) -> bool:
+    """And with none of the user's words after it."""
+    return opens_with_block(text, tags) and text.rstrip().endswith(">")

@@ -1,5 +1,6 @@
 """Claude Code."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 from awareness.client.hosts.base import (
     Command,
+    Event,
     Hook,
     Host,
     Liberty,
@@ -18,20 +20,21 @@ from awareness.client.hosts.base import (
     Work,
     folder_in,
     is_block,
+    opens_with_block,
     stdio_server,
 )
 from awareness.client.loose import count, folded, is_true, objects, string, word
 from awareness.core.blocks import INJECTED, without_blocks
 
 # Whole messages that the host writes in the user's name. The model answers the first kind.
-_WAKE_UPS = (
-    "task-notification|teammate-message|cross-session-message|agent-message|channel|tick"
-    "|bash-input|bash-stdout|bash-stderr|user-prompt-submit-hook|command-message"
-)
+_WAKE_UPS = "channel|tick|bash-(?:input|stdout|stderr)|user-prompt-submit-hook|command-message"
+# It puts a sentence of its own after these.
+_REPORTS = "task-notification|teammate-message|cross-session-message|agent-message"
 _NOTICES = "command-name|local-command-(?:stdout|stderr|caveat)|user-memory-input"
 _NOTICE_STARTS = ("[Request interrupted", "<current_time>", "<context_status>", "<state_files>")
+_NO_ANSWERS = ("API Error: ", "No response requested.")
 _ADDED = f"{INJECTED}|ide_opened_file|ide_selection|ide_diagnostics"
-# What follows these is a setting, and no request.
+# A word or two after these is a setting, and no request.
 _SETTING_COMMANDS = frozenset(
     """/add-dir /clear /color /compact /config /copy /effort /export /fast /login /mcp /model
     /output-style /permissions /plugin /rename /resume /theme""".split()  # noqa: SIM905
@@ -48,6 +51,7 @@ class ClaudeCode(Host):
         "first call of each memory tool.",
     )
     tolerates = (Liberty.MARK,)
+    hooks_off = (["disableAllHooks"], True)
     moments = {
         "SessionStart": Moment.STARTED,
         "UserPromptSubmit": Moment.PROMPTED,
@@ -68,15 +72,21 @@ class ClaudeCode(Host):
             stdio_server(servers, "mcpServers", command("mcp"), type="stdio"),
         ]
 
+    def event(self, payload: dict[str, Any]) -> Event | None:
+        if not (event := super().event(payload)):
+            return None
+        its_own = event.moment == Moment.ANSWERED and event.text.startswith(_NO_ANSWERS)
+        started_in = os.environ.get("CLAUDE_PROJECT_DIR", "")
+        return event._replace(text="" if its_own else event.text, started_in=started_in)
+
     def typed(self, prompt: str) -> str:
         text = without_blocks(prompt, _ADDED).strip()
         if is_block(text, "command-name|command-message"):
             text = " ".join(_within(text, f"command-{part}") for part in ("name", "args")).strip()
-        elif is_block(text, f"{_WAKE_UPS}|{_NOTICES}") or text.startswith(_NOTICE_STARTS):
+        elif _wakes(text) or is_block(text, _NOTICES) or text.startswith(_NOTICE_STARTS):
             return ""
-        command = re.match(r"(/[\w:-]+)(?:\s+|$)", text)
-        is_bare = command and (command.end() == len(text) or command[1] in _SETTING_COMMANDS)
-        return "" if is_bare else text
+        command = re.fullmatch(r"(/[\w:-]+)((?:\s+\S+){0,2})", text)
+        return "" if command and (not command[2] or command[1] in _SETTING_COMMANDS) else text
 
     def transcripts(self) -> Iterable[Path]:
         found = (self.home() / "projects").glob("*/*.jsonl")
@@ -100,6 +110,8 @@ class ClaudeCode(Host):
             if kind == "system" and line.get("subtype") == "compact_boundary":
                 compacted_at = string(time)
                 yield Work(tokens=1)
+            elif _follows_an_answer(line, message):
+                yield Piece(Role.HOST)
             elif kind == "queue-operation":
                 text = self.typed(_text(line.get("content")))
                 queue.apply(word(line.get("operation")), piece._replace(text=text))
@@ -114,7 +126,7 @@ class ClaudeCode(Host):
                 if text := self.typed(written):
                     queue.delivered(text)
                     yield _identified(piece._replace(text=text), line, written)
-                elif is_block(written, _WAKE_UPS):
+                elif _wakes(written):
                     yield Piece(Role.HOST)
         yield from (*queue.absorbed(), *queue.waiting)
 
@@ -150,6 +162,16 @@ class _Queue:
     def absorbed(self) -> list[Piece]:
         removed, self._removed = self._removed, []
         return removed
+
+
+def _wakes(text: str) -> bool:
+    return is_block(text, _WAKE_UPS) or opens_with_block(text, _REPORTS)
+
+
+def _follows_an_answer(line: dict[str, Any], message: dict[str, Any]) -> bool:
+    """A Stop hook of the user's may make the model go on, and that is another answer."""
+    is_feedback = string(message.get("content")).startswith("Stop hook feedback:")
+    return is_feedback or line.get("subtype") == "stop_hook_summary"
 
 
 def _identified(piece: Piece, line: dict[str, Any], written: str) -> Piece:

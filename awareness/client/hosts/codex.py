@@ -105,7 +105,7 @@ class Codex(Host):
                 role, text = word(payload.get("role")), self._said(payload)
                 if text:
                     yield from answer
-                    key = (turn or piece.time, payload.get("id") or piece.time, text)
+                    key = (turn or piece.time, payload.get("id") or piece.time or number, text)
                     answer = [piece._replace(role=role, text=text, key=key, position=position)]
                     if role == Role.USER:
                         yield answer.pop()

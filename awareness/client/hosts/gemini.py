@@ -19,6 +19,7 @@ from awareness.client.hosts.base import (
     Work,
     folder_in,
     is_block,
+    opens_with_block,
     stdio_server,
 )
 from awareness.client.loose import count, folded, is_true, objects, string, word
@@ -26,6 +27,7 @@ from awareness.core.blocks import INJECTED, without_blocks
 
 _NOT_TYPED_STARTS = ("System: Please continue", "System: Potential loop detected")
 _REFERENCED_FILES = "\n--- Content from referenced files ---"
+_AFTER_SUMMARY = "Got it. Thanks for the additional context!"
 _EDITORS = ("write_file", "replace")
 
 
@@ -37,6 +39,7 @@ class Gemini(Host):
         "true in its settings.",
     )
     tolerates = (Liberty.COMMENT,)
+    hooks_off = (["hooksConfig", "enabled"], False)
     moments = {
         "SessionStart": Moment.STARTED,
         "BeforeAgent": Moment.PROMPTED,
@@ -86,7 +89,7 @@ class Gemini(Host):
         metadata = (
             {"project": marker.read_text(errors="replace").strip()} if marker.exists() else {}
         )
-        session, copying = path.stem, False
+        session, summarised_at = path.stem, None
         for number, line in _with_listed_messages(lines):
             if self.wrote(line):
                 if word(line.get("kind")) == "subagent":
@@ -97,14 +100,15 @@ class Gemini(Host):
             text = _text(line.get("displaycontent") or line.get("content"))
             time = line.get("timestamp")
             piece = Piece("", text, (line.get("id"), time), session, time, metadata, number, number)
-            # After its summary come copies of the newest messages, under new ids.
-            if copying := copying and bool(kind):
+            summarised_at = summarised_at if kind else None
+            # Together with its summary it writes copies of the newest messages, under new ids.
+            if _at_once(summarised_at, time) or text == _AFTER_SUMMARY:
                 continue
             if kind == "gemini":
                 yield _work(line)
                 yield piece._replace(role=Role.ASSISTANT)
             elif kind == "user" and _is_summary(text):
-                copying = True
+                summarised_at = time
                 yield piece._replace(role=Role.SUMMARY, key=[text])
             elif kind == "user":
                 yield piece._replace(role=Role.USER, text=self.typed(text))
@@ -118,8 +122,18 @@ def _with_listed_messages(lines: Iterable[Line]) -> Iterator[Line]:
         yield from ((number, message) for message in objects(listed))
 
 
+def _at_once(first: Any, second: Any) -> bool:
+    from datetime import datetime
+
+    try:
+        apart = datetime.fromisoformat(second) - datetime.fromisoformat(first)
+    except (TypeError, ValueError):
+        return False
+    return abs(apart.total_seconds()) < 0.5
+
+
 def _is_summary(text: str) -> bool:
-    return is_block(text, "state_snapshot|scratchpad") and "</state_snapshot>" in text
+    return opens_with_block(text, "state_snapshot|scratchpad") and "</state_snapshot>" in text
 
 
 def _text(content: Any) -> str:

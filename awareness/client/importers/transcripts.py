@@ -81,11 +81,16 @@ def squeezed(text: str) -> str:
     return "".join(text.split())
 
 
-def read_conversations(host: Host, path: Path, wanted: Wanted = lambda metadata: True) -> Read:
-    for each in read_turns(host, path, wanted=wanted):
+def read_conversations(host: Host, path: Path) -> Read:
+    return records_of(read_turns(host, path))
+
+
+def records_of(read: Iterable[Turn | Work | Problem]) -> Read:
+    """A summary would only repeat the turns that are imported beside it."""
+    for each in read:
         if isinstance(each, Problem):
             yield each
-        elif isinstance(each, Turn) and each.role != Role.SUMMARY and wanted(each.metadata):
+        elif isinstance(each, Turn) and each.role != Role.SUMMARY:
             yield from each.records()
 
 

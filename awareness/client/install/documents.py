@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
@@ -42,11 +43,16 @@ class TomlDocument:
         self._root = tomlkit.parse(text + "\n" * bool(text) + tomlkit.dumps(value))
 
     def remove(self, keys: Keys) -> None:
-        ended = self.text.endswith(2 * self._newline)
+        before = self._root.as_string().splitlines(keepends=True)
         del self._find(keys[:-1])[keys[-1]]
-        if not ended and self.text.endswith(2 * self._newline):
-            # The empty line that stood before a last table.
-            self._root = tomlkit.parse(self._root.as_string()[:-1])
+        after = self._root.as_string().splitlines(keepends=True)
+        # tomlkit counts the comments that follow a table as its own, and takes them with it.
+        for how, start, end, place, _ in SequenceMatcher(None, before, after).get_opcodes()[::-1]:
+            if how == "delete":
+                after[place:place] = [x for x in before[start:end] if x.lstrip().startswith("#")]
+        # The empty line that stood before a last table.
+        is_spare = after[-1:] == ["\n"] and before[-1] != "\n"
+        self._root = tomlkit.parse("".join(after[:-1] if is_spare else after))
 
     def _find(self, keys: Keys) -> Any:
         table: Any = self._root
@@ -75,7 +81,10 @@ def document_of(path: Path, text: str) -> Document:
 def value_at(document: Document, keys: Keys) -> Any:
     value: Any = document.value
     for key in keys:
-        value = value[int(key)] if isinstance(value, list) else (value or {}).get(key)
+        if isinstance(value, list) and isinstance(key, int):
+            value = value[key]
+        else:
+            value = value.get(key) if isinstance(value, dict) else None
     return value
 
 

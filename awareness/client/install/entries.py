@@ -97,7 +97,8 @@ def _our_hooks(document: Document, event: str) -> Iterator[Keys]:
                 words = shlex.split(str(hook.get("command")))
             except ValueError:
                 continue
-            if _runs_us(words, "hook"):
+            # With anything more, it is a command of the user's.
+            if _runs_us(words, "hook") and words[3:-1] in ([], ["--data-dir"]):
                 yield ["hooks", event, n, "hooks", k]
 
 

@@ -10,7 +10,13 @@ from typing import Any
 
 from awareness.client.hosts.base import Command, File, Host, Setting
 from awareness.client.install import entries
-from awareness.client.install.documents import Document, document_of, read_text, write_text
+from awareness.client.install.documents import (
+    Document,
+    document_of,
+    read_text,
+    value_at,
+    write_text,
+)
 from awareness.client.install.jsonc import JsonDocument
 from awareness.core.ids import digest
 from awareness.runtime.errors import CommandError
@@ -116,6 +122,8 @@ def _readable_by(host: Host, document: Document) -> Document:
     for liberty, line in document.liberties() if isinstance(document, JsonDocument) else ():
         if liberty not in host.tolerates:
             raise ValueError(f"line {line} has {liberty}, with which {host.title} cannot read it")
+    if host.hooks_off and value_at(document, host.hooks_off[0]) is host.hooks_off[1]:
+        raise ValueError(f"its setting {'.'.join(host.hooks_off[0])} turns all hooks off")
     return document
 
 

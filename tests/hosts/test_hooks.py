@@ -208,8 +208,9 @@ def test_turns_wait_privately_while_the_server_is_down_and_each_arrives_once(use
     status = shop.status()
     assert (status["waiting"], status["last_capture"]) == (8, None)
     assert "Cannot reach" in status["last_error"]["message"]
-    kept = [user.data / "hooks", *(user.data / "hooks").rglob("*")]
-    assert {stat.S_IMODE(x.stat().st_mode) for x in kept if x.exists()} == {0o700, 0o600}
+    # Not the drafts, which a sender may be renaming.
+    kept = [user.data / "hooks", *(user.data / "hooks").rglob("[!.]*")]
+    assert {stat.S_IMODE(x.stat().st_mode) for x in kept} == {0o700, 0o600}
 
     sent_again = {path: path.read_bytes() for path in shop.spooled("outbox")}
     user.point_at(user.account.url)

@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from awareness.core import limits
 from awareness.core.errors import NotFound
+from awareness.core.text import one_spaced
 from memories.filters import EventFilter
 from memories.models import DayCount, Event, Kind, Memory, Thread
 from memories.models.events import CHECKPOINT
@@ -196,4 +197,4 @@ def _on_day(events: QuerySet[Event], day: date) -> QuerySet[Event]:
 
 def _newest_lines(events: QuerySet[Event], count: int) -> list[str]:
     starts = events.order_by(*_NEWEST_FIRST).values_list(Left("content", _LINE_CHARS), flat=True)
-    return [" ".join(start.split()) for start in starts[:count]]
+    return [one_spaced(start) for start in starts[:count]]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 
 from awareness.archive.tables import Row
-from awareness.core.text import labelled_lines
+from awareness.core.text import labelled_lines, one_spaced
 
 
 def _entry(title: str, row: Row, facts: str, *texts: str) -> str:
@@ -15,7 +15,7 @@ def _entry(title: str, row: Row, facts: str, *texts: str) -> str:
 def _card(row: Row) -> str:
     earlier = [
         f"> Version {each['number']}, {each['effective_at']:%Y-%m-%d}: "
-        + " ".join(each["summary"].split())
+        + one_spaced(each["summary"])
         for each in row["versions"]
         if each["summary"] != row["summary"]
     ]

@@ -3,7 +3,7 @@
 from typing import Any, TypedDict
 
 from awareness.core.blocks import inert
-from awareness.core.text import clip
+from awareness.core.text import clip, one_spaced
 from awareness.protocol.cards import brief_card
 from awareness.workflows.advice import Advice, Unprocessed
 from memories.knowledge.signals import Signal
@@ -67,7 +67,7 @@ class AdviceReply(TypedDict, total=False):
 
 def describe_signal(signal: Signal) -> SignalReply:
     card = signal.card
-    message = _MESSAGES[signal.type].format(id=card.id, text=clip(" ".join(card.text.split()), 240))
+    message = _MESSAGES[signal.type].format(id=card.id, text=clip(one_spaced(card.text), 240))
     # Plugins put this into the next prompt as it is.
     return SignalReply(
         type=signal.type,

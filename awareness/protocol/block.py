@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from awareness.core.blocks import inert
-from awareness.core.text import opens_with
+from awareness.core.text import one_spaced, opens_with
 from memories.search import budget
 from memories.search.recall import Hit
 
@@ -56,7 +56,7 @@ def note_size(note: Item) -> int:
 
 
 def hit_line(hit: Hit, text: str, bare: bool) -> str:
-    return f"- [{hit.event.occurred_at:%Y-%m-%d}] {inert(' '.join(text.split()))}"
+    return f"- [{hit.event.occurred_at:%Y-%m-%d}] {inert(one_spaced(text))}"
 
 
 def render(lists: dict[str, Any], relevant: list[str], room: int) -> str:

@@ -190,7 +190,7 @@ def _turn(event: Event, room: int) -> Item:
     text, room = one_spaced(event.content), max(room - len(start.encode()), _LEAST_BYTES)
     if event.actor == ASSISTANT:
         # Its last paragraphs, where it says how the work went.
-        return start + inert(budget.share_out([text[::-1]], room)[0][::-1]), [str(event.id)]
+        return start + inert(budget.opening(text[::-1], room)[::-1]), [str(event.id)]
     return start + _cut(text, room), [str(event.id)]
 
 
@@ -209,7 +209,7 @@ def _start(time: datetime, label: str, own_id: UUID) -> str:
 
 def _cut(text: str, room: int) -> str:
     """On one line, so that stored text cannot pass for a heading or for another item."""
-    return inert(budget.share_out([one_spaced(text[: 4 * room])], room)[0])
+    return inert(budget.opening(one_spaced(text[: 4 * room]), room))
 
 
 def _bullets(lines: Iterable[str]) -> str:

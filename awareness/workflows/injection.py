@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import takewhile
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -110,18 +111,21 @@ def choose_for_prompt(
     except OverLimit:
         return Recollections()
 
+    sure = list(takewhile(lambda hit: (hit.score or 0) >= SURE, found.hits))
+    if not sure:
+        return Recollections()
     items: dict[object, Recollection] = {}
     names = find_names(prompt[:_NAMES_CHARS])
     # A card may be the very words of the turn that it came from.
     told_cards = shelf.current_cards(memory).filter(
-        id__in=conversation.told, source_event_id__in=[hit.event.id for hit in found.hits]
+        id__in=conversation.told, source_event_id__in=[hit.event.id for hit in sure]
     )
     known = list(told_cards.values_list("summary", flat=True))
-    for hit in found.hits:
+    for hit in sure:
         event = hit.event
         # One for each conversation, so that three hits are three chances.
         source = event.session_id if event.kind == Kind.EVENT and event.session_id else event.id
-        if (hit.score or 0) < SURE or len(items) == MOST_HITS:
+        if len(items) == MOST_HITS:
             break
         if event.id in conversation.told or hit.disputed_by or source in items:
             continue

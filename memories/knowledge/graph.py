@@ -13,6 +13,7 @@ from django.db.models.lookups import GreaterThan
 from awareness.core.errors import Invalid, NotFound
 from awareness.core.ids import parse_id
 from awareness.core.limits import LABEL_CHARS
+from awareness.core.text import one_spaced
 from memories.knowledge import shelf
 from memories.knowledge.origin import Origin, Writer
 from memories.models import Entity, Memory, Relation
@@ -115,7 +116,7 @@ def forget(memory: Memory, named: Q, derived: Q) -> int:
 
 
 def fold(name: str) -> str:
-    return " ".join(name.casefold().split())
+    return one_spaced(name.casefold())
 
 
 def _label(writer: Writer, text: str) -> str:

@@ -3,6 +3,7 @@
 from django.db.models import QuerySet
 
 from awareness.core.errors import Invalid, NotFound
+from awareness.core.text import one_spaced
 from memories.knowledge import shelf
 from memories.models import Card, Memory
 from memories.models.events import PAGE
@@ -34,7 +35,7 @@ def get_page(memory: Memory, path: str) -> Card:
 
 def with_section(text: str, heading: str, body: str) -> str:
     """The text with that section replaced or, if it has none, added at the end."""
-    heading = " ".join(heading.lstrip("#").split())
+    heading = one_spaced(heading.lstrip("#"))
     if heading_of(body := body.strip()).casefold() == heading.casefold():
         body = body.partition("\n")[2].strip()
     # Left open, a fence would make the later sections a part of this one.

@@ -35,7 +35,7 @@ def leading(items: Iterable[Any], room: int) -> list[Any]:
 def share_out(texts: Sequence[str], room: int) -> list[str]:
     """Cut the longest texts until all of them take `room` bytes within JSON strings."""
     share = _fair_share([_text_size(text) for text in texts], max(room, 0))
-    return [_opening(text, share) for text in texts]
+    return [opening(text, share) for text in texts]
 
 
 def in_turns(lists: Mapping[str, Sequence[Any]], room: int) -> dict[str, list[Any]]:
@@ -88,7 +88,8 @@ def excerpt(hit: Hit, lexemes: Mapping[str, float], room: int) -> str:
         width = min(width - 1, width * room // size)
 
 
-def _opening(text: str, room: int) -> str:
+def opening(text: str, room: int) -> str:
+    """As much of its start as takes `room` bytes within a JSON string."""
     while (size := _text_size(text)) > room:
         chars = min(len(text) - 1, len(text) * room // size)
         text = clip(text, chars) if chars > 1 else ""

@@ -38,9 +38,9 @@ class User:
     def json(self, folder, *arguments, **options):
         return json.loads(self.run(folder, *arguments, "--json", **options).stdout)
 
-    def signed_in(self, url=None):
+    def signed_in(self):
         return {
-            "AWARENESS_BASE_URL": url or self.account.url,
+            "AWARENESS_BASE_URL": self.account.url,
             "AWARENESS_API_KEY": self.account.key,
         }
 
@@ -49,13 +49,11 @@ class User:
         projects = json.loads(path.read_text())
         write_private(path, json.dumps({x: y | {"origin": origin} for x, y in projects.items()}))
 
-    def project(self, name, *hosts, url=None):
+    def project(self, name, *hosts):
         """A new repository, connected, and with these hosts installed."""
         folder = self.repository(name)
         command = ("install", *hosts) if hosts else ("connect",)
-        return Project(
-            self, folder, self.json(folder, *command, **self.signed_in(url))["memory_id"]
-        )
+        return Project(self, folder, self.json(folder, *command, **self.signed_in())["memory_id"])
 
 
 class Project:

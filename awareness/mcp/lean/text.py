@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from awareness.core.blocks import inert
-from awareness.core.text import clip
+from awareness.core.text import clip, one_spaced
 from memories.search import budget
 
 # Codex has the tightest limits: about 10 KB, and 256 lines.
@@ -42,8 +42,7 @@ def finish(lines: Sequence[str]) -> str:
 
 
 def one_line(text: str, room: int = 200) -> str:
-    (short,) = budget.share_out([clip(" ".join(text.split()), room)], room)
-    return short
+    return budget.opening(clip(one_spaced(text), room), room)
 
 
 def entry(label: str, text: str, room: int = 200) -> str:

@@ -2,10 +2,12 @@
 
 import pytest
 from django.conf import settings
+from django.db import connection
 
 from awareness.core import redis
 from awareness.runtime.embedded import backing_services
 from memories.embedding import loader
+from tests.support import template
 from tests.support.api import Agent
 from tests.support.server import Server
 
@@ -13,13 +15,17 @@ from tests.support.server import Server
 @pytest.fixture(scope="session")
 def services():
     loader.ensure_downloaded()
+    template.copy_to(settings.DATA.path)
     with backing_services(settings.DATA):
         yield
 
 
 @pytest.fixture(scope="session")
-def django_db_modify_db_settings(services):
-    """pytest-django asks for this before it makes the test database."""
+def django_db_setup(services):
+    """In place of pytest-django's: the run's own database is migrated already."""
+    yield
+    connection.close()
+    connection.close_pool()
 
 
 @pytest.fixture
@@ -48,7 +54,7 @@ def redis_down(settings, tmp_path, monkeypatch, clean):
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """One running service, for the tests that leave it as they found it."""
-    with Server(tmp_path_factory.mktemp("server")) as running:
+    with template.migrated(Server(tmp_path_factory.mktemp("server")), durable=True) as running:
         yield running
 
 

@@ -3,6 +3,7 @@
 import atexit
 import os
 import shutil
+import sys
 import tempfile
 
 for name in [name for name in os.environ if name.startswith("AWARENESS_")]:
@@ -10,6 +11,9 @@ for name in [name for name in os.environ if name.startswith("AWARENESS_")]:
         del os.environ[name]
 os.environ["AWARENESS_DATA_DIR"] = tempfile.mkdtemp(prefix="awareness-tests-")
 atexit.register(shutil.rmtree, os.environ["AWARENESS_DATA_DIR"], ignore_errors=True)
+# The tests start hundreds of processes, each of which would compile the project again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 # Playwright keeps an event loop on the main thread, which Django would take for an async view.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
 

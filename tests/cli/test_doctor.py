@@ -79,6 +79,7 @@ def test_risky_servers_and_a_missing_migration_are_found(services, tmp_path):
         finally:
             redis.config_set("maxmemory-policy", "noeviction")
     assert given("fail", checks) == {"durability", "schema", "workers", "public_url"}
+    assert "synchronous_commit = on" in checks["durability"]["advice"]
     assert given("warn", checks) >= {"jit", "redis"}
     assert "awareness migrate" in checks["schema"]["advice"]
     assert install.tables() == []

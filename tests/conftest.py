@@ -1,5 +1,7 @@
 """Tests run on a real Postgres and Valkey, which the run starts for itself."""
 
+from pathlib import Path
+
 import pytest
 from django.conf import settings
 from django.db import connection
@@ -10,6 +12,35 @@ from memories.embedding import loader
 from tests.support import template
 from tests.support.api import Agent
 from tests.support.server import Server
+
+# Every test in these is slow. Elsewhere, a test that is slow carries the marker itself.
+SLOW = [
+    Path(__file__).parent / name
+    for name in (
+        "api/test_any_body.py",
+        "api/test_openapi.py",
+        "browser",
+        "clients/test_node_clients.py",
+        "faults",
+        "hosts/test_real_hosts.py",
+        "runtime/test_install.py",
+        "squads/test_model.py",
+    )
+]
+
+
+def is_slow(path):
+    return any(map(path.is_relative_to, SLOW))
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Only importing the slow tests takes seconds."""
+    return (config.option.markexpr == "not slow" and is_slow(collection_path)) or None
+
+
+def pytest_itemcollected(item):
+    if is_slow(item.path) or "node_modules" in item.fixturenames:
+        item.add_marker("slow")
 
 
 @pytest.fixture(scope="session")

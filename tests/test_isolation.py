@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 from django.core.management import call_command
-from django.db import transaction
+from django.db import connection, transaction
 from django.http import HttpResponse
 from django.urls import URLResolver, get_resolver
 
@@ -14,7 +14,7 @@ from awareness.accounts.members import find_invitation, invite
 from awareness.accounts.models import ApiKey
 from awareness.core.redis import redis_client
 from memories.models import Event
-from tests.support.api import Agent, embed_everything, send, tool_call, unzipped, whole_database
+from tests.support.api import Agent, embed_everything, rows_as_text, send, tool_call, unzipped
 from tests.support.isolation_cases import (
     API,
     MCP,
@@ -155,8 +155,19 @@ def outcome(response):
     return response.status_code, re.sub(varying, "", response.text)
 
 
-def rows_of(owner_id):
-    return sorted(row for row in whole_database().splitlines() if owner_id in row)
+def tables_open_for_writing():
+    """No row can change unless its table is locked for that, until the transaction ends."""
+    with connection.cursor() as cursor:
+        cursor.execute("""
+            SELECT DISTINCT relname FROM pg_locks JOIN pg_class ON pg_class.oid = relation
+            WHERE pid = pg_backend_pid() AND relkind = 'r'
+                AND mode NOT IN ('AccessShareLock', 'RowShareLock')
+        """)
+        return [name for (name,) in cursor.fetchall()]
+
+
+def rows_of(owner_id, tables):
+    return sorted(row for row in rows_as_text(tables) if owner_id in row)
 
 
 @pytest.fixture(scope="module")
@@ -182,12 +193,13 @@ def attempt(name, agent, ids, *, unharmed):
     with redis_client() as redis:
         redis.flushall()
     with transaction.atomic():
-        before = rows_of(unharmed)
         response = CASES[name](agent, ids)
         if response.streaming:
             response = HttpResponse(str(unzipped(response) | {"manifest.json": ""}))
-        assert rows_of(unharmed) == before
+        written = tables_open_for_writing()
+        after = rows_of(unharmed, written)
         transaction.set_rollback(True)
+    assert after == rows_of(unharmed, written), "Another's rows were changed."
     return response
 
 

@@ -384,6 +384,7 @@ def test_history_finds_this_projects_conversations_in_every_host_and_no_others(u
     assert refusal.returncode == 1 and "awareness install" in refusal.stderr
 
 
+@pytest.mark.slow
 def test_a_hook_starts_a_detached_server_again_but_not_after_down(tmp_path):
     server = DetachedServer(tmp_path / "server")
     user = User(tmp_path, None)

@@ -137,6 +137,7 @@ def test_a_change_of_model_never_mixes_vectors(agent, use):
         assert set(Vector.across_tenants.values_list("model", flat=True)) == {embedder.label}
 
 
+@pytest.mark.slow
 def test_a_restart_with_another_model_embeds_again_by_itself(tmp_path, endpoint):
     with Server(tmp_path) as server:
         first = server.first_account()

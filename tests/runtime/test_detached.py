@@ -27,6 +27,7 @@ def stopped_afterwards(tmp_path):
     server.stop()
 
 
+@pytest.mark.slow
 def test_it_greets_the_terminal_keeps_keys_out_of_the_log_and_stops(tmp_path):
     folder = tmp_path / "Library" / "Application Support"
     with DetachedServer(folder, OTHER_PROGRAMS_KEY="not-ours-to-keep") as server:
@@ -55,6 +56,7 @@ def test_it_greets_the_terminal_keeps_keys_out_of_the_log_and_stops(tmp_path):
         assert server.stop() == "Awareness is not running.\n"
 
 
+@pytest.mark.slow
 def test_hooks_start_one_server_again_with_its_own_settings(tmp_path):
     project = tmp_path / "shop"
     project.mkdir()
@@ -77,6 +79,7 @@ def test_hooks_start_one_server_again_with_its_own_settings(tmp_path):
         assert server.stop() == "Awareness has stopped.\n"
 
 
+@pytest.mark.slow
 def test_a_start_in_the_foreground_ends_the_revivals_and_down_stops_it(tmp_path):
     with DetachedServer(tmp_path) as earlier:
         earlier.lose_power()
@@ -90,6 +93,7 @@ def test_a_start_in_the_foreground_ends_the_revivals_and_down_stops_it(tmp_path)
         assert revive(server.data) == [False]
 
 
+@pytest.mark.slow
 def test_a_copy_of_the_folder_leaves_the_original_alone(tmp_path):
     with DetachedServer(tmp_path / "original") as server:
         account, children = server.first_account(), server.children()

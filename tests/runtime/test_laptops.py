@@ -50,6 +50,7 @@ os._exit(0)
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("platform", ["linux-64", "linux-aarch64", "osx-arm64", "osx-64"])
 def test_the_embedded_servers_can_be_had(platform, tmp_path):
     command = [sys.executable, "-c", SOLVE, platform, tmp_path]
@@ -65,6 +66,7 @@ def test_the_embedded_servers_can_be_had(platform, tmp_path):
 @pytest.mark.parametrize(
     "platform", ["aarch64-apple-darwin", "x86_64-apple-darwin", "aarch64-manylinux_2_28"]
 )
+@pytest.mark.slow
 def test_every_pinned_library_has_a_wheel(platform, python):
     command = [sys.executable, "-m", "uv", "pip", "compile", "--only-binary=:all:"]
     command += [f"--python-platform={platform}", f"--python-version={python}"]
@@ -86,6 +88,7 @@ def test_a_port_is_in_use_even_where_the_system_would_share_it(monkeypatch):
         service.listen(*other.getsockname())
 
 
+@pytest.mark.slow
 def test_programs_that_a_cleaner_removed_are_fetched_again(tmp_path, monkeypatch):
     monkeypatch.setenv("AWARENESS_CACHE_DIR", str(tmp_path / "Jane Doe" / "Caches"))
     postgres = binaries.ensure_installed() / "postgres"
@@ -94,6 +97,7 @@ def test_programs_that_a_cleaner_removed_are_fetched_again(tmp_path, monkeypatch
     assert binaries.POSTGRES_MAJOR in subprocess.check_output([postgres, "--version"], text=True)
 
 
+@pytest.mark.slow
 def test_it_imports_nothing_of_its_working_folder_and_outlives_that_and_tmp(tmp_path):
     (project := tmp_path / "worktree").mkdir()
     for name in ("awareness", "billing", "numpy"):
@@ -124,6 +128,7 @@ def test_it_imports_nothing_of_its_working_folder_and_outlives_that_and_tmp(tmp_
         server.stop()
 
 
+@pytest.mark.slow
 def test_a_first_start_that_times_out_says_why_and_the_next_gives_the_keys(tmp_path):
     (slow := tmp_path / "slow").mkdir()
     (slow / "sitecustomize.py").write_text(SLOW.format(word="awareness.runtime.web"))

@@ -80,6 +80,7 @@ def test_an_unreachable_database_is_explained(tmp_path):
     assert "Cannot reach Postgres" in one_line(server.run("up", "--port", "0", check=False))
 
 
+@pytest.mark.slow
 def test_every_child_is_restarted_and_ctrl_c_stops_them_all(tmp_path):
     token = "a-token-for-the-metrics"
     with Server(tmp_path, AWARENESS_WEB_PROCESSES=2, AWARENESS_METRICS_TOKEN=token) as server:
@@ -115,6 +116,7 @@ def test_every_child_is_restarted_and_ctrl_c_stops_them_all(tmp_path):
     assert [process for process in processes if is_alive(process)] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("children_hang", [False, True])
 def test_the_next_start_recovers_from_kill_9_with_no_network(tmp_path, children_hang):
     with Server(tmp_path) as server:
@@ -138,6 +140,7 @@ def test_the_next_start_recovers_from_kill_9_with_no_network(tmp_path, children_
         assert "aw_" not in server.output
 
 
+@pytest.mark.slow
 def test_with_no_model_it_runs_on_keywords_and_catches_up(tmp_path, services):
     note, question = PARAPHRASE
     folder = tmp_path / "model"
@@ -157,6 +160,7 @@ def test_with_no_model_it_runs_on_keywords_and_catches_up(tmp_path, services):
         assert eventually(lambda: account.recall(question))[0]["content"] == note
 
 
+@pytest.mark.slow
 def test_with_external_services_nothing_embedded_starts(tmp_path, services):
     with psycopg.connect(settings.DATA.database_url, autocommit=True) as admin:
         admin.execute("CREATE DATABASE external")

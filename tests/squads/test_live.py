@@ -95,6 +95,7 @@ def test_nothing_is_claimed_for_a_worker_that_has_left(account):
     assert account.claim_next("here")["task"]["id"] == task
 
 
+@pytest.mark.slow
 def test_all_of_it_works_with_no_redis_or_celery_and_ends_at_shutdown(tmp_path):
     with Server(tmp_path, AWARENESS_REDIS_URL=f"unix://{tmp_path}/none") as server:
         account = server.first_account()

@@ -164,9 +164,14 @@ def unzipped(response):
         return {name: archive.read(name).decode() for name in archive.namelist()}
 
 
+def rows_as_text(tables):
+    if not tables:
+        return []
+    with connection.cursor() as cursor:
+        cursor.execute(" UNION ALL ".join(f'SELECT t::text FROM "{table}" t' for table in tables))
+        return [row for (row,) in cursor.fetchall()]
+
+
 def whole_database():
     """Every row of every table, as text."""
-    with connection.cursor() as cursor:
-        tables = connection.introspection.table_names()
-        cursor.execute(" UNION ALL ".join(f'SELECT t::text FROM "{table}" t' for table in tables))
-        return "\n".join(row for (row,) in cursor.fetchall())
+    return "\n".join(rows_as_text(connection.introspection.table_names()))

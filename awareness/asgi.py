@@ -17,7 +17,7 @@ from awareness.core.cleaning import dump_json
 from awareness.core.errors import Refusal
 from awareness.core.middleware import PROBES, report
 from awareness.core.tracing import Trace
-from awareness.protocol import holding
+from awareness.protocol import waiting
 from awareness.serving import bodies, tenants
 from awareness.serving.admission import Gate
 from awareness.serving.live import Message, Receive, Send, respond
@@ -55,13 +55,13 @@ async def application(scope: Message, receive: Receive, send: Send) -> None:
 
 
 async def _ask(
-    request: Message, body: IO[bytes], credential: bytes, hold: holding.Hold, send: Send
+    request: Message, body: IO[bytes], credential: bytes, hold: waiting.Hold, send: Send
 ) -> None:
     async def replay() -> Message:
         body.seek(0)
         return {"type": "http.request", "body": body.read(), "more_body": False}
 
-    request, trace = {**request, holding.SCOPE_KEY: hold}, request[tracing.SCOPE_KEY]
+    request, trace = {**request, waiting.SCOPE_KEY: hold}, request[tracing.SCOPE_KEY]
     if probe := _probes.get(request["path"]):
         await probe(request, replay, send)
         return

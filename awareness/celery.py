@@ -29,7 +29,8 @@ app = Celery("awareness")
 # not do so again while the folder is anywhere on the path.
 sys.path[:] = [*_import_path, str(Path.cwd())]
 app.config_from_object("django.conf:settings", namespace="CELERY")
-app.autodiscover_tasks()
+# Here a task is what stands on a board. The jobs keep the names under which they were released.
+app.autodiscover_tasks(related_name="jobs")
 # Web threads look for the default application, not the current one.
 app.set_default()
 # A message is only a wake-up, so none is put back when a connection closes. Trying to, when
@@ -39,7 +40,7 @@ Channel.do_restore = False
 
 @task_failure.connect
 def note_failure(sender: Any, exception: BaseException, **_: object) -> None:
-    from awareness.core import jobs
+    from awareness.core import failed_jobs
 
     if isinstance(exception, OperationalError):
         logger.warning("The job %s lost Postgres, and will come round again.", sender.name)
@@ -47,7 +48,7 @@ def note_failure(sender: Any, exception: BaseException, **_: object) -> None:
         logger.error("The job %s failed.", sender.name, exc_info=exception)
     # The database may be what failed.
     with contextlib.suppress(Error):
-        jobs.note_failure(sender.name, exception)
+        failed_jobs.note_failure(sender.name, exception)
 
 
 @task_postrun.connect

@@ -10,17 +10,13 @@ from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right, audit
 from awareness.accounts.models import Role
-from awareness.core.errors import Forbidden, Invalid, NotFound
+from awareness.core.errors import Forbidden, Invalid
 from awareness.core.ids import parse_id
 from awareness.core.limits import LABEL_CHARS
 from awareness.core.redaction import Redactor
 from billing import metering, quotas
-from memories import locks
+from memories.handle import no_such_memory
 from memories.models import Event, Memory
-
-
-def no_such_memory() -> NotFound:
-    return NotFound("memory_id: no such memory. GET /api/v1/memories lists yours.")
 
 
 def access_memory(caller: Caller, memory_id: object, need: Right = Right.READ) -> Memory:
@@ -101,7 +97,7 @@ def delete_memory(caller: Caller, memory_id: object) -> None:
     memory = access_memory(caller, memory_id, Right.DELETE)
     if memory.created_by_id != caller.user_id and not caller.may(Right.ADMINISTER):
         raise Forbidden("Only an admin or the memory's creator can delete it.")
-    locks.lock_whole_memory(memory.id)
+    memory.lock()
     audit(caller, "memory.delete", memory.id)
     metering.count_as_emptied(memory.workspace_id, memory.id)
     memory.delete()

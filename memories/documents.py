@@ -114,8 +114,8 @@ def saying(rules: Iterable[str]) -> In:
 
 
 def spoken_for_by(memory: Memory, cards: Sequence[Card]) -> QuerySet[Event]:
-    sources = CardVersion.objects.of(memory.workspace_id).filter(card__in=cards)
-    unindexed = Event.objects.of(memory.workspace_id).filter(indexed=False)
+    sources = memory.rows(CardVersion).filter(card__in=cards)
+    unindexed = memory.rows(Event).filter(indexed=False)
     return unindexed.filter(id__in=sources.values("source_event_id"))
 
 

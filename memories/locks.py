@@ -35,10 +35,6 @@ def lock_board(memory_id: UUID) -> None:
     _lock(memory_id, [_BOARD_STRIPE])
 
 
-def lock_whole_memory(memory_id: UUID) -> None:
-    _lock(memory_id, range(_BOARD_STRIPE + 1))
-
-
 def _lock(memory_id: UUID, stripes: Iterable[int]) -> None:
     sql.run(
         "SELECT pg_advisory_xact_lock(%s, stripe) FROM unnest(%s::int[]) stripe",

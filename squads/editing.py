@@ -26,12 +26,11 @@ def edit(
     Also returns the redactions by kind.
     """
     caller.require(Right.WRITE)
-    redactor = memory.redactor()
-    fields, agent_role = redactor.json(fields), redactor.text(agent_role)
+    fields, agent_role = memory.redact(fields), memory.redact(agent_role)
     with open_ledger(memory, caller) as ledger:
         task = board.find_task(memory, task_id)
         apply_edit(ledger, task, fields, version=version, agent_role=agent_role)
-    return task, dict(redactor.found)
+    return task, dict(memory.redactions)
 
 
 def apply_edit(

@@ -14,12 +14,11 @@ from django.db.models import Exists, OuterRef, Q
 
 from awareness.accounts.callers import Caller, Right
 from awareness.accounts.models import ApiKey, Member
-from awareness.core.errors import Refusal
-from memories import locks
+from awareness.core.errors import NotFound, Refusal
 from memories.knowledge import cards
 from memories.knowledge.cards import Draft
-from memories.knowledge.origin import Origin, Writer
-from memories.models import Kind
+from memories.knowledge.origin import KnowledgeWriter, Origin
+from memories.models import Kind, Memory
 from squads import board, posting, timing
 from squads.models import Run, Schedule, Task
 from squads.posting import NewTask
@@ -45,7 +44,8 @@ def fire_due(now: datetime) -> None:
 
 @transaction.atomic
 def _under_lock(seen: Schedule, step: Callable[[Schedule, datetime], None], now: datetime) -> None:
-    locks.lock_whole_memory(seen.memory_id)
+    with contextlib.suppress(NotFound):
+        Memory(workspace_id=seen.workspace_id, id=seen.memory_id).lock()
     if schedule := Schedule.objects.of(seen.workspace_id).filter(id=seen.id).first():
         step(schedule, now)
 
@@ -110,7 +110,9 @@ def _flag(schedule: Schedule, task: Task, now: datetime) -> None:
     flag = Draft(Kind.FLAG, summary=summary, category=Kind.FLAG, key=f"schedule/{schedule.id}")
     if author := _author(schedule, now):
         with contextlib.suppress(Refusal), transaction.atomic():
-            cards.save_card(Writer(author, schedule.memory), flag, Origin(agent_role=_ROLE))
+            cards.save_card(
+                KnowledgeWriter(author, schedule.memory), flag, Origin(agent_role=_ROLE)
+            )
 
 
 def _author(schedule: Schedule, now: datetime) -> Caller | None:

@@ -7,7 +7,7 @@ from uuid import UUID
 from django.db.models import Q
 
 from awareness.accounts.callers import Caller
-from memories.deletion import remove_events
+from memories.events.deletion import remove_events
 from memories.models import Memory
 from squads import dependencies
 from squads.ledger import Ledger, all_entries, open_ledger

@@ -16,7 +16,7 @@ from awareness.core import sql
 from awareness.core.cleaning import dump_json
 from awareness.core.redis import RedisDown, redis_client
 from memories import locks
-from memories.catalog import no_such_memory
+from memories.handle import no_such_memory
 from memories.models import Memory
 from squads.models import BOARD_ORDER, Entry, Task
 from squads.state import CHANNEL, State, read_states
@@ -48,17 +48,18 @@ def read_state(memory: Memory) -> State:
 
 
 def all_tasks(memory: Memory) -> QuerySet[Task]:
-    return Task.objects.of(memory.workspace_id).filter(memory=memory).order_by(*BOARD_ORDER)
+    return memory.rows(Task).order_by(*BOARD_ORDER)
 
 
 def all_entries(memory: Memory) -> QuerySet[Entry]:
-    return Entry.objects.of(memory.workspace_id).filter(memory=memory).order_by("number")
+    return memory.rows(Entry).order_by("number")
 
 
 class Ledger:
     def __init__(self, memory: Memory, caller: Caller | None) -> None:
         self.memory, self.caller, self.tasks = memory, caller, all_tasks(memory)
         self._entries: list[Entry] = []
+        memory.lock_to_append()
         locks.lock_board(memory.id)
         self.state = read_state(memory)
 

@@ -96,9 +96,8 @@ class Moved:
 def move(caller: Caller, memory: Memory, task_id: object, wanted: Move, origin: Origin) -> Moved:
     """Raises Lost when another agent, a dependency or the clock stands in the way."""
     caller.require(Right.WRITE)
-    redactor = memory.redactor()
-    wanted = replace(wanted, **redactor.json(wanted.said))
-    origin = replace(origin, agent_role=redactor.text(origin.agent_role))
+    wanted = replace(wanted, **memory.redact(wanted.said))
+    origin = replace(origin, agent_role=memory.redact(origin.agent_role))
     with transaction.atomic():
         note_id = None
         # A reason is worth keeping too, unless a worker is only giving its task back.
@@ -114,7 +113,7 @@ def move(caller: Caller, memory: Memory, task_id: object, wanted: Move, origin: 
             )
         if note_id and not moved.changed:
             transaction.set_rollback(True)
-    return replace(moved, redactions=dict(redactor.found))
+    return replace(moved, redactions=dict(memory.redactions))
 
 
 def claim_next(

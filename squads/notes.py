@@ -5,9 +5,9 @@ from uuid import UUID
 
 from awareness.accounts.callers import Caller
 from awareness.core.text import labelled_lines
+from memories.events.recording import NewEvent, record_events
 from memories.knowledge.origin import Origin
 from memories.models import Memory
-from memories.recording import NewEvent, record_events
 from squads.models import Task
 
 HANDOFF = "task_handoff"

@@ -14,7 +14,7 @@ from django.db.models import Q
 from awareness.accounts.callers import Caller
 from awareness.core.errors import Invalid, Refusal
 from awareness.core.ids import parse_id
-from memories.knowledge.origin import Origin, Writer
+from memories.knowledge.origin import KnowledgeWriter, Origin
 from memories.models import Memory
 from squads import dependencies, editing
 from squads.ledger import Ledger, open_ledger
@@ -53,15 +53,17 @@ def post_all(
     caller: Caller, memory: Memory, wanted: Sequence[tuple[NewTask, Origin]]
 ) -> tuple[list[Posted], dict[str, int]]:
     """All of the tasks or none. Also returns the redactions by kind."""
-    writer, posted = Writer(caller, memory), []
+    writer, posted = KnowledgeWriter(caller, memory), []
     for index, each in enumerate(post(writer, wanted)):
         if isinstance(each, Refusal):
             raise type(each)(f"tasks[{index}].{each.message}") if len(wanted) > 1 else each
         posted.append(each)
-    return posted, dict(writer.redactor.found)
+    return posted, dict(writer.memory.redactions)
 
 
-def post(writer: Writer, wanted: Sequence[tuple[NewTask, Origin]]) -> list[Posted | Refusal]:
+def post(
+    writer: KnowledgeWriter, wanted: Sequence[tuple[NewTask, Origin]]
+) -> list[Posted | Refusal]:
     """A task that is refused takes with it only those that depend on it."""
     with open_ledger(writer.memory, writer.caller) as ledger:
         plans = _plan(writer, ledger, wanted)
@@ -79,8 +81,10 @@ def post(writer: Writer, wanted: Sequence[tuple[NewTask, Origin]]) -> list[Poste
     return [plan.refusal or Posted(plan.task, plan.created) for plan in plans]
 
 
-def _plan(writer: Writer, ledger: Ledger, wanted: Sequence[tuple[NewTask, Origin]]) -> list[_Plan]:
-    drafts = [Task(**writer.stamp(at), **writer.redactor.json(new.fields)) for new, at in wanted]
+def _plan(
+    writer: KnowledgeWriter, ledger: Ledger, wanted: Sequence[tuple[NewTask, Origin]]
+) -> list[_Plan]:
+    drafts = [Task(**writer.stamp(at), **writer.memory.redact(new.fields)) for new, at in wanted]
     names = {name for new, _ in wanted for name in new.depends_on}
     titled = Q(finished_at=None, title__in=names | {draft.title for draft in drafts})
     existing = list(ledger.tasks.filter(titled | Q(id__in={parse_id(name) for name in names})))

@@ -12,8 +12,8 @@ from awareness.accounts.callers import Caller, Right
 from awareness.core import limits
 from awareness.core.errors import Invalid, NotFound
 from awareness.core.ids import digest, parse_id
-from memories.deletion import bury, is_buried
-from memories.knowledge.origin import Origin, Writer, lock_for_change
+from memories.events.deletion import bury, is_buried
+from memories.knowledge.origin import KnowledgeWriter, Origin, lock_for_change
 from memories.models import Memory
 from squads import timing
 from squads.models import Run, Schedule
@@ -22,12 +22,12 @@ MOST_SCHEDULES = 200
 
 
 def all_schedules(memory: Memory) -> QuerySet[Schedule]:
-    return Schedule.objects.of(memory.workspace_id).filter(memory=memory).order_by("name")
+    return memory.rows(Schedule).order_by("name")
 
 
 def with_last_outcomes(memory: Memory) -> QuerySet[Schedule]:
     """Every schedule, each with the `last_outcome` of its runs."""
-    runs = Run.objects.of(memory.workspace_id).filter(schedule=OuterRef("id")).order_by("-due_at")
+    runs = memory.rows(Run).filter(schedule=OuterRef("id")).order_by("-due_at")
     return all_schedules(memory).annotate(last_outcome=Subquery(runs.values("outcome")[:1]))
 
 
@@ -53,15 +53,15 @@ def save(
     caller: Caller, memory: Memory, name: str, fields: dict[str, Any], defaults: dict[str, Any]
 ) -> tuple[Schedule, dict[str, int]]:
     """Create it, from `defaults` too, or change the one with this name. Returns the redactions."""
-    writer, name = Writer(caller, memory), stored_name(memory, name)
+    writer, name = KnowledgeWriter(caller, memory), stored_name(memory, name)
     schedule = all_schedules(memory).filter(name=name).first()
     if schedule is None:
         schedule = Schedule(**writer.stamp(Origin()), name=name, **defaults)
-    return apply(writer, schedule, fields), dict(writer.redactor.found)
+    return apply(writer, schedule, fields), dict(writer.memory.redactions)
 
 
 def apply(
-    writer: Writer, schedule: Schedule, fields: dict[str, Any], *, restoring: bool = False
+    writer: KnowledgeWriter, schedule: Schedule, fields: dict[str, Any], *, restoring: bool = False
 ) -> Schedule:
     """A `run_at` with no zone is in the schedule's."""
     new, was_running = schedule._state.adding, schedule.next_run_at is not None
@@ -72,7 +72,7 @@ def apply(
     before = (schedule.cron, schedule.run_at, schedule.timezone)
     if fields.get("cron") or fields.get("run_at"):
         schedule.cron, schedule.run_at = "", None
-    vars(schedule).update(writer.redactor.json(fields))
+    vars(schedule).update(writer.memory.redact(fields))
     if not schedule.title:
         raise Invalid("title: required. It is the title of each task.")
     schedule.timezone = timing.checked_zone(schedule.timezone)

@@ -9,9 +9,12 @@ from awareness.accounts.callers import Right
 from awareness.api.base import DeletedReply, Endpoint, paged
 from awareness.api.reference import IF_MATCH, documented, page_of
 from awareness.core import limits
-from awareness.protocol import curation, lookups
-from awareness.protocol.board import read_board
-from awareness.protocol.cards import (
+from awareness.protocol import lookups
+from awareness.protocol.board.overview import read_board
+from awareness.protocol.board.tasks import TaskReply
+from awareness.protocol.fields import Count, Input, Text
+from awareness.protocol.knowledge import curation
+from awareness.protocol.knowledge.cards import (
     CardInput,
     CardReply,
     VersionReply,
@@ -20,15 +23,13 @@ from awareness.protocol.cards import (
     describe_version,
     describe_whole,
 )
-from awareness.protocol.curation import SavedReply
-from awareness.protocol.fields import Count, Input, Text
+from awareness.protocol.knowledge.curation import SavedReply
 from awareness.protocol.lookups import CardListInput, ListInput, ReviewListInput, ReviewReply
 from awareness.protocol.requests import named_memory
-from awareness.protocol.tasks import TaskReply
 from awareness.workflows.forgetting import forget
 from memories.catalog import access_memory
-from memories.filters import EventFilter
-from memories.knowledge import cards, reviews, shelf
+from memories.events.filters import EventFilter
+from memories.knowledge import card_queries, cards, reviews
 from memories.knowledge.cards import Outcome
 from memories.models import Kind
 
@@ -79,7 +80,7 @@ class Cards(Endpoint):
 class OneCard(Endpoint):
     @documented("Read a card whole, with the reasons for its salience", reply=WholeCardReply)
     def get(self, request: Request, memory_id: str, card_id: str) -> Response:
-        return Response(describe_whole(shelf.get_card(self.memory(), card_id)))
+        return Response(describe_whole(card_queries.get_card(self.memory(), card_id)))
 
     @documented("Edit or pin a card", request=CardInput, reply=SavedReply, parameters=[IF_MATCH])
     def patch(self, request: Request, memory_id: str, card_id: str) -> Response:
@@ -89,7 +90,9 @@ class OneCard(Endpoint):
     @documented("Delete a card and its history", reply=DeletedReply)
     def delete(self, request: Request, memory_id: str, card_id: str) -> Response:
         memory = self.memory(Right.DELETE)
-        forget(self.caller, memory, EventFilter(ids=[str(shelf.get_card(memory, card_id).id)]))
+        forget(
+            self.caller, memory, EventFilter(ids=[str(card_queries.get_card(memory, card_id).id)])
+        )
         return Response(DeletedReply(id=card_id, deleted=True))
 
 
@@ -100,7 +103,7 @@ class History(Endpoint):
         parameters=[ListInput],
     )
     def get(self, request: Request, memory_id: str, card_id: str) -> Response:
-        versions = shelf.history(shelf.get_card(self.memory(), card_id))
+        versions = card_queries.history(card_queries.get_card(self.memory(), card_id))
         return paged("versions", lookups.page(versions, self.query(ListInput), describe_version))
 
 

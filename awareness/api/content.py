@@ -12,14 +12,14 @@ from awareness.api.writes import WriteEndpoint
 from awareness.core import limits
 from awareness.core.cleaning import dump_json
 from awareness.core.errors import Invalid
-from awareness.protocol.events import EventReply, PageInput, describe
+from awareness.protocol.events.filters import FilterInput, event_filter
+from awareness.protocol.events.new_events import EventInput
+from awareness.protocol.events.summaries import EventReply, PageInput, describe
+from awareness.protocol.events.writes import WriteReply
 from awareness.protocol.fields import Anything, Flag, Object, Strings
-from awareness.protocol.filters import FilterInput, event_filter
-from awareness.protocol.new_events import EventInput
-from awareness.protocol.writes import WriteReply
 from awareness.workflows.forgetting import forget
-from memories import events
-from memories.filters import EventFilter
+from memories.events import timeline
+from memories.events.filters import EventFilter
 
 
 class ContentInput(EventInput):
@@ -56,7 +56,7 @@ class Content(WriteEndpoint):
     )
     def get(self, request: Request, memory_id: str) -> Response:
         memory, given = self.memory(), self.query(PageInput)
-        page = events.list_events(
+        page = timeline.list_events(
             memory,
             event_filter(given),
             limit=given["limit"],
@@ -84,12 +84,12 @@ class Content(WriteEndpoint):
 class OneEvent(Endpoint):
     @documented("Read one event, whole", reply=EventReply)
     def get(self, request: Request, memory_id: str, event_id: str) -> Response:
-        return Response(describe(events.get_event(self.memory(), event_id)))
+        return Response(describe(timeline.get_event(self.memory(), event_id)))
 
     @documented("Delete one event", reply=DeletedReply)
     def delete(self, request: Request, memory_id: str, event_id: str) -> Response:
         if not forget(self.caller, self.memory(Right.DELETE), EventFilter(ids=[event_id])):
-            raise events.no_such_event()
+            raise timeline.no_such_event()
         return Response(DeletedReply(id=event_id, deleted=True))
 
 
@@ -120,6 +120,6 @@ class Timeline(Endpoint):
     def get(self, request: Request, memory_id: str) -> Response:
         memory, given = self.memory(), self.query(PageInput)
         chosen = event_filter(given)
-        page = events.list_events(memory, chosen, limit=given["limit"], offset=given["offset"])
-        total = events.count_events(memory, chosen)
+        page = timeline.list_events(memory, chosen, limit=given["limit"], offset=given["offset"])
+        total = timeline.count_events(memory, chosen)
         return Response(TimelineReply(events=[describe(event) for event in page], total=total))

@@ -8,8 +8,8 @@ from rest_framework.response import Response
 from awareness.api.base import Endpoint, paged
 from awareness.api.reference import documented, page_of
 from awareness.core.cleaning import clean_text
-from awareness.protocol.cards import CardBrief, brief_card
 from awareness.protocol.fields import Count
+from awareness.protocol.knowledge.cards import CardBrief, brief_card
 from awareness.protocol.lookups import EntityListInput, EntityReply, describe_entity, list_entities
 from memories.knowledge import graph, links
 

@@ -9,9 +9,9 @@ from rest_framework.response import Response
 from awareness.api.base import Endpoint
 from awareness.api.reference import Error, described, documented
 from awareness.core.errors import NeedsLanguageModel
-from awareness.protocol import guidance
+from awareness.protocol.context import guidance
+from awareness.protocol.context.guidance import PromptInput, PromptReply, RuleReply
 from awareness.protocol.fields import Choice, Input, Text
-from awareness.protocol.guidance import PromptInput, PromptReply, RuleReply
 
 
 class RulesInput(Input):

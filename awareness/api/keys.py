@@ -10,7 +10,7 @@ from awareness.accounts.models import Access, ApiKey
 from awareness.api.base import Endpoint
 from awareness.api.reference import documented
 from awareness.core.errors import Invalid
-from awareness.protocol.events import timestamp
+from awareness.protocol.events.summaries import timestamp
 from awareness.protocol.fields import Choice, Input, Text, Time
 from awareness.workflows.credentials import create_key
 

@@ -7,11 +7,11 @@ from awareness.accounts.callers import Right
 from awareness.api.base import Endpoint, paged
 from awareness.api.reference import IF_MATCH, documented, page_of
 from awareness.core.cleaning import clean_text
-from awareness.protocol import layers
-from awareness.protocol.cards import CardReply, WholeCardReply, describe_whole
-from awareness.protocol.curation import SavedReply
-from awareness.protocol.events import EventReply, describe
-from awareness.protocol.writes import WriteReply
+from awareness.protocol.events.summaries import EventReply, describe
+from awareness.protocol.events.writes import WriteReply
+from awareness.protocol.knowledge import layers
+from awareness.protocol.knowledge.cards import CardReply, WholeCardReply, describe_whole
+from awareness.protocol.knowledge.curation import SavedReply
 from memories.knowledge import pages
 
 

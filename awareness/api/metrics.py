@@ -10,7 +10,7 @@ from django.utils.crypto import constant_time_compare
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.metrics_core import GaugeMetricFamily, Metric
 
-from awareness.core import jobs
+from awareness.core import failed_jobs
 from awareness.core.errors import NotFound, Unauthenticated
 from awareness.core.metrics import counted
 from awareness.core.models import FailedJob
@@ -41,7 +41,7 @@ class _Service:
             ("embedding_backlog", "Passages that wait for a vector.", queue.waiting().count),
             ("failing_passages", "Passages that could not be embedded.", queue.failing().count),
             ("failed_jobs", "Jobs that the console lists as failed.", FailedJob.objects.count),
-            ("queued_jobs", "Messages that wait for a worker.", jobs.queue_depth),
+            ("queued_jobs", "Messages that wait for a worker.", failed_jobs.queue_depth),
         ):
             with contextlib.suppress(Error, RedisDown):
                 yield GaugeMetricFamily(f"awareness_{name}", meaning, read())

@@ -5,9 +5,9 @@ from rest_framework.response import Response
 
 from awareness.api.base import Endpoint
 from awareness.api.reference import documented
-from awareness.protocol.context import ContextInput, ContextReply, context
-from awareness.protocol.injection import InjectInput, InjectReply, inject
-from awareness.protocol.recall import RecallInput, RecallReply, answer, parse_recall
+from awareness.protocol.context.injection import InjectInput, InjectReply, inject
+from awareness.protocol.context.opening import ContextInput, ContextReply, context
+from awareness.protocol.events.recall import RecallInput, RecallReply, answer, parse_recall
 
 
 class Retrieve(Endpoint):

@@ -7,8 +7,7 @@ from awareness.accounts.callers import Right
 from awareness.api.base import DeletedReply, Endpoint, paged
 from awareness.api.reference import documented, page_of
 from awareness.core.cleaning import clean_text
-from awareness.protocol.lookups import ListInput, page
-from awareness.protocol.schedules import (
+from awareness.protocol.board.schedules import (
     RunReply,
     ScheduleInput,
     ScheduleReply,
@@ -17,6 +16,7 @@ from awareness.protocol.schedules import (
     list_schedules,
     save_schedule,
 )
+from awareness.protocol.lookups import ListInput, page
 from squads import schedules
 
 

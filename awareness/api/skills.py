@@ -6,9 +6,8 @@ from rest_framework.response import Response
 from awareness.accounts.callers import Right
 from awareness.api.base import DeletedReply, Endpoint, paged
 from awareness.api.reference import documented, page_of
-from awareness.protocol.cards import parse_origin
-from awareness.protocol.lookups import SkillListInput, list_skills
-from awareness.protocol.skills import (
+from awareness.protocol.knowledge.cards import parse_origin
+from awareness.protocol.knowledge.skills import (
     AppliedReply,
     SkillChangeInput,
     SkillInput,
@@ -19,9 +18,10 @@ from awareness.protocol.skills import (
     describe_skill,
     report_use,
 )
+from awareness.protocol.lookups import SkillListInput, list_skills
 from awareness.workflows.forgetting import forget
 from awareness.workflows.recording import save_skill
-from memories.filters import EventFilter
+from memories.events.filters import EventFilter
 from memories.knowledge import skills
 
 

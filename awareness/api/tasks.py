@@ -10,13 +10,13 @@ from rest_framework.response import Response
 from awareness.accounts.callers import Right
 from awareness.api.base import DeletedReply, Endpoint, paged
 from awareness.api.reference import IF_MATCH, described, documented, page_of, schema_of
-from awareness.protocol import moves
-from awareness.protocol.board import BoardInput, BoardReply, read_board, stream_batch
-from awareness.protocol.holding import hold_of, stream_part, stream_position
+from awareness.protocol.board import moves
+from awareness.protocol.board.overview import BoardInput, BoardReply, read_board, stream_batch
+from awareness.protocol.board.tasks import EntryReply, TaskReply, describe_entry, describe_task
 from awareness.protocol.lookups import ListInput, page
-from awareness.protocol.tasks import EntryReply, TaskReply, describe_entry, describe_task
+from awareness.protocol.waiting import hold_of, stream_part, stream_position
 from awareness.workflows.forgetting import forget
-from memories.filters import EventFilter
+from memories.events.filters import EventFilter
 from squads import board
 from squads.watching import Watch
 

@@ -11,8 +11,8 @@ from awareness.api.reference import documented
 from awareness.core.errors import NotFound
 from awareness.protocol.requests import uploaded_text
 from memories.catalog import memory_of_event
-from memories.recording import Outcome
-from memories.uploads import record_document
+from memories.events.recording import Outcome
+from memories.events.uploads import record_document
 
 _FORM = {
     "type": "object",

@@ -9,9 +9,9 @@ from rest_framework.response import Response
 from awareness.accounts.models import User
 from awareness.api.base import Endpoint, paged
 from awareness.api.reference import documented, page_of
-from awareness.protocol.events import timestamp
+from awareness.protocol.events.summaries import timestamp
 from awareness.protocol.lookups import ListInput, page
-from memories import events
+from memories.events import timeline
 
 
 class EndUserReply(TypedDict):
@@ -39,7 +39,7 @@ class EndUsers(Endpoint):
             )
 
         return paged(
-            "users", page(events.end_users(self.memory()), self.query(ListInput), describe)
+            "users", page(timeline.end_users(self.memory()), self.query(ListInput), describe)
         )
 
 

@@ -8,12 +8,12 @@ from rest_framework.response import Response
 from awareness.accounts.callers import Right
 from awareness.api.base import Endpoint
 from awareness.api.reference import IDEMPOTENCY_KEY, documented
-from awareness.protocol import insights
-from awareness.protocol.cards import OriginInput
+from awareness.protocol.events.new_events import WriteInput
+from awareness.protocol.events.writes import WriteReply, write
 from awareness.protocol.fields import Anything
-from awareness.protocol.new_events import WriteInput
+from awareness.protocol.knowledge import insights
+from awareness.protocol.knowledge.cards import OriginInput
 from awareness.protocol.requests import idempotency_key
-from awareness.protocol.writes import WriteReply, write
 
 
 class EventsReply(WriteReply):

@@ -4,7 +4,7 @@ from django.utils.text import slugify
 
 from awareness.accounts.callers import Caller
 from awareness.archive.export import export
-from awareness.protocol.holding import hold_of
+from awareness.protocol.waiting import hold_of
 from memories.models import Memory
 
 

@@ -103,7 +103,7 @@ def _stored(memory: Memory, kind: str) -> QuerySet[Any]:
 
 def _of(memory: Memory, table: Table) -> QuerySet[Any]:
     model: Any = table.model
-    rows: QuerySet[Any] = model.objects.of(memory.workspace_id).filter(memory=memory)
+    rows: QuerySet[Any] = memory.rows(model)
     return rows.order_by(table.order, "id")
 
 

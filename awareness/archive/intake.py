@@ -12,20 +12,20 @@ from django.db import DataError, IntegrityError, transaction
 from awareness.accounts.callers import Caller
 from awareness.archive import restore, rows
 from awareness.archive.tables import TABLES, Row
-from awareness.core.courtesy import giving_way
 from awareness.core.errors import Invalid, Refusal
-from awareness.protocol import writes
-from awareness.protocol.cards import parse_card
-from awareness.protocol.schedules import parse_schedule
-from awareness.protocol.turns import parse_checkpoint, parse_turn
+from awareness.core.fairness import giving_way
+from awareness.protocol.board.schedules import parse_schedule
+from awareness.protocol.events import writes
+from awareness.protocol.events.turns import parse_checkpoint, parse_turn
+from awareness.protocol.knowledge.cards import parse_card
 from awareness.workflows import checkpoints
 from awareness.workflows.turns import NewTurn, Settled, record_turns
 from billing.quotas import OverLimit
-from memories import recording
-from memories.knowledge import cards, shelf
-from memories.knowledge.origin import Origin, Writer
+from memories.events import recording
+from memories.events.recording import NewEvent, record_events
+from memories.knowledge import card_queries, cards
+from memories.knowledge.origin import KnowledgeWriter, Origin
 from memories.models import Memory, Tombstone
-from memories.recording import NewEvent, record_events
 from squads import schedules
 from squads.models import Schedule
 
@@ -62,13 +62,13 @@ def take_in(
     caller: Caller, memory: Memory, kind: str, records: list[Any], *, dry_run: bool
 ) -> Taken:
     """A dry run does all of it, and then takes it back."""
-    writer = Writer(caller, memory)
+    writer = KnowledgeWriter(caller, memory)
     results = READERS[kind](writer, records)
     transaction.set_rollback(dry_run)
     if dry_run:
         # The batch that had its entities has been taken back already.
         results = [Outcome.ADDED if isinstance(x, restore.NoSuchEnd) else x for x in results]
-    return Taken(results, writer.redactor.found)
+    return Taken(results, writer.memory.redactions)
 
 
 def _attempt(step: Callable[..., Any], *arguments: Any) -> Any:
@@ -81,7 +81,7 @@ def _attempt(step: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def _singly(
-    step: Callable[[Writer, Any], Outcome], writer: Writer, records: list[Any]
+    step: Callable[[KnowledgeWriter, Any], Outcome], writer: KnowledgeWriter, records: list[Any]
 ) -> list[Result]:
     def alone(record: Any) -> Outcome:
         try:
@@ -97,15 +97,14 @@ def _singly(
     ]
 
 
-def _store_events(writer: Writer, parsed: list[NewEvent | Result]) -> list[Result]:
+def _store_events(writer: KnowledgeWriter, parsed: list[NewEvent | Result]) -> list[Result]:
     new = [each for each in parsed if isinstance(each, NewEvent)]
     receipt = record_events(writer.caller, writer.memory, new, collapse=False)
-    writer.redactor.found.update(receipt.redactions)
     outcomes = iter(receipt.outcomes)
     return [_OF_EVENT[next(outcomes)] if isinstance(each, NewEvent) else each for each in parsed]
 
 
-def _events(writer: Writer, records: list[Any]) -> list[Result]:
+def _events(writer: KnowledgeWriter, records: list[Any]) -> list[Result]:
     parsed = [_attempt(writes.parse_event, each) for each in giving_way(records)]
     results = _store_events(writer, parsed)
     # The last answer of a transcript may have been under way when it was first imported.
@@ -117,7 +116,7 @@ def _events(writer: Writer, records: list[Any]) -> list[Result]:
     ]
 
 
-def _turns(writer: Writer, records: list[Any]) -> list[Result]:
+def _turns(writer: KnowledgeWriter, records: list[Any]) -> list[Result]:
     parsed = [_attempt(parse_turn, each) for each in giving_way(records)]
     settled = iter(record_turns(writer, [each for each in parsed if isinstance(each, NewTurn)]))
 
@@ -127,16 +126,16 @@ def _turns(writer: Writer, records: list[Any]) -> list[Result]:
     return [placed(next(settled)) if isinstance(each, NewTurn) else each for each in parsed]
 
 
-def _checkpoint(writer: Writer, record: Any) -> Outcome:
+def _checkpoint(writer: KnowledgeWriter, record: Any) -> Outcome:
     event = checkpoints.as_event(writer.memory, *parse_checkpoint(record))
     (outcome,) = _store_events(writer, [event or Outcome.KNOWN])
     assert isinstance(outcome, Outcome)
     return outcome
 
 
-def _card(writer: Writer, record: Any) -> Outcome:
+def _card(writer: KnowledgeWriter, record: Any) -> Outcome:
     """A note whose file has changed becomes the next version of its card."""
-    draft, every = parse_card(record), shelf.all_cards(writer.memory)
+    draft, every = parse_card(record), card_queries.all_cards(writer.memory)
     if not draft.external_id:
         raise Invalid("external_id: required, so that a second import can tell it again.")
     card = every.filter(external_id=draft.external_id).first()
@@ -149,7 +148,7 @@ def _card(writer: Writer, record: Any) -> Outcome:
     # So that it is not imported anew once it has been deleted.
     every.filter(id=card.id, external_id="").update(external_id=draft.external_id)
     words = writer.memory.redactor().text(draft.summary or "")
-    if not (card.live and card.key) or shelf.history(card).filter(summary=words).exists():
+    if not (card.live and card.key) or card_queries.history(card).filter(summary=words).exists():
         return Outcome.KNOWN
     cards.save_card(
         writer, replace(draft, external_id="", key=card.key, pinned=draft.pinned or None), Origin()
@@ -157,7 +156,7 @@ def _card(writer: Writer, record: Any) -> Outcome:
     return Outcome.UPDATED
 
 
-def _schedule(writer: Writer, record: Any) -> Outcome:
+def _schedule(writer: KnowledgeWriter, record: Any) -> Outcome:
     name, fields, _ = parse_schedule(record)
     name = schedules.stored_name(writer.memory, name)
     if schedules.all_schedules(writer.memory).filter(name=name).exists():
@@ -170,7 +169,7 @@ def _schedule(writer: Writer, record: Any) -> Outcome:
     return Outcome.ADDED
 
 
-def _archived(kind: str, writer: Writer, records: list[Any]) -> list[Result]:
+def _archived(kind: str, writer: KnowledgeWriter, records: list[Any]) -> list[Result]:
     memory, table = writer.memory, TABLES[kind]
     read = [_attempt(rows.checked, table, each) for each in giving_way(records)]
     good = rows.localised(memory, table, [each for each in read if isinstance(each, dict)])
@@ -192,11 +191,13 @@ def _archived(kind: str, writer: Writer, records: list[Any]) -> list[Result]:
     return _singly(partial(_restored, restore.RESTORERS[kind]), writer, fresh)
 
 
-def _restored(step: Callable[[Writer, Any], bool], writer: Writer, row: Any) -> Outcome:
+def _restored(
+    step: Callable[[KnowledgeWriter, Any], bool], writer: KnowledgeWriter, row: Any
+) -> Outcome:
     return Outcome.ADDED if step(writer, row) else Outcome.KNOWN
 
 
-READERS: dict[str, Callable[[Writer, list[Any]], list[Result]]] = {
+READERS: dict[str, Callable[[KnowledgeWriter, list[Any]], list[Result]]] = {
     "event": _events,
     "turn": _turns,
     "checkpoint": partial(_singly, _checkpoint),

@@ -1,4 +1,4 @@
-"""Put an archive's rows back, with their histories and times. Hold the memory's Writer."""
+"""Put an archive's rows back, with their histories and times. Hold the memory's KnowledgeWriter."""
 
 from collections.abc import Callable
 from datetime import timedelta
@@ -10,13 +10,13 @@ from awareness.accounts.callers import Right
 from awareness.archive.rows import present
 from awareness.archive.tables import Row
 from awareness.core.errors import Invalid
-from awareness.protocol.cards import DETAILS, CardInput
+from awareness.protocol.knowledge.cards import DETAILS, CardInput
+from awareness.protocol.knowledge.skills import SkillChangeInput
 from awareness.protocol.memories import MemoryChangeInput
-from awareness.protocol.skills import SkillChangeInput
 from awareness.workflows.facts import FORGET_REASON
 from memories import catalog
-from memories.knowledge import cards, graph, mirror, shelf, skills
-from memories.knowledge.origin import Writer
+from memories.knowledge import card_queries, cards, graph, mirror, skills
+from memories.knowledge.origin import KnowledgeWriter
 from memories.models import (
     Card,
     CardVersion,
@@ -40,7 +40,7 @@ class NoSuchEnd(Invalid):
     pass
 
 
-def settings(writer: Writer, row: Any) -> bool:
+def settings(writer: KnowledgeWriter, row: Any) -> bool:
     """What the memory has of its own is kept."""
     memory, given = writer.memory, MemoryChangeInput.parse(row)
     wanted = {
@@ -53,7 +53,7 @@ def settings(writer: Writer, row: Any) -> bool:
     return changed
 
 
-def _card(writer: Writer, row: Row) -> bool:
+def _card(writer: KnowledgeWriter, row: Row) -> bool:
     memory, history = writer.memory, row.pop("versions")
     for each in (row, *history):
         # Others read these as the types that a write gives them.
@@ -64,10 +64,10 @@ def _card(writer: Writer, row: Row) -> bool:
             x: y for x, y in details.items() if x == FORGET_REASON and isinstance(y, str)
         }
     card = _made(writer, Card, row)
-    if card.kind not in shelf.CARD_KINDS or not history:
+    if card.kind not in card_queries.CARD_KINDS or not history:
         raise Invalid("kind: must be card, risk or flag, with a version at least.")
     if card.external_id and (
-        shelf.all_cards(memory).filter(external_id=card.external_id).exists()
+        card_queries.all_cards(memory).filter(external_id=card.external_id).exists()
         or cards.was_deleted(memory, card.external_id)
     ):
         return False
@@ -77,11 +77,11 @@ def _card(writer: Writer, row: Row) -> bool:
     return True
 
 
-def _review(writer: Writer, row: Row) -> bool:
+def _review(writer: KnowledgeWriter, row: Row) -> bool:
     pair = {"card_id": row["card_id"], "other_id": row.get("other_id")}
     if present(writer.memory, pair.values(), [Card]) != {*pair.values()} - {None}:
         return False
-    reviews = Review.objects.of(writer.memory.workspace_id).filter(memory=writer.memory, **pair)
+    reviews = writer.memory.rows(Review).filter(**pair)
     if reviews.filter(dismissed=True).exists():
         return False
     reviews.delete()
@@ -89,7 +89,7 @@ def _review(writer: Writer, row: Row) -> bool:
     return True
 
 
-def _skill(writer: Writer, row: Row) -> bool:
+def _skill(writer: KnowledgeWriter, row: Row) -> bool:
     history = row.pop("revisions")
     steps = SkillChangeInput.parse({x: row.get(x) for x in ("methods", "trigger_conditions")})
     skill = _made(writer, Skill, row | steps)
@@ -105,7 +105,7 @@ def _skill(writer: Writer, row: Row) -> bool:
     return True
 
 
-def _entity(writer: Writer, row: Row) -> bool:
+def _entity(writer: KnowledgeWriter, row: Row) -> bool:
     entity = _made(writer, Entity, row)
     entity.folded_name = graph.fold(entity.name)
     if graph.entities(writer.memory).filter(folded_name=entity.folded_name).exists():
@@ -115,7 +115,7 @@ def _entity(writer: Writer, row: Row) -> bool:
     return True
 
 
-def _relation(writer: Writer, row: Row) -> bool:
+def _relation(writer: KnowledgeWriter, row: Row) -> bool:
     """An end may be an entity that was here already, under the same name."""
     known = graph.entities(writer.memory)
     for end in ("source", "target"):
@@ -132,7 +132,7 @@ def _relation(writer: Writer, row: Row) -> bool:
     return True
 
 
-def _task(writer: Writer, row: Row) -> bool:
+def _task(writer: KnowledgeWriter, row: Row) -> bool:
     # With no key, since whoever wrote it is not the one whom a worker's --only-from trusts.
     history, task = row.pop("history"), _made(writer, Task, row, key_id=None)
     entries = [_made(writer, Entry, each, task_id=task.id) for each in history]
@@ -164,7 +164,7 @@ def _task(writer: Writer, row: Row) -> bool:
     return True
 
 
-def _schedule(writer: Writer, row: Row) -> bool:
+def _schedule(writer: KnowledgeWriter, row: Row) -> bool:
     history, schedule = row.pop("runs"), _made(writer, Schedule, row)
     taken = schedules.all_schedules(writer.memory).filter(name=schedule.name).exists()
     if taken or schedules.was_deleted(writer.memory, schedule.name):
@@ -175,16 +175,16 @@ def _schedule(writer: Writer, row: Row) -> bool:
     return True
 
 
-def _made(writer: Writer, model: Any, row: Row, **links: Any) -> Any:
+def _made(writer: KnowledgeWriter, model: Any, row: Row, **links: Any) -> Any:
     own: Row = {"workspace_id": writer.memory.workspace_id, "memory_id": writer.memory.id}
     if issubclass(model, DerivedRow):
         own["key_id"] = writer.caller.key_id
-    said = writer.redactor.json({name: x for name, x in row.items() if name not in _IDENTIFIERS})
+    said = writer.memory.redact({name: x for name, x in row.items() if name not in _IDENTIFIERS})
     return model(**row | said | own | links)
 
 
 # Each returns whether it added anything.
-RESTORERS: dict[str, Callable[[Writer, Row], bool]] = {
+RESTORERS: dict[str, Callable[[KnowledgeWriter, Row], bool]] = {
     "card": _card,
     "review": _review,
     "skill": _skill,

@@ -74,7 +74,7 @@ def localised(memory: Memory, table: Table, rows: list[Row]) -> list[Row]:
 
 def present(memory: Memory, ids: Iterable[UUID | None], kinds: Iterable[Any]) -> set[UUID]:
     wanted = [each for each in ids if each]
-    tables = (x.objects.of(memory.workspace_id).filter(memory=memory, id__in=wanted) for x in kinds)
+    tables = (memory.rows(x).filter(id__in=wanted) for x in kinds)
     return {each for table in tables for each in table.values_list("id", flat=True)}
 
 

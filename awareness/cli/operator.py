@@ -15,8 +15,8 @@ from awareness.core.ids import parse_id
 from awareness.protocol.client_settings import snippets
 from awareness.workflows import local, onboarding
 from awareness.workflows.credentials import issue_credentials
-from memories.events import count_events
-from memories.filters import EventFilter
+from memories.events.filters import EventFilter
+from memories.events.timeline import count_events
 from memories.models import Memory
 from memories.search import reindexing
 

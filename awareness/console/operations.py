@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from awareness.core import jobs
+from awareness.core import failed_jobs
 from awareness.core.models import FailedJob
 from awareness.core.redis import RedisDown
 from billing import subscriptions
@@ -20,7 +20,7 @@ from memories.embedding import queue
 def health() -> dict[str, Any]:
     depth = None
     with contextlib.suppress(RedisDown):
-        depth = jobs.queue_depth()
+        depth = failed_jobs.queue_depth()
     return {
         "queue_depth": depth,
         "backlog": queue.waiting().count(),
@@ -40,7 +40,7 @@ def retry(request: Any) -> HttpResponse:
             subscriptions.unhandled().update(attempts=0, retry_at=timezone.now())
             subscriptions.wake_worker()
         case _:
-            jobs.retry(get_object_or_404(FailedJob, name=what.replace("\0", "")))
+            failed_jobs.retry(get_object_or_404(FailedJob, name=what.replace("\0", "")))
     LogEntry.objects.create(
         user_id=request.user.pk, object_repr=what, action_flag=CHANGE, change_message="Retried."
     )

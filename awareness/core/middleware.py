@@ -11,7 +11,7 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from redis import RedisError
 
-from awareness.core import courtesy, metrics, tracing
+from awareness.core import fairness, metrics, tracing
 from awareness.core.errors import Forbidden, Refusal, Unavailable
 from awareness.core.tracing import Trace
 
@@ -51,7 +51,7 @@ class EdgeMiddleware:
         # Only a proxy can know that a client came by plain HTTP, and not every proxy says.
         request.META.setdefault("HTTP_X_FORWARDED_PROTO", "https")
         refusal = _foreign_request(request)
-        with courtesy.serving(int(request.META.get("CONTENT_LENGTH") or 0), trace.gives_way):
+        with fairness.serving(int(request.META.get("CONTENT_LENGTH") or 0), trace.gives_way):
             response = refusal_response(refusal) if refusal else self.get_response(request)
         response["X-Trace-Id"] = trace.id
         if not response.streaming:

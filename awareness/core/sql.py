@@ -2,14 +2,48 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import psycopg
-from django.db import connection
+from django.db import connection, models
+
+Row = TypeVar("Row", bound=models.Model)
+
+
+def execute(statement: str, params: Mapping[str, Any]) -> list[Any]:
+    """Run one statement of a hot path. Postgres keeps its plan, and answers in binary."""
+    return _execute(statement, params)[1]
+
+
+def load(model: type[Row], statement: str, params: Mapping[str, Any]) -> list[Row]:
+    """Make an instance of each row. Fields that it lacks are deferred, and others are added."""
+    names, rows = _execute(statement, params)
+    fields = [each.attname for each in model._meta.concrete_fields if each.attname in names]
+    others = [name for name in names if name not in fields]
+    instances = []
+    for row in rows:
+        named = dict(zip(names, row, strict=True))
+        instance = model.from_db(connection.alias, fields, [named[name] for name in fields])
+        vars(instance).update({name: named[name] for name in others})
+        instances.append(instance)
+    return instances
+
+
+def _execute(statement: str, params: Mapping[str, Any]) -> tuple[list[str], list[Any]]:
+    with connection.cursor() as cursor:
+        # Django's wrapper stays, for its errors and its log, around a server-binding cursor.
+        cursor.cursor = bound = psycopg.Cursor(connection.connection)
+        bound.format = psycopg.pq.Format.BINARY
+        cursor.execute(statement, params)
+        result = bound.pgresult
+        if result is None or result.status != psycopg.pq.ExecStatus.TUPLES_OK:
+            return [], []
+        names = [(result.fname(column) or b"").decode() for column in range(result.nfields)]
+        return names, bound.fetchall()
 
 
 def run(statement: str, params: Mapping[str, Any] | Sequence[Any] | None = None) -> list[Any]:
-    """Return the rows of the last statement. Several share one transaction, so SET LOCAL holds."""
+    """For DDL and for work that is rare, which is planned afresh. Returns the last rows."""
     with connection.cursor() as cursor:
         cursor.execute(statement, params)
         while cursor.nextset():

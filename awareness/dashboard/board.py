@@ -9,12 +9,12 @@ from django_htmx.http import trigger_client_event
 from awareness.core.cleaning import clean_text
 from awareness.core.errors import Conflict
 from awareness.dashboard.pages import MemoryVisit, by_htmx, memory_page
-from awareness.protocol import moves
-from awareness.protocol.board import stream_batch
+from awareness.protocol.board import moves
+from awareness.protocol.board.overview import stream_batch
 from awareness.protocol.fields import Count, Input, Text
-from awareness.protocol.holding import stream_part, stream_position
+from awareness.protocol.waiting import stream_part, stream_position
 from awareness.workflows.forgetting import forget
-from memories.filters import EventFilter
+from memories.events.filters import EventFilter
 from squads import board
 from squads.models import Task
 from squads.watching import Watch

@@ -10,18 +10,18 @@ from awareness.core.errors import Invalid
 from awareness.core.text import opens_with
 from awareness.dashboard.markup import difference
 from awareness.dashboard.pages import PAGE_SIZE, MemoryVisit, memory_page
-from awareness.protocol import curation
-from awareness.protocol.cards import LEVELS
+from awareness.protocol.knowledge import curation
+from awareness.protocol.knowledge.cards import LEVELS
 from awareness.protocol.lookups import CardListInput
 from awareness.workflows.forgetting import forget
-from memories.filters import EventFilter
-from memories.knowledge import cards, reviews, shelf
+from memories.events.filters import EventFilter
+from memories.knowledge import card_queries, cards, reviews
 from memories.knowledge.salience import WEIGHTS
 from memories.models import Card, CardVersion, Kind
 from memories.models.events import PAGE
 
 _VERSIONS_SHOWN = 20
-_CATEGORIES = (*shelf.TECHNICAL, *shelf.PERSONAL, PAGE)
+_CATEGORIES = (*card_queries.TECHNICAL, *card_queries.PERSONAL, PAGE)
 _PARTS = (*WEIGHTS, "use", "age", "dispute")
 _CHANGES: dict[str, tuple[dict[str, Any], str]] = {
     "pin": ({"pinned": True}, "Pinned. Agents see it at every start."),
@@ -36,8 +36,10 @@ _CHANGES: dict[str, tuple[dict[str, Any], str]] = {
 def listing(visit: MemoryVisit, kind: str) -> HttpResponse:
     given = CardListInput.parse(visit.query)
     wanted = {name: given[name] for name in given.keys() & {"query", "status", "category"}}
-    chosen = shelf.CardFilter(kind, **wanted, by_salience=visit.query.get("sort") != "newest")
-    found, total = shelf.list_cards(
+    chosen = card_queries.CardFilter(
+        kind, **wanted, by_salience=visit.query.get("sort") != "newest"
+    )
+    found, total = card_queries.list_cards(
         visit.caller, visit.memory, chosen, limit=PAGE_SIZE, offset=visit.offset
     )
     return visit.render(
@@ -54,8 +56,8 @@ def listing(visit: MemoryVisit, kind: str) -> HttpResponse:
 @memory_page
 def one_card(visit: MemoryVisit, card_id: str) -> HttpResponse:
     memory = visit.memory
-    card = shelf.get_card(memory, card_id)
-    versions = list(shelf.history(card)[: _VERSIONS_SHOWN + 1])
+    card = card_queries.get_card(memory, card_id)
+    versions = list(card_queries.history(card)[: _VERSIONS_SHOWN + 1])
     history = [
         (version, difference(_words(earlier or version), _words(version)))
         for version, earlier in zip_longest(versions, versions[1:])
@@ -72,10 +74,10 @@ def one_card(visit: MemoryVisit, card_id: str) -> HttpResponse:
 
 @memory_page
 def edit(visit: MemoryVisit, card_id: str = "") -> HttpResponse:
-    card = shelf.get_card(visit.memory, card_id) if card_id else None
+    card = card_queries.get_card(visit.memory, card_id) if card_id else None
     if not visit.posted:
         replaced = visit.query.get("supersedes")
-        old = shelf.get_card(visit.memory, replaced) if replaced else None
+        old = card_queries.get_card(visit.memory, replaced) if replaced else None
         shown = card or old
         kind = shown.kind if shown else visit.query.get("kind", Kind.CARD)
         context: dict[str, Any] = {"card": card, "old": old, "shown": shown, "kind": kind}
@@ -101,7 +103,7 @@ def edit(visit: MemoryVisit, card_id: str = "") -> HttpResponse:
 @memory_page
 def change(visit: MemoryVisit, card_id: str) -> HttpResponse:
     caller, memory, action = visit.caller, visit.memory, visit.form.get("action", "")
-    card = shelf.get_card(memory, card_id)
+    card = card_queries.get_card(memory, card_id)
     if action == "delete":
         forget(caller, memory, EventFilter(ids=[card_id]))
         return visit.done("It is deleted, with its history.", f"{card.kind}s")

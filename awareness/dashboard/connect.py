@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from awareness.dashboard.pages import MemoryVisit, memory_page
 from awareness.protocol.client_settings import snippets, supermemory_snippets
 from awareness.workflows import credentials
-from memories.filters import EventFilter
+from memories.events.filters import EventFilter
 from memories.models import Memory
 from squads import board
 

@@ -9,11 +9,12 @@ from django.http import HttpResponse
 from awareness.core.errors import Conflict, Invalid
 from awareness.core.ids import digest
 from awareness.dashboard.pages import PAGE_SIZE, MemoryVisit, memory_page
-from awareness.protocol import context, curation
-from awareness.protocol.skills import SkillChangeInput
+from awareness.protocol.context import opening
+from awareness.protocol.knowledge import curation
+from awareness.protocol.knowledge.skills import SkillChangeInput
 from awareness.workflows.forgetting import forget
-from memories.filters import EventFilter
-from memories.knowledge import shelf, skills
+from memories.events.filters import EventFilter
+from memories.knowledge import card_queries, skills
 from memories.knowledge.working_set import SECTION_BYTES
 from memories.search.budget import BYTES_PER_TOKEN, size_of
 
@@ -56,7 +57,7 @@ def one_skill(visit: MemoryVisit, skill_id: str) -> HttpResponse:
 
 @memory_page
 def state(visit: MemoryVisit) -> HttpResponse:
-    shared = shelf.current_cards(visit.memory).filter(key__in=_SECTIONS, user_id="")
+    shared = card_queries.current_cards(visit.memory).filter(key__in=_SECTIONS, user_id="")
     by_key = {card.key: card for card in shared}
     if visit.posted:
         if (key := visit.form.get("key", "")) not in _SECTIONS:
@@ -78,12 +79,12 @@ def state(visit: MemoryVisit) -> HttpResponse:
 def preview(visit: MemoryVisit) -> HttpResponse:
     as_json = visit.query.get("form") == "json"
     asked = {name: visit.query.get(name) for name in ("query", "user_id")}
-    shape = context.SessionInput if as_json else context.ContextInput
+    shape = opening.SessionInput if as_json else opening.ContextInput
     given = shape.parse({**asked, "render": not as_json})
     if as_json:
-        reply = context.start_session(visit.caller, visit.memory, given)
+        reply = opening.start_session(visit.caller, visit.memory, given)
         text, size = json.dumps(reply, indent=2, ensure_ascii=False), size_of(reply)
     else:
-        text = context.context(visit.caller, visit.memory, given)["rendered_context"]
+        text = opening.context(visit.caller, visit.memory, given)["rendered_context"]
         size = len(text.encode())
     return visit.render("preview", text=text, tokens=math.ceil(size / BYTES_PER_TOKEN))

@@ -3,9 +3,9 @@
 from django.http import HttpResponse
 
 from awareness.dashboard.pages import PAGE_SIZE, MemoryVisit, memory_page
-from awareness.protocol import layers
-from awareness.protocol.schedules import next_runs, save_schedule
-from memories import events
+from awareness.protocol.board.schedules import next_runs, save_schedule
+from awareness.protocol.knowledge import layers
+from memories.events import timeline
 from memories.knowledge import pages
 from squads import schedules, timing
 from squads.routines import ROUTINES
@@ -20,7 +20,7 @@ def journal(visit: MemoryVisit) -> HttpResponse:
         layers.write_entry(visit.caller, visit.memory, {**entry, "source": "dashboard"})
         return visit.done("Added.", "journal")
     entries, total = layers.journal(visit.memory, {**visit.query, "limit": PAGE_SIZE})
-    topics = events.journal_topics(visit.memory)[:_TOPICS_LISTED]
+    topics = timeline.journal_topics(visit.memory)[:_TOPICS_LISTED]
     return visit.render("journal", entries=entries, topics=topics, pager=visit.pager(total))
 
 

@@ -9,8 +9,8 @@ from awareness.dashboard.charts import day_chart
 from awareness.dashboard.connect import is_in_use
 from awareness.dashboard.pages import MemoryVisit, memory_page
 from billing import reports
-from memories import events
-from memories.knowledge import reviews, shelf
+from memories.events import timeline
+from memories.knowledge import card_queries, reviews
 from memories.search.progress import index_progress
 from squads import board
 from squads.models import Task
@@ -24,12 +24,12 @@ def overview(visit: MemoryVisit) -> HttpResponse:
     memory, first = visit.memory, timezone.now().date() - timedelta(days=DAYS - 1)
     usage = reports.usage_since(memory.workspace_id, first, memory.id)
     agents = reports.by_agent(memory.workspace_id, usage)[:_AGENTS_SHOWN]
-    written, totals = dict(events.events_by_day(memory)), board.settle(memory).totals
+    written, totals = dict(timeline.events_by_day(memory)), board.settle(memory).totals
     return visit.render(
         "overview",
         in_use=is_in_use(memory),
         events=sum(written.values()),
-        cards=shelf.current_cards(memory).count(),
+        cards=card_queries.current_cards(memory).count(),
         tasks=sum(count for status, count in totals.items() if status not in Task.FINISHED),
         reviews=reviews.open_reviews(memory).count(),
         writes=day_chart(written, first, DAYS),

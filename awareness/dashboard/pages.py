@@ -21,7 +21,8 @@ from awareness.core.cleaning import clean_text
 from awareness.core.errors import Invalid, NotFound, Refusal
 from awareness.core.ids import parse_id
 from awareness.protocol.fields import Count, Input
-from memories.catalog import access_memory, list_memories, no_such_memory, workspace_of
+from memories.catalog import access_memory, list_memories, workspace_of
+from memories.handle import no_such_memory
 from memories.models import Memory
 
 View = Callable[..., HttpResponse]

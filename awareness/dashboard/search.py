@@ -8,7 +8,7 @@ from django.utils.safestring import SafeString
 
 from awareness.dashboard.markup import highlighted
 from awareness.dashboard.pages import MemoryVisit, by_htmx, memory_page
-from awareness.protocol import recall
+from awareness.protocol.events import recall
 from memories.search.budget import excerpt
 from memories.search.recall import Hit, Recalled
 

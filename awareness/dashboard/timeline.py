@@ -9,8 +9,8 @@ from awareness.core.errors import Invalid, NotFound
 from awareness.dashboard.pages import PAGE_SIZE, MemoryVisit, memory_page
 from awareness.protocol.fields import Input, Time
 from awareness.workflows.forgetting import forget
-from memories import events
-from memories.filters import EventFilter
+from memories.events import timeline as events
+from memories.events.filters import EventFilter
 from memories.models import Kind
 
 _DAYS_LISTED = 21

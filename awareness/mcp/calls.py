@@ -6,8 +6,8 @@ from typing import Any, Protocol
 
 from awareness.accounts.callers import Caller, Right
 from awareness.core.errors import Refusal
-from awareness.protocol.holding import Hold
 from awareness.protocol.requests import named_memory
+from awareness.protocol.waiting import Hold
 from memories.catalog import access_memory
 from memories.models import Memory
 

@@ -4,10 +4,15 @@ from awareness.accounts.callers import Right
 from awareness.core.errors import Invalid
 from awareness.core.text import clip
 from awareness.mcp.calls import Call, Result
-from awareness.protocol import curation, layers
-from awareness.protocol.cards import CardInput, describe_card, describe_version, describe_whole
 from awareness.protocol.fields import Choice, Text
-from memories.knowledge import cards, pages, reviews, shelf
+from awareness.protocol.knowledge import curation, layers
+from awareness.protocol.knowledge.cards import (
+    CardInput,
+    describe_card,
+    describe_version,
+    describe_whole,
+)
+from memories.knowledge import card_queries, cards, pages, reviews
 from memories.models import Card
 
 _VERSIONS_SHOWN = 10
@@ -51,7 +56,7 @@ def use_card(call: Call) -> Result:
     if action == "dismiss":
         reviews.dismiss(caller, memory, named)
         return {"id": named, "dismissed": True}
-    card = shelf.get_card(memory, named)
-    versions = [describe_version(each) for each in shelf.history(card)[:_VERSIONS_SHOWN]]
+    card = card_queries.get_card(memory, named)
+    versions = [describe_version(each) for each in card_queries.history(card)[:_VERSIONS_SHOWN]]
     history = [{**each, "summary": clip(each["summary"], 300)} for each in versions]
     return {**describe_whole(card), "history": history}

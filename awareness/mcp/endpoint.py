@@ -17,8 +17,8 @@ from awareness.core.middleware import refusal_response
 from awareness.mcp.calls import Call
 from awareness.mcp.host_limits import reply_tokens
 from awareness.mcp.toolsets import FULL, Toolset
-from awareness.protocol.holding import hold_of
 from awareness.protocol.requests import header, idempotency_key, identify, json_body
+from awareness.protocol.waiting import hold_of
 
 HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 STATELESS_VERSION = "2026-07-28"

@@ -6,7 +6,7 @@ from awareness.core.errors import Invalid, NotFound
 from awareness.mcp.calls import Call, Result
 from awareness.protocol.fields import Input, Strings
 from awareness.workflows.forgetting import forget
-from memories.filters import EventFilter
+from memories.events.filters import EventFilter
 
 
 class ForgetInput(Input):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from awareness.core.text import clip
-from awareness.protocol.context import REPLY_TOKENS
+from awareness.protocol.context.opening import REPLY_TOKENS
 from memories.search import budget
 
 # Codex cuts the middle out of a reply of about 10 KB.

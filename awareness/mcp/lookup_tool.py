@@ -8,11 +8,14 @@ from awareness.accounts.callers import Caller
 from awareness.core import limits
 from awareness.mcp.calls import ENVELOPE_BYTES, Call, Result
 from awareness.mcp.task_tool import list_tasks
-from awareness.protocol import context, guidance, layers, lookups, recall
-from awareness.protocol.advice import describe_signal
+from awareness.protocol import lookups
+from awareness.protocol.context import guidance, opening
+from awareness.protocol.events import recall
+from awareness.protocol.events.advice import describe_signal
+from awareness.protocol.events.filters import FilterInput, event_filter
 from awareness.protocol.fields import Budget, Choice, Count, Flag, Offset, Text
-from awareness.protocol.filters import FilterInput, event_filter
-from memories import events
+from awareness.protocol.knowledge import layers
+from memories.events import timeline
 from memories.knowledge import signals
 from memories.models import Kind, Memory
 from memories.search import budget
@@ -79,8 +82,8 @@ def look_up(call: Call) -> Result:
     room = given["token_budget"] * budget.BYTES_PER_TOKEN - ENVELOPE_BYTES
     if kind in ("context", "handoff"):
         shorter = {"days": 3, "max_cards": 5} if kind == "handoff" else {}
-        wanted = context.ContextInput.parse(shorter | call.budgeted())
-        return context.context(call.caller, memory, wanted, notes_once=True)
+        wanted = opening.ContextInput.parse(shorter | call.budgeted())
+        return opening.context(call.caller, memory, wanted, notes_once=True)
     if kind == "tasks":
         found: dict[str, Any] = dict(list_tasks(call))
         return {"tasks": found.pop("action_items"), **found}
@@ -91,16 +94,18 @@ def look_up(call: Call) -> Result:
         at_least = [] if call.names_a_budget else items[:1]
         return {key: budget.leading(items, room) or at_least, "total": total}
     if kind == "session_history" and "session_id" not in given:
-        sessions = events.recent_sessions(memory, chosen, **page)
-        described = budget.leading([context.describe_session(each) for each in sessions], room)
-        return {"sessions": described, "total": events.count_sessions(memory, chosen)}
+        sessions = timeline.recent_sessions(memory, chosen, **page)
+        described = budget.leading([opening.describe_session(each) for each in sessions], room)
+        return {"sessions": described, "total": timeline.count_sessions(memory, chosen)}
     if kind == "journal":
         listed, total = layers.journal(memory, call.arguments | page)
     elif kind == "conversation":
         listed = layers.turns_around(memory, given.get("id", ""), call.arguments)
         total = len(listed)
     else:
-        listed = events.list_events(memory, chosen, **page, oldest_first=kind == "session_history")
-        total = events.count_events(memory, chosen)
+        listed = timeline.list_events(
+            memory, chosen, **page, oldest_first=kind == "session_history"
+        )
+        total = timeline.count_events(memory, chosen)
     shown = budget.fit([Hit(event) for event in listed], {}, room, recall.render_hit)
     return {"events": shown, "total": total}

@@ -2,14 +2,14 @@
 
 from awareness.accounts.callers import Right
 from awareness.mcp.calls import Call, Result
-from awareness.protocol.fields import Choice
-from awareness.protocol.schedules import (
+from awareness.protocol.board.schedules import (
     ScheduleInput,
     describe_run,
     describe_schedule,
     list_schedules,
     save_schedule,
 )
+from awareness.protocol.fields import Choice
 from squads import schedules
 
 _RUNS_SHOWN = 10

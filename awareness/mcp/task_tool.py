@@ -4,10 +4,10 @@ from awareness.accounts.callers import Right
 from awareness.core.errors import Invalid
 from awareness.core.text import clip
 from awareness.mcp.calls import Call, Result
-from awareness.protocol import moves
-from awareness.protocol.board import PAGE, BoardInput, read_board
+from awareness.protocol.board import moves
+from awareness.protocol.board.overview import PAGE, BoardInput, read_board
+from awareness.protocol.board.tasks import describe_entry, describe_task
 from awareness.protocol.fields import Choice, Events, Text
-from awareness.protocol.tasks import describe_entry, describe_task
 from squads import board
 
 ACTIONS = ("update", "next", "create", "get")

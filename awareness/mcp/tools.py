@@ -14,9 +14,12 @@ from awareness.mcp.forget_tool import ForgetInput, use_forget
 from awareness.mcp.lookup_tool import LookupInput, look_up
 from awareness.mcp.schedule_tool import ScheduleToolInput, use_schedule
 from awareness.mcp.task_tool import TaskToolInput, list_tasks, use_task
-from awareness.protocol import board, context, guidance, moves, recall, skills, writes
+from awareness.protocol.board import moves, overview
+from awareness.protocol.context import guidance, opening
+from awareness.protocol.events import recall, writes
+from awareness.protocol.events.new_events import WriteInput
 from awareness.protocol.fields import Input, Text
-from awareness.protocol.new_events import WriteInput
+from awareness.protocol.knowledge import skills
 from billing.quotas import OverLimit
 
 _MOVE_FIELDS = {*moves.MoveInput().fields, "visibility"}
@@ -52,8 +55,8 @@ class RecordInput(WriteInput):
 
 
 def _init(call: Call) -> Result:
-    given = context.SessionInput.parse(call.budgeted())
-    return context.start_session(call.caller, call.memory(), given)
+    given = opening.SessionInput.parse(call.budgeted())
+    return opening.start_session(call.caller, call.memory(), given)
 
 
 def _recall(call: Call) -> Result:
@@ -110,7 +113,7 @@ TOOLS = {
             "awareness_init",
             "Start a session. Returns a session_id to record under, the standing notes, key "
             "knowledge, open tasks, recent days and, given a query, the memories that bear on it.",
-            context.SessionInput,
+            opening.SessionInput,
             ("query", "days", "token_budget", "user_id"),
             _init,
         ),
@@ -204,7 +207,7 @@ TOOLS = {
             "awareness_task_board",
             "Read the task board that all agents share, the unfinished first. A crowded board "
             "shortens details; awareness_task with action get reads one task whole.",
-            board.BoardInput,
+            overview.BoardInput,
             ("status", "limit", "offset"),
             list_tasks,
         ),

@@ -7,11 +7,11 @@ from django.db.models import QuerySet
 
 from awareness.accounts.callers import Caller
 from awareness.core import limits
-from awareness.protocol import cards as card_format
-from awareness.protocol.cards import CardBrief, CardReply, brief_card, describe_card
 from awareness.protocol.fields import Choice, Count, Flag, Input, Offset, Text
-from awareness.protocol.skills import SkillReply, describe_skill
-from memories.knowledge import graph, reviews, shelf, skills
+from awareness.protocol.knowledge import cards as card_format
+from awareness.protocol.knowledge.cards import CardBrief, CardReply, brief_card, describe_card
+from awareness.protocol.knowledge.skills import SkillReply, describe_skill
+from memories.knowledge import card_queries, graph, reviews, skills
 from memories.models import Card, Entity, Kind, Memory, Review, Skill
 
 _ADVICE = {
@@ -77,7 +77,9 @@ def list_cards(
     bounds = {name: given.pop(name) for name in ("limit", "offset")}
     if given.get("category") in (Kind.RISK, Kind.FLAG):
         kind = given.pop("category")
-    found, total = shelf.list_cards(caller, memory, shelf.CardFilter(kind, **given), **bounds)
+    found, total = card_queries.list_cards(
+        caller, memory, card_queries.CardFilter(kind, **given), **bounds
+    )
     return [describe_card(card) for card in found], total
 
 

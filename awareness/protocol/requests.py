@@ -13,7 +13,7 @@ from awareness.accounts.callers import Caller
 from awareness.core.cleaning import clean_text, decode_text, parse_json
 from awareness.core.errors import Invalid, Unauthenticated
 from awareness.core.limits import LABEL_CHARS
-from awareness.protocol.holding import hold_of
+from awareness.protocol.waiting import hold_of
 from awareness.workflows.local import local_caller
 from billing import quotas
 

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from awareness.core import metrics, shutdown
-from awareness.protocol.holding import Hold
+from awareness.protocol.waiting import Hold
 from awareness.serving.spool import Spool
 from squads.watching import Watch, Watcher
 

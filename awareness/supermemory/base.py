@@ -16,7 +16,7 @@ from awareness.protocol.fields import Input, Strings, Text
 from awareness.protocol.requests import identify, json_body, query_parameters
 from billing import quotas
 from memories import catalog
-from memories.knowledge.origin import Writer
+from memories.knowledge.origin import KnowledgeWriter
 from memories.models import Memory
 
 DEFAULT_TAG = "sm_project_default"
@@ -43,7 +43,7 @@ class Call:
         """A tag that is unknown, or outside the key's reach, is simply not among them."""
         return catalog.find_by_name(self.caller, tags or self.tags or [self._default_tag])
 
-    def writer(self, tags: Sequence[str] = ()) -> Writer:
+    def writer(self, tags: Sequence[str] = ()) -> KnowledgeWriter:
         """The memory is made if need be, in the write's own transaction."""
         caller = self.caller
         caller.require(Right.WRITE)
@@ -51,14 +51,14 @@ class Call:
         if others:
             raise Invalid("containerTags: a write takes one tag, since tags never share data.")
         if found := catalog.find_by_name(caller, [tag]):
-            return Writer(caller, found[0])
+            return KnowledgeWriter(caller, found[0])
         if caller.only_memory_id:
             own = tag_of(catalog.access_memory(caller, None))
             raise Forbidden(
                 f"This key is limited to one memory, so it cannot write to the tag {tag}. Set "
                 f'"containerTag" and "projectContainerTag" to "{own}" in supermemory.json.'
             )
-        return Writer(caller, catalog.create_memory(caller, name=tag, external_id=tag))
+        return KnowledgeWriter(caller, catalog.create_memory(caller, name=tag, external_id=tag))
 
     @property
     def _default_tag(self) -> str:

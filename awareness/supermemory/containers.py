@@ -5,13 +5,13 @@ from typing import Any
 from awareness.accounts.callers import Right
 from awareness.core.errors import Invalid, NotFound
 from awareness.core.redaction import Redactor
-from awareness.protocol.events import timestamp
+from awareness.protocol.events.summaries import timestamp
 from awareness.protocol.fields import Input, Text
 from awareness.supermemory.base import Call, checked_tag, writing
 from awareness.supermemory.inputs import CONTEXT_CHARS
 from awareness.supermemory.shapes import Json
 from memories import catalog
-from memories.knowledge.origin import Writer
+from memories.knowledge.origin import KnowledgeWriter
 from memories.models import Memory
 
 _CONTEXT = "entity_context"
@@ -39,7 +39,7 @@ def change_container(call: Call, tag: str) -> Json:
     return _describe(memory, tag)
 
 
-def keep_context(writer: Writer, context: str | None) -> Memory:
+def keep_context(writer: KnowledgeWriter, context: str | None) -> Memory:
     """Plugins send the same one again and again, which is no change to record."""
     memory, caller = writer.memory, writer.caller
     if context is None or not caller.may(Right.MANAGE_MEMORIES):

@@ -12,7 +12,7 @@ from awareness.supermemory.containers import keep_context
 from awareness.supermemory.inputs import SOURCE
 from awareness.supermemory.shapes import Json, document_id
 from awareness.workflows.documents import add_turns
-from memories.recording import NewEvent
+from memories.events.recording import NewEvent
 
 _MODEL_LINE = re.compile(r"\A\[model: [^\]\n]{0,200}\]\s*")
 # A system prompt is the same in every conversation, and often holds what was recalled.

@@ -25,9 +25,9 @@ from awareness.workflows.forgetting import forget
 from billing.quotas import OverLimit
 from memories import catalog, documents
 from memories.documents import Document
-from memories.filters import EventFilter
-from memories.knowledge import shelf
-from memories.knowledge.origin import Writer
+from memories.events.filters import EventFilter
+from memories.knowledge import card_queries
+from memories.knowledge.origin import KnowledgeWriter
 from memories.models import Card, CardVersion, Memory
 
 MOST_IN_BATCH = 600
@@ -128,7 +128,9 @@ def read(call: Call, document_id: str) -> Json:
     memory, thread_id = locate(call, document_id)
     document = read_whole(memory, thread_id)
     drawn = writes.cards_from(memory, EventFilter().apply(memory).filter(thread=thread_id))
-    facts = shapes.as_facts(list(shelf.current_cards(memory).filter(id__in=drawn).order_by("id")))
+    facts = shapes.as_facts(
+        list(card_queries.current_cards(memory).filter(id__in=drawn).order_by("id"))
+    )
     return shapes.describe_document(document, with_content=True) | {
         "containerTags": [tag_of(memory)],
         "source": document.first.source or None,
@@ -144,7 +146,7 @@ def change(call: Call, document_id: str) -> Json:
     given = DocumentInput.parse(call.body)
     memory, thread_id = locate(call, document_id)
     # The lock first, so that what is read still holds when it is rewritten.
-    writer = Writer(call.caller, memory)
+    writer = KnowledgeWriter(call.caller, memory)
     document = read_whole(memory, thread_id)
     if call.tags and call.readable() != [memory]:
         raise Invalid("containerTag: a document cannot move. Add it there, and delete it here.")
@@ -183,7 +185,7 @@ def delete(call: Call, document_id: str) -> None:
         forget(call.caller, row.memory, EventFilter(ids=[str(row.id)]))
     else:
         memory, thread_id = locate(call, document_id)
-        writes.delete_threads(Writer(call.caller, memory), [thread_id])
+        writes.delete_threads(KnowledgeWriter(call.caller, memory), [thread_id])
 
 
 @writing
@@ -206,7 +208,7 @@ def delete_many(call: Call) -> Json:
     # Always in one order, since each memory is locked in turn.
     for memory in sorted(memories, key=lambda each: each.id):
         if threads := [thread for memory_id, thread in places if memory_id == memory.id]:
-            writes.delete_threads(Writer(call.caller, memory), threads)
+            writes.delete_threads(KnowledgeWriter(call.caller, memory), threads)
             deleted += len(threads)
     return {
         "success": not errors,

@@ -16,9 +16,9 @@ from awareness.supermemory.inputs import PageInput
 from awareness.supermemory.shapes import Fact, Json
 from awareness.workflows import facts
 from awareness.workflows.documents import add_facts
-from memories.filters import unexpired
+from memories.events.filters import unexpired
 from memories.knowledge.cards import Draft
-from memories.knowledge.origin import Writer
+from memories.knowledge.origin import KnowledgeWriter
 from memories.models import Card, Memory
 
 FACT_CHARS = 10_000
@@ -106,7 +106,7 @@ def current_cards(call: Call, memories: list[Memory]) -> QuerySet[Card]:
     return cards.filter(condition_in(call.body), memory__in=memories)
 
 
-def existing_writer(call: Call) -> Writer:
+def existing_writer(call: Call) -> KnowledgeWriter:
     """A tag is not made for a change to what it cannot hold."""
     call.caller.require(Right.WRITE)
     if not (call.readable() or call.caller.only_memory_id):

@@ -15,8 +15,8 @@ from awareness.supermemory.shapes import Fact
 from awareness.workflows.documents import DOCUMENT, REFERENCE
 from awareness.workflows.recalling import recall
 from memories.documents import strike_rules
-from memories.filters import EventFilter
-from memories.knowledge import shelf
+from memories.events.filters import EventFilter
+from memories.knowledge import card_queries
 from memories.knowledge.standing_rules import only_asks
 from memories.models import Event, Kind, Memory
 from memories.search.recall import Query
@@ -71,7 +71,9 @@ def profile(call: Call) -> dict[str, list[Entry]]:
     cards = current_cards(call, memories).order_by("-effective_at", "-id")
     if not memories:
         return {"static": [], "dynamic": []}
-    lasting = Q(pinned=True) | Q(category__in=shelf.PREFERENCES) | Q(key__in=shelf.SECTIONS)
+    lasting = (
+        Q(pinned=True) | Q(category__in=card_queries.PREFERENCES) | Q(key__in=card_queries.SECTIONS)
+    )
     static, dynamic = (
         [
             Entry(x.id, clip(x.card.text, ENTRY_CHARS), x.card.effective_at)
@@ -97,7 +99,9 @@ def profile(call: Call) -> dict[str, list[Entry]]:
 
 def _search(call: Call, memory: Memory, query: Query, threshold: float) -> list[Found]:
     hits = [x for x in recall(call.caller, memory, query).hits if (x.score or 0) >= threshold]
-    cards = shelf.in_order(shelf.current_cards(memory), [hit.event.id for hit in hits])
+    cards = card_queries.in_order(
+        card_queries.current_cards(memory), [hit.event.id for hit in hits]
+    )
     facts = {fact.card.id: fact for fact in shapes.as_facts(cards)}
     # A rule is returned as its memory, and once forgotten not at all.
     strike_rules(memory.workspace_id, [hit.event for hit in hits], keep_current=False)

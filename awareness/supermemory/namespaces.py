@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models.functions import Left
 
 from awareness.core.errors import Invalid, NotFound
-from awareness.protocol.events import timestamp
+from awareness.protocol.events.summaries import timestamp
 from awareness.protocol.fields import Input, Object, Strings
 from awareness.supermemory import documents, facts, finding, inputs, search, shapes
 from awareness.supermemory.base import Call, checked_tag, writing

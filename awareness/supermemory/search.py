@@ -9,14 +9,14 @@ from django.db.models import Q
 
 from awareness.core import limits
 from awareness.core.errors import Invalid
-from awareness.protocol.events import timestamp
+from awareness.protocol.events.summaries import timestamp
 from awareness.supermemory import finding, shapes
 from awareness.supermemory.base import Call
 from awareness.supermemory.finding import THRESHOLD, Found
 from awareness.supermemory.inputs import QueryInput
 from awareness.supermemory.shapes import Json
 from memories.documents import Document, read_threads
-from memories.filters import EventFilter
+from memories.events.filters import EventFilter
 from memories.models import CardVersion, Event
 
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from awareness.core.text import clip
-from awareness.protocol.events import timestamp
+from awareness.protocol.events.summaries import timestamp
 from awareness.supermemory.filters import FILEPATH
 from awareness.workflows.documents import REFERENCE, UNNAMED
 from awareness.workflows.facts import FORGET_REASON
 from memories.documents import Document
-from memories.knowledge import shelf
+from memories.knowledge import card_queries
 from memories.models import Card, CardVersion, Event
 
 Json = dict[str, Any]
@@ -65,13 +65,17 @@ def as_facts(cards: Sequence[Card]) -> list[Fact]:
         return []
     versions = defaultdict(list)
     every = CardVersion.objects.of(cards[0].workspace_id).filter(card__in=cards)
-    for version in every.order_by(*shelf.CURRENT_FIRST):
+    for version in every.order_by(*card_queries.CURRENT_FIRST):
         versions[version.card_id].append(version)
     return [Fact(card, versions[card.id]) for card in cards if versions[card.id]]
 
 
 def is_static(card: Card) -> bool:
-    return card.pinned or card.category in shelf.PREFERENCES or card.key in shelf.SECTIONS
+    return (
+        card.pinned
+        or card.category in card_queries.PREFERENCES
+        or card.key in card_queries.SECTIONS
+    )
 
 
 def own_metadata(row: Event | Card | CardVersion) -> Json:

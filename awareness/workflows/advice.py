@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from uuid import UUID
 
 from awareness.accounts.callers import Caller
-from memories import events as timeline
-from memories.filters import EventFilter
-from memories.knowledge import extraction, reviews, shelf, signals
+from memories.events import timeline
+from memories.events.filters import EventFilter
+from memories.events.recording import NewEvent
+from memories.knowledge import card_queries, extraction, reviews, signals
 from memories.knowledge.reviews import Comparison
 from memories.knowledge.signals import Signal
 from memories.models import Card, Event, Memory, Review, Scope
-from memories.recording import NewEvent
 from squads import board
 from squads.models import Task
 
@@ -38,7 +38,7 @@ class Unprocessed:
 def advise(
     caller: Caller, memory: Memory, written: Sequence[NewEvent], card_ids: Sequence[UUID]
 ) -> Advice:
-    changed = shelf.in_order(shelf.current_cards(memory), card_ids[:CARDS_COMPARED])
+    changed = card_queries.in_order(card_queries.current_cards(memory), card_ids[:CARDS_COMPARED])
     comparisons = [reviews.compare(memory, card) for card in changed]
     raised = [
         Signal("contradiction", other)
@@ -72,6 +72,6 @@ def due_for_extraction(memory: Memory, written: dict[str, NewEvent]) -> Unproces
     if not (due := extraction.gather(memory, last.session_id, last.user_id, fresh)):
         return None
     newest = timeline.list_events(memory, EventFilter(ids=due), limit=12, whole_bytes=0)
-    known = shelf.cards_for(memory, last.user_id).order_by("-updated_at").filter(kind="card")
+    known = card_queries.cards_for(memory, last.user_id).order_by("-updated_at").filter(kind="card")
     tasks = board.unfinished(memory, last.user_id)
     return Unprocessed(newest[::-1], list(known[:5]), list(tasks[:5]))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from awareness.workflows.recalling import CONFIDENT, recall_for_free
-from memories.filters import EventFilter
+from memories.events.filters import EventFilter
 from memories.models import Memory
 from memories.search.recall import Hit, Query, Recalled
 from squads import board

@@ -8,13 +8,13 @@ from uuid import UUID
 from django.db.models import Q
 
 from awareness.core.text import clip, one_spaced
-from memories import conversations, repeats
-from memories.deletion import bury, is_buried
-from memories.filters import EventFilter
-from memories.knowledge import shelf
+from memories.events import conversations, repeats
+from memories.events.deletion import bury, is_buried
+from memories.events.filters import EventFilter
+from memories.events.recording import NewEvent
+from memories.knowledge import card_queries
 from memories.models import Event, Kind, Memory
 from memories.models.events import CHECKPOINT, HOST_SUMMARY
-from memories.recording import NewEvent
 from memories.search.budget import share_out
 from memories.search.small_talk import has_subject
 from squads import board
@@ -55,11 +55,11 @@ def compose(memory: Memory, session_id: str, files: Sequence[str] = ()) -> Check
     # outlive itself here.
     its_own = Q(session_id=session_id) | Q(session_id="", updated_at__gte=opening[0].occurred_at)
     saved = (
-        shelf.current_cards(memory)
+        card_queries.current_cards(memory)
         .filter(its_own, kind=Kind.CARD, expires_at=None)
         .order_by("-updated_at")
     )
-    cards = list(saved.exclude(key__in=shelf.SECTIONS)[:MOST_DECISIONS])
+    cards = list(saved.exclude(key__in=card_queries.SECTIONS)[:MOST_DECISIONS])
     decisions = dict.fromkeys([*(card.text for card in cards), *_decisions(latest)])
     tasks = list(board.unfinished(memory)[:MOST_TASKS])
     sections = {

@@ -9,9 +9,9 @@ from django.utils import timezone
 from awareness.accounts.callers import Caller
 from awareness.workflows.recalling import CONFIDENT, recall
 from billing.quotas import OverLimit
-from memories import events
-from memories.filters import EventFilter
-from memories.knowledge import shelf, skills
+from memories.events import timeline
+from memories.events.filters import EventFilter
+from memories.knowledge import card_queries, skills
 from memories.knowledge.working_set import WorkingSet, working_set
 from memories.models import Card, Event, Kind, Memory, Skill
 from memories.search.recall import Query, Recalled
@@ -45,8 +45,8 @@ class Briefing:
     risks: list[Card]
     tasks: list[Task]
     skills: list[Skill]
-    days: list[events.Day]
-    sessions: list[events.Session]
+    days: list[timeline.Day]
+    sessions: list[timeline.Session]
     counts: dict[str, int]
     # Nobody asked for these hits, so only confident ones are kept.
     relevant: Recalled
@@ -67,25 +67,25 @@ def brief(caller: Caller, memory: Memory, wanted: Wanted) -> Briefing:
             recalled, notice = relevant, f"The query was not searched. {refusal.meter}"
         relevant = replace(recalled, hits=[x for x in recalled.hits if (x.score or 0) >= CONFIDENT])
 
-    current = shelf.cards_for(memory, user)
-    unpinned = current.filter(kind=Kind.CARD, pinned=False).exclude(key__in=shelf.SECTIONS)
-    salient = unpinned.order_by(*shelf.MOST_SALIENT)
-    technical = salient.exclude(category__in=shelf.PERSONAL)
-    matching = shelf.in_order(technical, [hit.event.id for hit in relevant.hits])
-    risks = shelf.open_risks(current)
+    current = card_queries.cards_for(memory, user)
+    unpinned = current.filter(kind=Kind.CARD, pinned=False).exclude(key__in=card_queries.SECTIONS)
+    salient = unpinned.order_by(*card_queries.MOST_SALIENT)
+    technical = salient.exclude(category__in=card_queries.PERSONAL)
+    matching = card_queries.in_order(technical, [hit.event.id for hit in relevant.hits])
+    risks = card_queries.open_risks(current)
     board.settle(memory)
     tasks = board.unfinished(memory, user)
     stale = Q(created_at__lt=timezone.now() - TASK_STALE_AFTER)
     return Briefing(
         working_set(memory, user),
-        events.newest_checkpoint(memory, chosen, wanted.agent_role),
-        list(salient.filter(category__in=shelf.PERSONAL)[:MOST_PREFERENCES]),
+        timeline.newest_checkpoint(memory, chosen, wanted.agent_role),
+        list(salient.filter(category__in=card_queries.PERSONAL)[:MOST_PREFERENCES]),
         list(dict.fromkeys([*matching, *technical[: wanted.max_cards]]))[: wanted.max_cards],
         _gravest(risks),
         list(tasks[: wanted.max_tasks]),
         _freshest_skills(memory, user),
-        events.recent_days(memory, chosen, days=wanted.days),
-        events.recent_sessions(memory, chosen, limit=wanted.max_sessions),
+        timeline.recent_days(memory, chosen, days=wanted.days),
+        timeline.recent_sessions(memory, chosen, limit=wanted.max_sessions),
         {
             **tasks.aggregate(stale_tasks=Count("id", filter=stale), total_open_tasks=Count("id")),
             "high_risks": risks.filter(details__level="high").count(),
@@ -98,7 +98,7 @@ def brief(caller: Caller, memory: Memory, wanted: Wanted) -> Briefing:
 
 def _gravest(risks: QuerySet[Card]) -> list[Card]:
     ranks = (When(details__level=level, then=rank) for rank, level in enumerate(_RISK_ORDER))
-    return list(risks.order_by(Case(*ranks), *shelf.MOST_SALIENT)[:MOST_RISKS])
+    return list(risks.order_by(Case(*ranks), *card_queries.MOST_SALIENT)[:MOST_RISKS])
 
 
 def _freshest_skills(memory: Memory, user_id: str) -> list[Skill]:

@@ -1,7 +1,7 @@
 """Write documents and conversations, and draw cards from them without a language model.
 
 A short text becomes a card, word for word, and is searched as that card. Call these in a
-transaction, with its Writer.
+transaction, with its KnowledgeWriter.
 """
 
 from collections.abc import Sequence
@@ -19,15 +19,15 @@ from awareness.workflows.forgetting import forget
 from awareness.workflows.rules import PREFERENCE, keep_rules
 from memories import documents
 from memories.documents import Document
-from memories.filters import EventFilter
-from memories.knowledge import cards, shelf
+from memories.events.filters import EventFilter
+from memories.events.recording import NewEvent, record_events
+from memories.events.uploads import PART_CHARS
+from memories.knowledge import card_queries, cards
 from memories.knowledge.cards import Draft
-from memories.knowledge.origin import Origin, Writer
+from memories.knowledge.origin import KnowledgeWriter, Origin
 from memories.models import Card, CardVersion, Event, Memory, Scope, Thread
-from memories.recording import NewEvent, record_events
 from memories.search.index import SESSION
 from memories.search.splitting import PASSAGE_CHARS, split
-from memories.uploads import PART_CHARS
 
 # Begins the session of a document that its writer gave no name.
 UNNAMED = "document:"
@@ -49,7 +49,7 @@ class NewDocument:
     is_preference: bool = False
 
 
-def add_document(writer: Writer, new: NewDocument) -> int:
+def add_document(writer: KnowledgeWriter, new: NewDocument) -> int:
     """Returns its thread. Under a name that is taken, it is the next part or the longer whole."""
     new = _redacted(writer, new)
     session = new.name or UNNAMED + digest(new.text, new.metadata, new.kind)[:24]
@@ -69,11 +69,15 @@ def add_document(writer: Writer, new: NewDocument) -> int:
     return known.thread_id
 
 
-def add_facts(writer: Writer, facts: Sequence[NewDocument]) -> tuple[int | None, list[Card]]:
+def add_facts(
+    writer: KnowledgeWriter, facts: Sequence[NewDocument]
+) -> tuple[int | None, list[Card]]:
     """A card for each, whatever its length, and one document for those that are new."""
     session, thread_id, saved = UNNAMED + new_id().hex, None, []
     for fact in (_redacted(writer, each) for each in facts):
-        same = shelf.current_cards(writer.memory).filter(summary=fact.text, metadata=fact.metadata)
+        same = card_queries.current_cards(writer.memory).filter(
+            summary=fact.text, metadata=fact.metadata
+        )
         if card := same.first():
             if fact.pinned:
                 pin = Draft(updates=str(card.id), pinned=True)
@@ -81,15 +85,15 @@ def add_facts(writer: Writer, facts: Sequence[NewDocument]) -> tuple[int | None,
         else:
             (event,) = _store(writer, session, fact, as_card=True)
             thread_id = event.thread_id
-            card = shelf.all_cards(writer.memory).get(source_event_id=event.id)
+            card = card_queries.all_cards(writer.memory).get(source_event_id=event.id)
         saved.append(card)
     sources = _events(writer).filter(id__in=[card.source_event_id for card in saved])
     return thread_id or sources.values_list("thread", flat=True).first(), saved
 
 
-def add_turns(writer: Writer, name: str, turns: Sequence[NewEvent]) -> int | None:
+def add_turns(writer: KnowledgeWriter, name: str, turns: Sequence[NewEvent]) -> int | None:
     """Clients send the new turns alone, or the whole transcript each time."""
-    turns = [replace(x, content=writer.redactor.text(x.content), session_id=name) for x in turns]
+    turns = [replace(x, content=writer.memory.redact(x.content), session_id=name) for x in turns]
     session = _in_session(writer, name).order_by("-occurred_at", "-id")
     said = [(turn.actor, turn.content) for turn in turns]
     stored = list(session.values_list("actor", "content")[: len(turns)])[::-1]
@@ -111,7 +115,7 @@ def add_turns(writer: Writer, name: str, turns: Sequence[NewEvent]) -> int | Non
     return session.values_list("thread", flat=True).first()
 
 
-def rewrite(writer: Writer, document: Document, new: NewDocument) -> int:
+def rewrite(writer: KnowledgeWriter, document: Document, new: NewDocument) -> int:
     """Replace its text, and the cards that were drawn from it."""
     old = [str(each) for each in _in_thread(writer, document).values_list("id", flat=True)]
     session = document.first.session_id or rename(writer, document, UNNAMED + new_id().hex)
@@ -125,14 +129,14 @@ def rewrite(writer: Writer, document: Document, new: NewDocument) -> int:
     return document.thread_id
 
 
-def relabel(writer: Writer, document: Document, metadata: dict[str, Any]) -> None:
-    metadata, events = writer.redactor.json(metadata), _in_thread(writer, document)
+def relabel(writer: KnowledgeWriter, document: Document, metadata: dict[str, Any]) -> None:
+    metadata, events = writer.memory.redact(metadata), _in_thread(writer, document)
     if events.exclude(metadata=metadata).update(metadata=metadata, recorded_at=timezone.now()):
         for card in cards_from(writer.memory, events).filter(live=True):
             cards.save_card(writer, Draft(updates=str(card.id), metadata=metadata), Origin())
 
 
-def rename(writer: Writer, document: Document, name: str) -> str:
+def rename(writer: KnowledgeWriter, document: Document, name: str) -> str:
     if name != document.first.session_id:
         if _in_session(writer, name).exists():
             raise Invalid("customId: another document has it.")
@@ -146,19 +150,21 @@ def rename(writer: Writer, document: Document, name: str) -> str:
     return name
 
 
-def delete_threads(writer: Writer, thread_ids: Sequence[int]) -> None:
+def delete_threads(writer: KnowledgeWriter, thread_ids: Sequence[int]) -> None:
     ids = _events(writer).filter(thread__in=thread_ids).values_list("id", flat=True)
     if chosen := EventFilter(ids=[*map(str, ids)]):
         forget(writer.caller, writer.memory, chosen)
 
 
 def cards_from(memory: Memory, events: QuerySet[Event]) -> QuerySet[Card]:
-    versions = CardVersion.objects.of(memory.workspace_id)
+    versions = memory.rows(CardVersion)
     drawn = versions.filter(source_event_id__in=events.values("id")).values("card")
-    return shelf.all_cards(memory).filter(id__in=drawn)
+    return card_queries.all_cards(memory).filter(id__in=drawn)
 
 
-def _store(writer: Writer, session: str, new: NewDocument, *, as_card: bool = False) -> list[Event]:
+def _store(
+    writer: KnowledgeWriter, session: str, new: NewDocument, *, as_card: bool = False
+) -> list[Event]:
     as_card = as_card or (len(new.text) <= PASSAGE_CHARS and new.kind == DOCUMENT)
     parts = [
         NewEvent(
@@ -191,19 +197,19 @@ def _store(writer: Writer, session: str, new: NewDocument, *, as_card: bool = Fa
     return list(_events(writer).filter(id__in=ids).defer("content"))
 
 
-def _redacted(writer: Writer, new: NewDocument) -> NewDocument:
+def _redacted(writer: KnowledgeWriter, new: NewDocument) -> NewDocument:
     """Before it is compared with what is stored, or cut where a secret might lie."""
-    text, metadata = writer.redactor.json([new.text.strip(), new.metadata])
+    text, metadata = writer.memory.redact(new.text.strip()), writer.memory.redact(new.metadata)
     return replace(new, text=text, metadata=metadata)
 
 
-def _events(writer: Writer) -> QuerySet[Event]:
+def _events(writer: KnowledgeWriter) -> QuerySet[Event]:
     return EventFilter().apply(writer.memory)
 
 
-def _in_session(writer: Writer, session: str) -> QuerySet[Event]:
+def _in_session(writer: KnowledgeWriter, session: str) -> QuerySet[Event]:
     return _events(writer).filter(session_id=session)
 
 
-def _in_thread(writer: Writer, document: Document) -> QuerySet[Event]:
+def _in_thread(writer: KnowledgeWriter, document: Document) -> QuerySet[Event]:
     return _events(writer).filter(thread=document.thread_id)

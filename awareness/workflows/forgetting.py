@@ -8,10 +8,10 @@ from awareness.core.errors import Invalid
 from awareness.core.ids import parse_id
 from awareness.workflows import checkpoints
 from awareness.workflows.insights import BRIEF_OF
-from memories import documents, locks
-from memories.deletion import bury, remove_events
-from memories.filters import EventFilter
-from memories.knowledge import cards, graph, shelf, skills
+from memories import documents
+from memories.events.deletion import bury, remove_events
+from memories.events.filters import EventFilter
+from memories.knowledge import card_queries, cards, graph, skills
 from memories.models import Memory
 from squads import board
 from squads import forgetting as tasks
@@ -29,10 +29,10 @@ def forget(caller: Caller, memory: Memory, chosen: EventFilter, *, dry_run: bool
             "Give ids, session_id, user_id, tags, since, until or metadata_filter."
         )
     if not dry_run:
-        locks.lock_whole_memory(memory.id)
+        memory.lock()
     events = list(chosen.apply(memory).values_list("id", flat=True))
     tables = (
-        shelf.all_cards(memory),
+        card_queries.all_cards(memory),
         skills.all_skills(memory),
         board.list_tasks(memory),
         graph.entities(memory),
@@ -48,7 +48,7 @@ def forget(caller: Caller, memory: Memory, chosen: EventFilter, *, dry_run: bool
     derived = Q(source_event_id__in=events) | _whole_session_or_user(chosen)
     briefs = Q(external_id__in=[f"{BRIEF_OF}{each}" for each in events]) & ~Q(external_id="")
     events += EventFilter().apply(memory).filter(briefs).values_list("id", flat=True)
-    named_cards = list(shelf.all_cards(memory).filter(by_id))
+    named_cards = list(card_queries.all_cards(memory).filter(by_id))
     # An event that is only its card's text goes with the card.
     events += documents.spoken_for_by(memory, named_cards).values_list("id", flat=True)
     doomed = [

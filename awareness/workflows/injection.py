@@ -15,10 +15,10 @@ from awareness.workflows import checkpoints
 from awareness.workflows.context import Briefing, Wanted, brief
 from awareness.workflows.recalling import recall
 from billing.quotas import OverLimit
-from memories import conversations, events
-from memories.conversations import Exchange
-from memories.filters import EventFilter
-from memories.knowledge import extraction, shelf
+from memories.events import conversations, timeline
+from memories.events.conversations import Exchange
+from memories.events.filters import EventFilter
+from memories.knowledge import card_queries, extraction
 from memories.knowledge.working_set import WorkingSet
 from memories.models import Event, Kind, Memory
 from memories.models.events import CHECKPOINT
@@ -76,7 +76,7 @@ def choose_opening(
     """A conversation that is resumed gets only what is new to it."""
     briefing, told = brief(caller, memory, _WANTED), set(conversation.told)
     if told and conversation.opened_at:
-        changed = shelf.current_cards(memory).filter(updated_at__gt=conversation.opened_at)
+        changed = card_queries.current_cards(memory).filter(updated_at__gt=conversation.opened_at)
         told -= set(changed.filter(id__in=told).values_list("id", flat=True))
     if told:
         notes = briefing.working_set
@@ -117,7 +117,7 @@ def choose_for_prompt(
     items: dict[object, Recollection] = {}
     names = find_names(prompt[:_NAMES_CHARS])
     # A card may be the very words of the turn that it came from.
-    told_cards = shelf.current_cards(memory).filter(
+    told_cards = card_queries.current_cards(memory).filter(
         id__in=conversation.told, source_event_id__in=[hit.event.id for hit in sure]
     )
     known = list(told_cards.values_list("summary", flat=True))
@@ -144,7 +144,7 @@ def choose_for_prompt(
 
 def unsaved_answers(memory: Memory, conversation: Conversation) -> int:
     """How many this conversation has given since anyone last saved a card."""
-    cards = shelf.all_cards(memory).filter(kind=Kind.CARD).order_by("-updated_at")
+    cards = card_queries.all_cards(memory).filter(kind=Kind.CARD).order_by("-updated_at")
     answers = _answers(memory, conversation)
     saved_at = cards.values_list("updated_at", flat=True).first()
     return (answers.filter(recorded_at__gt=saved_at) if saved_at else answers).count()
@@ -157,7 +157,7 @@ def is_reminder_due(unsaved: int, conversation: Conversation) -> bool:
 
 def checkpoint_of(memory: Memory, session_id: str, since: datetime | None) -> str:
     own = EventFilter(matches=[("session_id", [session_id])], since=since)
-    stored = events.newest_checkpoint(memory, own, "")
+    stored = timeline.newest_checkpoint(memory, own, "")
     # A quick compaction can end before its checkpoint has arrived.
     return stored.content if stored else checkpoints.compose(memory, session_id).text
 

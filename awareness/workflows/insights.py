@@ -9,11 +9,11 @@ from django.db import transaction
 
 from awareness.core.errors import Refusal
 from billing.quotas import OverLimit
+from memories.events.recording import NewEvent, Receipt, record_events
+from memories.events.recording import Outcome as EventOutcome
 from memories.knowledge import cards, graph, skills
 from memories.knowledge.cards import Draft, Outcome
-from memories.knowledge.origin import Origin, Writer
-from memories.recording import NewEvent, Receipt, record_events
-from memories.recording import Outcome as EventOutcome
+from memories.knowledge.origin import KnowledgeWriter, Origin
 from squads import board, moves, posting
 from squads.moves import Move
 from squads.posting import NewTask
@@ -72,7 +72,7 @@ class Stored(TypedDict):
     reason: str
 
 
-def store(writer: Writer, insights: Sequence[Insight], receipt: Receipt) -> list[Stored]:
+def store(writer: KnowledgeWriter, insights: Sequence[Insight], receipt: Receipt) -> list[Stored]:
     results: dict[int, Stored] = {}
     tasks: dict[int, tuple[NewTask, Origin]] = {}
     for index, insight in enumerate(insights):
@@ -110,7 +110,7 @@ def _skipped(reason: str) -> Stored:
     return Stored(outcome=SKIPPED, id="", reason=reason)
 
 
-def _store_one(writer: Writer, content: _Single, origin: Origin) -> tuple[object, str]:
+def _store_one(writer: KnowledgeWriter, content: _Single, origin: Origin) -> tuple[object, str]:
     caller, memory = writer.caller, writer.memory
     match content:
         case Draft():
@@ -123,8 +123,7 @@ def _store_one(writer: Writer, content: _Single, origin: Origin) -> tuple[object
             # A model that notices a finish must not write over what the worker reported.
             if (task := board.get_task(memory, task_id)).status == move.status:
                 return task.id, Outcome.DUPLICATE
-            moved = moves.move(caller, memory, task_id, move, origin)
-            writer.redactor.found.update(moved.redactions)
+            moves.move(caller, memory, task_id, move, origin)
             return task.id, Outcome.UPDATED
         case NewEntity(name, entity_type):
             return _once(*graph.add_entity(writer, name, entity_type, origin))
@@ -141,7 +140,6 @@ def _store_one(writer: Writer, content: _Single, origin: Origin) -> tuple[object
                 external_id=f"{BRIEF_OF}{origin.source_event_id}" if origin.source_event_id else "",
             )
             receipt = record_events(caller, memory, [brief])
-            writer.redactor.found.update(receipt.redactions)
             written = receipt.outcomes == [EventOutcome.WRITTEN]
             return receipt.ids[0], Outcome.CREATED if written else Outcome.DUPLICATE
 

@@ -6,9 +6,9 @@ from django.db.models import Q
 
 from awareness.accounts.callers import Caller
 from billing import metering
-from memories import events
-from memories.filters import EventFilter
-from memories.knowledge import links, shelf
+from memories.events import timeline
+from memories.events.filters import EventFilter
+from memories.knowledge import card_queries, links
 from memories.models import Event, Kind, Memory
 from memories.search import recall as search
 from memories.search.recall import Query, Recalled
@@ -32,20 +32,26 @@ def recall_for_free(memory: Memory, query: Query, *, counts_as_use: bool = True)
     hits = links.with_corrections_first(memory, query, hits)
     confident = [hit.event for hit in hits if (hit.score or 0) >= CONFIDENT]
     if counts_as_use:
-        shelf.count_use(memory, [each.id for each in confident if each.kind in shelf.CARD_KINDS])
+        card_queries.count_use(
+            memory, [each.id for each in confident if each.kind in card_queries.CARD_KINDS]
+        )
     return replace(recalled, hits=hits)
 
 
 def digest(memory: Memory, chosen: EventFilter, *, agent_role: str, limit: int) -> list[Event]:
     """For no query: the asker's newest checkpoint, the most salient cards, the newest events."""
-    checkpoint = events.newest_checkpoint(memory, chosen, agent_role)
-    salient = shelf.current_cards(memory).filter(kind=Kind.CARD).order_by(*shelf.MOST_SALIENT)
+    checkpoint = timeline.newest_checkpoint(memory, chosen, agent_role)
+    salient = (
+        card_queries.current_cards(memory)
+        .filter(kind=Kind.CARD)
+        .order_by(*card_queries.MOST_SALIENT)
+    )
     ids = list(salient.values_list("id", flat=True)[: 10 * limit])
-    cards = shelf.in_order(chosen.searchable(memory), ids)[:limit]
+    cards = card_queries.in_order(chosen.searchable(memory), ids)[:limit]
     standing = replace(chosen, where=Q(indexed=True) & (chosen.where or Q()))
-    newest = events.list_events(memory, standing, limit=limit, whole_bytes=0)
+    newest = timeline.list_events(memory, standing, limit=limit, whole_bytes=0)
     distinct: dict[str, Event] = {}
     half = limit // 2
     for event in filter(None, [checkpoint, *cards[:half], *newest, *cards[half:]]):
-        distinct.setdefault(event.content[: events.PREVIEW_CHARS], event)
+        distinct.setdefault(event.content[: timeline.PREVIEW_CHARS], event)
     return list(distinct.values())[:limit]

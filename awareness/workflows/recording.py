@@ -1,7 +1,6 @@
 """A write, as every front end makes it."""
 
 import contextlib
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,11 +13,11 @@ from awareness.workflows import insights as knowledge
 from awareness.workflows.insights import Completion, Insight, Stored
 from billing.quotas import OverLimit
 from memories.catalog import access_memory
+from memories.events.recording import NewEvent, Receipt, record_events
 from memories.knowledge import cards, skills
 from memories.knowledge.cards import Draft, Outcome
-from memories.knowledge.origin import Origin, Writer
+from memories.knowledge.origin import KnowledgeWriter, Origin
 from memories.models import Card, Memory, Skill
-from memories.recording import NewEvent, Receipt, record_events
 
 
 @dataclass(frozen=True)
@@ -46,10 +45,10 @@ def record(
             return vars(record_events(caller, memory, events, collapse=collapse))
         with transaction.atomic():
             # First, since its lock includes those that the events take.
-            writer = Writer(caller, memory)
+            writer = KnowledgeWriter(caller, memory)
             receipt = record_events(caller, memory, events, collapse=collapse)
             stored = knowledge.store(writer, insights, receipt)
-        redactions = dict(Counter(receipt.redactions) + writer.redactor.found)
+        redactions = dict(memory.redactions)
         return {**vars(receipt), "redactions": redactions, "stored": stored}
 
     try:
@@ -75,7 +74,7 @@ def _finish_tasks_alone(caller: Caller, memory: Memory, insights: Sequence[Insig
         if isinstance(each.content, Completion):
             with contextlib.suppress(OverLimit), transaction.atomic():
                 alone = [replace(each, event=None)]
-                knowledge.store(Writer(caller, memory), alone, Receipt([], [], {}))
+                knowledge.store(KnowledgeWriter(caller, memory), alone, Receipt([], [], {}))
 
 
 @transaction.atomic
@@ -83,12 +82,12 @@ def save_card(
     caller: Caller, memory: Memory, draft: Draft, origin: Origin
 ) -> tuple[Card, Outcome, dict[str, int]]:
     """One card, where a fault is an error. Also returns the redactions by kind."""
-    writer = Writer(caller, memory)
-    return *cards.save_card(writer, draft, origin), dict(writer.redactor.found)
+    writer = KnowledgeWriter(caller, memory)
+    return *cards.save_card(writer, draft, origin), dict(writer.memory.redactions)
 
 
 @transaction.atomic
 def save_skill(
     caller: Caller, memory: Memory, fields: dict[str, Any], origin: Origin
 ) -> tuple[Skill, bool]:
-    return skills.upsert(Writer(caller, memory), fields, origin)
+    return skills.upsert(KnowledgeWriter(caller, memory), fields, origin)

@@ -3,18 +3,18 @@
 from uuid import UUID
 
 from memories import documents
-from memories.knowledge import cards, shelf
+from memories.events.recording import NewEvent
+from memories.knowledge import card_queries, cards
 from memories.knowledge.cards import Draft
-from memories.knowledge.origin import Origin, Writer
+from memories.knowledge.origin import KnowledgeWriter, Origin
 from memories.knowledge.standing_rules import find_rules
-from memories.recording import NewEvent
 
 PREFERENCE = "personal_preference"
 MOST_RULES_IN_A_TURN = 10
 
 
-def keep_rules(writer: Writer, turn: NewEvent, event_id: UUID) -> None:
-    preferences = shelf.current_cards(writer.memory).filter(category=PREFERENCE)
+def keep_rules(writer: KnowledgeWriter, turn: NewEvent, event_id: UUID) -> None:
+    preferences = card_queries.current_cards(writer.memory).filter(category=PREFERENCE)
     for rule in find_rules(turn.content)[:MOST_RULES_IN_A_TURN] if turn.actor == "user" else ():
         if not preferences.filter(documents.saying([rule])).exists():
             draft = Draft(summary=rule, category=PREFERENCE, metadata=turn.metadata)

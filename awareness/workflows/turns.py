@@ -12,12 +12,12 @@ from django.db.models import Q, QuerySet
 
 from awareness.workflows.checkpoints import is_summary_barred
 from awareness.workflows.rules import keep_rules
-from memories import recording, repeats
-from memories.filters import EventFilter
-from memories.knowledge.origin import Writer
+from memories.events import recording, repeats
+from memories.events.filters import EventFilter
+from memories.events.recording import NewEvent, Outcome
+from memories.knowledge.origin import KnowledgeWriter
 from memories.models import Event, Tombstone
 from memories.models.events import HOST_SUMMARY
-from memories.recording import NewEvent, Outcome
 
 _PROVISIONAL = Q(external_id__contains=":provisional:")
 
@@ -46,12 +46,11 @@ class Settled:
     grew: bool = False
 
 
-def record_turns(writer: Writer, turns: Sequence[NewTurn]) -> list[Settled]:
+def record_turns(writer: KnowledgeWriter, turns: Sequence[NewTurn]) -> list[Settled]:
     earlier = _Earlier(writer, turns)
     repeated = [earlier.settle(turn) for turn in turns]
     fresh = [turn.event for turn, found in zip(turns, repeated, strict=True) if not found]
     receipt = recording.record_events(writer.caller, writer.memory, fresh, collapse=False)
-    writer.redactor.found.update(receipt.redactions)
     for event, event_id, outcome in zip(fresh, receipt.ids, receipt.outcomes, strict=True):
         if outcome == Outcome.WRITTEN:
             keep_rules(writer, event, UUID(event_id))
@@ -62,13 +61,13 @@ def record_turns(writer: Writer, turns: Sequence[NewTurn]) -> list[Settled]:
 class _Earlier:
     """What the memory has, or had, of these turns."""
 
-    def __init__(self, writer: Writer, turns: Sequence[NewTurn]) -> None:
+    def __init__(self, writer: KnowledgeWriter, turns: Sequence[NewTurn]) -> None:
         self.memory = memory = writer.memory
         self.events: QuerySet[Event] = EventFilter().apply(memory)
         ids = {x for turn in turns for x in (*turn.ids, *turn.provisional_ids)}
         identities = {repeats.identity_of(memory.id, each): each for each in ids}
         self.stored = {x.external_id: x for x in self.events.filter(identity__in=identities)}
-        graves = Tombstone.objects.of(memory.workspace_id).filter(memory=memory)
+        graves = memory.rows(Tombstone)
         buried = graves.filter(identity__in=identities).values_list("identity", flat=True)
         self.deleted = {identities[each] for each in buried if each}
         unknown = [turn.event for turn in turns if self.stored.keys().isdisjoint(turn.ids)]

@@ -15,9 +15,9 @@ from awareness.accounts.callers import Caller, Right
 from awareness.core.errors import Conflict, Invalid
 from awareness.core.ids import digest, new_id
 from awareness.core.text import clip
-from memories.deletion import bury, is_buried
-from memories.knowledge import mirror, salience, shelf
-from memories.knowledge.origin import Origin, Writer, lock_for_change
+from memories.events.deletion import bury, is_buried
+from memories.knowledge import card_queries, mirror, salience
+from memories.knowledge.origin import KnowledgeWriter, Origin, lock_for_change
 from memories.models import Card, CardVersion, Kind, Memory, Review
 from memories.models.knowledge import Statement
 
@@ -63,12 +63,12 @@ class Outcome(StrEnum):
     DROPPED = "dropped"
 
 
-def save_card(writer: Writer, draft: Draft, origin: Origin) -> tuple[Card, Outcome]:
+def save_card(writer: KnowledgeWriter, draft: Draft, origin: Origin) -> tuple[Card, Outcome]:
     """Raises, before it changes anything, if the draft cannot be taken."""
     memory = writer.memory
-    retiring = shelf.get_card(memory, draft.supersedes) if draft.supersedes else None
+    retiring = card_queries.get_card(memory, draft.supersedes) if draft.supersedes else None
     if draft.updates:
-        card, outcome = _edit(writer, shelf.get_card(memory, draft.updates), draft, origin)
+        card, outcome = _edit(writer, card_queries.get_card(memory, draft.updates), draft, origin)
     else:
         card, outcome = _add(writer, draft, origin)
     if retiring and retiring != card and card.live:
@@ -79,7 +79,10 @@ def save_card(writer: Writer, draft: Draft, origin: Origin) -> tuple[Card, Outco
 @transaction.atomic
 def supersede(caller: Caller, memory: Memory, card_id: object, by: object = None) -> Card:
     lock_for_change(caller, memory)
-    card, successor = shelf.get_card(memory, card_id), shelf.get_card(memory, by) if by else None
+    card, successor = (
+        card_queries.get_card(memory, card_id),
+        card_queries.get_card(memory, by) if by else None,
+    )
     if successor and (successor == card or not successor.live):
         raise Invalid("superseded_by: must be another card, and a current one.")
     return _retire(memory, card, successor)
@@ -88,7 +91,7 @@ def supersede(caller: Caller, memory: Memory, card_id: object, by: object = None
 @transaction.atomic
 def restore(caller: Caller, memory: Memory, card_id: object) -> Card:
     """Bring back a card that was dropped, retired or has just expired."""
-    writer, card = Writer(caller, memory), shelf.get_card(memory, card_id)
+    writer, card = KnowledgeWriter(caller, memory), card_queries.get_card(memory, card_id)
     if card.status == Card.Status.DROPPED and (holder := _holder_of_key(writer.memory, card)):
         # Had it not been dropped, it would have been a version of that card.
         origin = Origin(card.session_id, card.user_id, card.agent_role, card.source_event_id)
@@ -99,13 +102,13 @@ def restore(caller: Caller, memory: Memory, card_id: object) -> Card:
     return _edit(writer, card, draft, Origin())[0]
 
 
-def archive(writer: Writer, card: Card, details: dict[str, Any]) -> None:
+def archive(writer: KnowledgeWriter, card: Card, details: dict[str, Any]) -> None:
     """It makes no version, and so no write that a plan could refuse."""
-    card.status, card.details = Card.Status.ARCHIVED, card.details | writer.redactor.json(details)
+    card.status, card.details = Card.Status.ARCHIVED, card.details | writer.memory.redact(details)
     _publish(writer.memory, card)
 
 
-def put_back(writer: Writer, card: Card, versions: Sequence[CardVersion]) -> None:
+def put_back(writer: KnowledgeWriter, card: Card, versions: Sequence[CardVersion]) -> None:
     """From an archive. A card that has its key here by now stays the current one."""
     card.live, card.fingerprint = card.status not in Card.RETIRED, _fingerprint(card, _said(card))
     if card.live and (holder := _holder_of_key(writer.memory, card)):
@@ -126,24 +129,24 @@ def delete_cards(memory: Memory, cards: Sequence[Card]) -> None:
     """With their history and reviews. Hold the whole memory's lock."""
     ids = [card.id for card in cards]
     mirror.hide(memory, ids)
-    versions = CardVersion.objects.of(memory.workspace_id).filter(card__in=ids)
+    versions = memory.rows(CardVersion).filter(card__in=ids)
     identities = {
         identity
         for each in [*cards, *versions.exclude(source_event_id=None)]
         for identity in _identities(each, _said(each))
     }
     bury(memory, {new_id(): identity for identity in identities})
-    shelf.all_cards(memory).filter(id__in=ids).delete()
+    card_queries.all_cards(memory).filter(id__in=ids).delete()
 
 
 def forget_versions(memory: Memory, derived: Q) -> int:
     """Delete these versions. A card falls back on the newest that it has left, or goes too."""
-    versions = CardVersion.objects.of(memory.workspace_id).filter(derived, memory=memory)
-    touched = list(shelf.all_cards(memory).filter(id__in=versions.values("card")))
+    versions = memory.rows(CardVersion).filter(derived)
+    touched = list(card_queries.all_cards(memory).filter(id__in=versions.values("card")))
     versions.delete()
     emptied = []
     for card in touched:
-        if newest := shelf.history(card).first():
+        if newest := card_queries.history(card).first():
             card.version += 1
             _adopt(card, newest)
             _publish(memory, card)
@@ -153,8 +156,8 @@ def forget_versions(memory: Memory, derived: Q) -> int:
     return len(touched)
 
 
-def _add(writer: Writer, draft: Draft, origin: Origin) -> tuple[Card, Outcome]:
-    memory, cards = writer.memory, shelf.all_cards(writer.memory)
+def _add(writer: KnowledgeWriter, draft: Draft, origin: Origin) -> tuple[Card, Outcome]:
+    memory, cards = writer.memory, card_queries.all_cards(writer.memory)
     card = Card(**writer.stamp(origin), kind=draft.kind, key=draft.key, category="key_point")
     card.external_id = draft.external_id
     card.details = {"level": "medium"} if card.kind == Kind.RISK else {}
@@ -190,17 +193,17 @@ def _sent_before(memory: Memory, card: Card, said: dict[str, Any]) -> Card | Non
         return None
     if is_buried(memory, identities):
         raise Conflict("That card was deleted earlier, so it was not stored again.")
-    cards = shelf.all_cards(memory)
+    cards = card_queries.all_cards(memory)
     if card.external_id:
         return cards.exclude(external_id="").filter(external_id=card.external_id).first()
-    versions = CardVersion.objects.of(memory.workspace_id).filter(
+    versions = memory.rows(CardVersion).filter(
         source_event_id=card.source_event_id, title=said["title"], summary=said["summary"]
     )
     return cards.filter(id__in=versions.values("card"), kind=card.kind, key=card.key).first()
 
 
 def _replace(
-    writer: Writer,
+    writer: KnowledgeWriter,
     card: Card,
     draft: Draft,
     said: dict[str, Any],
@@ -209,7 +212,7 @@ def _replace(
 ) -> tuple[Card, Outcome]:
     _check_change(writer, card, draft)
     if supplied_time and supplied_time < card.effective_at:
-        if shelf.history(card).filter(effective_at=supplied_time, **said).exists():
+        if card_queries.history(card).filter(effective_at=supplied_time, **said).exists():
             return card, Outcome.DUPLICATE
         _add_version(writer, card, said, origin, supplied_time)
         card.save(update_fields=["version"])
@@ -220,7 +223,9 @@ def _replace(
     return _change(writer, card, draft, said, origin, supplied_time)
 
 
-def _edit(writer: Writer, card: Card, draft: Draft, origin: Origin) -> tuple[Card, Outcome]:
+def _edit(
+    writer: KnowledgeWriter, card: Card, draft: Draft, origin: Origin
+) -> tuple[Card, Outcome]:
     _check_change(writer, card, draft)
     if draft.effective_at and draft.effective_at < card.effective_at:
         raise Invalid("effective_at: earlier than the current version, which an edit follows.")
@@ -232,7 +237,7 @@ def _edit(writer: Writer, card: Card, draft: Draft, origin: Origin) -> tuple[Car
     return _change(writer, card, draft, said, origin, draft.effective_at)
 
 
-def _check_change(writer: Writer, card: Card, draft: Draft) -> None:
+def _check_change(writer: KnowledgeWriter, card: Card, draft: Draft) -> None:
     if draft.version not in (None, card.version):
         raise Conflict(
             f"version: the card is at version {card.version}, not {draft.version}. "
@@ -244,7 +249,7 @@ def _check_change(writer: Writer, card: Card, draft: Draft) -> None:
 
 
 def _change(
-    writer: Writer,
+    writer: KnowledgeWriter,
     card: Card,
     draft: Draft,
     said: dict[str, Any],
@@ -261,10 +266,10 @@ def _change(
     return _publish(writer.memory, card), Outcome.DUPLICATE if unchanged else Outcome.UPDATED
 
 
-def _given(writer: Writer, draft: Draft) -> dict[str, Any]:
+def _given(writer: KnowledgeWriter, draft: Draft) -> dict[str, Any]:
     """What the draft says, redacted. Each call counts its secrets anew."""
     given = {name: value for name in _SAID if (value := getattr(draft, name)) is not None}
-    return dict(writer.redactor.json(given))
+    return dict(writer.memory.redact(given))
 
 
 def _merge(card: Card, given: dict[str, Any]) -> dict[str, Any]:
@@ -283,7 +288,7 @@ def _merge(card: Card, given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _add_version(
-    writer: Writer, card: Card, said: dict[str, Any], origin: Origin, at: datetime | None
+    writer: KnowledgeWriter, card: Card, said: dict[str, Any], origin: Origin, at: datetime | None
 ) -> None:
     """It becomes the current one, unless that took effect later."""
     now, first = timezone.now(), card._state.adding
@@ -346,7 +351,7 @@ def _scores_itself_too_low(details: dict[str, Any]) -> bool:
 
 
 def _holder_of_key(memory: Memory, card: Card) -> Card | None:
-    live = shelf.all_cards(memory).filter(live=True).exclude(key="")
+    live = card_queries.all_cards(memory).filter(live=True).exclude(key="")
     return live.filter(key=card.key, user_id=card.user_id).first() if card.key else None
 
 

@@ -14,8 +14,8 @@ from awareness.core.errors import Invalid, NotFound
 from awareness.core.ids import parse_id
 from awareness.core.limits import LABEL_CHARS
 from awareness.core.text import one_spaced
-from memories.knowledge import shelf
-from memories.knowledge.origin import Origin, Writer
+from memories.knowledge import card_queries
+from memories.knowledge.origin import KnowledgeWriter, Origin
 from memories.models import Entity, Memory, Relation
 
 
@@ -27,11 +27,11 @@ class Neighbourhood:
 
 
 def entities(memory: Memory) -> QuerySet[Entity]:
-    return Entity.objects.of(memory.workspace_id).filter(memory=memory)
+    return memory.rows(Entity)
 
 
 def relations(memory: Memory) -> QuerySet[Relation]:
-    return Relation.objects.of(memory.workspace_id).filter(memory=memory)
+    return memory.rows(Relation)
 
 
 def get_entity(memory: Memory, id_or_name: str) -> Entity:
@@ -41,7 +41,9 @@ def get_entity(memory: Memory, id_or_name: str) -> Entity:
     raise NotFound("No such entity in this memory. List the entities to see their ids.")
 
 
-def add_entity(writer: Writer, name: str, entity_type: str, origin: Origin) -> tuple[Entity, bool]:
+def add_entity(
+    writer: KnowledgeWriter, name: str, entity_type: str, origin: Origin
+) -> tuple[Entity, bool]:
     name, entity_type = _label(writer, name), _label(writer, entity_type)
     if not name:
         raise Invalid("name: required.")
@@ -56,7 +58,7 @@ def add_entity(writer: Writer, name: str, entity_type: str, origin: Origin) -> t
 
 
 def add_relation(
-    writer: Writer, source: str, predicate: str, target: str, origin: Origin
+    writer: KnowledgeWriter, source: str, predicate: str, target: str, origin: Origin
 ) -> tuple[Relation, bool]:
     if fold(source) == fold(target):
         raise Invalid("target: must differ from the source.")
@@ -77,7 +79,7 @@ def best_connected(memory: Memory, part_of_name: str, limit: int) -> list[tuple[
         degree.update(dict(relations(memory).values_list(end).annotate(Count("id"))))
     ids = entities(memory).filter(folded_name__contains=fold(part_of_name)).values_list("id")
     best = heapq.nlargest(limit, (each for (each,) in ids.order_by("id")), key=degree.__getitem__)
-    return [(entity, degree[entity.id]) for entity in shelf.in_order(entities(memory), best)]
+    return [(entity, degree[entity.id]) for entity in card_queries.in_order(entities(memory), best)]
 
 
 def neighbourhood(memory: Memory, centres: list[Entity], *, hops: int, limit: int) -> Neighbourhood:
@@ -119,5 +121,5 @@ def fold(name: str) -> str:
     return one_spaced(name.casefold())
 
 
-def _label(writer: Writer, text: str) -> str:
-    return writer.redactor.text(text).strip()[:LABEL_CHARS]
+def _label(writer: KnowledgeWriter, text: str) -> str:
+    return writer.memory.redact(text).strip()[:LABEL_CHARS]

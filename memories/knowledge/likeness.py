@@ -4,8 +4,8 @@ import math
 import re
 from dataclasses import dataclass
 
-from memories.filters import EventFilter
-from memories.knowledge import shelf
+from memories.events.filters import EventFilter
+from memories.knowledge import card_queries
 from memories.models import Card, Memory, Review
 from memories.search.analysis import analyse
 from memories.search.recall import Query, recall
@@ -42,11 +42,11 @@ def neighbours(
 ) -> list[Neighbour]:
     """Among the cards of this user and of nobody, the closest first."""
     text = text[:_READ_CHARS]
-    among = EventFilter(kinds=shelf.CARD_KINDS, matches=[("user_id", [user_id, ""])])
+    among = EventFilter(kinds=card_queries.CARD_KINDS, matches=[("user_id", [user_id, ""])])
     hits = recall(memory, Query(text, NEIGHBOURS + 1, chosen=among)).hits
     similarity = {hit.event.id: hit.explanation["similarity"] for hit in hits}
     words, found = _words(text), []
-    for card in shelf.current_cards(memory).filter(id__in=similarity.keys() - {besides}):
+    for card in card_queries.current_cards(memory).filter(id__in=similarity.keys() - {besides}):
         theirs = _words(card.text)
         shared, closeness = len(words & theirs), similarity[card.id]
         if math.isnan(closeness):

@@ -13,7 +13,7 @@ import numpy as np
 from django.db.models import QuerySet
 
 from awareness.core import sql
-from memories.knowledge import graph, reviews, shelf
+from memories.knowledge import card_queries, graph, reviews
 from memories.models import Card, Event, Memory
 from memories.search import postings
 from memories.search.analysis import find_names, signature
@@ -64,7 +64,7 @@ def with_linked_cards(memory: Memory, query: Query, hits: Sequence[Hit]) -> list
 
 def with_corrections_first(memory: Memory, query: Query, hits: Sequence[Hit]) -> list[Hit]:
     """A card that a newer one seems to contradict is marked, and follows that one."""
-    cards = [hit.event.id for hit in hits if hit.event.kind in shelf.CARD_KINDS]
+    cards = [hit.event.id for hit in hits if hit.event.kind in card_queries.CARD_KINDS]
     disputes = reviews.disputes(memory).filter(card__in=cards).order_by("other__effective_at")
     newer = dict(disputes.values_list("card", "other")) if cards else {}
     known = {event.id: Hit(event) for event in _mirrors(memory, query, newer.values())}
@@ -83,8 +83,8 @@ def with_corrections_first(memory: Memory, query: Query, hits: Sequence[Hit]) ->
 
 
 def cards_about(memory: Memory, name: str) -> QuerySet[Card]:
-    named = shelf.current_cards(memory).filter(id__in=cards_naming(memory, [name])[name])
-    return named.order_by(*shelf.MOST_SALIENT)
+    named = card_queries.current_cards(memory).filter(id__in=cards_naming(memory, [name])[name])
+    return named.order_by(*card_queries.MOST_SALIENT)
 
 
 def cards_naming(memory: Memory, names: Iterable[str]) -> dict[str, set[UUID]]:

@@ -11,8 +11,8 @@ from uuid import UUID
 from django.utils import timezone
 
 from billing import metering
-from memories import recording
-from memories.deletion import remove_events
+from memories.events import recording
+from memories.events.deletion import remove_events
 from memories.models import Card, DerivedRow, Event, Kind, Memory, Scope, Skill
 from memories.search import index
 
@@ -55,14 +55,14 @@ def show_skill(memory: Memory, skill: Skill) -> None:
 
 
 def hide(memory: Memory, ids: Sequence[UUID]) -> None:
-    mirrors = Event.objects.of(memory.workspace_id).filter(id__in=ids)
+    mirrors = memory.rows(Event).filter(id__in=ids)
     remove_events(memory, list(mirrors.values_list("id", flat=True)))
 
 
 def _show(memory: Memory, row: DerivedRow, **fields: Any) -> None:
     fields |= {name: getattr(row, name) for name in ("session_id", "user_id", "agent_role")}
     # A pin or a new status changes no word, and must not cost the card its vector.
-    if Event.objects.of(memory.workspace_id).filter(id=row.id, **fields).exists():
+    if memory.rows(Event).filter(id=row.id, **fields).exists():
         return
     hide(memory, [row.id])
     event = Event(

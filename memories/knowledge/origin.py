@@ -9,8 +9,6 @@ from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right
 from billing import metering
-from memories import locks
-from memories.catalog import no_such_memory
 from memories.models import Memory
 
 
@@ -35,18 +33,15 @@ def lock_for_change(caller: Caller, memory: Memory, need: Right = Right.WRITE) -
     A key, a version or a name is then checked and taken with nobody in between.
     """
     caller.require(need)
-    locks.lock_whole_memory(memory.id)
-    if not Memory.objects.of(memory.workspace_id).filter(id=memory.id).exists():
-        raise no_such_memory()
+    memory.lock()
 
 
-class Writer:
+class KnowledgeWriter:
     """One caller's writes to one memory. Make it inside their transaction, as it takes the lock."""
 
     def __init__(self, caller: Caller, memory: Memory) -> None:
         lock_for_change(caller, memory)
         self.caller, self.memory = caller, memory
-        self.redactor = memory.redactor()
 
     def charge(self, writes: int = 1) -> None:
         metering.charge_writes(self.caller, self.memory.id, writes)
@@ -54,11 +49,10 @@ class Writer:
     def stamp(self, origin: Origin) -> dict[str, Any]:
         """The columns that every derived row has."""
         return {
-            "workspace_id": self.memory.workspace_id,
-            "memory_id": self.memory.id,
+            **self.memory.columns,
             "key_id": self.caller.key_id,
             "source_event_id": origin.source_event_id,
             "session_id": origin.session_id,
             "user_id": origin.user_id,
-            "agent_role": self.redactor.text(origin.agent_role),
+            "agent_role": self.memory.redact(origin.agent_role),
         }

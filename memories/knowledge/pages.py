@@ -4,7 +4,7 @@ from django.db.models import QuerySet
 
 from awareness.core.errors import Invalid, NotFound
 from awareness.core.text import one_spaced
-from memories.knowledge import shelf
+from memories.knowledge import card_queries
 from memories.models import Card, Memory
 from memories.models.events import PAGE
 from memories.search.splitting import heading_of, sections
@@ -20,11 +20,11 @@ def page_key(path: str) -> str:
 
 
 def all_pages(memory: Memory) -> QuerySet[Card]:
-    return shelf.current_cards(memory).filter(category=PAGE).order_by("key", "id")
+    return card_queries.current_cards(memory).filter(category=PAGE).order_by("key", "id")
 
 
 def find_page(memory: Memory, path: str) -> Card | None:
-    return shelf.current_cards(memory).filter(key=page_key(path), user_id="").first()
+    return card_queries.current_cards(memory).filter(key=page_key(path), user_id="").first()
 
 
 def get_page(memory: Memory, path: str) -> Card:

@@ -11,9 +11,8 @@ from django.utils import timezone
 from awareness.accounts.callers import Caller
 from awareness.core.errors import NotFound
 from awareness.core.ids import parse_id
-from memories import locks
 from memories.embedding.base import Embedder
-from memories.knowledge import likeness, salience, shelf
+from memories.knowledge import card_queries, likeness, salience
 from memories.knowledge.likeness import Neighbour
 from memories.knowledge.origin import lock_for_change
 from memories.models import Card, Memory, Review
@@ -49,7 +48,7 @@ def score(memory: Memory, card: Card, embedder: Embedder | None) -> None:
     salience.judge(card, novelty, why, embedder)
     weigh(memory, [card])
     # Unless it was edited meanwhile, in which case it is due again.
-    shelf.all_cards(memory).filter(id=card.id, version=card.version).update(
+    card_queries.all_cards(memory).filter(id=card.id, version=card.version).update(
         **{name: getattr(card, name) for name in (*SALIENCE_FIELDS, "scored_at")}
     )
 
@@ -62,8 +61,8 @@ def weigh(memory: Memory, cards: Sequence[Card]) -> None:
 
 def open_reviews(memory: Memory) -> QuerySet[Review]:
     """Contradictions, then duplicates, then stale cards. Retiring either card settles one."""
-    current = shelf.current_cards(memory)
-    reviews = Review.objects.of(memory.workspace_id).filter(memory=memory, dismissed=False)
+    current = card_queries.current_cards(memory)
+    reviews = memory.rows(Review).filter(dismissed=False)
     both_stand = reviews.filter(Q(other=None) | Q(other__in=current), card__in=current)
     return both_stand.order_by("reason", "-id")
 
@@ -86,17 +85,17 @@ def dismiss(caller: Caller, memory: Memory, review_id: object) -> None:
 
 def reweigh(memory: Memory, cards: Sequence[Card]) -> None:
     weigh(memory, cards)
-    shelf.all_cards(memory).bulk_update(cards, SALIENCE_FIELDS)
+    card_queries.all_cards(memory).bulk_update(cards, SALIENCE_FIELDS)
 
 
 @transaction.atomic
 def _note(memory: Memory, card: Card, doubts: list[tuple[str, Card]]) -> None:
-    locks.lock_whole_memory(memory.id)
-    now = shelf.current_cards(memory).in_bulk([card.id, *(other.id for _, other in doubts)])
+    memory.lock()
+    now = card_queries.current_cards(memory).in_bulk([card.id, *(other.id for _, other in doubts)])
     for reason, other in doubts:
         if all(x.id in now and now[x.id].version == x.version for x in (card, other)):
             older, newer = sorted((now[card.id], now[other.id]), key=_age)
-            Review.objects.of(memory.workspace_id).get_or_create(
+            memory.rows(Review).get_or_create(
                 workspace_id=memory.workspace_id,
                 memory=memory,
                 card=older,

@@ -10,7 +10,7 @@ from uuid import UUID
 
 from awareness.core.ids import digest
 from awareness.core.redis import RedisDown, redis_client
-from memories.knowledge import likeness, reviews, shelf, skills
+from memories.knowledge import card_queries, likeness, reviews, skills
 from memories.knowledge.reviews import Comparison
 from memories.models import Card, Memory
 
@@ -30,7 +30,7 @@ class Signal:
 
 def about_text(memory: Memory, text: str, *, user_id: str, own: Sequence[UUID]) -> list[Signal]:
     """`own` are the cards that came with the text, which are no news to its writer."""
-    watched = shelf.cards_for(memory, user_id).filter(category__in=_WATCHED)
+    watched = card_queries.cards_for(memory, user_id).filter(category__in=_WATCHED)
     if not watched.exclude(id__in=own).exists():
         return []
     signals = []
@@ -44,7 +44,7 @@ def about_text(memory: Memory, text: str, *, user_id: str, own: Sequence[UUID]) 
 
 def standing(memory: Memory, user_id: str) -> list[Signal]:
     """With no text to go by: unsettled contradictions, and the weightiest pitfalls."""
-    cards = shelf.cards_for(memory, user_id).order_by(*shelf.MOST_SALIENT)
+    cards = card_queries.cards_for(memory, user_id).order_by(*card_queries.MOST_SALIENT)
     disputed = cards.filter(id__in=reviews.disputes(memory).values("card"))
     return [
         *(Signal("contradiction", card) for card in disputed[:MOST_SIGNALS]),

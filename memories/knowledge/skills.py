@@ -12,9 +12,9 @@ from django.utils import timezone
 from awareness.accounts.callers import Caller, Right
 from awareness.core.errors import Conflict, Invalid, NotFound
 from awareness.core.ids import digest, parse_id
-from memories.filters import EventFilter
-from memories.knowledge import mirror, shelf
-from memories.knowledge.origin import Origin, Writer, lock_for_change
+from memories.events.filters import EventFilter
+from memories.knowledge import card_queries, mirror
+from memories.knowledge.origin import KnowledgeWriter, Origin, lock_for_change
 from memories.models import Kind, Memory, Skill, SkillRevision
 
 OUTCOMES = ("success", "partial", "failed")
@@ -28,7 +28,7 @@ _FLOOR = 0.1
 
 
 def all_skills(memory: Memory) -> QuerySet[Skill]:
-    return Skill.objects.of(memory.workspace_id).filter(memory=memory)
+    return memory.rows(Skill)
 
 
 def get_skill(memory: Memory, skill_id: object) -> Skill:
@@ -57,7 +57,7 @@ def list_skills(
     skills = skills_for(memory, user_id).filter(tags__contains=[tag] if tag else [])
     skills = skills if status == "all" else skills.filter(status=status)
     if query and status == Skill.Status.ACTIVE:
-        found = shelf.search(caller, memory, skills, query, EventFilter(kinds=[Kind.SKILL]))
+        found = card_queries.search(caller, memory, skills, query, EventFilter(kinds=[Kind.SKILL]))
         return found[offset : offset + limit], len(found)
     skills = skills.filter(name__icontains=query).order_by(F(sort).desc(nulls_last=True), "-id")
     return list(skills[offset : offset + limit]), skills.count()
@@ -70,9 +70,9 @@ def growth_stage(skill: Skill) -> str:
     return "budding" if sources >= 2 or skill.usage_count >= 2 else "seedling"
 
 
-def upsert(writer: Writer, fields: dict[str, Any], origin: Origin) -> tuple[Skill, bool]:
+def upsert(writer: KnowledgeWriter, fields: dict[str, Any], origin: Origin) -> tuple[Skill, bool]:
     """A skill of the same name is revised, and keeps its record. True if this one is new."""
-    name = writer.redactor.text(fields["name"])
+    name = writer.memory.redact(fields["name"])
     skill = all_skills(writer.memory).filter(name_digest=name_digest(name, origin.user_id)).first()
     if skill is None:
         return _revise(writer, Skill(**writer.stamp(origin)), fields), True
@@ -84,19 +84,19 @@ def upsert(writer: Writer, fields: dict[str, Any], origin: Origin) -> tuple[Skil
 
 @transaction.atomic
 def edit(caller: Caller, memory: Memory, skill_id: object, fields: dict[str, Any]) -> Skill:
-    return _revise(Writer(caller, memory), get_skill(memory, skill_id), fields)
+    return _revise(KnowledgeWriter(caller, memory), get_skill(memory, skill_id), fields)
 
 
-def _revise(writer: Writer, skill: Skill, fields: dict[str, Any]) -> Skill:
+def _revise(writer: KnowledgeWriter, skill: Skill, fields: dict[str, Any]) -> Skill:
     memory = writer.memory
-    for name, value in writer.redactor.json(fields).items():
+    for name, value in writer.memory.redact(fields).items():
         setattr(skill, name, value)
     if not (skill.summary or skill.methods):
         raise Invalid("methods: required. List the steps, or give a summary.")
     skill.name_digest = name_digest(skill.name, skill.user_id)
     if all_skills(memory).filter(name_digest=skill.name_digest).exclude(id=skill.id).exists():
         raise Conflict("name: another skill has it.")
-    sources = shelf.all_cards(memory).filter(id__in=map(parse_id, skill.source_card_ids))
+    sources = card_queries.all_cards(memory).filter(id__in=map(parse_id, skill.source_card_ids))
     skill.source_card_ids = list(sources.order_by("id").values_list("id", flat=True))
     if fields.get("status") == Skill.Status.ACTIVE:
         skill.failures_in_a_row, skill.decay_score = 0, 1
@@ -151,7 +151,7 @@ def decay(memory: Memory, now: datetime) -> None:
 
 
 def forget(memory: Memory, named: Q, derived: Q) -> int:
-    revisions = SkillRevision.objects.of(memory.workspace_id).filter(derived, memory=memory)
+    revisions = memory.rows(SkillRevision).filter(derived)
     doomed = all_skills(memory).filter(named | derived | Q(id__in=revisions.values("skill")))
     ids = list(doomed.values_list("id", flat=True))
     mirror.hide(memory, ids)

@@ -9,10 +9,9 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from memories import locks
 from memories.embedding import loader
 from memories.embedding.base import EmbedderDown
-from memories.knowledge import cards, reviews, shelf, skills
+from memories.knowledge import card_queries, cards, reviews, skills
 from memories.models import Card, Memory, Review, Vector
 
 logger = logging.getLogger(__name__)
@@ -66,26 +65,26 @@ def tend_where_due() -> None:
 def tend(memory: Memory, now: datetime) -> None:
     dropped = Q(status=Card.Status.DROPPED, updated_at__lt=now - cards.DROPPED_KEPT_FOR)
     with transaction.atomic():
-        locks.lock_whole_memory(memory.id)
-        over = shelf.all_cards(memory).filter(dropped | Q(expires_at__lte=now))
+        memory.lock()
+        over = card_queries.all_cards(memory).filter(dropped | Q(expires_at__lte=now))
         cards.delete_cards(memory, list(over))
         skills.decay(memory, now)
-    ids = iter(shelf.current_cards(memory).values_list("id", flat=True))
+    ids = iter(card_queries.current_cards(memory).values_list("id", flat=True))
     while step := list(islice(ids, _CARDS_PER_STEP)):
         with transaction.atomic():
-            locks.lock_whole_memory(memory.id)
-            reviews.reweigh(memory, list(shelf.all_cards(memory).filter(id__in=step)))
+            memory.lock()
+            reviews.reweigh(memory, list(card_queries.all_cards(memory).filter(id__in=step)))
     _list_stale(memory, now)
 
 
 @transaction.atomic
 def _list_stale(memory: Memory, now: datetime) -> None:
-    locks.lock_whole_memory(memory.id)
-    unused = shelf.current_cards(memory).exclude(last_used_at__gt=now - STALE_AFTER)
+    memory.lock()
+    unused = card_queries.current_cards(memory).exclude(last_used_at__gt=now - STALE_AFTER)
     stale = unused.filter(
         effective_at__lt=now - STALE_AFTER, salience__lt=STALE_BELOW, pinned=False
     )
-    raised = Review.objects.of(memory.workspace_id).filter(memory=memory, other=None)
+    raised = memory.rows(Review).filter(other=None)
     raised.filter(dismissed=False).exclude(card__in=stale).delete()
     room = max(MOST_STALE - raised.filter(dismissed=False).count(), 0)
     raised.bulk_create(
@@ -96,5 +95,5 @@ def _list_stale(memory: Memory, now: datetime) -> None:
 
 def _cards_await_vectors(memory: Memory) -> bool:
     """Not counting those that the model has already failed on."""
-    waiting = Vector.objects.of(memory.workspace_id).filter(memory=memory, model="", attempts__lt=2)
-    return waiting.filter(passage__event__kind__in=shelf.CARD_KINDS).exists()
+    waiting = memory.rows(Vector).filter(model="", attempts__lt=2)
+    return waiting.filter(passage__event__kind__in=card_queries.CARD_KINDS).exists()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 from django.db.models.functions import Left, Length
 
-from memories.knowledge import shelf
+from memories.knowledge import card_queries
 from memories.models import Card, Kind, Memory
 
 SECTION_BYTES = 4000
@@ -40,17 +40,23 @@ class WorkingSet:
 
 def working_set(memory: Memory, user_id: str = "") -> WorkingSet:
     """In an order that only a change to these cards can alter, for the sake of prompt caches."""
-    cards = shelf.cards_for(memory, user_id).defer("summary", "details", "metadata")
-    keyed = cards.filter(key__in=shelf.SECTIONS).exclude(key="")
+    cards = card_queries.cards_for(memory, user_id).defer("summary", "details", "metadata")
+    keyed = cards.filter(key__in=card_queries.SECTIONS).exclude(key="")
     # A user's own section wins over the shared one. With no user, the shared one wins.
     starts = keyed.annotate(start=Left("summary", SECTION_BYTES + 1))
     sections = {card.key: card for card in starts.order_by("user_id" if user_id else "-user_id")}
     flags = cards.filter(kind=Kind.FLAG).annotate(start=Left("summary", FLAG_CHARS + 1))
     newest_flags = list(flags.order_by("-id")[:MOST_FLAGS])
-    pinned = cards.filter(pinned=True).exclude(key__in=shelf.SECTIONS).exclude(kind=Kind.FLAG)
+    pinned = (
+        cards.filter(pinned=True).exclude(key__in=card_queries.SECTIONS).exclude(kind=Kind.FLAG)
+    )
     notes = _pinned_notes(pinned)
     return WorkingSet(
-        [_section(sections[key], sections[key].start) for key in shelf.SECTIONS if key in sections],
+        [
+            _section(sections[key], sections[key].start)
+            for key in card_queries.SECTIONS
+            if key in sections
+        ],
         [Note(x, x.start[:FLAG_CHARS], len(x.start) <= FLAG_CHARS) for x in newest_flags[::-1]],
         notes,
         more_flags=flags.count() - MOST_FLAGS if len(newest_flags) == MOST_FLAGS else 0,

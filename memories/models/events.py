@@ -8,11 +8,11 @@ from django.utils import timezone
 
 from awareness.core.ids import new_id
 from awareness.core.limits import LABEL_CHARS
-from awareness.core.redaction import Redactor
 from awareness.core.tenancy import TenantModel
+from memories.handle import MemoryHandle
 
 
-class Memory(TenantModel):
+class Memory(MemoryHandle, TenantModel):
     """One project: the unit of search, and of a key's scope."""
 
     id = models.UUIDField(primary_key=True, default=new_id, editable=False)
@@ -39,10 +39,6 @@ class Memory(TenantModel):
                 name="one_memory_per_external_id",
             )
         ]
-
-    def redactor(self) -> Redactor:
-        """A new one, since each counts what it has found."""
-        return Redactor(secrets=self.redact_secrets)
 
 
 class MemoryRow(TenantModel):

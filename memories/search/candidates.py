@@ -9,7 +9,7 @@ from django.db.models.expressions import RawSQL
 
 from awareness.core import sql
 from memories.embedding.base import Floats
-from memories.filters import EventFilter
+from memories.events.filters import EventFilter
 from memories.models import Memory, Passage
 from memories.search.dates import Window
 from memories.search.keywords import Ids
@@ -75,7 +75,7 @@ def gather(memory_id: UUID, seeds: Ids, query: QueryVector | None) -> Candidates
 
 def eligible(memory: Memory, chosen: EventFilter, within: Ids | None = None) -> Ids:
     """The passages that pass the filter: all of them, or those `within` a list."""
-    passages = Passage.objects.of(memory.workspace_id).filter(memory=memory)
+    passages = memory.rows(Passage)
     if within is not None:
         listed = RawSQL("SELECT unnest(%s::bigint[])", [sql.bigints(within.tolist())])
         passages = passages.filter(id__in=listed)
@@ -90,5 +90,5 @@ def newest_within(memory: Memory, chosen: EventFilter, window: Window, count: in
     events = chosen.searchable(memory) if chosen.kinds else chosen.apply(memory)
     events = events.filter(occurred_at__range=(window.start, window.end))
     newest = events.order_by("-occurred_at").values("id")[:count]
-    passages = Passage.objects.of(memory.workspace_id).filter(event__in=newest)
+    passages = memory.rows(Passage).filter(event__in=newest)
     return np.array(passages.order_by("-id").values_list("id", flat=True)[:count], dtype=np.int64)

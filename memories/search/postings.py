@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from awareness.core import sql
 from memories import locks
+from memories.models import Memory
 
 PACK_FROM = 128
 PACK_AT_ONCE = 2048
@@ -161,7 +162,7 @@ def pack_where_due() -> None:
 @transaction.atomic
 def pack(memory_id: UUID) -> bool:
     """Return False if another worker or a deletion has the memory's index."""
-    if locked := locks.try_lock_index(memory_id):
+    if locked := Memory(id=memory_id).try_lock_to_append() and locks.try_lock_index(memory_id):
         sql.run(_PACK, {"memory": memory_id})
     return locked
 
@@ -169,6 +170,7 @@ def pack(memory_id: UUID) -> bool:
 @transaction.atomic
 def repack(memory_id: UUID) -> None:
     """Make all of the lists and totals again. Searches see the old ones until it is done."""
+    Memory(id=memory_id).lock_to_append()
     locks.lock_index(memory_id)
     for _ in range(0, sql.run(_UNPACK, {"memory": memory_id})[0][0], PACK_AT_ONCE):
         pack(memory_id)

@@ -25,9 +25,9 @@ class IndexProgress:
 def index_progress(memory: Memory) -> IndexProgress:
     embedder = loader.current()
     waiting = ~Q(model=embedder.label) if embedder else Q(model="")
-    vectors = Vector.objects.of(memory.workspace_id).filter(memory=memory)
+    vectors = memory.rows(Vector)
     counts = vectors.aggregate(passages=Count("*"), pending=Count("model", filter=waiting))
-    unpacked = Passage.objects.of(memory.workspace_id).filter(memory=memory, block=None)
+    unpacked = memory.rows(Passage).filter(block=None)
     unsettled = (
         counts["pending"]
         or unpacked[postings.PACK_FROM - 1 :].exists()

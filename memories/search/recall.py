@@ -16,7 +16,7 @@ from django.utils import timezone
 from awareness.core import sql
 from memories.embedding import loader
 from memories.embedding.base import Floats, unit
-from memories.filters import EventFilter
+from memories.events.filters import EventFilter
 from memories.models import Event, Memory
 from memories.models.events import PAGE
 from memories.search import calibration, candidates, dates, postings, scoring, vectors

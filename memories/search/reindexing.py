@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from django.db import transaction
 from django.db.models import Count
 
-from memories import locks
 from memories.embedding.queue import wake_embedder
 from memories.models import Event, Memory, Thread
 from memories.search import index, postings
@@ -16,7 +15,7 @@ EVENTS_PER_STEP = 500
 
 def reindex(memory: Memory) -> Iterator[int]:
     """Yield how many events each step redid. Stopping early leaves a whole, working index."""
-    events = Event.objects.of(memory.workspace_id).filter(memory=memory)
+    events = memory.rows(Event)
     threads: list[int] = []
     gathered = 0
     for thread, size in events.values_list("thread").annotate(n=Count("*")).order_by("thread"):
@@ -31,11 +30,11 @@ def reindex(memory: Memory) -> Iterator[int]:
 
 @transaction.atomic
 def _redo(memory: Memory, threads: list[int]) -> int:
-    locks.lock_whole_memory(memory.id)
-    events = list(Event.objects.of(memory.workspace_id).filter(thread__in=threads).order_by("id"))
+    memory.lock()
+    events = list(memory.rows(Event).filter(thread__in=threads).order_by("id"))
     if events:
         index.remove_passages(memory, [event.id for event in events])
-        Thread.objects.of(memory.workspace_id).filter(id__in=threads).update(passages=0, length=0)
+        memory.rows(Thread).filter(id__in=threads).update(passages=0, length=0)
         drafts = {event.id: index.draft_passages(event) for event in events}
         index.place_in_threads(memory, events, drafts)
         index.add_passages(memory, events, drafts)

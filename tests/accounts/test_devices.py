@@ -4,8 +4,8 @@ import pytest
 from django.db.models import F
 from django.utils import timezone
 
+from awareness.accounts.jobs import purge_expired
 from awareness.accounts.models import ApiKey, DeviceGrant
-from awareness.accounts.tasks import purge_expired
 from tests.support.api import send, whole_database
 
 

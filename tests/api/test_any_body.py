@@ -13,10 +13,10 @@ from awareness.api.content import ContentInput, DeletionInput
 from awareness.api.keys import KeyInput
 from awareness.api.memories import NewMemoryInput, WizardInput
 from awareness.mcp.tools import TOOLS
-from awareness.protocol import insights
-from awareness.protocol.cards import CardInput
-from awareness.protocol.new_events import WriteInput
-from awareness.protocol.recall import RecallInput
+from awareness.protocol.events.new_events import WriteInput
+from awareness.protocol.events.recall import RecallInput
+from awareness.protocol.knowledge import insights
+from awareness.protocol.knowledge.cards import CardInput
 from awareness.supermemory import conversations, documents, facts, inputs
 from tests.support.api import tool_call
 from tests.support.isolation_cases import API, MEMORY, SUPERMEMORY, TOOL_ARGUMENTS

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from awareness.core.cleaning import parse_json
 from awareness.core.errors import Refusal
-from awareness.protocol.filters import FilterInput, event_filter
+from awareness.protocol.events.filters import FilterInput, event_filter
 from awareness.supermemory.filters import condition_in
-from memories.filters import EventFilter
+from memories.events.filters import EventFilter
 from memories.models import Memory
 from tests.support.seeded import seeded
 

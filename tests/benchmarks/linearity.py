@@ -119,7 +119,7 @@ def _parts(folder):
 
 def _filters():
     from awareness.core.errors import Refusal
-    from awareness.protocol.filters import FilterInput, event_filter
+    from awareness.protocol.events.filters import FilterInput, event_filter
     from awareness.supermemory.filters import condition_in
 
     def ours(text):

@@ -9,12 +9,12 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from awareness.accounts.models import ApiKey, User, Workspace
-from awareness.core import jobs
+from awareness.core import failed_jobs
 from awareness.core.models import FailedJob
 from awareness.core.redis import redis_client
+from billing.jobs import gather_usage
 from billing.models import Plan
 from billing.plans import standing_of
-from billing.tasks import gather_usage
 from memories.models import Vector
 from tests.support.api import send, tool_call
 from tests.support.totp import code_for
@@ -175,7 +175,7 @@ def test_failures_are_shown_and_retried(agent, staff, monkeypatch):
         staff.post("/admin/retry/", {"what": what})
     assert (
         FailedJob.objects.count(),
-        jobs.queue_depth(),
+        failed_jobs.queue_depth(),
         Vector.across_tenants.get().attempts,
     ) == (0, 1, 0)
     assert LogEntry.objects.count() == 2

@@ -7,7 +7,7 @@ import pytest
 from django.utils import timezone
 
 from awareness.accounts.models import Workspace
-from billing import tasks
+from billing import jobs
 from billing.models import Account, Plan, StripeEvent
 from billing.plans import standing_of
 from tests.support.api import send
@@ -36,7 +36,7 @@ def choose(agent, name):
 def deliver(event, **options):
     body, headers = signed(event, **options)
     status = send("POST", "/billing/stripe", body, **headers).status_code
-    tasks.follow_stripe()
+    jobs.follow_stripe()
     return status
 
 
@@ -105,7 +105,7 @@ def test_a_lost_webhook_is_made_up_for_within_a_day(agent, stripe, customer):
     stripe.subscribe(customer, "price_team")
     for hours, expected in ((23, "Free"), (25, "Team")):
         Account.objects.update(synced_at=timezone.now() - timedelta(hours=hours))
-        tasks.reconcile(), tasks.follow_stripe()
+        jobs.reconcile(), jobs.follow_stripe()
         assert plan(agent) == expected
 
 
@@ -117,7 +117,7 @@ def test_an_event_that_cannot_be_handled_waits_and_says_why(agent, stripe, custo
     assert choose(agent, "Pro").status_code == 503
     stripe.down = False
     StripeEvent.objects.update(retry_at=timezone.now())
-    tasks.follow_stripe()
+    jobs.follow_stripe()
     assert (plan(agent), StripeEvent.objects.filter(handled_at=None).count()) == ("Pro", 0)
 
 

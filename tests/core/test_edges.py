@@ -7,7 +7,7 @@ from django.apps import apps
 from django.db import OperationalError, connection, connections
 
 from awareness.celery import app
-from awareness.core import courtesy
+from awareness.core import fairness
 from awareness.core.postgres import base as postgres
 from awareness.core.redis import redis_client
 from awareness.core.tenancy import ScopeMissing, TenantModel
@@ -58,15 +58,15 @@ def test_the_openapi_document_has_the_routes():
 
 def test_bulk_work_waits_for_a_small_request_but_is_not_starved(monkeypatch):
     def bulk():
-        with courtesy.serving(courtesy.BULK_BYTES + 1):
-            done.extend(courtesy.giving_way(range(3)))
+        with fairness.serving(fairness.BULK_BYTES + 1):
+            done.extend(fairness.giving_way(range(3)))
 
     done = []
     with ThreadPoolExecutor(1) as pool:
-        with courtesy.serving(0):
+        with fairness.serving(0):
             pool.submit(bulk).result(timeout=60)
             assert done == [0, 1, 2]
-            monkeypatch.setattr(courtesy, "_LONGEST_WAIT", 600)
+            monkeypatch.setattr(fairness, "_LONGEST_WAIT", 600)
             waiting = pool.submit(bulk)
             assert wait([waiting], timeout=0.2).not_done
         waiting.result(timeout=60)

@@ -7,8 +7,9 @@ import pytest
 
 from awareness.celery import note_failure
 from awareness.core.logs import JsonFormatter, TextFormatter
-from memories import events, tasks
+from memories import jobs
 from memories.embedding import queue
+from memories.events import timeline
 from tests.support.api import send
 
 FORMATS = pytest.mark.parametrize("formatter", [JsonFormatter(), TextFormatter()])
@@ -35,7 +36,7 @@ def test_a_crash_is_logged_with_its_trace_id_and_place_but_no_text(
         except KeyError as error:
             raise ValueError(TEXT) from error
 
-    monkeypatch.setattr(events, "list_events", crash)
+    monkeypatch.setattr(timeline, "list_events", crash)
     caplog.handler.setFormatter(formatter)
     client.raise_request_exception = False
     headers = {"Authorization": f"Bearer {agent.key}", "X-Trace-Id": "t-1", "Host": "localhost"}
@@ -49,7 +50,7 @@ def test_a_crash_is_logged_with_its_trace_id_and_place_but_no_text(
 
 def test_a_failed_job_is_logged_without_its_message(db, caplog):
     caplog.handler.setFormatter(JsonFormatter())
-    note_failure(tasks.sweep, ValueError(TEXT))
+    note_failure(jobs.sweep, ValueError(TEXT))
     line = json.loads(caplog.text)
     assert (line["message"], line["traceback"]) == (
         "The job memories.tasks.sweep failed.",

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from awareness.protocol import advice
+from awareness.protocol.events import advice
 from tests.support.api import embed_everything
 
 ENVELOPE = {

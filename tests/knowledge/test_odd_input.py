@@ -6,10 +6,10 @@ from secrets import token_hex
 import pytest
 
 from awareness.mcp.tools import TOOLS
-from awareness.protocol import insights
-from awareness.protocol.cards import CardInput
-from awareness.protocol.skills import SkillInput
-from awareness.protocol.tasks import TaskInput
+from awareness.protocol.board.tasks import TaskInput
+from awareness.protocol.knowledge import insights
+from awareness.protocol.knowledge.cards import CardInput
+from awareness.protocol.knowledge.skills import SkillInput
 from tests.support.api import CARDS, tool_call
 
 ODD = [

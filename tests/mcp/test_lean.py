@@ -8,7 +8,7 @@ import pytest
 from django.test import Client
 
 from awareness.mcp.toolsets import LEAN
-from awareness.protocol.holding import SCOPE_KEY, Hold
+from awareness.protocol.waiting import SCOPE_KEY, Hold
 from tests.support.api import embed_everything, send, tool_call
 from tests.support.notes import PARAPHRASE, PROJECT_NOTES
 

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 
+from squads.jobs import end_lapsed_leases
 from squads.models import Task
-from squads.tasks import end_lapsed_leases
 from tests.support.api import run_out_lease, send, tool_call, tool_result, whole_database
 
 HANDOFF = {"goal": "Split the parser", "files": ["lex.py"], "open_questions": ["Keep tabs?"]}

@@ -21,6 +21,16 @@ PROBE_EVERY_SECONDS = 0.5
 # Each lasts as long as the pool's timeout.
 _WAITS_FOR_A_CONNECTION = 10
 
+# A pooler makes up the process id that it reports, so this changes only a session of our own.
+# Kept plans outlive the small tables that they were made for, so they must not scan tables.
+_KEEP_PLANS = """
+SELECT set_config('plan_cache_mode', 'force_generic_plan', false),
+       set_config('enable_seqscan', 'off', false), set_config('jit', 'off', false)
+WHERE pg_backend_pid() = %s
+"""
+_RUNS_BEFORE_PREPARING = 1
+_MOST_PREPARED = 250
+
 _probing = threading.Lock()
 # Set only during an outage.
 _next_probe: float | None = None
@@ -38,6 +48,14 @@ class DatabaseWrapper(base.DatabaseWrapper):
                 # It is up. If it has restarted, the pool's idle connections are all dead.
                 self.pool.check()
         raise psycopg.OperationalError("No connection to Postgres came free.")
+
+    def _configure_connection(self, connection: psycopg.Connection) -> bool:
+        """Prepare statements, unless a pooler could send the next one to another session."""
+        changed = super()._configure_connection(connection)  # type: ignore[misc]
+        if connection.execute(_KEEP_PLANS, [connection.info.backend_pid]).fetchone():
+            connection.prepare_threshold = _RUNS_BEFORE_PREPARING
+            connection.prepared_max = _MOST_PREPARED
+        return bool(changed)
 
     def chunked_cursor(self) -> Any:
         # Outside a transaction, PgBouncer would send each fetch to a different session.

@@ -8,9 +8,11 @@ from awareness.core.errors import NotFound
 from awareness.core.text import opens_with
 from awareness.mcp.calls import Call
 from awareness.mcp.lean import text
-from awareness.protocol import context, layers, recall
+from awareness.protocol.context import opening
+from awareness.protocol.events import recall
+from awareness.protocol.events.filters import event_filter
 from awareness.protocol.fields import Offset, Text
-from awareness.protocol.filters import event_filter
+from awareness.protocol.knowledge import layers
 from memories.models import Event, Kind, Memory
 from memories.search import budget
 from memories.search.recall import Hit, Recalled
@@ -50,9 +52,9 @@ def use_recall(call: Call) -> list[str]:
 
 
 def _context(call: Call, memory: Memory) -> list[str]:
-    given = context.ContextInput.parse({"token_budget": _CONTEXT_TOKENS, **call.arguments})
+    given = opening.ContextInput.parse({"token_budget": _CONTEXT_TOKENS, **call.arguments})
     given |= {"render": True, "token_budget": min(given["token_budget"], _CONTEXT_TOKENS)}
-    block = context.context(call.caller, memory, given)["rendered_context"]
+    block = opening.context(call.caller, memory, given)["rendered_context"]
     # Without its tags, which stand for text that a hook put there.
     lines = block.split("\n")[1:-1]
     if text.size(lines) > text.MOST_BYTES:

@@ -6,9 +6,10 @@ from awareness.core.errors import Invalid
 from awareness.mcp.calls import Call
 from awareness.mcp.lean import text
 from awareness.mcp.lean.card import describe_saved
-from awareness.protocol import curation, writes
+from awareness.protocol.events import writes
+from awareness.protocol.events.new_events import EventInput
 from awareness.protocol.fields import Text
-from awareness.protocol.new_events import EventInput
+from awareness.protocol.knowledge import curation
 
 # What the full tool takes and this one does not. Ignoring it would lose it.
 _ELSEWHERE = {

@@ -4,9 +4,10 @@ from awareness.accounts.callers import Right
 from awareness.core.errors import Invalid
 from awareness.mcp.calls import Call
 from awareness.mcp.lean import text
-from awareness.protocol import lookups, skills
-from awareness.protocol.cards import parse_origin
+from awareness.protocol import lookups
 from awareness.protocol.fields import Choice, Offset
+from awareness.protocol.knowledge import skills
+from awareness.protocol.knowledge.cards import parse_origin
 from awareness.workflows.recording import save_skill
 from memories.knowledge.skills import get_skill
 

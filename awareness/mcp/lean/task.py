@@ -8,7 +8,7 @@ from awareness.core.text import labelled_lines
 from awareness.mcp import task_tool
 from awareness.mcp.calls import Call, Result
 from awareness.mcp.lean import text
-from awareness.protocol import board
+from awareness.protocol.board import overview
 from awareness.protocol.fields import Choice, Offset
 
 # Hosts give up on a call after 60 seconds, and a task claimed after that would have no worker.
@@ -56,9 +56,9 @@ def use_task(call: Call) -> list[str]:
 
 def _list(call: Call) -> list[str]:
     asked = {"limit": _LISTED, **call.arguments}
-    page = board.read_board(call.memory(), asked)
+    page = overview.read_board(call.memory(), asked)
     entries = [text.entry(_label(task), _in_short(task)) for task in page["action_items"]]
-    offset = board.BoardInput.parse(asked)["offset"]
+    offset = overview.BoardInput.parse(asked)["offset"]
     totals = ", ".join(f"{count} {status}" for status, count in page["totals"].items() if count)
     lines = text.listing("tasks", entries, offset=offset, total=page["total"])
     return [*lines, f"On the whole board: {totals}."] if totals else lines

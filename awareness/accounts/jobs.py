@@ -1,0 +1,17 @@
+from celery import shared_task
+from django.contrib.sessions.models import Session
+from django.utils import timezone
+
+from awareness.accounts.models import DeviceGrant, Invitation, LoginLink
+from awareness.core.idempotency import purge_old_records
+
+
+@shared_task(name="awareness.accounts.tasks.purge_expired")
+def purge_expired() -> None:
+    """Expired rows are already refused where they are read; this only removes them."""
+    now = timezone.now()
+    DeviceGrant.objects.filter(expires_at__lt=now).delete()
+    Invitation.across_tenants.filter(expires_at__lt=now).delete()
+    LoginLink.objects.filter(expires_at__lt=now).delete()
+    Session.objects.filter(expire_date__lt=now).delete()
+    purge_old_records()

@@ -1,0 +1,1 @@
+"""Tasks, moves and schedules as clients send and read them."""

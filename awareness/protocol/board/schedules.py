@@ -1,0 +1,142 @@
+"""Schedules as clients send and read them."""
+
+from datetime import datetime
+from typing import Any, NotRequired, TypedDict
+from zoneinfo import ZoneInfo
+
+from awareness.accounts.callers import Caller
+from awareness.core import limits
+from awareness.core.errors import Invalid
+from awareness.core.text import clip
+from awareness.protocol.board.tasks import DETAIL_CHARS, priority_of
+from awareness.protocol.events.summaries import timestamp
+from awareness.protocol.fields import Choice, Count, Flag, Input, Text, Time
+from awareness.protocol.knowledge.cards import LEVEL_ALIASES, LEVELS
+from awareness.protocol.lookups import ListInput, page
+from memories.models import Memory
+from squads import schedules, timing
+from squads.models import Run, Schedule
+from squads.routines import ROUTINES
+
+RUNS_SHOWN = 5
+
+
+class LocalTime(Time):
+    """With no zone of its own, it is left without one."""
+
+    def to_internal_value(self, data: Any) -> datetime:
+        moment = super().to_internal_value(data)
+        try:
+            naive = datetime.fromisoformat(str(data).strip().upper()).tzinfo is None
+        except ValueError:
+            naive = False
+        return moment.replace(tzinfo=None) if naive else moment
+
+
+class ScheduleInput(Input):
+    aliases = {
+        "cron": ("expression",),
+        "run_at": ("at",),
+        "detail": ("payload",),
+        "timezone": ("tz",),
+    }
+
+    name = Text(help_text="Saving under a name that is taken changes that schedule.")
+    routine = Choice(
+        [x.replace("-", "_") for x in ROUTINES],
+        required=False,
+        help_text="Start from a ready-made one.",
+    )
+    title = Text(max_length=limits.TITLE_CHARS, help_text="The title of each task.")
+    detail = Text(max_length=DETAIL_CHARS, help_text="What the agent is to do.")
+    cron = Text(help_text="Five fields, as in 0 9 * * 1-5.")
+    run_at = LocalTime(
+        help_text="In place of cron, one ISO 8601 time, in `timezone` unless it names one."
+    )
+    timezone = Text(help_text="Such as Europe/Berlin. UTC by default.")
+    priority = Choice(LEVELS, LEVEL_ALIASES, required=False)
+    timeout_seconds = Count(1, 86_400, required=False, help_text="600 by default.")
+    paused = Flag(required=False)
+
+
+class RunReply(TypedDict):
+    due_at: str
+    outcome: str
+    task_id: str | None
+
+
+class ScheduleReply(TypedDict):
+    id: str
+    name: str
+    title: str
+    detail: str
+    cron: str | None
+    run_at: str | None
+    timezone: str
+    priority: str
+    timeout_seconds: int
+    paused: bool
+    # In the schedule's zone.
+    next_runs: list[str]
+    reason: NotRequired[str]
+    redactions: NotRequired[dict[str, int]]
+
+
+def parse_schedule(body: Any) -> tuple[str, dict[str, Any], dict[str, Any]]:
+    """Its name, its fields, and those that a new one starts from."""
+    fields = ScheduleInput.parse(body)
+    routine = fields.pop("routine", "").replace("_", "-")
+    if "priority" in fields:
+        fields["priority"] = priority_of(fields["priority"])
+    name = fields.pop("name", "") or routine or fields.get("title", "")
+    return name, fields, dict(ROUTINES.get(routine, {}))
+
+
+def save_schedule(caller: Caller, memory: Memory, body: Any, id_or_name: str = "") -> ScheduleReply:
+    name, fields, defaults = parse_schedule(body)
+    if not (name := schedules.get_schedule(memory, id_or_name).name if id_or_name else name):
+        raise Invalid("title: required, unless routine names a ready-made schedule.")
+    schedule, redactions = schedules.save(caller, memory, name, fields, defaults)
+    reply = describe_schedule(schedule)
+    if redactions:
+        reply["redactions"] = redactions
+    return reply
+
+
+def list_schedules(memory: Memory, body: Any) -> tuple[list[ScheduleReply], int]:
+    return page(
+        schedules.all_schedules(memory), ListInput.parse(body), lambda x: describe_schedule(x, 300)
+    )
+
+
+def next_runs(schedule: Schedule, count: int = RUNS_SHOWN) -> list[datetime]:
+    if (first := schedule.next_run_at) is None:
+        return []
+    zone = ZoneInfo(schedule.timezone)
+    return [
+        each.astimezone(zone) for each in (first, *timing.runs_after(schedule, first, count - 1))
+    ]
+
+
+def describe_schedule(schedule: Schedule, chars: int = 2 * DETAIL_CHARS) -> ScheduleReply:
+    reply = ScheduleReply(
+        id=str(schedule.id),
+        name=schedule.name,
+        title=schedule.title,
+        detail=clip(schedule.detail, chars),
+        cron=schedule.cron or None,
+        run_at=timestamp(schedule.run_at) if schedule.run_at else None,
+        timezone=schedule.timezone,
+        priority=schedule.get_priority_display(),
+        timeout_seconds=schedule.timeout_seconds,
+        paused=schedule.paused,
+        next_runs=[each.isoformat() for each in next_runs(schedule)],
+    )
+    if schedule.reason:
+        reply["reason"] = schedule.reason
+    return reply
+
+
+def describe_run(run: Run) -> RunReply:
+    task_id = str(run.task_id) if run.task_id else None
+    return RunReply(due_at=timestamp(run.due_at), outcome=run.outcome, task_id=task_id)

@@ -1,0 +1,168 @@
+"""Tasks, which the protocol calls action items, as clients send and read them."""
+
+from datetime import datetime
+from typing import Any, NotRequired, TypedDict
+from uuid import UUID
+
+from awareness.core import limits
+from awareness.core.text import clip, labelled_lines
+from awareness.protocol.events.summaries import timestamp
+from awareness.protocol.fields import Input, Label, Strings, Text
+from awareness.protocol.knowledge.cards import LEVEL_ALIASES, LEVELS
+from squads.models import Entry, Task
+from squads.posting import NewTask
+
+STATUS_ALIASES = {"pending": "open", "in_progress": "doing", "completed": "done"}
+DETAIL_CHARS = 20_000
+# Redaction can lengthen a text.
+_WHOLE = 100 * DETAIL_CHARS
+_BLOCKERS_LISTED = 5
+_LEAST_TITLE_CHARS = 80
+
+
+class Dependencies(Strings):
+    longest = limits.TITLE_CHARS
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(limits.DEPENDENCIES, **options)
+
+
+class TaskInput(Input):
+    aliases = {
+        "detail": ("description",),
+        "ref": ("key", "id"),
+        "depends_on": ("dependencies", "blocked_by", "after"),
+    }
+
+    title = Text(required=True, max_length=limits.TITLE_CHARS)
+    detail = Text(max_length=DETAIL_CHARS, help_text="What to do, and how to tell that it is done.")
+    context = Text(max_length=DETAIL_CHARS)  # type: ignore[assignment]
+    estimated_effort = Text()
+    visibility = Text(help_text="Stored and returned. It hides nothing.")
+    priority = Label(LEVELS, otherwise="medium", aliases=LEVEL_ALIASES)
+    status = Label(Task.Status.values, otherwise="open", aliases=STATUS_ALIASES)
+    ref = Text(help_text="A name by which other tasks of this call can depend on it.")
+    depends_on = Dependencies(help_text="Refs, ids or exact titles of tasks to be done first.")
+
+
+class TaskReply(TypedDict):
+    """What is empty is left out, and a crowded list gives only the required fields."""
+
+    id: str
+    title: str
+    priority: str
+    status: str
+    # The holder or, with none, the creator.
+    agent_role: str
+    created_at: str
+    memory_id: NotRequired[str]
+    updated_at: NotRequired[str]
+    version: NotRequired[int]
+    detail: NotRequired[str]
+    context: NotRequired[str]
+    estimated_effort: NotRequired[str]
+    visibility: NotRequired[str]
+    user_id: NotRequired[str]
+    # The id of the key that created it.
+    created_by: NotRequired[str]
+    depends_on: NotRequired[list[str]]
+    blocked_by: NotRequired[list[str]]
+    holder_role: NotRequired[str]
+    claims: NotRequired[int]
+    lapses: NotRequired[int]
+    timeout_seconds: NotRequired[int]
+    lease_expires_at: NotRequired[str]
+    handoff: NotRequired[dict[str, Any]]
+    result: NotRequired[str]
+    reason: NotRequired[str]
+    verified_by: NotRequired[str]
+    truncated: NotRequired[bool]
+
+
+class EntryReply(TypedDict):
+    number: int
+    task_id: str
+    action: str
+    status: str
+    claim: int
+    at: str
+    agent_role: NotRequired[str]
+    actor_id: NotRequired[str]
+    result: NotRequired[str]
+    reason: NotRequired[str]
+    handoff: NotRequired[dict[str, Any]]
+    verified_by: NotRequired[str]
+    forced: NotRequired[bool]
+    fields: NotRequired[list[str]]
+    version: NotRequired[int]
+    blockers: NotRequired[int]
+    # The event as which its result or handoff can be recalled.
+    note_id: NotRequired[str]
+
+
+def priority_of(level: str) -> int:
+    return Task.Priority[level.upper()].value
+
+
+def parse_task(item: Any, *, within: str = "") -> NewTask:
+    given = TaskInput.parse(item, within=within)
+    ref, depends_on = given.pop("ref", ""), given.pop("depends_on", ())
+    given["priority"] = priority_of(given.get("priority", "medium"))
+    return NewTask(given, ref, depends_on)
+
+
+def describe_task(task: Task, chars: int = _WHOLE, *, compact: bool = False) -> TaskReply:
+    """Each long text is cut to `chars`, and with 0 left out."""
+    texts = {name: getattr(task, name) for name in ("detail", "context", "result", "reason")}
+    handoff = labelled_lines(task.handoff)
+    blockers = task.blocked_by if chars == _WHOLE else task.blocked_by[:_BLOCKERS_LISTED]
+    optional: dict[str, Any] = {
+        "blocked_by": [*map(str, blockers)],
+        "lease_expires_at": task.lease_expires_at,
+        "verified_by": task.verified_by,
+    }
+    if chars:
+        optional |= {name: clip(text, chars) for name, text in texts.items()}
+        optional["handoff"] = (
+            task.handoff if len(handoff) <= chars else {"notes": clip(handoff, chars)}
+        )
+        optional["truncated"] = max(map(len, [handoff, *texts.values()])) > chars
+    reply: Any = {
+        "id": str(task.id),
+        "title": clip(task.title, max(chars, _LEAST_TITLE_CHARS)),
+        "priority": task.get_priority_display(),
+        "status": task.status,
+        "agent_role": task.holder_role or task.agent_role,
+        "created_at": timestamp(task.created_at),
+    }
+    if not compact:
+        reply["detail"] = ""
+        names = ("memory_id", "updated_at", "version", "estimated_effort", "visibility", "user_id")
+        optional |= {
+            x: getattr(task, x)
+            for x in (*names, "holder_role", "claims", "lapses", "timeout_seconds")
+        }
+        optional |= {"created_by": task.key_id, "depends_on": [*map(str, task.depends_on)]}
+    return reply | _unless_empty(optional)  # type: ignore[no-any-return]
+
+
+def describe_entry(entry: Entry) -> EntryReply:
+    reply: Any = {
+        "number": entry.number,
+        "task_id": str(entry.task_id),
+        "action": entry.action,
+        "status": entry.status,
+        "claim": entry.claim,
+        "at": timestamp(entry.created_at),
+    }
+    labels = {name: getattr(entry, name) for name in ("agent_role", "actor_id", "note_id")}
+    return reply | _unless_empty(labels) | entry.details  # type: ignore[no-any-return]
+
+
+def _unless_empty(values: dict[str, Any]) -> dict[str, Any]:
+    def plain(value: Any) -> Any:
+        if isinstance(value, datetime):
+            return timestamp(value)
+        return str(value) if isinstance(value, UUID) else value
+
+    return {name: plain(value) for name, value in values.items() if value}

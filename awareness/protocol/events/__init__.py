@@ -1,0 +1,1 @@
+"""Events as clients write, list and search them."""

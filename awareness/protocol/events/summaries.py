@@ -1,0 +1,69 @@
+"""Events as clients list and read them."""
+
+from datetime import UTC, datetime
+from typing import Any, NotRequired, TypedDict
+
+from awareness.protocol.events.filters import FilterInput
+from awareness.protocol.fields import Count, Offset
+from memories.models import Event
+
+_LABELS = ("title", "tags", "event_type", "actor", "agent_role", "source", "user_id", "external_id")
+
+
+class PageInput(FilterInput):
+    limit = Count(1, 500, default=100)
+    offset = Offset()
+
+
+class EventSummary(TypedDict):
+    id: str
+    content: str
+    # When it happened. Clients show this as the memory's age.
+    created_at: str
+    session_id: str | None
+    metadata: dict[str, Any]
+    truncated: NotRequired[bool]
+    title: NotRequired[str]
+    tags: NotRequired[list[str]]
+    event_type: NotRequired[str]
+    actor: NotRequired[str]
+    agent_role: NotRequired[str]
+    source: NotRequired[str]
+    user_id: NotRequired[str]
+    external_id: NotRequired[str]
+
+
+class EventReply(EventSummary):
+    aw_time_iso: str
+    recorded_at: str
+    scope: str
+
+
+def timestamp(moment: datetime) -> str:
+    """One fixed form, because clients sort times as text."""
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
+def summarise(event: Event, text: str, *, bare: bool = False) -> EventSummary:
+    labels: Any = {} if bare else {name: getattr(event, name) for name in _LABELS}
+    summary = EventSummary(
+        id=str(event.id),
+        content=text,
+        created_at=timestamp(event.occurred_at),
+        session_id=event.session_id or None,
+        metadata={} if bare else event.metadata,
+    )
+    summary.update({name: value for name, value in labels.items() if value})  # type: ignore[typeddict-item]
+    if text != event.content or len(text.encode()) < event.size:
+        summary["truncated"] = True
+    return summary
+
+
+def describe(event: Event) -> EventReply:
+    return {
+        **summarise(event, event.content),
+        "event_type": event.event_type or "message",
+        "aw_time_iso": timestamp(event.occurred_at),
+        "recorded_at": timestamp(event.recorded_at),
+        "scope": event.scope,
+    }

@@ -1,0 +1,1 @@
+"""Cards, skills and pages as clients send and read them."""

@@ -1,0 +1,247 @@
+"""Cards, risks and flags as clients send and read them."""
+
+from typing import Any, NotRequired, TypedDict
+
+from awareness.core import limits
+from awareness.core.text import clip
+from awareness.protocol.events.summaries import timestamp
+from awareness.protocol.fields import (
+    Anything,
+    Choice,
+    Flag,
+    Input,
+    Label,
+    Number,
+    Object,
+    Score,
+    Strings,
+    Text,
+    Time,
+)
+from memories.knowledge import card_queries
+from memories.knowledge.cards import Draft
+from memories.knowledge.origin import Origin
+from memories.models import Card, CardVersion, Kind
+from memories.models.events import PAGE
+
+LEVELS = ("high", "medium", "low")
+LEVEL_ALIASES = {"critical": "high", "urgent": "high", "blocker": "high", "minor": "low"}
+_CATEGORY_ALIASES = {"preference": "personal_preference", "skill": "workflow", "bug": "pitfall"}
+_SETTABLE = [each for each in Card.Status.values if each != Card.Status.DROPPED]
+# A list shows this much of a card's text. Reading the one card gives all of it.
+LISTED_CHARS = 2000
+
+
+class OriginInput(Input):
+    session_id = Text()
+    user_id = Text(help_text="The end user whom it concerns.")
+    agent_role = Text(help_text="The role of the agent that writes.")
+
+
+class CardInput(OriginInput):
+    aliases = {
+        "summary": ("content", "detail", "description", "text"),
+        "level": ("severity",),
+        "effective_at": ("timestamp", "source_date"),
+        "version": ("base_version", "expected_version"),
+    }
+
+    title = Text(max_length=limits.TITLE_CHARS, help_text="A short heading.")
+    summary = Text(max_length=limits.CARD_CHARS, help_text="What is true, and why.")
+    category = Label(
+        [*card_queries.TECHNICAL, *card_queries.PERSONAL, Kind.RISK.value, Kind.FLAG.value, PAGE],
+        otherwise="key_point",
+        aliases=_CATEGORY_ALIASES,
+        help_text="A flag is shown at every start until it is acknowledged.",
+    )
+    tags = Strings(limits.TAGS)
+    key = Text(
+        help_text="Replaces the card that has this key. The keys identity, human, today and "
+        "workspace are state sections, shown at every start."
+    )
+    pinned = Flag(required=False, help_text="Show it at every start.")
+    expires_at = Time(help_text="When it stops being true. An explicit null takes that back.")
+    effective_at = Time(help_text="Since when it has been true, if not now.")
+    status = Choice(_SETTABLE, required=False)
+    supersedes = Text(help_text="The id of a card that this one retires.")
+    version = Number(help_text="The version that you read. The change fails if it has moved on.")
+    external_id = Text()
+    metadata = Object(limits.METADATA_BYTES)
+    confidence = Score()
+    novelty_score = Score(help_text="Under 0.4, the card is dropped.")
+    durability_score = Score(help_text="Under 0.4, the card is dropped.")
+    specificity_score = Score()
+    salience_reason = Text(max_length=limits.TITLE_CHARS)
+    actionable_rule = Text(max_length=LISTED_CHARS)
+    evidence = Anything(limits.METADATA_BYTES)
+    methods = Anything(limits.METADATA_BYTES)
+    level = Label(LEVELS, otherwise="medium", aliases=LEVEL_ALIASES, help_text="Of a risk.")
+    mitigation = Text(max_length=LISTED_CHARS, help_text="Of a risk.")
+
+
+class InsightCardInput(CardInput):
+    status = Label(_SETTABLE, otherwise=Card.Status.ACTIVE.value)
+
+
+class Part(TypedDict):
+    value: float
+    reason: str
+
+
+class Details(TypedDict, total=False):
+    """What a writer may say of a card, beyond its text."""
+
+    confidence: float
+    novelty_score: float
+    durability_score: float
+    specificity_score: float
+    salience_reason: str
+    actionable_rule: str
+    evidence: Any
+    methods: Any
+    level: str
+    mitigation: str
+
+
+DETAILS = tuple(Details.__annotations__)
+
+
+class CardReply(Details):
+    id: str
+    title: str
+    summary: str
+    category: str
+    tags: list[str]
+    status: str
+    version: int
+    created_at: str
+    updated_at: str
+    salience_score: float
+    truncated: NotRequired[bool]
+    key: NotRequired[str]
+    pinned: NotRequired[bool]
+    expires_at: NotRequired[str]
+    superseded_by: NotRequired[str]
+    user_id: NotRequired[str]
+    agent_role: NotRequired[str]
+    external_id: NotRequired[str]
+    metadata: NotRequired[dict[str, Any]]
+    # A risk's summary again.
+    detail: NotRequired[str]
+    forget_reason: NotRequired[str]
+
+
+class WholeCardReply(CardReply):
+    effective_at: str
+    source_event_id: str | None
+    salience: float
+    salience_parts: dict[str, Part]
+    scored_at: str | None
+
+
+class VersionReply(TypedDict):
+    id: str
+    version: int
+    title: str
+    summary: str
+    category: str
+    tags: list[str]
+    effective_at: str
+    recorded_at: str
+    source_event_id: str | None
+    agent_role: str
+
+
+def parse_card(
+    body: Any, *, kind: str = Kind.CARD, updates: str = "", shape: type[Input] = CardInput
+) -> Draft:
+    given = shape.parse(body)
+    if given.get("category") in (Kind.RISK, Kind.FLAG) and not updates:
+        kind = given["category"]
+    if kind != Kind.CARD:
+        given["category"] = kind
+    return Draft(
+        kind=kind,
+        updates=updates,
+        details={name: given[name] for name in DETAILS if name in given},
+        never_expires=body.get("expires_at", "") is None,
+        **{name: value for name, value in given.items() if name in Draft.__dataclass_fields__},
+    )
+
+
+def parse_origin(body: Any) -> Origin:
+    return Origin(**OriginInput.parse(body))
+
+
+def describe_card(card: Card, chars: int = LISTED_CHARS) -> CardReply:
+    summary = card.summary or card.title
+    optional: dict[str, Any] = {
+        "truncated": len(summary) > chars,
+        "key": card.key,
+        "pinned": card.pinned,
+        "expires_at": card.expires_at and timestamp(card.expires_at),
+        "superseded_by": card.superseded_by_id and str(card.superseded_by_id),
+        "user_id": card.user_id,
+        "agent_role": card.agent_role,
+        "external_id": card.external_id,
+        "metadata": card.metadata,
+        "detail": card.kind == Kind.RISK and clip(card.summary, chars),
+    }
+    further: Any = card.details | {name: value for name, value in optional.items() if value}
+    reply = CardReply(
+        id=str(card.id),
+        title=card.title,
+        summary=clip(summary, chars),
+        category=card.category,
+        tags=card.tags,
+        status=card.status,
+        version=card.version,
+        created_at=timestamp(card.created_at),
+        updated_at=timestamp(card.updated_at),
+        # The protocol's scale is 0.5 to 2.
+        salience_score=round(0.5 + 1.5 * card.salience, 2),
+    )
+    reply.update(further)
+    return reply
+
+
+def describe_whole(card: Card) -> WholeCardReply:
+    return {
+        **describe_card(card, 2 * limits.CARD_CHARS),
+        "effective_at": timestamp(card.effective_at),
+        "source_event_id": str(card.source_event_id) if card.source_event_id else None,
+        "salience": card.salience,
+        "salience_parts": card.salience_parts,
+        "scored_at": timestamp(card.scored_at) if card.scored_at else None,
+    }
+
+
+def describe_version(version: CardVersion) -> VersionReply:
+    return VersionReply(
+        id=str(version.id),
+        version=version.number,
+        title=version.title,
+        summary=version.summary,
+        category=version.category,
+        tags=version.tags,
+        effective_at=timestamp(version.effective_at),
+        recorded_at=timestamp(version.created_at),
+        source_event_id=str(version.source_event_id) if version.source_event_id else None,
+        agent_role=version.agent_role,
+    )
+
+
+class CardBrief(TypedDict):
+    id: str
+    title: str
+    summary: str
+    category: str
+
+
+def brief_card(card: Card, chars: int = 150) -> CardBrief:
+    return CardBrief(
+        id=str(card.id),
+        title=clip(card.title, 120),
+        summary=clip(card.summary or card.title, chars),
+        category=card.category,
+    )

@@ -1,0 +1,1 @@
+"""What happened: record, list and delete events."""

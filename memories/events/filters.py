@@ -1,0 +1,78 @@
+"""One way to choose events, shared by search, listing and deletion."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import reduce
+from operator import or_
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from awareness.core.ids import parse_id
+from memories.models import Event, Kind, Memory
+
+# Fields of an event that can be matched by name. Any other name is looked for in its metadata.
+COLUMNS = frozenset(
+    {"actor", "agent_role", "event_type", "external_id", "scope", "session_id", "source", "user_id"}
+)
+
+
+@dataclass(frozen=True)
+class EventFilter:
+    """An event must meet every condition that is given."""
+
+    ids: Sequence[str] = ()
+    since: datetime | None = None
+    until: datetime | None = None
+    # It has all of these tags.
+    tags: Sequence[str] = ()
+    # Under each name it has one of the values.
+    matches: Sequence[tuple[str, Sequence[Any]]] = ()
+    excluded_sources: Sequence[str] = ()
+    kinds: Sequence[str] = ()
+    # Any further condition.
+    where: Q | None = None
+
+    def __bool__(self) -> bool:
+        return any(vars(self).values())
+
+    def apply(self, memory: Memory) -> QuerySet[Event]:
+        """The recorded events that pass."""
+        return self._passing(memory).filter(kind=Kind.EVENT)
+
+    def searchable(self, memory: Memory) -> QuerySet[Event]:
+        """Those, and the mirrors of current cards and skills."""
+        events = self._passing(memory).filter(unexpired())
+        # Named even when all are wanted, because the index on time starts with the kind.
+        return events.filter(kind__in=self.kinds or Kind.values)
+
+    def _passing(self, memory: Memory) -> QuerySet[Event]:
+        events = memory.rows(Event)
+        conditions: Mapping[str, Any] = {
+            "id__in": [parse_id(each) for each in self.ids],
+            "occurred_at__gte": self.since,
+            "occurred_at__lt": self.until,
+            "tags__contains": list(self.tags),
+        }
+        events = events.filter(**{lookup: value for lookup, value in conditions.items() if value})
+        if self.where:
+            events = events.filter(self.where)
+        if self.excluded_sources:
+            events = events.exclude(source__in=self.excluded_sources)
+        return events.filter(*(_match(name, values) for name, values in self.matches))
+
+
+def unexpired() -> Q:
+    return Q(expires_at=None) | Q(expires_at__gt=timezone.now())
+
+
+def _match(name: str, values: Sequence[Any]) -> Q:
+    if name in COLUMNS:
+        return Q(**{f"{name}__in": [str(value) for value in values]})
+    if name == "tags":
+        return Q(tags__overlap=[str(value) for value in values])
+    # The name goes inside the JSON, where it cannot be read as a lookup.
+    options = [Q(metadata__contains={name: form}) for value in values for form in (value, [value])]
+    return reduce(or_, options, Q(pk__in=[]))

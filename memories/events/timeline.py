@@ -1,0 +1,198 @@
+"""Read stored events."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from itertools import accumulate
+from typing import Any
+
+from django.db.models import Count, Max, Q, QuerySet, Sum
+from django.db.models.fields.json import KT
+from django.db.models.functions import Left, Substr, TruncDate
+from django.utils import timezone
+
+from awareness.core import limits
+from awareness.core.errors import NotFound
+from awareness.core.text import one_spaced
+from memories.events.filters import EventFilter
+from memories.models import DayCount, Event, Kind, Memory, Thread
+from memories.models.events import CHECKPOINT
+from memories.search.index import SESSION
+
+PREVIEW_CHARS = 1000
+_LINE_CHARS = 200
+_LINES_PER_DAY = 3
+_MAX_DAYS = 14
+_NEWEST_FIRST = ("-occurred_at", "-id")
+
+
+@dataclass(frozen=True)
+class Day:
+    date: date
+    count: int
+    lines: list[str]
+
+
+@dataclass(frozen=True)
+class Session:
+    id: str
+    last_at: datetime
+    count: int
+    last_line: str
+
+
+def no_such_event() -> NotFound:
+    return NotFound("No such event in this memory. It may have been deleted.")
+
+
+def get_event(memory: Memory, event_id: str) -> Event:
+    event = EventFilter(ids=[event_id]).searchable(memory).first()
+    if event is None:
+        raise no_such_event()
+    return event
+
+
+def count_events(memory: Memory, chosen: EventFilter) -> int:
+    return chosen.apply(memory).count()
+
+
+def count_sessions(memory: Memory, chosen: EventFilter) -> int:
+    return chosen.apply(memory).exclude(session_id="").values("session_id").distinct().count()
+
+
+def list_events(
+    memory: Memory,
+    chosen: EventFilter,
+    *,
+    limit: int,
+    offset: int = 0,
+    oldest_first: bool = False,
+    whole_bytes: int = limits.REQUEST_BYTES,
+) -> list[Event]:
+    """A page of events. Once it holds `whole_bytes` of text, the rest carry only a preview."""
+    # Any id that a search returned can be read.
+    events = chosen.searchable(memory) if chosen.ids else chosen.apply(memory)
+    events = events.order_by(*_NEWEST_FIRST)
+    ordered = events.reverse() if oldest_first else events
+    page = list(
+        ordered.defer("content").annotate(preview=Left("content", PREVIEW_CHARS))[
+            offset : offset + limit
+        ]
+    )
+    totals = accumulate(event.size for event in page)
+    wanted = [
+        event.id
+        for event, total in zip(page, totals, strict=True)
+        if total <= whole_bytes and len(event.preview) == PREVIEW_CHARS
+    ]
+    whole = dict(events.filter(id__in=wanted).values_list("id", "content"))
+    for event in page:
+        event.content = whole.get(event.id, event.preview)
+    return list(page)
+
+
+def place_in_session(memory: Memory, event: Event) -> int:
+    """How many events of its session come before it."""
+    session = EventFilter(matches=[("session_id", [event.session_id])]).apply(memory)
+    at = event.occurred_at
+    return session.filter(Q(occurred_at__lt=at) | Q(occurred_at=at, id__lt=event.id)).count()
+
+
+def around(memory: Memory, event: Event, turns: int) -> list[Event]:
+    """The event, with that many of its session on each side, in order."""
+    if not event.session_id or event.kind != Kind.EVENT:
+        return [event]
+    place = place_in_session(memory, event)
+    session = EventFilter(matches=[("session_id", [event.session_id])])
+    start = max(place - turns, 0)
+    return list_events(
+        memory, session, limit=place + turns + 1 - start, offset=start, oldest_first=True
+    )
+
+
+def journal_topics(memory: Memory) -> QuerySet[Any, Any]:
+    """Each with the number of its entries, the most written about first."""
+    entries = EventFilter(where=Q(metadata__has_key="topic")).apply(memory)
+    return entries.values_list(KT("metadata__topic")).annotate(count=Count("*")).order_by("-count")
+
+
+def newest_checkpoint(memory: Memory, chosen: EventFilter, agent_role: str) -> Event | None:
+    checkpoints = chosen.apply(memory).filter(event_type=CHECKPOINT)
+    if agent_role:
+        checkpoints = checkpoints.filter(agent_role__in=[agent_role, ""])
+    return checkpoints.order_by(*_NEWEST_FIRST).first()
+
+
+def recent_days(memory: Memory, chosen: EventFilter, *, days: int) -> list[Day]:
+    events, first = chosen.apply(memory), (timezone.now() - timedelta(days=days)).date()
+    counts: QuerySet[Any, Any]
+    if chosen:
+        since = events.filter(occurred_at__gte=datetime.combine(first, time.min, UTC))
+        counts = since.values_list(TruncDate("occurred_at")).annotate(count=Count("*"))
+    else:
+        counts = events_by_day(memory).filter(day__gte=first)
+    return [
+        Day(day, count, _newest_lines(_on_day(events, day), _LINES_PER_DAY))
+        for day, count in sorted(counts, reverse=True)[:_MAX_DAYS]
+    ]
+
+
+def events_by_day(memory: Memory) -> QuerySet[Any, Any]:
+    """Each day on which something happened, with its count, the latest first."""
+    shares = memory.rows(DayCount)
+    counts = shares.values_list("day").annotate(count=Sum("events")).filter(count__gt=0)
+    return counts.order_by("-day")
+
+
+def openings_on(memory: Memory, day: date, *, limit: int, offset: int) -> list[tuple[Event, int]]:
+    """That day's first event of each session, and each lone event, with a count; latest first."""
+    events = _on_day(EventFilter().apply(memory), day)
+    threads = events.values_list("thread").annotate(count=Count("*"), last=Max("occurred_at"))
+    page = threads.order_by("-last", "-thread")[offset : offset + limit]
+    counts = {thread: count for thread, count, _ in page}
+    firsts = events.filter(thread__in=counts).order_by("thread", "occurred_at", "id")
+    starts = firsts.distinct("thread").defer("content").annotate(start=Left("content", 300))
+    opening = {event.thread_id: event for event in starts}
+    return [(opening[thread], count) for thread, count in counts.items() if thread in opening]
+
+
+def recent_sessions(
+    memory: Memory, chosen: EventFilter, *, limit: int, offset: int = 0
+) -> list[Session]:
+    events = chosen.apply(memory)
+    newest: QuerySet[Any, Any]
+    if chosen:
+        named = events.exclude(session_id="").values_list("session_id")
+        newest = named.annotate(last_at=Max("occurred_at")).order_by("-last_at", "session_id")
+    else:
+        threads = memory.rows(Thread).filter(last_at__isnull=False)
+        newest = threads.values_list(Substr("key", len(SESSION) + 1), "last_at")
+        newest = newest.order_by("-last_at", "key")
+    page = dict(newest[offset : offset + limit])
+    sizes = dict(
+        events.filter(session_id__in=page).values_list("session_id").annotate(n=Count("*"))
+    )
+    return [
+        Session(
+            name, last_at, sizes[name], "".join(_newest_lines(events.filter(session_id=name), 1))
+        )
+        for name, last_at in page.items()
+        if name in sizes
+    ]
+
+
+def end_users(memory: Memory) -> QuerySet[Any, Any]:
+    """Each user that an event or a card names, with their events' count and latest time."""
+    named = EventFilter().searchable(memory).exclude(user_id="").values_list("user_id")
+    counted = named.annotate(n=Count("id", filter=Q(kind=Kind.EVENT)), last_at=Max("occurred_at"))
+    return counted.order_by("-last_at", "user_id")
+
+
+def _on_day(events: QuerySet[Event], day: date) -> QuerySet[Event]:
+    # As a range, which the index can answer.
+    start = datetime.combine(day, time.min, UTC)
+    return events.filter(occurred_at__gte=start, occurred_at__lt=start + timedelta(days=1))
+
+
+def _newest_lines(events: QuerySet[Event], count: int) -> list[str]:
+    starts = events.order_by(*_NEWEST_FIRST).values_list(Left("content", _LINE_CHARS), flat=True)
+    return [one_spaced(start) for start in starts[:count]]

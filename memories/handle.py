@@ -1,0 +1,92 @@
+"""The one way to a memory's rows, its SQL, its lock and its count of redactions.
+
+A `Memory` is its own handle, and `catalog.access_memory` loads a new one for each request.
+"""
+
+from collections import Counter
+from functools import cached_property
+from typing import Any, TypeVar
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from awareness.core import sql
+from awareness.core.errors import NotFound
+from awareness.core.redaction import Redactor
+from awareness.core.tenancy import TenantModel
+
+Row = TypeVar("Row", bound=TenantModel)
+Value = TypeVar("Value")
+
+_EXISTS = "SELECT FROM memories_memory WHERE workspace_id = %(workspace)s AND id = %(memory)s"
+
+
+def no_such_memory() -> NotFound:
+    return NotFound("memory_id: no such memory. GET /api/v1/memories lists yours.")
+
+
+class MemoryHandle:
+    id: Any
+    workspace_id: UUID
+    redact_secrets: Any
+
+    @property
+    def columns(self) -> dict[str, UUID]:
+        """What places a row in this memory."""
+        return {"workspace_id": self.workspace_id, "memory_id": self.id}
+
+    def rows(self, model: type[Row]) -> QuerySet[Row]:
+        return model.across_tenants.filter(**self.columns)
+
+    def run(self, statement: str, /, **params: Any) -> list[Any]:
+        """Run one statement, which is given `%(workspace)s` and `%(memory)s` to filter by."""
+        return sql.execute(statement, self._scoped(params))
+
+    def load(self, model: type[Row], statement: str, /, **params: Any) -> list[Row]:
+        """Like `run`, for a statement that returns columns of the model's table."""
+        return sql.load(model, statement, self._scoped(params))
+
+    def lock(self) -> None:
+        """Have the memory to oneself until the transaction ends, to change or delete in it.
+
+        Take it before `lock_to_append`: two holders of that one would wait for each other here.
+        """
+        self.run("SELECT pg_advisory_xact_lock(%(key)s::bigint)", key=self._lock_key)
+        # A statement of its own, which sees what the last holder did.
+        if not self.run(_EXISTS):
+            raise no_such_memory()
+
+    def lock_to_append(self) -> None:
+        """Keep out whoever would `lock`, but not others who append, until the transaction ends."""
+        self.run("SELECT pg_advisory_xact_lock_shared(%(key)s::bigint)", key=self._lock_key)
+
+    def try_lock_to_append(self) -> bool:
+        """For the worker, which has other memories to get on with."""
+        statement = "SELECT pg_try_advisory_xact_lock_shared(%(key)s::bigint)"
+        return bool(self.run(statement, key=self._lock_key)[0][0])
+
+    def redact(self, value: Value) -> Value:
+        """Take the secrets out of text or JSON that is to be stored, and count them."""
+        redacted: Value = self._counting_redactor.json(value)
+        return redacted
+
+    @property
+    def redactions(self) -> Counter[str]:
+        """What `redact` has taken out since this handle was loaded, by kind."""
+        return self._counting_redactor.found
+
+    def redactor(self) -> Redactor:
+        """One whose finds are not counted, for text that is only compared with what is stored."""
+        return Redactor(secrets=self.redact_secrets)
+
+    @cached_property
+    def _counting_redactor(self) -> Redactor:
+        return self.redactor()
+
+    @property
+    def _lock_key(self) -> int:
+        # The low bits of an id are its random ones.
+        return int(self.id.int % 2**63)
+
+    def _scoped(self, params: dict[str, Any]) -> dict[str, Any]:
+        return {**params, "workspace": self.workspace_id, "memory": self.id}

@@ -1,0 +1,143 @@
+"""Read cards."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from uuid import UUID
+
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
+
+from awareness.accounts.callers import Caller
+from awareness.core.errors import NotFound
+from awareness.core.ids import parse_id
+from awareness.core.tenancy import Row
+from billing import metering
+from memories.events.filters import EventFilter, unexpired
+from memories.models import Card, CardVersion, Kind, Memory
+from memories.search.recall import Query, recall
+
+TECHNICAL = ("decision", "problem_solution", "workflow", "key_point", "pitfall", "insight")
+PERSONAL = (
+    "personal_preference",
+    "activity_preference",
+    "important_detail",
+    "plan_intention",
+    "health_info",
+    "career_info",
+    "custom_misc",
+)
+PREFERENCES = PERSONAL[:2]
+# The keys of the state sections, in the order in which they are shown.
+SECTIONS = ("identity", "human", "today", "workspace")
+CARD_KINDS = (Kind.CARD, Kind.RISK, Kind.FLAG)
+CURRENT_FIRST = ("-effective_at", "-number")
+MOST_SALIENT = ("-salience", "-id")
+# A hook recalls before every prompt, so uses closer together than this count once.
+USE_PRECISION = timedelta(hours=1)
+_MOST_MATCHES = 100
+_LEAST_SCORE = 0.3
+
+
+@dataclass(frozen=True)
+class CardFilter:
+    kind: str = Kind.CARD
+    # With none, the cards that hold now. "all" adds the retired and the expired.
+    status: str = ""
+    category: str = ""
+    level: str = ""
+    key: str = ""
+    user_id: str = ""
+    pinned: bool | None = None
+    query: str = ""
+    by_salience: bool = False
+
+
+def all_cards(memory: Memory) -> QuerySet[Card]:
+    return memory.rows(Card)
+
+
+def current_cards(memory: Memory) -> QuerySet[Card]:
+    return all_cards(memory).filter(unexpired(), live=True)
+
+
+def cards_for(memory: Memory, user_id: str) -> QuerySet[Card]:
+    """One user's current cards with those that name nobody; or everyone's."""
+    cards = current_cards(memory)
+    return cards.filter(user_id__in=[user_id, ""]) if user_id else cards
+
+
+def open_risks(cards: QuerySet[Card]) -> QuerySet[Card]:
+    settled = (Card.Status.MITIGATED, Card.Status.RESOLVED)
+    return cards.filter(kind=Kind.RISK).exclude(status__in=settled)
+
+
+def get_card(memory: Memory, card_id: object) -> Card:
+    if card := all_cards(memory).filter(id=parse_id(card_id)).first():
+        return card
+    raise NotFound("No such card in this memory. It may have been deleted.")
+
+
+def history(card: Card) -> QuerySet[CardVersion]:
+    """The current version first."""
+    versions = CardVersion.objects.of(card.workspace_id).filter(card=card)
+    return versions.order_by(*CURRENT_FIRST)
+
+
+def list_cards(
+    caller: Caller, memory: Memory, chosen: CardFilter, *, limit: int, offset: int = 0
+) -> tuple[list[Card], int]:
+    """A page, the best match, the most salient or the newest first, and the total."""
+    cards = _with_status(memory, chosen).filter(kind=chosen.kind)
+    conditions = {
+        "category": chosen.category,
+        "details__level": chosen.level,
+        "key": chosen.key,
+        "user_id": chosen.user_id,
+        "pinned": chosen.pinned,
+    }
+    cards = cards.filter(**{name: x for name, x in conditions.items() if x not in ("", None)})
+    if chosen.query and chosen.status not in ("all", *Card.RETIRED):
+        labels = {"event_type": chosen.category, "user_id": chosen.user_id}
+        among = EventFilter(kinds=[chosen.kind], matches=[(k, [x]) for k, x in labels.items() if x])
+        found = search(caller, memory, cards, chosen.query, among)
+        return found[offset : offset + limit], len(found)
+    if chosen.query:
+        # Retired cards are not in the index.
+        cards = cards.filter(Q(title__icontains=chosen.query) | Q(summary__icontains=chosen.query))
+    order = MOST_SALIENT if chosen.by_salience else ("-updated_at", "-id")
+    return list(cards.order_by(*order)[offset : offset + limit]), cards.count()
+
+
+def search(
+    caller: Caller, memory: Memory, rows: QuerySet[Row], text: str, among: EventFilter
+) -> list[Row]:
+    """A list shows no scores, so weak matches are left out of it."""
+    with metering.charged_recall(caller, memory.id):
+        hits = recall(memory, Query(text, _MOST_MATCHES, chosen=among)).hits
+    return in_order(rows, [hit.event.id for hit in hits if (hit.score or 0) >= _LEAST_SCORE])
+
+
+def in_order(rows: QuerySet[Row], ids: Sequence[UUID]) -> list[Row]:
+    found: dict[UUID, Row] = rows.in_bulk(ids)
+    return [found[each] for each in ids if each in found]
+
+
+def count_use(memory: Memory, card_ids: Sequence[UUID]) -> None:
+    now = timezone.now()
+    due = all_cards(memory).filter(id__in=card_ids).exclude(last_used_at__gt=now - USE_PRECISION)
+    for card_id in due.values_list("id", flat=True):
+        # One row at a time, so that this can never deadlock with a writer.
+        due.filter(id=card_id).update(use_count=F("use_count") + 1, last_used_at=now)
+
+
+def _with_status(memory: Memory, chosen: CardFilter) -> QuerySet[Card]:
+    if chosen.status == "all":
+        return all_cards(memory)
+    if chosen.status in Card.RETIRED:
+        return all_cards(memory).filter(status=chosen.status)
+    if chosen.status == Card.Status.ACTIVE and chosen.kind == Kind.RISK:
+        return open_risks(current_cards(memory))
+    if chosen.status in ("", Card.Status.ACTIVE):
+        return current_cards(memory)
+    return current_cards(memory).filter(status=chosen.status)

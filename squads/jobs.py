@@ -4,8 +4,9 @@ from django.utils import timezone
 
 from awareness.core.errors import NotFound
 from memories.models import Memory
-from squads import board, firing
+from squads.board import queries as board
 from squads.models import Task
+from squads.schedules import firing
 
 
 @shared_task(name="squads.tasks.end_lapsed_leases")

@@ -17,7 +17,7 @@ from awareness.protocol.board.schedules import (
     save_schedule,
 )
 from awareness.protocol.lookups import ListInput, page
-from squads import schedules
+from squads.schedules import catalog as schedules
 
 
 class Schedules(Endpoint):

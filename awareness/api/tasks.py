@@ -17,8 +17,8 @@ from awareness.protocol.lookups import ListInput, page
 from awareness.protocol.waiting import hold_of, stream_part, stream_position
 from awareness.workflows.forgetting import forget
 from memories.events.filters import EventFilter
-from squads import board
-from squads.watching import Watch
+from squads.board import queries as board
+from squads.board.watching import Watch
 
 LAST_EVENT_ID = OpenApiParameter(
     "Last-Event-ID",

@@ -22,7 +22,7 @@ from awareness.archive.tables import TABLES, Row, Table, with_ids
 from awareness.core import sql
 from awareness.core.cleaning import dump_json_line
 from memories.models import Kind, Memory
-from squads import board
+from squads.board import queries as board
 
 _ROWS_AT_A_TIME = 200
 _PIECE_BYTES = 2**16

@@ -26,8 +26,8 @@ from memories.events.recording import NewEvent, record_events
 from memories.knowledge import card_queries, cards
 from memories.knowledge.origin import KnowledgeWriter, Origin
 from memories.models import Memory, Tombstone
-from squads import schedules
 from squads.models import Schedule
+from squads.schedules import catalog as schedules
 
 
 class Outcome(StrEnum):

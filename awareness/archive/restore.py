@@ -27,9 +27,10 @@ from memories.models import (
     Skill,
     SkillRevision,
 )
-from squads import dependencies, schedules
-from squads.ledger import open_ledger
+from squads.board import dependencies
+from squads.board.ledger import open_ledger
 from squads.models import Entry, Run, Schedule, Task
+from squads.schedules import catalog as schedules
 
 _IDENTIFIERS = ("session_id", "user_id", "external_id", "key")
 _OF_ENTRIES = {"result": str, "reason": str, "verified_by": str, "handoff": dict, "forced": bool}

@@ -15,9 +15,9 @@ from awareness.protocol.fields import Count, Input, Text
 from awareness.protocol.waiting import stream_part, stream_position
 from awareness.workflows.forgetting import forget
 from memories.events.filters import EventFilter
-from squads import board
+from squads.board import queries as board
+from squads.board.watching import Watch
 from squads.models import Task
-from squads.watching import Watch
 
 PER_COLUMN = 25
 MOST_PER_COLUMN = 200

@@ -8,7 +8,7 @@ from awareness.protocol.client_settings import snippets, supermemory_snippets
 from awareness.workflows import credentials
 from memories.events.filters import EventFilter
 from memories.models import Memory
-from squads import board
+from squads.board import queries as board
 
 
 def is_in_use(memory: Memory) -> bool:

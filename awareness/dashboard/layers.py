@@ -7,8 +7,9 @@ from awareness.protocol.board.schedules import next_runs, save_schedule
 from awareness.protocol.knowledge import layers
 from memories.events import timeline
 from memories.knowledge import pages
-from squads import schedules, timing
-from squads.routines import ROUTINES
+from squads.schedules import catalog as schedules
+from squads.schedules import timing
+from squads.schedules.routines import ROUTINES
 
 _TOPICS_LISTED = 30
 

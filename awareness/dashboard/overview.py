@@ -12,7 +12,7 @@ from billing import reports
 from memories.events import timeline
 from memories.knowledge import card_queries, reviews
 from memories.search.progress import index_progress
-from squads import board
+from squads.board import queries as board
 from squads.models import Task
 
 DAYS = 30

@@ -10,7 +10,7 @@ from awareness.protocol.board.schedules import (
     save_schedule,
 )
 from awareness.protocol.fields import Choice
-from squads import schedules
+from squads.schedules import catalog as schedules
 
 _RUNS_SHOWN = 10
 

@@ -8,7 +8,7 @@ from awareness.protocol.board import moves
 from awareness.protocol.board.overview import PAGE, BoardInput, read_board
 from awareness.protocol.board.tasks import describe_entry, describe_task
 from awareness.protocol.fields import Choice, Events, Text
-from squads import board
+from squads.board import queries as board
 
 ACTIONS = ("update", "next", "create", "get")
 ACTION_ALIASES = {"edit": "update", "claim_next": "next", "add": "create", "history": "get"}

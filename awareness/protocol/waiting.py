@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from django.http import HttpRequest, HttpResponse
 
-from squads.watching import Watch
+from squads.board.watching import Watch
 
 SCOPE_KEY = "awareness.hold"
 

@@ -9,7 +9,7 @@ from typing import Any
 from awareness.core import metrics, shutdown
 from awareness.protocol.waiting import Hold
 from awareness.serving.spool import Spool
-from squads.watching import Watch, Watcher
+from squads.board.watching import Watch, Watcher
 
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]

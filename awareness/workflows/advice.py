@@ -12,7 +12,7 @@ from memories.knowledge import card_queries, extraction, reviews, signals
 from memories.knowledge.reviews import Comparison
 from memories.knowledge.signals import Signal
 from memories.models import Card, Event, Memory, Review, Scope
-from squads import board
+from squads.board import queries as board
 from squads.models import Task
 
 # The writer is waiting. The worker compares the rest, and puts its doubts on the review list.

@@ -6,7 +6,7 @@ from awareness.workflows.recalling import CONFIDENT, recall_for_free
 from memories.events.filters import EventFilter
 from memories.models import Memory
 from memories.search.recall import Hit, Query, Recalled
-from squads import board
+from squads.board import queries as board
 from squads.models import Entry, Task
 
 MOST_DEPENDENCIES = 20

@@ -17,7 +17,7 @@ from memories.models import Event, Kind, Memory
 from memories.models.events import CHECKPOINT, HOST_SUMMARY
 from memories.search.budget import share_out
 from memories.search.small_talk import has_subject
-from squads import board
+from squads.board import queries as board
 
 # A key of its metadata: the ids of the cards and tasks that it quotes.
 DRAWN_FROM = "drawn_from"

@@ -15,7 +15,7 @@ from memories.knowledge import card_queries, skills
 from memories.knowledge.working_set import WorkingSet, working_set
 from memories.models import Card, Event, Kind, Memory, Skill
 from memories.search.recall import Query, Recalled
-from squads import board
+from squads.board import queries as board
 from squads.models import Task
 
 MOST_PREFERENCES = 15

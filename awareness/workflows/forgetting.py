@@ -13,8 +13,8 @@ from memories.events.deletion import bury, remove_events
 from memories.events.filters import EventFilter
 from memories.knowledge import card_queries, cards, graph, skills
 from memories.models import Memory
-from squads import board
-from squads import forgetting as tasks
+from squads.board import forgetting as tasks
+from squads.board import queries as board
 
 _NOTHING = Q(id__in=[])
 

@@ -14,9 +14,10 @@ from memories.events.recording import Outcome as EventOutcome
 from memories.knowledge import cards, graph, skills
 from memories.knowledge.cards import Draft, Outcome
 from memories.knowledge.origin import KnowledgeWriter, Origin
-from squads import board, moves, posting
-from squads.moves import Move
-from squads.posting import NewTask
+from squads.board import moves, posting
+from squads.board import queries as board
+from squads.board.moves import Move
+from squads.board.posting import NewTask
 
 SKIPPED = "skipped"
 # With an event's id, the external id of its brief, by which the brief is forgotten with it.

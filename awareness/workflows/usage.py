@@ -18,7 +18,7 @@ from billing.models import MonthTotal, SentWarning
 from billing.plans import standing_of
 from billing.quotas import Meter
 from memories.models import Memory
-from squads.board import held_in
+from squads.board.queries import held_in
 
 logger = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from awareness.archive import layout
 from awareness.archive.ids import Mask
 from awareness.client.importers import archives
 from awareness.runtime.errors import CommandError
-from squads.firing import fire_due
+from squads.schedules.firing import fire_due
 from tests.support.api import CARDS, unzipped
 
 ODD = 'Line\u2028break, 支付 and "quotes"'

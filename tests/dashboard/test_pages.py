@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from awareness.dashboard.markup import difference, highlighted, markdown
 from memories.search.analysis import analyse
-from squads.firing import fire_due
+from squads.schedules.firing import fire_due
 
 LISTS = ["board", "search", "timeline", "cards", "risks", "flags", "skills", "reviews", "graph"]
 LISTS += ["journal", "pages", "schedules"]

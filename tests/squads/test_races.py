@@ -6,7 +6,7 @@ from functools import partial
 import httpx
 import pytest
 
-from squads import moves
+from squads.board import moves
 from tests.support.api import on_own_connection, tool_call, tool_result
 from tests.support.board import at_once
 

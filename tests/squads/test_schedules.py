@@ -5,8 +5,8 @@ from functools import partial
 import pytest
 from django.utils import timezone
 
-from squads.firing import fire_due
 from squads.models import Schedule
+from squads.schedules.firing import fire_due
 from tests.support.api import on_own_connection
 from tests.support.board import at_once
 

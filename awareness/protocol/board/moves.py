@@ -40,10 +40,10 @@ from awareness.workflows.briefing import brief_holder
 from billing import quotas
 from memories.knowledge.origin import Origin
 from memories.models import Memory
-from squads import editing, moves, posting
+from squads.board import editing, moves, posting
+from squads.board.moves import Lost, Move
+from squads.board.watching import Watch
 from squads.models import Task
-from squads.moves import Lost, Move
-from squads.watching import Watch
 
 LONGEST_LEASE = 24 * 3600
 LONGEST_WAIT = 120

@@ -15,7 +15,7 @@ from awareness.protocol.fields import Budget, Choice, Count, Input, Offset, Text
 from awareness.protocol.knowledge.cards import LEVEL_ALIASES, LEVELS, LISTED_CHARS
 from memories.models import Memory
 from memories.search import budget
-from squads import board
+from squads.board import queries as board
 from squads.models import Entry, Task
 
 PAGE = 200

@@ -14,9 +14,10 @@ from awareness.protocol.fields import Choice, Count, Flag, Input, Text, Time
 from awareness.protocol.knowledge.cards import LEVEL_ALIASES, LEVELS
 from awareness.protocol.lookups import ListInput, page
 from memories.models import Memory
-from squads import schedules, timing
 from squads.models import Run, Schedule
-from squads.routines import ROUTINES
+from squads.schedules import catalog as schedules
+from squads.schedules import timing
+from squads.schedules.routines import ROUTINES
 
 RUNS_SHOWN = 5
 

@@ -9,8 +9,8 @@ from awareness.core.text import clip, labelled_lines
 from awareness.protocol.events.summaries import timestamp
 from awareness.protocol.fields import Input, Label, Strings, Text
 from awareness.protocol.knowledge.cards import LEVEL_ALIASES, LEVELS
+from squads.board.posting import NewTask
 from squads.models import Entry, Task
-from squads.posting import NewTask
 
 STATUS_ALIASES = {"pending": "open", "in_progress": "doing", "completed": "done"}
 DETAIL_CHARS = 20_000

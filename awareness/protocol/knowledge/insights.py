@@ -20,8 +20,8 @@ from awareness.workflows.insights import SKIPPED, Content, Insight, Stored
 from memories.knowledge.cards import DROPPED_KEPT_FOR, LEAST_SELF_SCORE, Draft, Outcome
 from memories.knowledge.origin import Origin
 from memories.models import Kind
+from squads.board.moves import Move
 from squads.models import Task
-from squads.moves import Move
 
 DROPPED = (
     f"It gave itself under {LEAST_SELF_SCORE} for novelty or durability, so it was dropped. "

@@ -18,8 +18,8 @@ from awareness.core.redis import RedisDown, redis_client
 from memories import locks
 from memories.handle import no_such_memory
 from memories.models import Memory
+from squads.board.state import CHANNEL, State, read_states
 from squads.models import BOARD_ORDER, Entry, Task
-from squads.state import CHANNEL, State, read_states
 
 MOST_LAPSES = 3
 RELEASED = {

@@ -7,7 +7,7 @@ from uuid import UUID
 from awareness.core import sql
 from awareness.core.errors import Conflict, Invalid
 from awareness.core.ids import parse_id
-from squads.ledger import Ledger
+from squads.board.ledger import Ledger
 from squads.models import Entry, Task
 
 _REACHES = """

@@ -9,8 +9,8 @@ from django.db.models import Q
 from awareness.accounts.callers import Caller
 from memories.events.deletion import remove_events
 from memories.models import Memory
-from squads import dependencies
-from squads.ledger import Ledger, all_entries, open_ledger
+from squads.board import dependencies
+from squads.board.ledger import Ledger, all_entries, open_ledger
 from squads.models import Entry, Task
 
 _UNSAID: dict[str, Any] = {"result": "", "reason": "", "handoff": {}}

@@ -5,8 +5,9 @@ from typing import Any
 from awareness.accounts.callers import Caller, Right
 from awareness.core.errors import Conflict
 from memories.models import Memory
-from squads import board, dependencies
-from squads.ledger import Ledger, open_ledger
+from squads.board import dependencies
+from squads.board import queries as board
+from squads.board.ledger import Ledger, open_ledger
 from squads.models import Entry, Task
 
 # These reach the agent that takes the task, so whoever changes them steers it.

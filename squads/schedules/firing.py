@@ -19,10 +19,12 @@ from memories.knowledge import cards
 from memories.knowledge.cards import Draft
 from memories.knowledge.origin import KnowledgeWriter, Origin
 from memories.models import Kind, Memory
-from squads import board, posting, timing
+from squads.board import posting
+from squads.board import queries as board
+from squads.board.posting import NewTask
 from squads.models import Run, Schedule, Task
-from squads.posting import NewTask
-from squads.schedules import runs_of
+from squads.schedules import timing
+from squads.schedules.catalog import runs_of
 
 RUNS_KEPT = 500
 _ROLE = "schedule"

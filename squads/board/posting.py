@@ -16,8 +16,8 @@ from awareness.core.errors import Invalid, Refusal
 from awareness.core.ids import parse_id
 from memories.knowledge.origin import KnowledgeWriter, Origin
 from memories.models import Memory
-from squads import dependencies, editing
-from squads.ledger import Ledger, open_ledger
+from squads.board import dependencies, editing
+from squads.board.ledger import Ledger, open_ledger
 from squads.models import Entry, Task
 
 _NEEDS_A_REFUSED_TASK = "depends_on: it needs a task of this call that was refused."

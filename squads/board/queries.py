@@ -10,9 +10,9 @@ from django.db.models.functions import Now
 from awareness.core.errors import NotFound
 from awareness.core.ids import parse_id
 from memories.models import Memory
-from squads.ledger import all_entries, all_tasks, open_ledger, read_state
+from squads.board.ledger import all_entries, all_tasks, open_ledger, read_state
+from squads.board.state import State
 from squads.models import Entry, Task
-from squads.state import State
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,9 @@ from awareness.core.ids import digest, new_secret
 from billing import quotas
 from memories.knowledge.origin import Origin
 from memories.models import Memory
-from squads import board, dependencies, notes
-from squads.ledger import RELEASED, Ledger, open_ledger
+from squads.board import dependencies, notes
+from squads.board import queries as board
+from squads.board.ledger import RELEASED, Ledger, open_ledger
 from squads.models import Entry, Task
 
 Action, Status = Entry.Action, Task.Status

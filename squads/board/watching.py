@@ -17,7 +17,7 @@ from redis import RedisError
 from redis.asyncio import Redis
 
 from awareness.core import shutdown
-from squads.state import CHANNEL, State, read_states
+from squads.board.state import CHANNEL, State, read_states
 
 logger = logging.getLogger(__name__)
 

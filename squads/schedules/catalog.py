@@ -15,8 +15,8 @@ from awareness.core.ids import digest, parse_id
 from memories.events.deletion import bury, is_buried
 from memories.knowledge.origin import KnowledgeWriter, Origin, lock_for_change
 from memories.models import Memory
-from squads import timing
 from squads.models import Run, Schedule
+from squads.schedules import timing
 
 MOST_SCHEDULES = 200
 

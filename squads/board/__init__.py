@@ -1,0 +1,1 @@
+"""Tasks, their moves and the log. `transitions.py` has the table of statuses."""

@@ -1,0 +1,1 @@
+"""Schedules, which put tasks on the board at set times."""

@@ -68,7 +68,7 @@ class Endpoint(APIView):
         return query_parameters(self.request._request)
 
     def query(self, shape: type[Input]) -> dict[str, Any]:
-        return shape.parse(self.parameters())
+        return shape.parse_untyped(self.parameters())
 
     def handle_exception(self, exc: Exception) -> Response:
         # allauth raises this, which DRF would answer in a shape of its own.

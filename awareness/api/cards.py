@@ -111,7 +111,7 @@ class Supersede(Endpoint):
     @documented("Retire a card, keeping its history", request=SupersedeInput, reply=CardReply)
     def patch(self, request: Request, memory_id: str, card_id: str) -> Response:
         memory = self.memory(Right.WRITE)
-        by = SupersedeInput.parse(self.body()).get("superseded_by")
+        by = SupersedeInput.parse_untyped(self.body()).get("superseded_by")
         return Response(describe_card(cards.supersede(self.caller, memory, card_id, by)))
 
 
@@ -159,7 +159,7 @@ class Dismiss(Endpoint):
 class Overview(Endpoint):
     @documented("List cards, risks and tasks at once", request=OverviewInput, reply=OverviewReply)
     def post(self, request: Request) -> Response:
-        given = OverviewInput.parse(self.body())
+        given = OverviewInput.parse_untyped(self.body())
         memory = access_memory(self.caller, named_memory(given.get("memory_id")))
         return Response(
             OverviewReply(

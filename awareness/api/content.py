@@ -70,7 +70,7 @@ class Content(WriteEndpoint):
     )
     def post(self, request: Request, memory_id: str) -> Response:
         body = self.body()
-        given = ContentInput.parse(body)
+        given = ContentInput.parse_untyped(body)
         if "content" not in given:
             raise Invalid("content: required. Send the text to remember.")
         content = given["content"]
@@ -97,7 +97,7 @@ class DeleteEvents(Endpoint):
     @documented("Delete by session, user or filter", request=DeletionInput, reply=DeletionReply)
     def post(self, request: Request, memory_id: str) -> Response:
         memory, body = self.memory(Right.DELETE), self.body()
-        given = DeletionInput.parse(body)
+        given = DeletionInput.parse_untyped(body)
         # Elsewhere these are ignored. Here a misspelt or empty condition would delete too much.
         if request.query_params:
             raise Invalid("Send the filter and dry_run in the body, not in the URL.")

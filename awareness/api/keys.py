@@ -64,7 +64,7 @@ class Keys(Endpoint):
     @documented("Mint a key, shown only now", request=KeyInput, reply=NewKeyReply, statuses=[201])
     def post(self, request: Request) -> Response:
         body = self.body()
-        given = KeyInput.parse(body)
+        given = KeyInput.parse_untyped(body)
         # Ignoring a misspelt limit would hand out a wider key than was meant.
         known = KeyInput().fields.keys()
         if unknown := sorted(body.keys() - known):

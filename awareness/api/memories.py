@@ -85,7 +85,7 @@ class Memories(Endpoint):
 
     @documented("Create a memory", request=NewMemoryInput, reply=MemoryReply, statuses=[201])
     def post(self, request: Request) -> Response:
-        memory = catalog.create_memory(self.caller, **NewMemoryInput.parse(self.body()))
+        memory = catalog.create_memory(self.caller, **NewMemoryInput.parse_untyped(self.body()))
         return Response(describe(memory), status=201)
 
 
@@ -100,7 +100,7 @@ class OneMemory(Endpoint):
     @documented("Change a memory", request=MemoryChangeInput, reply=MemoryReply)
     def patch(self, request: Request, memory_id: str) -> Response:
         body = self.body()
-        changes = MemoryChangeInput.parse(body)
+        changes = MemoryChangeInput.parse_untyped(body)
         if body.get("description") == "":
             changes["description"] = ""
         if changes.get("name") == "":
@@ -119,7 +119,7 @@ class Wizard(Endpoint):
     def post(self, request: Request) -> Response:
         said = [
             str(message.get("content") or "")
-            for message in WizardInput.parse(self.body()).get("messages", [])
+            for message in WizardInput.parse_untyped(self.body()).get("messages", [])
             if isinstance(message, dict) and message.get("role", "user") == "user"
         ]
         description = "".join(said[-1:])[:DESCRIPTION_CHARS].strip()

@@ -1,6 +1,9 @@
 """How views describe themselves in the OpenAPI document."""
 
+import copy
+import inspect
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, TypedDict, TypeVar
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension, OpenApiSerializerExtension
@@ -9,6 +12,7 @@ from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_sche
 from rest_framework import serializers
 
 from awareness.api.base import KeyAuthentication
+from awareness.protocol.fields import Input
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -57,7 +61,8 @@ def described(
         "4XX": OpenApiResponse(Error, "Refused. `detail` says why."),
         "503": OpenApiResponse(Error, "Briefly unavailable. See `Retry-After`."),
     }
-    details.setdefault("request", None)
+    details["request"] = _for_openapi(details.get("request"))
+    details["parameters"] = [_for_openapi(each) for each in details.get("parameters", [])]
     return extend_schema(summary=summary, responses=responses | refusals, **details)
 
 
@@ -75,3 +80,19 @@ def page_of(item: Any, key: str) -> Any:
 
 def schema_of(hint: Any) -> Any:
     return resolve_type_hint(hint)  # type: ignore[no-untyped-call]
+
+
+@cache
+def _serializer(shape: type) -> type[serializers.Serializer]:
+    """drf-spectacular reads only serializers."""
+    assert issubclass(shape, Input)
+    fields = shape.fields
+    members = {
+        "__doc__": inspect.getdoc(shape),
+        "get_fields": lambda self: {name: copy.copy(field) for name, field in fields.items()},
+    }
+    return type(shape.__name__, (serializers.Serializer,), members)
+
+
+def _for_openapi(part: object) -> object:
+    return _serializer(part) if isinstance(part, type) else part

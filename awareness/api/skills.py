@@ -43,7 +43,9 @@ class Skills(Endpoint):
     )
     def post(self, request: Request, memory_id: str) -> Response:
         memory, body = self.memory(Right.WRITE), self.body()
-        skill, created = save_skill(self.caller, memory, SkillInput.parse(body), parse_origin(body))
+        skill, created = save_skill(
+            self.caller, memory, SkillInput.parse_untyped(body), parse_origin(body)
+        )
         return Response(describe_skill(skill), status=201 if created else 200)
 
 
@@ -54,7 +56,7 @@ class OneSkill(Endpoint):
 
     @documented("Edit, pin or archive a skill", request=SkillChangeInput, reply=SkillReply)
     def patch(self, request: Request, memory_id: str, skill_id: str) -> Response:
-        memory, changes = self.memory(Right.WRITE), SkillChangeInput.parse(self.body())
+        memory, changes = self.memory(Right.WRITE), SkillChangeInput.parse_untyped(self.body())
         return Response(describe_skill(skills.edit(self.caller, memory, skill_id, changes)))
 
     @documented("Delete a skill", reply=DeletedReply)

@@ -55,7 +55,7 @@ class Import(Endpoint):
         reply=ImportReply,
     )
     def post(self, request: Request, memory_id: str) -> Response:
-        memory, given = self.memory(Right.WRITE), ImportInput.parse(self.body())
+        memory, given = self.memory(Right.WRITE), ImportInput.parse_untyped(self.body())
         if len(records := given.get("records", [])) > limits.INSIGHTS_PER_REQUEST:
             raise TooLarge(f"records: more than {limits.INSIGHTS_PER_REQUEST}. Send fewer at once.")
         taken = intake.take_in(

@@ -73,7 +73,7 @@ class SubmitInsights(WriteEndpoint):
     )
     def post(self, request: Request, memory_id: str) -> Response:
         memory, body = self.memory(Right.WRITE), self.body()
-        given = SubmitInput.parse(body)
+        given = SubmitInput.parse_untyped(body)
         given.setdefault("insights", {name: body[name] for name in body.keys() & insights.KEYS})
         named = {"memory_id": str(memory.id)}
         return Response({**self.write(given | named), **named})

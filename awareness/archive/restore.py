@@ -43,7 +43,7 @@ class NoSuchEnd(Invalid):
 
 def settings(writer: KnowledgeWriter, row: Any) -> bool:
     """What the memory has of its own is kept."""
-    memory, given = writer.memory, MemoryChangeInput.parse(row)
+    memory, given = writer.memory, MemoryChangeInput.parse_untyped(row)
     wanted = {
         "description": memory.description or given.get("description", ""),
         "config": given.get("config", {}) | memory.config,
@@ -60,7 +60,9 @@ def _card(writer: KnowledgeWriter, row: Row) -> bool:
         # Others read these as the types that a write gives them.
         details = each.get("details", {})
         known = {name: details[name] for name in details.keys() & DETAILS}
-        typed = {name: "" for name, value in known.items() if value == ""} | CardInput.parse(known)
+        typed = {
+            name: "" for name, value in known.items() if value == ""
+        } | CardInput.parse_untyped(known)
         each["details"] = typed | {
             x: y for x, y in details.items() if x == FORGET_REASON and isinstance(y, str)
         }
@@ -92,7 +94,9 @@ def _review(writer: KnowledgeWriter, row: Row) -> bool:
 
 def _skill(writer: KnowledgeWriter, row: Row) -> bool:
     history = row.pop("revisions")
-    steps = SkillChangeInput.parse({x: row.get(x) for x in ("methods", "trigger_conditions")})
+    steps = SkillChangeInput.parse_untyped(
+        {x: row.get(x) for x in ("methods", "trigger_conditions")}
+    )
     skill = _made(writer, Skill, row | steps)
     skill.name_digest = skills.name_digest(skill.name, skill.user_id)
     if skills.all_skills(writer.memory).filter(name_digest=skill.name_digest).exists():

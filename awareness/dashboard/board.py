@@ -94,7 +94,7 @@ def change_task(visit: MemoryVisit, task_id: str) -> HttpResponse:
 
 
 def _columns(visit: MemoryVisit) -> dict[str, Any]:
-    given = ColumnsInput.parse(visit.query)
+    given = ColumnsInput.parse_untyped(visit.query)
     wanted = {"limit": given["limit"], "in_title": given["q"]}
     pages = {x: board.read_page(visit.memory, statuses=[x], **wanted) for x in Task.Status}
     state = pages[Task.Status.OPEN].state

@@ -34,7 +34,7 @@ _CHANGES: dict[str, tuple[dict[str, Any], str]] = {
 
 @memory_page
 def listing(visit: MemoryVisit, kind: str) -> HttpResponse:
-    given = CardListInput.parse(visit.query)
+    given = CardListInput.parse_untyped(visit.query)
     wanted = {name: given[name] for name in given.keys() & {"query", "status", "category"}}
     chosen = card_queries.CardFilter(
         kind, **wanted, by_salience=visit.query.get("sort") != "newest"

@@ -51,7 +51,7 @@ def one_skill(visit: MemoryVisit, skill_id: str) -> HttpResponse:
     if "lines" in form and form["lines"].splitlines() != [*steps]:
         # A step that was left alone keeps its hint and its line breaks.
         body["methods"] = [steps.get(line, line) for line in form["lines"].splitlines()]
-    skills.edit(visit.caller, visit.memory, skill_id, SkillChangeInput.parse(body))
+    skills.edit(visit.caller, visit.memory, skill_id, SkillChangeInput.parse_untyped(body))
     return visit.done("Saved.", "skill", skill_id)
 
 
@@ -80,7 +80,7 @@ def preview(visit: MemoryVisit) -> HttpResponse:
     as_json = visit.query.get("form") == "json"
     asked = {name: visit.query.get(name) for name in ("query", "user_id")}
     shape = opening.SessionInput if as_json else opening.ContextInput
-    given = shape.parse({**asked, "render": not as_json})
+    given = shape.parse_untyped({**asked, "render": not as_json})
     if as_json:
         reply = opening.start_session(visit.caller, visit.memory, given)
         text, size = json.dumps(reply, indent=2, ensure_ascii=False), size_of(reply)

@@ -52,7 +52,7 @@ def new_workspace(request: HttpRequest) -> HttpResponse:
 @workspace_page
 def memories(visit: Visit) -> HttpResponse:
     if visit.posted:
-        fields = NewMemoryInput.parse({"name": visit.form.get("name")})
+        fields = NewMemoryInput.parse_untyped({"name": visit.form.get("name")})
         return redirect("connect", catalog.create_memory(visit.caller, **fields).id)
     every = catalog.list_memories(visit.caller)
     shown = every[visit.offset :][:PAGE_SIZE]

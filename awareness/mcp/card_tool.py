@@ -36,7 +36,7 @@ class CardToolInput(CardInput):
 
 
 def use_card(call: Call) -> Result:
-    given = CardToolInput.parse(call.arguments)
+    given = CardToolInput.parse_untyped(call.arguments)
     action, named = given["action"], given.get("id", "")
     caller, memory = call.caller, call.memory(Right.READ if action == "get" else Right.WRITE)
     if page := given.get("page"):

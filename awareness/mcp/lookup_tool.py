@@ -76,13 +76,13 @@ class LookupInput(FilterInput):
 
 
 def look_up(call: Call) -> Result:
-    memory, given = call.memory(), LookupInput.parse(call.budgeted())
+    memory, given = call.memory(), LookupInput.parse_untyped(call.budgeted())
     kind, chosen = given["type"], event_filter(given)
     page = {"limit": given.get("limit", 10), "offset": given["offset"]}
     room = given["token_budget"] * budget.BYTES_PER_TOKEN - ENVELOPE_BYTES
     if kind in ("context", "handoff"):
         shorter = {"days": 3, "max_cards": 5} if kind == "handoff" else {}
-        wanted = opening.ContextInput.parse(shorter | call.budgeted())
+        wanted = opening.ContextInput.parse_untyped(shorter | call.budgeted())
         return opening.context(call.caller, memory, wanted, notes_once=True)
     if kind == "tasks":
         found: dict[str, Any] = dict(list_tasks(call))

@@ -22,7 +22,7 @@ class ScheduleToolInput(ScheduleInput):
 
 
 def use_schedule(call: Call) -> Result:
-    given = ScheduleToolInput.parse(call.arguments)
+    given = ScheduleToolInput.parse_untyped(call.arguments)
     name = given.get("name", "")
     match given["action"]:
         case "list":

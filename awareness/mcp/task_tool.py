@@ -27,14 +27,14 @@ class TaskToolInput(moves.UpdateInput, moves.ClaimInput):
 def list_tasks(call: Call) -> Result:
     memory = call.memory()
     # Whoever asks for more than a page is given the room for it.
-    large = BoardInput.parse(call.arguments)["limit"] > PAGE
+    large = BoardInput.parse_untyped(call.arguments)["limit"] > PAGE
     return read_board(memory, call.arguments if large else call.budgeted())
 
 
 def use_task(call: Call) -> Result:
     # A model fills in what it has nothing to say about with "", which must clear nothing.
     arguments = {name: value for name, value in call.arguments.items() if value not in ("", [])}
-    given = TaskToolInput.parse(arguments)
+    given = TaskToolInput.parse_untyped(arguments)
     action, task_id = given["action"], given.get("task_id")
     memory = call.memory(Right.READ if action == "get" else Right.WRITE)
     if action == "create":

@@ -55,7 +55,7 @@ class RecordInput(WriteInput):
 
 
 def _init(call: Call) -> Result:
-    given = opening.SessionInput.parse(call.budgeted())
+    given = opening.SessionInput.parse_untyped(call.budgeted())
     return opening.start_session(call.caller, call.memory(), given)
 
 

@@ -1,17 +1,27 @@
-"""Serializer fields that take what clients and models really send, and refuse the rest clearly."""
+"""Inputs, declared once for validation, for OpenAPI and for MCP, and parsed into typed values.
+
+    class PageInput(Input):
+        limit = Count(1, 500, default=100)
+        topic = Text()
+
+    given = PageInput.parse(body)  # given.limit is an int, and given.topic a str
+
+A field that was not sent reads as its default, or else as the empty value of its type. The fields
+take what clients and models really send, and refuse the rest clearly.
+"""
 
 import contextlib
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
-from functools import cache
-from typing import Any
+from types import NoneType
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast, overload
 
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
-from rest_framework.exceptions import ValidationError
-from rest_framework.fields import SkipField
+from rest_framework.exceptions import ErrorDetail, ValidationError
+from rest_framework.fields import SkipField, empty
 
 from awareness.core import limits
 from awareness.core.cleaning import dump_json, parse_json
@@ -20,45 +30,96 @@ from awareness.core.errors import Invalid, TooLarge
 _STRINGS_OR_STRING = {"anyOf": [{"type": "array", "items": {"type": "string"}}, {"type": "string"}]}
 OBJECT_OR_STRING = {"anyOf": [{"type": "object"}, {"type": "string"}]}
 
+Value = TypeVar("Value")
 
-class Input(serializers.Serializer):
+
+class Field(serializers.Field, Generic[Value]):
+    """Declared on an `Input`, it validates. Read from a parsed one, it is a `Value`."""
+
+    # Makes the value of a field that was not sent and has no default.
+    absent: Callable[[], Any] = NoneType
+
+    def __set_name__(self, owner: type["Input"], name: str) -> None:
+        self.field_name = name
+
+    @overload
+    def __get__(self, parsed: None, owner: type["Input"]) -> Self: ...
+    @overload
+    def __get__(self, parsed: "Input", owner: type["Input"]) -> Value: ...
+    def __get__(self, parsed: "Input | None", owner: type["Input"]) -> Any:
+        # Python looks in the instance first, so this is asked only for what was not sent.
+        if parsed is None:
+            return self
+        return self.absent() if self.default is empty else self.default
+
+    def or_none(self) -> "Field[Value | None]":
+        """Optional, and None when it is not sent: for where "", 0 or false is a change."""
+        self.required, self.absent = False, NoneType
+        return cast("Field[Value | None]", self)
+
+
+class Input:
     """Null and empty values count as absent, and unknown fields are ignored."""
 
+    fields: ClassVar[dict[str, Field]] = {}
     # The other names under which a field may arrive.
-    aliases: Mapping[str, Sequence[str]] = {}
+    aliases: ClassVar[Mapping[str, Sequence[str]]] = {}
+    # As it arrived, for the few inputs whose own methods look at unknown keys or at nulls.
+    _raw: Mapping[str, Any]
 
-    def to_internal_value(self, data: Any) -> Any:
-        if not isinstance(data, Mapping):
-            raise ValidationError({"body": "must be a JSON object."})
-        given = {name: value for name, value in data.items() if value not in (None, "")}
-        for name, others in self.aliases.items():
-            if found := [given[each] for each in (name, *others) if each in given]:
-                given[name] = found[0]
-        return super().to_internal_value(given)
+    def __init_subclass__(cls) -> None:
+        inherited = [name for base in cls.__bases__ for name in getattr(base, "fields", ())]
+        own = [name for name, each in vars(cls).items() if isinstance(each, Field)]
+        cls.fields = {name: getattr(cls, name) for name in (*inherited, *own)}
 
     @classmethod
-    def parse(cls, data: Any, *, within: str = "") -> dict[str, Any]:
-        try:
-            return dict(_instance(cls).to_internal_value(data))
-        except ValidationError as error:
-            assert isinstance(error.detail, dict)
-            name, problem = next(iter(error.detail.items()))
-            first: Any = problem[0] if isinstance(problem, list) else problem
-            refusal = TooLarge if first.code == "too_large" else Invalid
-            raise refusal(f"{within}{name}: {first}") from None
+    def parse(cls, data: object, *, within: str = "") -> Self:
+        """Refuses with the first field that is wrong, whose name follows `within`."""
+        if not isinstance(data, Mapping):
+            raise Invalid(f"{within}body: must be a JSON object.")
+        sent = without_empty(data)
+        for name, others in cls.aliases.items():
+            if found := [sent[each] for each in (name, *others) if each in sent]:
+                sent[name] = found[0]
+        parsed = cls()
+        parsed._raw = data
+        for name, field in cls.fields.items():
+            if name in sent or field.required:
+                try:
+                    setattr(parsed, name, field.run_validation(sent.get(name, empty)))
+                except SkipField:
+                    continue
+                except ValidationError as error:
+                    problem = cast("list[ErrorDetail]", error.detail)[0]
+                    refusal = TooLarge if problem.code == "too_large" else Invalid
+                    raise refusal(f"{within}{name}: {problem}") from None
+        return parsed
+
+    def sent(self, name: str) -> bool:
+        """Whether the field arrived with a value, under any of its names."""
+        return self.fields[name].field_name in vars(self)
+
+    @classmethod
+    def parse_untyped(cls, data: object, *, within: str = "") -> dict[str, Any]:
+        """Temporary, until every caller reads the attributes of `parse`."""
+        parsed = cls.parse(data, within=within)
+        return {
+            name: getattr(parsed, name)
+            for name, field in cls.fields.items()
+            if parsed.sent(name) or field.default is not empty
+        }
 
 
-@cache
-def _instance(serializer: type[Input]) -> Input:
-    # Building the fields costs more than using them, and parsing keeps no state.
-    return serializer()
+def without_empty(data: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in data.items() if value not in (None, "")}
 
 
 def too_large(message: str) -> ValidationError:
     return ValidationError(message, code="too_large")
 
 
-class Text(serializers.CharField):
+class Text(Field[str], serializers.CharField):
+    absent = str
     default_error_messages = {
         "invalid": "must be a string.",
         "required": "required.",
@@ -74,9 +135,10 @@ class Text(serializers.CharField):
         self.validators = [each for each in self.validators if hasattr(each, "limit_value")]
 
 
-class Count(serializers.IntegerField):
+class Count(Field[int], serializers.IntegerField):
     """Clamped, not refused: models choose these numbers freely."""
 
+    absent = int
     default_error_messages = {"invalid": "must be a whole number."}
 
     def __init__(self, low: int, high: int, **options: Any) -> None:
@@ -104,14 +166,14 @@ class Budget(Count):
         return tokens
 
 
-class Number(serializers.IntegerField):
+class Number(Field[int | None], serializers.IntegerField):
     default_error_messages = {"invalid": "must be a whole number."}
 
     def __init__(self, **options: Any) -> None:
         super().__init__(required=False, **options)
 
 
-class Score(serializers.FloatField):
+class Score(Field[float | None], serializers.FloatField):
     """From 0 to 1. Models sometimes write a word, which counts as no score."""
 
     def __init__(self, **options: Any) -> None:
@@ -124,7 +186,8 @@ class Score(serializers.FloatField):
         raise SkipField
 
 
-class Choice(serializers.ChoiceField):
+class Choice(Field[str], serializers.ChoiceField):
+    absent = str
     otherwise: str | None = None
 
     def __init__(
@@ -150,12 +213,13 @@ class Label(Choice):
         super().__init__(choices, required=False, **options)
 
 
-class Flag(serializers.BooleanField):
+class Flag(Field[bool], serializers.BooleanField):
+    absent = bool
     default_error_messages = {"invalid": "must be true or false."}
 
 
 @extend_schema_field({"type": "string", "description": "ISO 8601; UTC unless it names a zone."})
-class Time(serializers.Field):
+class Time(Field[datetime | None]):
     """ISO 8601, or Unix time in seconds or milliseconds."""
 
     def __init__(self, **options: Any) -> None:
@@ -177,7 +241,7 @@ class Time(serializers.Field):
         raise ValidationError("must be an ISO 8601 time, such as 2026-03-01T09:30:00Z.")
 
 
-class Json(serializers.Field):
+class Json(Field[Value]):
     """An object or a list, which may arrive inside a string."""
 
     def __init__(self, most_bytes: int | None = None, **options: Any) -> None:
@@ -196,7 +260,8 @@ class Json(serializers.Field):
 
 
 @extend_schema_field(_STRINGS_OR_STRING)
-class Strings(Json):
+class Strings(Json[list[str]]):
+    absent = list
     longest = limits.LABEL_CHARS
 
     def __init__(self, most: int, **options: Any) -> None:
@@ -217,7 +282,9 @@ class Strings(Json):
 
 
 @extend_schema_field(OBJECT_OR_STRING)
-class Object(Json):
+class Object(Json[dict[str, Any]]):
+    absent = dict
+
     def to_internal_value(self, data: Any) -> dict[str, Any]:
         if not isinstance(value := self.unwrap(data), dict):
             raise ValidationError("must be a JSON object.")
@@ -232,8 +299,10 @@ class Object(Json):
         ]
     }
 )
-class Events(Json):
-    def to_internal_value(self, data: Any) -> list[Any]:
+class Events(Json[list[object]]):
+    absent = list
+
+    def to_internal_value(self, data: Any) -> list[object]:
         if not isinstance(items := self.unwrap(data), list):
             raise ValidationError("must be a list of strings or of objects with `content`.")
         return items
@@ -242,6 +311,6 @@ class Events(Json):
 @extend_schema_field(
     {"anyOf": [{"type": "string"}, {"type": "object"}, {"type": "array", "items": {}}]}
 )
-class Anything(Json):
+class Anything(Json[object]):
     def to_internal_value(self, data: Any) -> Any:
         return self.within_limit(data)

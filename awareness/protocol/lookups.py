@@ -73,7 +73,7 @@ class ReviewReply(TypedDict):
 def list_cards(
     caller: Caller, memory: Memory, body: Any, kind: str = Kind.CARD
 ) -> tuple[list[CardReply], int]:
-    given = CardListInput.parse(body)
+    given = CardListInput.parse_untyped(body)
     bounds = {name: given.pop(name) for name in ("limit", "offset")}
     if given.get("category") in (Kind.RISK, Kind.FLAG):
         kind = given.pop("category")
@@ -84,13 +84,13 @@ def list_cards(
 
 
 def list_skills(caller: Caller, memory: Memory, body: Any) -> tuple[list[SkillReply], int]:
-    given = SkillListInput.parse(body)
+    given = SkillListInput.parse_untyped(body)
     found, total = skills.list_skills(caller, memory, tag=given.pop("category"), **given)
     return [describe_skill(skill) for skill in found], total
 
 
 def list_entities(memory: Memory, body: Any) -> tuple[list[EntityReply], int]:
-    given = EntityListInput.parse(body)
+    given = EntityListInput.parse_untyped(body)
     found = graph.entities(memory).filter(folded_name__contains=graph.fold(given["query"]))
     if "entity_type" in given:
         found = found.filter(entity_type__iexact=given["entity_type"])
@@ -107,7 +107,7 @@ def list_reviews(memory: Memory, body: Any) -> tuple[list[ReviewReply], int]:
         )
 
     found = reviews.open_reviews(memory).select_related("card", "other")
-    return page(found, ReviewListInput.parse(body), describe)
+    return page(found, ReviewListInput.parse_untyped(body), describe)
 
 
 def describe_entity(entity: Entity) -> EntityReply:

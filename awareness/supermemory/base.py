@@ -69,7 +69,7 @@ Handler = Callable[..., Any]
 
 
 def tags_in(body: Any) -> list[str]:
-    given = TagsInput.parse(body)
+    given = TagsInput.parse_untyped(body)
     tags = list(
         dict.fromkeys(filter(None, [given.get("containerTag"), *given.get("containerTags", [])]))
     )

@@ -30,7 +30,7 @@ def read_container(call: Call, tag: str) -> Json:
 
 @writing
 def change_container(call: Call, tag: str) -> Json:
-    given, writer = ContainerInput.parse(call.body), call.writer([checked_tag(tag)])
+    given, writer = ContainerInput.parse_untyped(call.body), call.writer([checked_tag(tag)])
     memory = keep_context(
         writer, given.get("entityContext", "" if "entityContext" in call.body else None)
     )

@@ -28,7 +28,7 @@ class ConversationInput(Input):
 
 @writing
 def add(call: Call) -> Json:
-    given = ConversationInput.parse(call.body)
+    given = ConversationInput.parse_untyped(call.body)
     messages, name = given.get("messages", []), given["conversationId"]
     if len(messages) > limits.EVENTS_PER_REQUEST:
         raise TooLarge(f"messages: more than {limits.EVENTS_PER_REQUEST}. Send only the new ones.")

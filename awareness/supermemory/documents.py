@@ -55,7 +55,7 @@ def add_file(call: Call) -> Json:
 
 @writing
 def add_batch(call: Call) -> Json:
-    items, results = BatchInput.parse(call.body).get("documents", []), []
+    items, results = BatchInput.parse_untyped(call.body).get("documents", []), []
     if not 0 < len(items) <= MOST_IN_BATCH:
         raise Invalid(f"documents: give 1 to {MOST_IN_BATCH}.")
     bodies = [each if isinstance(each, dict) else {"content": each} for each in items]
@@ -76,7 +76,7 @@ def add_batch(call: Call) -> Json:
 
 
 def add_one(call: Call, body: Any, title: str = "") -> Json:
-    given = DocumentInput.parse(body)
+    given = DocumentInput.parse_untyped(body)
     if not given.get("content"):
         raise Invalid("content: required.")
     writer = replace(call, body=body).writer()
@@ -87,7 +87,7 @@ def add_one(call: Call, body: Any, title: str = "") -> Json:
 
 def listing(call: Call) -> Json:
     """With no tag, of every memory that the key reaches."""
-    given = PageInput.parse(call.body)
+    given = PageInput.parse_untyped(call.body)
     memories = call.readable() if call.tags else list(catalog.list_memories(call.caller))
     found, total = read_page(call, memories, given)
     tags = {memory.id: [tag_of(memory)] for memory in memories}
@@ -143,7 +143,7 @@ def read(call: Call, document_id: str) -> Json:
 
 @writing
 def change(call: Call, document_id: str) -> Json:
-    given = DocumentInput.parse(call.body)
+    given = DocumentInput.parse_untyped(call.body)
     memory, thread_id = locate(call, document_id)
     # The lock first, so that what is read still holds when it is rewritten.
     writer = KnowledgeWriter(call.caller, memory)
@@ -191,7 +191,7 @@ def delete(call: Call, document_id: str) -> None:
 @writing
 def delete_many(call: Call) -> Json:
     call.caller.require(Right.DELETE)
-    ids, condition = BulkInput.parse(call.body).get("ids", []), condition_in(call.body)
+    ids, condition = BulkInput.parse_untyped(call.body).get("ids", []), condition_in(call.body)
     if call.body.get("ids") == []:
         raise Invalid("ids: empty. Leave it out to delete by containerTags or filepath alone.")
     if not (ids or call.tags or condition):

@@ -50,10 +50,12 @@ class RevisionInput(Input):
 
 @writing
 def add(call: Call) -> Json:
-    items = FactsInput.parse(call.body).get("memories", [])
+    items = FactsInput.parse_untyped(call.body).get("memories", [])
     if not 0 < len(items) <= MOST_AT_ONCE:
         raise Invalid(f"memories: give 1 to {MOST_AT_ONCE}.")
-    given = [FactInput.parse(item, within=f"memories[{n}].") for n, item in enumerate(items)]
+    given = [
+        FactInput.parse_untyped(item, within=f"memories[{n}].") for n, item in enumerate(items)
+    ]
     new = [replace(inputs.new_document(each), pinned=each["isStatic"]) for each in given]
     thread_id, cards = add_facts(call.writer(), new)
     return {
@@ -64,7 +66,11 @@ def add(call: Call) -> Json:
 
 @writing
 def revise(call: Call) -> Json:
-    named, given, writer = _named(call), RevisionInput.parse(call.body), existing_writer(call)
+    named, given, writer = (
+        _named(call),
+        RevisionInput.parse_untyped(call.body),
+        existing_writer(call),
+    )
     if (card := facts.find_fact(writer.memory, named["id"], named["content"])) is None:
         raise facts.no_such_fact()
     draft = Draft(
@@ -86,7 +92,7 @@ def forget(call: Call) -> Json:
 
 
 def listing(call: Call) -> Json:
-    given = PageInput.parse(call.body)
+    given = PageInput.parse_untyped(call.body)
     found, total = read_page(call, call.readable(), given)
     return {
         "memoryEntries": [fact.describe() | {"history": fact.history()} for fact in found],
@@ -115,7 +121,7 @@ def existing_writer(call: Call) -> KnowledgeWriter:
 
 
 def _named(call: Call) -> dict[str, Any]:
-    named = NamedInput.parse(call.body)
+    named = NamedInput.parse_untyped(call.body)
     if not (named["id"] or named["content"]):
         raise Invalid("id: required, unless content gives the memory's exact words.")
     return named

@@ -72,7 +72,7 @@ def profile(call: Call) -> Json:
 
 @in_namespace
 def listing(call: Call, kind: str) -> Json:
-    given, memories = ListInput.parse(call.body), call.readable()
+    given, memories = ListInput.parse_untyped(call.body), call.readable()
     given["includeContent"] = bool(given.get("include", {}).get("content"))
     if kind == "documents":
         read, total = documents.read_page(call, memories, given)
@@ -98,7 +98,7 @@ def listing(call: Call, kind: str) -> Json:
 @in_namespace
 @writing
 def forget(call: Call) -> Json:
-    if not (ids := IdsInput.parse(call.body).get("ids")):
+    if not (ids := IdsInput.parse_untyped(call.body).get("ids")):
         raise Invalid("ids: required.")
     matches, errors = [], []
     for each in ids:

@@ -41,7 +41,7 @@ def search(call: Call) -> Json:
 
 def profile(call: Call) -> Json:
     wanted = call.body.get("include") if isinstance(call.body, dict) else None
-    given = QueryInput.parse({**call.body, "include": None} if wanted else call.body)
+    given = QueryInput.parse_untyped({**call.body, "include": None} if wanted else call.body)
     parts: Json = {name: [x.text for x in part] for name, part in finding.profile(call).items()}
     if isinstance(wanted, list):
         parts["buckets"] = {}
@@ -76,7 +76,7 @@ def search_documents(call: Call) -> Json:
 
 
 def asked(body: Any) -> dict[str, Any]:
-    if not (given := QueryInput.parse(body))["q"]:
+    if not (given := QueryInput.parse_untyped(body))["q"]:
         raise Invalid("q: required. Say what to search for.")
     return given
 

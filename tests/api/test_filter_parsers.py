@@ -36,7 +36,7 @@ def passing(agent):
 
 
 def ours(body):
-    return event_filter(FilterInput.parse(body))
+    return event_filter(FilterInput.parse_untyped(body))
 
 
 def theirs(body):

@@ -124,7 +124,7 @@ def _filters():
 
     def ours(text):
         with suppress(Refusal):
-            event_filter(FilterInput.parse({"metadata_filter": text}))
+            event_filter(FilterInput.parse_untyped({"metadata_filter": text}))
 
     def theirs(text):
         with suppress(Refusal):

@@ -24,7 +24,7 @@ class CardInput(card_tool.CardToolInput):
 def use_card(call: Call) -> list[str]:
     if str(call.arguments.get("action")).strip().lower() == "list":
         return _list(call)
-    given = CardInput.parse(call.arguments)
+    given = CardInput.parse_untyped(call.arguments)
     reply = card_tool.use_card(call)
     if given["action"] == "get":
         return _whole(reply, given["offset"])
@@ -41,10 +41,10 @@ def describe_saved(card: Result) -> list[str]:
 def _list(call: Call) -> list[str]:
     # A model that fills in every argument does not mean to hide the pinned cards.
     asked = {"limit": _LISTED, **call.arguments, "pinned": call.arguments.get("pinned") or None}
-    given = lookups.CardListInput.parse(asked)
+    given = lookups.CardListInput.parse_untyped(asked)
     if given.get("category"):
         # Under the name that saving gives it, as personal_preference for preference.
-        asked |= {"category": CardInput.parse({"category": given["category"]})["category"]}
+        asked |= {"category": CardInput.parse_untyped({"category": given["category"]})["category"]}
     cards, total = lookups.list_cards(call.caller, call.memory(), asked)
     entries = [
         text.entry(f"{card['updated_at'][:10]} {_label(card)}", _said(card)) for card in cards

@@ -35,7 +35,7 @@ class RecallInput(recall.RecallInput):
 
 
 def use_recall(call: Call) -> list[str]:
-    memory, given = call.memory(), RecallInput.parse(call.arguments)
+    memory, given = call.memory(), RecallInput.parse_untyped(call.arguments)
     if "around" in given:
         return _read(layers.turns_around(memory, given["around"], {"turns": _TURNS_EACH_SIDE}))
     searching = any(given.get(name) for name in _QUERY_NAMES)
@@ -52,7 +52,7 @@ def use_recall(call: Call) -> list[str]:
 
 
 def _context(call: Call, memory: Memory) -> list[str]:
-    given = opening.ContextInput.parse({"token_budget": _CONTEXT_TOKENS, **call.arguments})
+    given = opening.ContextInput.parse_untyped({"token_budget": _CONTEXT_TOKENS, **call.arguments})
     given |= {"render": True, "token_budget": min(given["token_budget"], _CONTEXT_TOKENS)}
     block = opening.context(call.caller, memory, given)["rendered_context"]
     # Without its tags, which stand for text that a hook put there.

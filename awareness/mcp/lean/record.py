@@ -21,7 +21,7 @@ _ELSEWHERE = {
 
 
 class RecordInput(EventInput):
-    content = Text(required=True, max_length=limits.CONTENT_BYTES)  # type: ignore[assignment]
+    content = Text(required=True, max_length=limits.CONTENT_BYTES)
     category = Text()
 
 
@@ -29,7 +29,7 @@ def use_record(call: Call) -> list[str]:
     for name, instead in _ELSEWHERE.items():
         if call.arguments.get(name):
             raise Invalid(f"{name}: not taken here, so nothing was saved. {instead}")
-    given = RecordInput.parse(call.arguments)
+    given = RecordInput.parse_untyped(call.arguments)
     if "category" in given:
         return describe_saved(curation.save(call.caller, call.memory(Right.WRITE), call.arguments))
     reply = writes.write(call.caller, call.arguments, idempotency_key=call.idempotency_key)

@@ -27,11 +27,14 @@ class SkillInput(skills.SkillChangeInput, skills.SkillUseInput):
 
 
 def use_skill(call: Call) -> list[str]:
-    given = SkillInput.parse(call.arguments)
+    given = SkillInput.parse_untyped(call.arguments)
     if given["action"] == "list":
         return _list(call, given["offset"])
     if given["action"] == "save":
-        fields, origin = skills.SkillInput.parse(call.arguments), parse_origin(call.arguments)
+        fields, origin = (
+            skills.SkillInput.parse_untyped(call.arguments),
+            parse_origin(call.arguments),
+        )
         skill, is_new = save_skill(call.caller, call.memory(Right.WRITE), fields, origin)
         return [f"{'Saved' if is_new else 'Revised'} skill {skill.id}."]
     if not (skill_id := given.get("skill_id")):

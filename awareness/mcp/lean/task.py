@@ -31,7 +31,7 @@ def use_task(call: Call) -> list[str]:
     # Before the rest is parsed, since a list takes several statuses.
     if str(call.arguments.get("action")).strip().lower() == "list":
         return _list(call)
-    given = TaskInput.parse(call.arguments)
+    given = TaskInput.parse_untyped(call.arguments)
     bounds = {
         "wait_seconds": min(given["wait_seconds"], LONGEST_WAIT),
         "token_budget": _BRIEFING_TOKENS,
@@ -58,7 +58,7 @@ def _list(call: Call) -> list[str]:
     asked = {"limit": _LISTED, **call.arguments}
     page = overview.read_board(call.memory(), asked)
     entries = [text.entry(_label(task), _in_short(task)) for task in page["action_items"]]
-    offset = overview.BoardInput.parse(asked)["offset"]
+    offset = overview.BoardInput.parse_untyped(asked)["offset"]
     totals = ", ".join(f"{count} {status}" for status, count in page["totals"].items() if count)
     lines = text.listing("tasks", entries, offset=offset, total=page["total"])
     return [*lines, f"On the whole board: {totals}."] if totals else lines

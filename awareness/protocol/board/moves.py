@@ -96,7 +96,7 @@ class EditInput(Input):
 
     title = Text(max_length=limits.TITLE_CHARS)
     detail = Text(max_length=DETAIL_CHARS)
-    context = Text(max_length=DETAIL_CHARS)  # type: ignore[assignment]
+    context = Text(max_length=DETAIL_CHARS)
     estimated_effort = Text()
     visibility = Text()
     priority = Choice(LEVELS, LEVEL_ALIASES, required=False)
@@ -163,13 +163,13 @@ class PostedListReply(TypedDict):
 
 
 def post_tasks(caller: Caller, memory: Memory, body: Any) -> PostedReply | PostedListReply:
-    items = PostInput.parse(body).get("tasks")
+    items = PostInput.parse_untyped(body).get("tasks")
     if items is None:
         wanted = [(parse_task(body), parse_origin(body))]
     elif len(items) > limits.INSIGHTS_PER_REQUEST:
         raise TooLarge(f"tasks: more than {limits.INSIGHTS_PER_REQUEST}. Send fewer at once.")
     else:
-        beside = OriginInput.parse(body)
+        beside = OriginInput.parse_untyped(body)
         items = [{"title": item} if isinstance(item, str) else item for item in items]
         wanted = [
             (parse_task(item, within=f"tasks[{index}]."), parse_origin(beside | item))
@@ -191,7 +191,7 @@ def update_task(
     caller: Caller, memory: Memory, task_id: object, body: Any
 ) -> UpdatedReply | ConflictReply:
     """A lost race is an answer, not an error: the plugins throw on anything but a 2xx."""
-    given, edits = MoveInput.parse(body), _edits(body)
+    given, edits = MoveInput.parse_untyped(body), _edits(body)
     origin = Origin(given.pop("session_id"), agent_role=given.pop("agent_role"))
     tokens, version = given.pop("token_budget"), edits.pop("version", None)
     wanted = Move(expected=given.pop("expect_status", ""), token=given.pop("claim_token"), **given)
@@ -217,7 +217,7 @@ def update_task(
 
 
 def claim_next(caller: Caller, memory: Memory, body: Any, hold: Hold) -> ClaimReply:
-    given = ClaimInput.parse(body)
+    given = ClaimInput.parse_untyped(body)
     tokens, seconds = given.pop("token_budget"), given.pop("wait_seconds")
     try:
         # A blank id, as from an unset variable, must not turn the filter off.
@@ -237,7 +237,7 @@ def claim_next(caller: Caller, memory: Memory, body: Any, hold: Hold) -> ClaimRe
 
 def _edits(body: dict[str, Any]) -> dict[str, Any]:
     """An empty string clears a text. Null, which some clients send for all, changes nothing."""
-    edits = EditInput.parse(body)
+    edits = EditInput.parse_untyped(body)
     if edits.get("title") == "":
         raise Invalid("title: must not be blank.")
     if "priority" in edits:

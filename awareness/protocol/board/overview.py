@@ -55,7 +55,7 @@ class BoardReply(TypedDict):
 
 
 def read_board(memory: Memory, body: Any) -> BoardReply:
-    given = BoardInput.parse(body)
+    given = BoardInput.parse_untyped(body)
     tokens = given.pop("token_budget", TOKENS_PER_TASK * max(given["limit"], PAGE))
     level, statuses = given.pop("priority", ""), _statuses(given.pop("status", ""))
     priority = priority_of(level) if level else None

@@ -85,7 +85,7 @@ class ScheduleReply(TypedDict):
 
 def parse_schedule(body: Any) -> tuple[str, dict[str, Any], dict[str, Any]]:
     """Its name, its fields, and those that a new one starts from."""
-    fields = ScheduleInput.parse(body)
+    fields = ScheduleInput.parse_untyped(body)
     routine = fields.pop("routine", "").replace("_", "-")
     if "priority" in fields:
         fields["priority"] = priority_of(fields["priority"])
@@ -106,7 +106,9 @@ def save_schedule(caller: Caller, memory: Memory, body: Any, id_or_name: str = "
 
 def list_schedules(memory: Memory, body: Any) -> tuple[list[ScheduleReply], int]:
     return page(
-        schedules.all_schedules(memory), ListInput.parse(body), lambda x: describe_schedule(x, 300)
+        schedules.all_schedules(memory),
+        ListInput.parse_untyped(body),
+        lambda x: describe_schedule(x, 300),
     )
 
 

@@ -36,7 +36,7 @@ class TaskInput(Input):
 
     title = Text(required=True, max_length=limits.TITLE_CHARS)
     detail = Text(max_length=DETAIL_CHARS, help_text="What to do, and how to tell that it is done.")
-    context = Text(max_length=DETAIL_CHARS)  # type: ignore[assignment]
+    context = Text(max_length=DETAIL_CHARS)
     estimated_effort = Text()
     visibility = Text(help_text="Stored and returned. It hides nothing.")
     priority = Label(LEVELS, otherwise="medium", aliases=LEVEL_ALIASES)
@@ -105,7 +105,7 @@ def priority_of(level: str) -> int:
 
 
 def parse_task(item: Any, *, within: str = "") -> NewTask:
-    given = TaskInput.parse(item, within=within)
+    given = TaskInput.parse_untyped(item, within=within)
     ref, depends_on = given.pop("ref", ""), given.pop("depends_on", ())
     given["priority"] = priority_of(given.get("priority", "medium"))
     return NewTask(given, ref, depends_on)

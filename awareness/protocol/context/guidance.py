@@ -104,7 +104,7 @@ def agent_profiles(memory: Memory) -> list[dict[str, Any]]:
 
 
 def agent_prompt(memory: Memory, body: Any) -> PromptReply:
-    role = PromptInput.parse(body)["agent_role"]
+    role = PromptInput.parse_untyped(body)["agent_role"]
     for profile in agent_profiles(memory):
         if role in (profile["agent_role"], profile["key"]):
             prompt = str(profile["activation_prompt"])

@@ -80,8 +80,8 @@ class InjectReply(TypedDict):
 
 
 def inject(caller: Caller, memory: Memory, body: Any) -> InjectReply:
-    given = InjectInput.parse(body)
-    told = ToldInput.parse(given.get("told", {}), within="told.")
+    given = InjectInput.parse_untyped(body)
+    told = ToldInput.parse_untyped(given.get("told", {}), within="told.")
     earlier, inherited = told.pop("ids", []), given.get("inherited", [])
     compacted = given.get("opening") == "compaction"
     if compacted:

@@ -37,7 +37,7 @@ class EventInput(Input):
     agent_role = Text(help_text="The role of the agent that writes.")
     actor = Text(help_text="Who spoke.")
     event_type = Text(help_text="Free text, such as decision or message.")
-    source = Text(help_text="The client that writes.")  # type: ignore[assignment]
+    source = Text(help_text="The client that writes.")
     scope = Text(help_text="`knowledge` for documents; otherwise `timeline`.")
 
 
@@ -99,7 +99,7 @@ def read_event(
     own = item if is_event(item) else {"content": item}
     merged = {name: value for name, value in defaults.items() if name not in _ITEM_ONLY_KEYS}
     merged |= {name: value for name, value in own.items() if value not in (None, "")}
-    fields = EventInput.parse(merged, within=within)
+    fields = EventInput.parse_untyped(merged, within=within)
     content = _content(fields.pop("content", ""), within)
     if not content.strip():
         return None
@@ -151,5 +151,5 @@ def _fields_in_metadata(metadata: dict[str, Any]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for key in sorted(metadata.keys() & names.keys(), reverse=True):
         with contextlib.suppress(Invalid):
-            fields |= EventInput.parse({names[key]: metadata[key]})
+            fields |= EventInput.parse_untyped({names[key]: metadata[key]})
     return fields

@@ -65,10 +65,10 @@ class RecallReply(TypedDict):
 
 
 def parse_recall(body: Any) -> dict[str, Any]:
-    given = RecallInput.parse(body)
+    given = RecallInput.parse_untyped(body)
     if options := given.get("custom_kwargs"):
         top = {name: value for name, value in body.items() if value not in (None, "")}
-        given = RecallInput.parse(options | top)
+        given = RecallInput.parse_untyped(options | top)
     return given
 
 

@@ -20,7 +20,7 @@ class TurnInput(Input):
 class CheckpointInput(Input):
     external_id = Text(required=True)
     session_id = Text(required=True)
-    source = Text()  # type: ignore[assignment]
+    source = Text()
     timestamp = Time()
     files = Strings(limits.TAGS)
 
@@ -29,13 +29,13 @@ _OF_THE_TURN = frozenset(TurnInput().fields)
 
 
 def parse_turn(record: Any) -> NewTurn:
-    given = TurnInput.parse(record)
+    given = TurnInput.parse_untyped(record)
     fields = {name: value for name, value in record.items() if name not in _OF_THE_TURN}
     return NewTurn(parse_event({"event_type": "message", **fields}), **given)
 
 
 def parse_checkpoint(record: Any) -> tuple[NewEvent, list[str]]:
     """The event that it will be, less its text, and the files that its conversation changed."""
-    given = CheckpointInput.parse(record)
+    given = CheckpointInput.parse_untyped(record)
     files, at = given.pop("files", []), given.pop("timestamp", None)
     return NewEvent("", occurred_at=at, **given), files

@@ -45,7 +45,7 @@ class WriteReply(InsightsReply, AdviceReply):
 
 def write(caller: Caller, body: Any, *, idempotency_key: str = "") -> WriteReply:
     body = _with_insights_in_place(body)
-    given = WriteInput.parse(body)
+    given = WriteInput.parse_untyped(body)
     items, parsed = read_events(body, given)
     events = [event for event in parsed if event]
     envelopes = _envelopes(given, items, parsed)

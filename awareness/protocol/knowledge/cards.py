@@ -155,7 +155,7 @@ class VersionReply(TypedDict):
 def parse_card(
     body: Any, *, kind: str = Kind.CARD, updates: str = "", shape: type[Input] = CardInput
 ) -> Draft:
-    given = shape.parse(body)
+    given = shape.parse_untyped(body)
     if given.get("category") in (Kind.RISK, Kind.FLAG) and not updates:
         kind = given["category"]
     if kind != Kind.CARD:
@@ -170,7 +170,7 @@ def parse_card(
 
 
 def parse_origin(body: Any) -> Origin:
-    return Origin(**OriginInput.parse(body))
+    return Origin(**OriginInput.parse_untyped(body))
 
 
 def describe_card(card: Card, chars: int = LISTED_CHARS) -> CardReply:

@@ -43,7 +43,7 @@ class RelationInput(Input):
         "target": ("object", "to"),
     }
 
-    source = Text(required=True)  # type: ignore[assignment]
+    source = Text(required=True)
     predicate = Text()
     target = Text(required=True)
 
@@ -72,7 +72,7 @@ def _card(kind: str, item: dict[str, Any]) -> Draft:
 
 
 def _completion(item: dict[str, Any]) -> Content:
-    given = CompletionInput.parse(item)
+    given = CompletionInput.parse_untyped(item)
     proof = {"token": given["claim_token"], "force": given["force"]}
     move = Move(Task.Status.DONE, result=given["reason"], **proof)
     return stored_as.Completion(given["task_id"], move)
@@ -85,10 +85,13 @@ _LISTS: dict[str, tuple[str, Callable[[dict[str, Any]], Content]]] = {
     "flags": ("summary", partial(_card, Kind.FLAG)),
     "action_items": ("title", parse_task),
     "completed_tasks": ("task_id", _completion),
-    "skills": ("name", lambda item: stored_as.NewSkill(SkillInput.parse(item))),
-    "entities": ("name", lambda item: stored_as.NewEntity(**EntityInput.parse(item))),
-    "relations": ("source", lambda item: stored_as.NewRelation(**RelationInput.parse(item))),
-    "turn_brief": ("text", lambda item: stored_as.Brief(**BriefInput.parse(item))),
+    "skills": ("name", lambda item: stored_as.NewSkill(SkillInput.parse_untyped(item))),
+    "entities": ("name", lambda item: stored_as.NewEntity(**EntityInput.parse_untyped(item))),
+    "relations": (
+        "source",
+        lambda item: stored_as.NewRelation(**RelationInput.parse_untyped(item)),
+    ),
+    "turn_brief": ("text", lambda item: stored_as.Brief(**BriefInput.parse_untyped(item))),
 }
 KEYS = frozenset({*_LISTS, "source_date", "source_texts"})
 
@@ -172,7 +175,7 @@ class Envelopes:
         if unknown := sorted(name[:40] for name in envelope.keys() - KEYS if envelope[name])[:5]:
             self._skip(("insights", 0), f"Unknown keys {unknown}. Use {', '.join(_LISTS)}.")
         try:
-            date = DateInput.parse(envelope).get("source_date")
+            date = DateInput.parse_untyped(envelope).get("source_date")
             origin = replace(origin, occurred_at=date or origin.occurred_at)
         except Refusal as refusal:
             self._skip(("source_date", 0), refusal.message)
@@ -224,7 +227,7 @@ class Envelopes:
                 item = {bare: item} if isinstance(item, str) else item
                 if not isinstance(item, dict):
                     raise Invalid("Must be an object or a string.")
-                own = replace(origin, **OriginInput.parse(item))
+                own = replace(origin, **OriginInput.parse_untyped(item))
                 self.insights.append(Insight(parse(item), own, event))
                 self._places.append((name, index))
             except Refusal as refusal:

@@ -26,7 +26,7 @@ _PAGE_OPENING_CHARS = 300
 
 class EntryInput(EventInput):
     topic = Text(required=True, help_text="What the entry is about, such as deploys.")
-    content = Text(required=True, max_length=limits.CONTENT_BYTES)  # type: ignore[assignment]
+    content = Text(required=True, max_length=limits.CONTENT_BYTES)
 
 
 class JournalInput(FilterInput, ListInput):
@@ -53,13 +53,13 @@ class AroundInput(Input):
 
 
 def write_entry(caller: Caller, memory: Memory, body: Any) -> writes.WriteReply:
-    EntryInput.parse(body)
+    EntryInput.parse_untyped(body)
     return writes.write(caller, {"event_type": "journal", **body, "memory_id": str(memory.id)})
 
 
 def journal(memory: Memory, body: Any) -> tuple[list[Event], int]:
     """The newest first. An entry is any event that has a topic."""
-    given = JournalInput.parse(body)
+    given = JournalInput.parse_untyped(body)
     topic = Q(metadata__topic__iexact=given["topic"]) if given.get("topic") else Q()
     chosen = event_filter(given, where=Q(metadata__has_key="topic") & topic)
     found = timeline.list_events(memory, chosen, limit=given["limit"], offset=given["offset"])
@@ -67,14 +67,14 @@ def journal(memory: Memory, body: Any) -> tuple[list[Event], int]:
 
 
 def list_pages(memory: Memory, body: Any) -> tuple[list[CardReply], int]:
-    given, found = PageListInput.parse(body), pages.all_pages(memory)
+    given, found = PageListInput.parse_untyped(body), pages.all_pages(memory)
     if given["category"]:
         found = found.filter(key__startswith=f"{given['category'].casefold()}/")
     return page(found, given, lambda card: describe_card(card, _PAGE_OPENING_CHARS))
 
 
 def save_page(caller: Caller, memory: Memory, path: str, body: Any) -> curation.SavedReply:
-    given = PageInput.parse(body)
+    given = PageInput.parse_untyped(body)
     # Under the lock from the read on, so that two sections written at once both land.
     with transaction.atomic():
         writer, text = KnowledgeWriter(caller, memory), given.pop("content")
@@ -105,5 +105,5 @@ def turns_around(memory: Memory, event_id: str, body: Any) -> list[Event]:
     if not event_id:
         raise Invalid("id: required. Give the id of a hit.")
     return timeline.around(
-        memory, timeline.get_event(memory, event_id), AroundInput.parse(body)["turns"]
+        memory, timeline.get_event(memory, event_id), AroundInput.parse_untyped(body)["turns"]
     )

@@ -84,7 +84,7 @@ class SkillInput(SkillChangeInput):
 
 class SkillUseInput(Input):
     skill_id = Text(help_text="From the start-of-session context, or from a recall.")
-    context = Text(max_length=limits.REQUEST_BYTES, help_text="What you are about to do.")  # type: ignore[assignment]
+    context = Text(max_length=limits.REQUEST_BYTES, help_text="What you are about to do.")
     outcome = Choice(
         skills.OUTCOMES, default="success", aliases={"failure": "failed", "fail": "failed"}
     )
@@ -166,7 +166,7 @@ def apply_skill(caller: Caller, memory: Memory, skill_id: object) -> AppliedRepl
 
 
 def report_use(caller: Caller, memory: Memory, skill_id: object, body: Any) -> UsedReply:
-    outcome = SkillUseInput.parse(body)["outcome"]
+    outcome = SkillUseInput.parse_untyped(body)["outcome"]
     skill = skills.report(caller, memory, skill_id, outcome)
     return UsedReply(
         success=True,

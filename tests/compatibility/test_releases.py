@@ -17,6 +17,7 @@ def test_a_fact_is_lost_with_any_part_of_it():
         assert not holds({"cards": cards}, fact)
 
 
+@pytest.mark.slow
 @each_release
 def test_a_backup_is_restored_into_an_empty_folder_and_serves(release, tmp_path, services):
     facts, server = facts_of(release), Server(tmp_path)
@@ -41,6 +42,7 @@ def test_a_backup_is_restored_into_an_empty_folder_and_serves(release, tmp_path,
         assert "Harbour (demo)" in browser.get(f"/memories/{account.memory_id}").text
 
 
+@pytest.mark.slow
 @each_release
 def test_an_export_is_imported(release, server, account):
     facts = facts_of(release)

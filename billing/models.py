@@ -125,11 +125,9 @@ class Account(Limits):
     synced_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        constraints = [
-            models.UniqueConstraint(
-                fields=["customer_id"],
-                condition=~Q(customer_id=""),
-                name="one_account_per_customer",
+        indexes = [
+            models.Index(
+                fields=["customer_id"], condition=~Q(customer_id=""), name="account_of_customer"
             )
         ]
 

@@ -13,7 +13,7 @@ from django.db.models import QuerySet
 from awareness.core import sql
 from awareness.core.errors import NotFound
 from awareness.core.redaction import Redactor
-from awareness.core.tenancy import TenantModel
+from awareness.core.tenancy import TenantModel, rows_of
 
 Row = TypeVar("Row", bound=TenantModel)
 Value = TypeVar("Value")
@@ -36,7 +36,7 @@ class MemoryHandle:
         return {"workspace_id": self.workspace_id, "memory_id": self.id}
 
     def rows(self, model: type[Row]) -> QuerySet[Row]:
-        return model.across_tenants.filter(**self.columns)
+        return rows_of(model, self.workspace_id).filter(memory_id=self.id)
 
     def run(self, statement: str, /, **params: Any) -> list[Any]:
         """Run one statement, which is given `%(workspace)s` and `%(memory)s` to filter by."""

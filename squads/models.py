@@ -5,7 +5,8 @@ from django.db.models import Q
 from django.utils import timezone
 
 from awareness.core.limits import LABEL_CHARS
-from memories.models import DerivedRow, MemoryRow
+from awareness.core.tenancy import TenantForeignKey
+from memories.models import CascadingRow, DerivedRow
 
 # Unfinished tasks by priority and age, then the finished, the latest first.
 BOARD_ORDER = ("-finished_at", "priority", "id")
@@ -93,7 +94,7 @@ class Task(DerivedRow):
         return self.status == self.Status.OPEN and not self.blocked_by
 
 
-class Board(MemoryRow):
+class Board(CascadingRow):
     """One for each memory that has had a task. It changes only under the board's lock."""
 
     last_entry = models.BigIntegerField()
@@ -103,10 +104,12 @@ class Board(MemoryRow):
     totals = models.JSONField()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["memory"], name="one_board_per_memory")]
+        constraints = [
+            models.UniqueConstraint(fields=["memory", "workspace"], name="one_board_per_memory")
+        ]
 
 
-class Entry(MemoryRow):
+class Entry(CascadingRow):
     """One change to a task. It outlives the task, without its words, so the log has no gap."""
 
     class Action(models.TextChoices):
@@ -148,7 +151,9 @@ class Entry(MemoryRow):
             for name in ("note_id", "source_event_id")
         ]
         constraints = [
-            models.UniqueConstraint(fields=["memory", "number"], name="one_entry_per_number")
+            models.UniqueConstraint(
+                fields=["memory", "number", "workspace"], name="one_entry_per_number"
+            )
         ]
 
 
@@ -172,11 +177,13 @@ class Schedule(DerivedRow):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["memory", "name"], name="one_schedule_per_name")
+            models.UniqueConstraint(
+                fields=["memory", "name", "workspace"], name="one_schedule_per_name"
+            )
         ]
 
 
-class Run(MemoryRow):
+class Run(CascadingRow):
     class Outcome(models.TextChoices):
         # Its task is on the board.
         POSTED = "posted"
@@ -187,7 +194,7 @@ class Run(MemoryRow):
         FAILED = "failed"
         DELETED = "deleted"
 
-    schedule = models.ForeignKey(Schedule, models.CASCADE, related_name="+", db_index=False)
+    schedule = TenantForeignKey(Schedule, models.CASCADE, related_name="+", db_index=False)
     due_at = models.DateTimeField()
     outcome = models.CharField(max_length=8, choices=Outcome)
     task_id = models.UUIDField(null=True)
@@ -195,8 +202,11 @@ class Run(MemoryRow):
 
     class Meta:
         indexes = [
-            models.Index(fields=["memory"], condition=Q(outcome="posted"), name="run_unsettled")
+            models.Index(fields=["memory"], condition=Q(outcome="posted"), name="run_unsettled"),
+            models.Index(fields=["memory"], name="run_of_memory"),
         ]
         constraints = [
-            models.UniqueConstraint(fields=["schedule", "due_at"], name="one_run_when_due")
+            models.UniqueConstraint(
+                fields=["schedule", "due_at", "workspace"], name="one_run_when_due"
+            )
         ]

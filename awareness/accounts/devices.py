@@ -7,6 +7,7 @@ from datetime import timedelta
 from enum import StrEnum
 from uuid import UUID
 
+from django.core.exceptions import ObjectDoesNotExist
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -85,8 +86,13 @@ def find_pending(user_code: str, *, user_id: UUID, address: str) -> DeviceGrant:
 
 @transaction.atomic
 def approve(caller: Caller, grant: DeviceGrant, memory_id: UUID, *, only_this_memory: bool) -> None:
-    approval = {"memory_id": memory_id, "only_this_memory": only_this_memory}
-    if not _pending().filter(pk=grant.pk).update(approved_by_id=caller.member_id, **approval):
+    approval = {
+        "workspace_id": caller.workspace_id,
+        "approved_by_id": caller.member_id,
+        "memory_id": memory_id,
+        "only_this_memory": only_this_memory,
+    }
+    if not _pending().filter(pk=grant.pk).update(**approval):
         raise _unknown_code()
     audit(caller, "device.approve", memory_id)
 
@@ -100,7 +106,7 @@ def poll(device_code: str) -> Poll:
     # Locked, so that simultaneous polls mint one key.
     grants = DeviceGrant.objects.select_for_update().filter(expires_at__gt=timezone.now())
     grant = grants.filter(device_digest=digest(device_code)).first()
-    if grant is None or (grant.key and grant.key.revoked_at):
+    if grant is None or _is_withdrawn(grant):
         return Poll(Status.EXPIRED)
     if grant.approved_by is None:
         return Poll(Status.PENDING)
@@ -117,6 +123,15 @@ def poll(device_code: str) -> Poll:
         grant.save()
     secret = secret_for(grant.key.access, _key_entropy(device_code, grant))
     return Poll(Status.APPROVED, secret, grant.approved_by.user_id, grant.memory_id)
+
+
+def _is_withdrawn(grant: DeviceGrant) -> bool:
+    """Whether its key was revoked, or its member or its memory has gone since it was approved."""
+    try:
+        _, _, key = grant.approved_by, grant.memory, grant.key
+    except ObjectDoesNotExist:
+        return True
+    return bool(key and key.revoked_at)
 
 
 def _key_entropy(device_code: str, grant: DeviceGrant) -> str:

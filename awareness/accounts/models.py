@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from awareness.core.ids import new_id
 from awareness.core.limits import LABEL_CHARS
-from awareness.core.tenancy import TenantModel
+from awareness.core.tenancy import TenantForeignKey, TenantModel
 
 
 class UserManager(BaseUserManager["User"]):
@@ -70,10 +70,17 @@ class Invitation(TenantModel):
     """A link that admits one person. It is deleted when used."""
 
     id = models.UUIDField(primary_key=True, default=new_id, editable=False)
-    digest = models.CharField(max_length=64, unique=True)
+    digest = models.CharField(max_length=64)
     role = models.CharField(max_length=16, choices=Role)
-    invited_by = models.ForeignKey(Member, models.CASCADE, related_name="+")
+    invited_by = TenantForeignKey(Member, models.CASCADE, related_name="+")
     expires_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["digest", "workspace"], name="one_invitation_per_digest"
+            )
+        ]
 
 
 class LoginLink(models.Model):
@@ -93,15 +100,15 @@ class ApiKey(TenantModel):
     """A key acts for its member, and never has more rights than their present role."""
 
     id = models.UUIDField(primary_key=True, default=new_id, editable=False)
-    member = models.ForeignKey(Member, models.CASCADE, related_name="+")
+    member = TenantForeignKey(Member, models.CASCADE, related_name="+")
     name = models.CharField(max_length=LABEL_CHARS)
-    digest = models.CharField(max_length=64, unique=True)
+    digest = models.CharField(max_length=64)
     hint = models.CharField(max_length=16)
     access = models.CharField(max_length=16, choices=Access)
     # The one memory that the key is limited to.
-    memory = models.ForeignKey("memories.Memory", models.CASCADE, null=True, related_name="+")
+    memory = TenantForeignKey("memories.Memory", models.CASCADE, null=True, related_name="+")
     # The memory that it means when a client names none.
-    default_memory = models.ForeignKey(
+    default_memory = TenantForeignKey(
         "memories.Memory", models.SET_NULL, null=True, related_name="+"
     )
     created_at = models.DateTimeField(default=timezone.now)
@@ -111,11 +118,21 @@ class ApiKey(TenantModel):
 
     class Meta:
         constraints = [
+            models.UniqueConstraint(fields=["digest", "workspace"], name="one_key_per_digest"),
             models.CheckConstraint(
                 condition=~Q(access=Access.TOKEN) | Q(memory__isnull=False),
                 name="token_has_one_memory",
-            )
+            ),
         ]
+
+
+# A table that all workspaces share can have no constraint on one that is distributed among servers.
+_UNCONSTRAINED: dict[str, Any] = {
+    "on_delete": models.DO_NOTHING,
+    "db_constraint": False,
+    "null": True,
+    "related_name": "+",
+}
 
 
 class DeviceGrant(models.Model):
@@ -129,13 +146,14 @@ class DeviceGrant(models.Model):
     project_name = models.CharField(max_length=LABEL_CHARS)
     expires_at = models.DateTimeField(db_index=True)
 
-    approved_by = models.ForeignKey(Member, models.CASCADE, null=True, related_name="+")
-    memory = models.ForeignKey("memories.Memory", models.CASCADE, null=True, related_name="+")
+    workspace = models.ForeignKey(Workspace, models.CASCADE, null=True, related_name="+")
+    approved_by = TenantForeignKey(Member, **_UNCONSTRAINED)
+    memory = TenantForeignKey("memories.Memory", **_UNCONSTRAINED)
     only_this_memory = models.BooleanField(default=False)
 
     # With the device code, which is not stored, this gives the key again for a short while.
     key_salt = models.CharField(max_length=64)
-    key = models.ForeignKey(ApiKey, models.CASCADE, null=True, related_name="+")
+    key = TenantForeignKey(ApiKey, **_UNCONSTRAINED)
 
 
 class AuditEntry(TenantModel):

@@ -21,6 +21,7 @@ from awareness.cli import schema
 from awareness.cli.output import say
 from awareness.core import sql
 from awareness.core.ids import digest
+from awareness.core.migrating import progress
 from awareness.core.text import one_line
 from awareness.runtime import backups, dumps
 from awareness.runtime.embedded import backing_services, embeds
@@ -117,13 +118,23 @@ def migrate(*, back_up: bool = True) -> bool:
 
 @contextmanager
 def migrating(*, back_up: bool = True) -> Iterator[None]:
-    """What surrounds Django's `migrate`: one at a time, and an embedded database's backup."""
+    """What surrounds Django's `migrate`: one at a time, a backup, and reports of progress."""
+    last_said = ""
+
+    def show(message: str, **_: object) -> None:
+        nonlocal last_said
+        if message != last_said:
+            say(last_said := message, err=True)
 
     def before(plan: list[Any], **_: object) -> None:
         # The signal comes once for each app.
         pre_migrate.disconnect(before)
-        if plan and back_up and embeds("DATABASE"):
-            _back_up()
+        # A new database has nothing to lose, and nothing that takes long.
+        if plan and schema.applied():
+            progress.connect(show)
+            # The attempt that was stopped made a backup, and a better one.
+            if back_up and embeds("DATABASE") and not schema.is_half_migrated():
+                _back_up()
 
     pre_migrate.connect(before)
     try:
@@ -133,6 +144,7 @@ def migrating(*, back_up: bool = True) -> Iterator[None]:
         raise CommandError(f"Could not migrate the database: {one_line(error)}") from None
     finally:
         pre_migrate.disconnect(before)
+        progress.disconnect(show)
 
 
 @contextmanager
@@ -148,12 +160,10 @@ def _migration_lock() -> Iterator[None]:
 
 
 def _back_up() -> None:
-    if not (applied := schema.applied()):
-        return
     say("Backing up the database before it is migrated…", err=True)
     data = DataFolder.from_environment()
     try:
-        path = backups.write_automatic(data, parameters(), digest(*applied)[:8])
+        path = backups.write_automatic(data, parameters(), digest(*schema.applied())[:8])
     except CommandError as error:
         raise CommandError(f"Nothing was migrated, because the backup failed. {error}") from None
     say(f"The backup is {path}", err=True)

@@ -7,6 +7,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
+from awareness.core.migrating import STEP_SEPARATOR
 from awareness.runtime.errors import CommandError
 
 _OWN_APPS = {"accounts", "billing", "core", "memories", "squads"}
@@ -16,10 +17,17 @@ def applied() -> list[str]:
     return sorted(".".join(key) for key in MigrationRecorder(connection).applied_migrations())
 
 
+def is_half_migrated() -> bool:
+    """Whether a migration was stopped between two of its steps."""
+    done = set(applied())
+    return any(x.partition(STEP_SEPARATOR)[0] not in done for x in done)
+
+
 def newest_unknown(migrations: Iterable[str]) -> str | None:
     """One that only a later version has, if there is any."""
     known = {".".join(key) for key in MigrationLoader(None).disk_migrations}
-    unknown = (x for x in migrations if x not in known and x.partition(".")[0] in _OWN_APPS)
+    begun = {x.partition(STEP_SEPARATOR)[0] for x in migrations}
+    unknown = (x for x in begun - known if x.partition(".")[0] in _OWN_APPS)
     return max(unknown, default=None)
 
 

@@ -1,4 +1,5 @@
 from memories.models.events import (
+    CascadingRow,
     DayCount,
     Event,
     Kind,
@@ -23,6 +24,7 @@ from memories.models.knowledge import (
 __all__ = [
     "Card",
     "CardVersion",
+    "CascadingRow",
     "DayCount",
     "DerivedRow",
     "Entity",

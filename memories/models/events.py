@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from awareness.core.ids import new_id
 from awareness.core.limits import LABEL_CHARS
-from awareness.core.tenancy import TenantModel
+from awareness.core.tenancy import TenantForeignKey, TenantModel
 from memories.handle import MemoryHandle
 
 
@@ -33,11 +33,13 @@ class Memory(MemoryHandle, TenantModel):
     class Meta:
         verbose_name_plural = "memories"
         constraints = [
+            # What other tables' foreign keys point to.
+            models.UniqueConstraint(fields=["workspace", "id"], name="id_of_memory_in_workspace"),
             models.UniqueConstraint(
                 fields=["workspace", "external_id"],
                 condition=~Q(external_id=""),
                 name="one_memory_per_external_id",
-            )
+            ),
         ]
 
 
@@ -51,7 +53,19 @@ class MemoryRow(TenantModel):
         db_index=False,
         db_constraint=False,
     )
-    memory = models.ForeignKey(Memory, models.CASCADE, related_name="+", db_index=False)
+    # With no constraint, for the tables that grow large. The memory's lock guards them.
+    memory = TenantForeignKey(
+        Memory, models.CASCADE, related_name="+", db_index=False, db_constraint=False
+    )
+
+    class Meta:
+        abstract = True
+
+
+class CascadingRow(MemoryRow):
+    """Postgres deletes these rows with their memory, and refuses one whose memory is gone."""
+
+    memory = TenantForeignKey(Memory, models.CASCADE, related_name="+", db_index=False)
 
     class Meta:
         abstract = True

@@ -43,7 +43,9 @@ class PostingList(MemoryRow):
 class SearchState(MemoryRow):
     """Totals over a memory's packed passages. Writers never touch this row."""
 
-    memory = models.OneToOneField(Memory, models.CASCADE, primary_key=True, related_name="+")
+    memory = models.OneToOneField(
+        Memory, models.CASCADE, primary_key=True, related_name="+", db_constraint=False
+    )
     passages = models.BigIntegerField(default=0)
     threads = models.BigIntegerField(default=0)
     length = models.BigIntegerField(default=0)

@@ -7,11 +7,12 @@ from django.utils import timezone
 
 from awareness.core.ids import new_id
 from awareness.core.limits import LABEL_CHARS
+from awareness.core.tenancy import TenantForeignKey
 from awareness.core.text import opens_with
-from memories.models.events import PAGE, Kind, MemoryRow
+from memories.models.events import PAGE, CascadingRow, Kind
 
 
-class DerivedRow(MemoryRow):
+class DerivedRow(CascadingRow):
     """Knows where it came from, so that it can be forgotten with its source."""
 
     id = models.UUIDField(primary_key=True, default=new_id, editable=False)
@@ -69,7 +70,7 @@ class Card(Statement):
     version = models.IntegerField(default=0)
     status = models.CharField(max_length=16, choices=Status, default=Status.ACTIVE)
     live = models.BooleanField(default=True)
-    superseded_by = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+    superseded_by = TenantForeignKey("self", models.SET_NULL, null=True, related_name="+")
     pinned = models.BooleanField(default=False)
     expires_at = models.DateTimeField(null=True)
     updated_at = models.DateTimeField(default=timezone.now)
@@ -105,12 +106,12 @@ class Card(Statement):
         ]
         constraints = [
             models.UniqueConstraint(
-                fields=["memory", "key", "user_id"],
+                fields=["memory", "key", "user_id", "workspace"],
                 condition=Q(live=True) & ~Q(key=""),
                 name="one_live_card_per_key",
             ),
             models.UniqueConstraint(
-                fields=["memory", "external_id"],
+                fields=["memory", "external_id", "workspace"],
                 condition=~Q(external_id=""),
                 name="one_card_per_external_id",
             ),
@@ -127,14 +128,14 @@ class Card(Statement):
 
 
 class CardVersion(Statement):
-    card = models.ForeignKey(Card, models.CASCADE, related_name="+")
+    card = TenantForeignKey(Card, models.CASCADE, related_name="+")
     number = models.IntegerField()
 
     class Meta:
         indexes = [models.Index(fields=["memory", "session_id"], name="version_session")]
 
 
-class Review(MemoryRow):
+class Review(CascadingRow):
     """A doubt about a card, for an agent or a person to settle. `other` is the newer card."""
 
     class Reason(models.TextChoices):
@@ -144,8 +145,8 @@ class Review(MemoryRow):
 
     id = models.UUIDField(primary_key=True, default=new_id, editable=False)
     reason = models.CharField(max_length=16, choices=Reason)
-    card = models.ForeignKey(Card, models.CASCADE, related_name="+", db_index=False)
-    other = models.ForeignKey(Card, models.CASCADE, null=True, related_name="+")
+    card = TenantForeignKey(Card, models.CASCADE, related_name="+", db_index=False)
+    other = TenantForeignKey(Card, models.CASCADE, null=True, related_name="+")
     # Kept, so that the same doubt is not raised again.
     dismissed = models.BooleanField(default=False)
 
@@ -153,7 +154,9 @@ class Review(MemoryRow):
         indexes = [models.Index(fields=["memory", "reason"], name="review_reason")]
         constraints = [
             models.UniqueConstraint(
-                fields=["card", "other"], nulls_distinct=False, name="one_review_per_pair"
+                fields=["card", "other", "workspace"],
+                nulls_distinct=False,
+                name="one_review_per_pair",
             )
         ]
 
@@ -187,14 +190,19 @@ class Skill(DerivedRow):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["memory", "name_digest"], name="one_skill_per_name")
+            models.UniqueConstraint(
+                fields=["memory", "name_digest", "workspace"], name="one_skill_per_name"
+            )
         ]
 
 
 class SkillRevision(DerivedRow):
     """A later write to a skill. Their words mingle, so the skill goes with any of its sources."""
 
-    skill = models.ForeignKey(Skill, models.CASCADE, related_name="+")
+    skill = TenantForeignKey(Skill, models.CASCADE, related_name="+")
+
+    class Meta:
+        indexes = [models.Index(fields=["memory"], name="revision_of_memory")]
 
 
 class Entity(DerivedRow):
@@ -205,17 +213,21 @@ class Entity(DerivedRow):
     class Meta:
         verbose_name_plural = "entities"
         constraints = [
-            models.UniqueConstraint(fields=["memory", "folded_name"], name="one_entity_per_name")
+            models.UniqueConstraint(
+                fields=["memory", "folded_name", "workspace"], name="one_entity_per_name"
+            )
         ]
 
 
 class Relation(DerivedRow):
-    source = models.ForeignKey(Entity, models.CASCADE, related_name="+", db_index=False)
+    source = TenantForeignKey(Entity, models.CASCADE, related_name="+", db_index=False)
     predicate = models.CharField(max_length=LABEL_CHARS)
-    target = models.ForeignKey(Entity, models.CASCADE, related_name="+")
+    target = TenantForeignKey(Entity, models.CASCADE, related_name="+")
 
     class Meta:
         indexes = [models.Index(fields=["memory"], name="relation_of_memory")]
         constraints = [
-            models.UniqueConstraint(fields=["source", "predicate", "target"], name="one_relation")
+            models.UniqueConstraint(
+                fields=["source", "predicate", "target", "workspace"], name="one_relation"
+            )
         ]

@@ -36,7 +36,7 @@ _GIVEN_UP = f"Its lease ran out {MOST_LAPSES} times. Find out why, then reopen i
 _WRITE = """
 INSERT INTO squads_board (workspace_id, memory_id, last_entry, last_ready, totals)
 VALUES (%s, %s, %s, %s, %s)
-ON CONFLICT (memory_id) DO UPDATE
+ON CONFLICT (memory_id, workspace_id) DO UPDATE
 SET last_entry = excluded.last_entry, last_ready = excluded.last_ready, totals = excluded.totals
 """
 

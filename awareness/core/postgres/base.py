@@ -10,7 +10,7 @@ import time
 from typing import Any
 
 import psycopg
-from django.db.backends.postgresql import base
+from django.db.backends.postgresql import base, features
 from psycopg_pool import PoolTimeout
 
 from awareness.core.text import one_line
@@ -36,7 +36,14 @@ _probing = threading.Lock()
 _next_probe: float | None = None
 
 
+class DatabaseFeatures(features.DatabaseFeatures):
+    # What Django takes for the primary key of a tenant's table is only a part of it.
+    allows_group_by_selected_pks = False
+
+
 class DatabaseWrapper(base.DatabaseWrapper):
+    features_class = DatabaseFeatures
+
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         if _next_probe is not None:
             self._require_postgres(conn_params)

@@ -9,6 +9,7 @@ from django.http.request import split_domain_port
 from environ import Env
 
 from awareness.core import limits
+from awareness.core.postgres.connections import Connection
 from awareness.runtime import environment as env
 from awareness.runtime.folders import DataFolder, cache_dir
 
@@ -54,7 +55,7 @@ _database = Env.db_url_config(
     engine="awareness.core.postgres",
 )
 # A socket folder is percent-encoded in a URL.
-_database |= {"HOST": unquote(_database["HOST"]), "CONN_HEALTH_CHECKS": True}
+_database["HOST"] = unquote(_database["HOST"])
 _database["OPTIONS"] = {
     # A server that has vanished is noticed in seconds, not in TCP's own hours.
     "connect_timeout": 3,
@@ -63,7 +64,12 @@ _database["OPTIONS"] = {
     "tcp_user_timeout": 15_000,
     **_database.get("OPTIONS", {}),
     # Three more for /readyz, /metrics and the watcher of boards. On a timeout the backend probes.
-    "pool": {"min_size": 1, "max_size": WEB_THREADS + 3, "timeout": 0.5},
+    "pool": {
+        "min_size": 1,
+        "max_size": WEB_THREADS + 3,
+        "timeout": 0.5,
+        "connection_class": Connection,
+    },
 }
 DATABASES = {"default": _database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -199,12 +205,13 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "awareness.core.middleware.EdgeMiddleware",
     "django.middleware.security.SecurityMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "awareness.core.middleware.ProgramsMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
-    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "awareness.dashboard.policy.content_policy",
 ]
@@ -226,7 +233,8 @@ TEMPLATES = [
         },
     }
 ]
-DATA_UPLOAD_MAX_MEMORY_SIZE = limits.REQUEST_BYTES
+# An upload is not copied to the temporary folder a second time.
+DATA_UPLOAD_MAX_MEMORY_SIZE = FILE_UPLOAD_MAX_MEMORY_SIZE = limits.REQUEST_BYTES
 TIME_ZONE = "UTC"
 USE_I18N = False
 STATIC_URL = "/static/"

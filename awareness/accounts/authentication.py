@@ -24,12 +24,12 @@ FROM accounts_apikey k
 JOIN accounts_workspace w ON w.id = k.workspace_id
 JOIN accounts_member m ON m.id = k.member_id
 JOIN accounts_user u ON u.id = m.user_id AND u.is_active
-WHERE k.digest = %s AND k.revoked_at IS NULL
+WHERE k.digest = %(digest)s AND k.revoked_at IS NULL
 """
 
 
 def authenticate(secret: str, *, from_url: bool = False, counted: bool = True) -> Caller:
-    rows = sql.run(_FIND_KEY, [digest(secret)])
+    rows = sql.execute(_FIND_KEY, {"digest": digest(secret)})
     if not rows:
         raise Unauthenticated("This key is unknown or revoked. Get one with `awareness connect`.")
     last_used_at, *fields = rows[0]

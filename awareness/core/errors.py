@@ -86,3 +86,12 @@ class NeedsLanguageModel(Refusal):
 class Unavailable(Refusal):
     status = 503
     code = "UNAVAILABLE"
+
+
+class TemporaryFolderFull(Unavailable):
+    def __init__(self) -> None:
+        super().__init__(
+            "The server has no room in its temporary folder, which a large request or a download "
+            "needs. Ask whoever runs it to free some disk space.",
+            retry_after=30,
+        )

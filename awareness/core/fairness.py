@@ -1,53 +1,24 @@
-"""Bulk work gives way to small requests.
+"""Cut a long request into turns, between which `serving/admission.py` lets others go first."""
 
-Threads share one interpreter. A recall lets go of it dozens of times, and would wait behind an
-import each time that it wanted it back.
-"""
-
-import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from typing import TypeVar
+
+from django.db import connection
+
+from awareness.core import tracing
 
 Item = TypeVar("Item")
 
-BULK_BYTES = 64 * 1024
-# Bulk work may wait this many times as long as it has worked, so it is slowed but never starved.
-PATIENCE = 4
-_LONGEST_WAIT = 0.25
-
-_calm = threading.Condition()
-_small_requests = 0
-_thread = threading.local()
-
-
-@contextmanager
-def serving(body_bytes: int, in_a_flood: bool = False) -> Iterator[None]:
-    global _small_requests
-    _thread.bulk = in_a_flood or body_bytes > BULK_BYTES
-    _thread.allowance = _LONGEST_WAIT
-    with _calm:
-        _small_requests += not _thread.bulk
-    try:
-        yield
-    finally:
-        with _calm:
-            _small_requests -= not _thread.bulk
-            _calm.notify_all()
-        _thread.bulk = False
+WORK_SECONDS = 0.005
 
 
 def giving_way(items: Iterable[Item]) -> Iterator[Item]:
-    """In a bulk request, pause between items while small requests are being served."""
+    """Within a transaction it never waits, since others may be waiting for that one's locks."""
+    trace, turn_began = tracing.current.get(), time.monotonic()
     for item in items:
-        if not getattr(_thread, "bulk", False):
-            yield item
-            continue
-        began = time.monotonic()
-        with _calm:
-            _calm.wait_for(lambda: not _small_requests, _thread.allowance)
-        resumed = time.monotonic()
+        if trace and time.monotonic() - turn_began >= WORK_SECONDS:
+            if not connection.in_atomic_block:
+                trace.next_turn()
+            turn_began = time.monotonic()
         yield item
-        earned = PATIENCE * (time.monotonic() - resumed) - (resumed - began)
-        _thread.allowance = min(max(_thread.allowance + earned, 0), _LONGEST_WAIT)

@@ -3,15 +3,19 @@
 import logging
 import time
 from collections.abc import Callable
+from functools import lru_cache
 from http import HTTPMethod
 
 from django.conf import settings
 from django.core.exceptions import DisallowedHost
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.response import SimpleTemplateResponse
+from django.urls import resolve
+from psycopg.errors import DiskFull, ReadOnlySqlTransaction
 from redis import RedisError
 
-from awareness.core import fairness, metrics, tracing
+from awareness.core import metrics, tracing
 from awareness.core.errors import Forbidden, Refusal, Unavailable
 from awareness.core.tracing import Trace
 
@@ -20,6 +24,8 @@ access_log = logging.getLogger("awareness.requests")
 
 # Load balancers and Prometheus ask each process for these, by its address.
 PROBES = ("/healthz", "/readyz", "/metrics")
+# These routes know their caller by a key, and use no cookie.
+FOR_PROGRAMS = ("/api/v1/", "/mcp", "/k/", "/v3/", "/v4/", "/ns/")
 
 
 def refusal_response(refusal: Refusal) -> JsonResponse:
@@ -51,8 +57,7 @@ class EdgeMiddleware:
         # Only a proxy can know that a client came by plain HTTP, and not every proxy says.
         request.META.setdefault("HTTP_X_FORWARDED_PROTO", "https")
         refusal = _foreign_request(request)
-        with fairness.serving(int(request.META.get("CONTENT_LENGTH") or 0), trace.gives_way):
-            response = refusal_response(refusal) if refusal else self.get_response(request)
+        response = refusal_response(refusal) if refusal else self.get_response(request)
         response["X-Trace-Id"] = trace.id
         if not response.streaming:
             response["Content-Length"] = len(response.content)
@@ -60,15 +65,54 @@ class EdgeMiddleware:
         return response
 
     def process_view(self, request: HttpRequest, *view: object) -> None:
-        if (trace := tracing.current.get()) and request.resolver_match:
-            trace.route = f"/{request.resolver_match.route}"
+        _note_route(request)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if isinstance(error, OperationalError | InterfaceError | RedisError):
-            cause = error.__cause__ or error
-            logger.warning("A backing service failed: %s", type(cause).__name__)
-            error = Unavailable("The service is briefly unavailable. Try again.", retry_after=2)
-        return refusal_response(error) if isinstance(error, Refusal) else None
+        return _explained(error)
+
+
+class ProgramsMiddleware:
+    """Call a program's view directly. The middleware after this one is for people's pages."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        if not request.path_info.startswith(FOR_PROGRAMS):
+            return self.get_response(request)
+        path = request.path_info
+        match = request.resolver_match = _resolve(path) if len(path) < 200 else resolve(path)
+        _note_route(request)
+        try:
+            response: HttpResponse = match.func(request, *match.args, **match.kwargs)
+            return response.render() if isinstance(response, SimpleTemplateResponse) else response
+        except Exception as error:
+            if explained := _explained(error):
+                return explained
+            raise
+
+
+# A program asks for the same few paths again and again.
+_resolve = lru_cache(maxsize=2048)(resolve)
+
+
+def _note_route(request: HttpRequest) -> None:
+    if (trace := tracing.current.get()) and request.resolver_match:
+        trace.route = f"/{request.resolver_match.route}"
+
+
+def _explained(error: Exception) -> HttpResponse | None:
+    cause = error.__cause__ or error
+    if isinstance(cause, DiskFull | ReadOnlySqlTransaction):
+        logger.error("Postgres cannot write: %s", type(cause).__name__)
+        error = Unavailable(
+            "The database has no room left, or is read-only. Ask whoever runs this server.",
+            retry_after=30,
+        )
+    elif isinstance(error, OperationalError | InterfaceError | RedisError):
+        logger.warning("A backing service failed: %s", type(cause).__name__)
+        error = Unavailable("The service is briefly unavailable. Try again.", retry_after=2)
+    return refusal_response(error) if isinstance(error, Refusal) else None
 
 
 def _foreign_request(request: HttpRequest) -> Refusal | None:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import cache
 
 from django.conf import settings
-from redis import Redis, RedisError
+from redis import Redis, RedisError, exceptions
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
@@ -40,7 +40,6 @@ def redis_client() -> Iterator[Redis]:
 
 @cache
 def _client(url: str) -> Redis:
-    # One retry replaces a connection that went stale when Redis restarted.
-    return Redis.from_url(
-        url, socket_timeout=0.5, socket_connect_timeout=0.5, retry=Retry(NoBackoff(), 1)
-    )
+    # One retry replaces a connection that went stale when Redis restarted. A timeout gets none.
+    retry = Retry(NoBackoff(), 1, supported_errors=(exceptions.ConnectionError,))
+    return Redis.from_url(url, socket_timeout=0.5, socket_connect_timeout=0.5, retry=retry)

@@ -1,10 +1,15 @@
-"""Share a process's threads between tenants, so that one tenant's flood queues behind itself.
+"""Share a process between workspaces, so that one workspace's flood waits behind itself.
 
-Threads share one interpreter, so a request is slowed by every other that runs beside it. A fair
-place in the queue is therefore not enough: a tenant with neighbours also runs few at a time.
+The gate counts how long each workspace's requests have lately run, and a workspace that has used
+much is busy. While it has neighbours, a busy workspace's next turn waits until neither it nor one
+that has used less is running. A turn is one request, or a few items of a long one.
+
+A fair place in the queue would not be enough: threads share one interpreter, so a request is
+slowed by every other that runs beside it.
 """
 
 import asyncio
+import math
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Hashable
@@ -15,28 +20,41 @@ from awareness.core import metrics
 from awareness.core.errors import Unavailable
 
 LONGEST_WAIT_SECONDS = 20
-# A tenant is alone when no other has been seen for this long.
-NEIGHBOUR_SECONDS = 60
-# An older request is waiting on something or is bulk work, and must not hold up its tenant.
-FRESH_SECONDS = 0.25
-# With this many waiting, a tenant is asking for more than it is given.
-BACKLOG = 4
+# Time that was used fades from the count at this pace, so nobody stays busy by waiting.
+LATELY_SECONDS = 1.0
+BUSY_SECONDS = 0.25
+# A turn counts for no longer than this, so that one slow request holds nobody up.
+TURN_SECONDS = 0.25
+# A workspace is a neighbour of the others until it has been away for this long.
+NEIGHBOUR_SECONDS = 10
+_LOOK_AGAIN_SECONDS = 0.02
+
+# Visitors, wrong keys, and keys that are being seen for the first time. They are no neighbour.
+STRANGERS = None
 
 
-@dataclass
-class _Tenant:
-    waiting: deque[asyncio.Future[float]] = field(default_factory=deque)
-    # When each of its running requests was let in.
-    running: list[float] = field(default_factory=list)
-    # When it was last let in, or else when it came.
-    turn: float = field(default_factory=time.monotonic)
+@dataclass(eq=False)
+class _Account:
+    name: Hashable
+    charged_at: float
+    charged: float = 0
+    waiting: deque["Place"] = field(default_factory=deque)
+    threads: int = 0
 
-    @property
-    def is_flooding(self) -> bool:
-        return len(self.waiting) >= BACKLOG
+    def used(self, now: float) -> float:
+        return self.charged * math.exp((self.charged_at - now) / LATELY_SECONDS)
 
-    def fresh(self, now: float) -> int:
-        return sum(now - began < FRESH_SECONDS for began in self.running)
+    def is_here(self, now: float) -> bool:
+        return bool(self.threads or self.waiting) or now - self.charged_at < NEIGHBOUR_SECONDS
+
+
+@dataclass(eq=False)
+class Place:
+    """A request at the gate. Once it has a thread, it keeps that between its turns."""
+
+    account: _Account
+    has_thread: bool = False
+    let_in: asyncio.Future[None] = field(init=False)
 
 
 class Gate:
@@ -44,69 +62,121 @@ class Gate:
 
     def __init__(self, threads: int) -> None:
         self._threads = self._free = threads
-        self._tenants: dict[Hashable, _Tenant] = {}
-        self._latest: Hashable = None
-        self._shared_until = 0.0
+        self._accounts: dict[Hashable, _Account] = {}
+        # Those that have requests waiting, in the order in which they are due.
+        self._queue: list[_Account] = []
+        # When each turn began.
+        self._running: dict[Place, float] = {}
+        self._tidied_at = 0.0
         self._timer: asyncio.TimerHandle | None = None
 
     @asynccontextmanager
-    async def turn(self, name: Hashable) -> AsyncIterator[bool]:
-        """Yields whether the request is part of a flood, and should give way to neighbours."""
-        tenant = self._tenants.setdefault(name, _Tenant())
-        let_in = asyncio.get_running_loop().create_future()
-        tenant.waiting.append(let_in)
+    async def place(self, name: Hashable) -> AsyncIterator[Place]:
+        self._forget_the_absent()
+        if name not in self._accounts:
+            self._accounts[name] = _Account(name, time.monotonic())
+        place = Place(self._accounts[name])
         try:
-            self._admit()
-            if not let_in.done():
+            self._line_up(place)
+            if not place.has_thread:
                 with metrics.QUEUED.track_inprogress():
-                    await asyncio.wait([let_in], timeout=LONGEST_WAIT_SECONDS)
-            if not let_in.done():
+                    await asyncio.wait([place.let_in], timeout=LONGEST_WAIT_SECONDS)
+            if not place.has_thread:
                 raise Unavailable("Too many requests are waiting. Send fewer.", retry_after=5)
-            yield tenant.is_flooding and time.monotonic() < self._shared_until
+            yield place
         finally:
-            if let_in.done():
-                tenant.running.remove(let_in.result())
-                self._free += 1
-            else:
-                tenant.waiting.remove(let_in)
-            if not (tenant.running or tenant.waiting):
-                del self._tenants[name]
-            self._admit()
+            self._leave(place)
 
-    def notice(self, name: Hashable) -> None:
-        """A tenant has been served, as opposed to a visitor or a caller with a wrong key."""
-        if self._latest not in (None, name):
-            self._shared_until = time.monotonic() + NEIGHBOUR_SECONDS
-        self._latest = name
+    async def next_turn(self, place: Place) -> None:
+        """End the turn of a request that has more to do, and wait for another."""
+        if place in self._running:
+            self._end_turn(place)
+            self._line_up(place)
+            await place.let_in
+
+    def has_neighbours(self, name: Hashable) -> bool:
+        not_neighbours = sum(each in self._accounts for each in {name, STRANGERS})
+        return len(self._accounts) > not_neighbours
+
+    def _line_up(self, place: Place) -> None:
+        place.let_in = asyncio.get_running_loop().create_future()
+        if not place.account.waiting:
+            self._queue.append(place.account)
+        place.account.waiting.append(place)
+        self._admit()
+
+    def _leave(self, place: Place) -> None:
+        account = place.account
+        if place in self._running:
+            self._end_turn(place)
+        else:
+            place.let_in.cancel()
+            account.waiting.remove(place)
+            if not account.waiting:
+                self._queue.remove(account)
+        if place.has_thread:
+            account.threads -= 1
+            self._free += 1
+        self._admit()
 
     def _admit(self) -> None:
         now = time.monotonic()
-        while self._free and (due := [x for x in self._tenants.values() if self._is_due(x, now)]):
-            tenant = min(due, key=lambda each: (len(each.running), each.turn))
-            tenant.turn = time.monotonic()
-            tenant.running.append(now)
-            tenant.waiting.popleft().set_result(now)
-            self._free -= 1
-        if self._timer:
-            self._timer.cancel()
-        if self._free and any(each.waiting for each in self._tenants.values()):
-            # What holds them back is growing older.
-            self._timer = asyncio.get_running_loop().call_later(FRESH_SECONDS / 4, self._admit)
+        while due := [place for each in self._queue if (place := self._next_of(each, now))]:
+            # Those that are not busy are all equal, and go in the order of the queue.
+            self._begin_turn(min(due, key=lambda x: max(x.account.used(now), BUSY_SECONDS)), now)
+        if self._queue and not self._timer:
+            # What holds them back may only need time to pass.
+            self._timer = asyncio.get_running_loop().call_later(_LOOK_AGAIN_SECONDS, self._on_timer)
 
-    def _is_due(self, tenant: _Tenant, now: float) -> bool:
-        if not tenant.waiting:
+    def _on_timer(self) -> None:
+        self._timer = None
+        self._admit()
+
+    def _next_of(self, account: _Account, now: float) -> Place | None:
+        place: Place | None = None
+        if self._may_have_a_thread(account):
+            place = account.waiting[0]
+        elif account.threads:
+            place = next((each for each in account.waiting if each.has_thread), None)
+        return None if place is None or self._must_give_way(account, now) else place
+
+    def _may_have_a_thread(self, account: _Account) -> bool:
+        if not account.threads:
+            return self._free > 0
+        # The last one is kept for a workspace that has none.
+        is_modest = account.threads < self._threads // 2 or not self.has_neighbours(account.name)
+        return self._free > 1 and is_modest
+
+    def _must_give_way(self, account: _Account, now: float) -> bool:
+        used = account.used(now)
+        if used <= BUSY_SECONDS or not self.has_neighbours(account.name):
             return False
-        if tenant.is_flooding and now - tenant.turn < FRESH_SECONDS:
-            modest = (each for each in self._tenants.values() if not each.is_flooding)
-            if any(each.fresh(now) for each in modest):
-                return False
-        if not tenant.running:
-            return True
-        # One thread is kept for a tenant that has none.
-        if self._free == 1:
-            return False
-        others_are_here = len(self._tenants) > 1
-        if not others_are_here and now > self._shared_until:
-            return True
-        at_a_time = 1 if others_are_here or tenant.is_flooding else 2
-        return tenant.fresh(now) < at_a_time and len(tenant.running) < self._threads // 2
+        return any(
+            now - began < TURN_SECONDS and place.account.used(now) <= used
+            for place, began in self._running.items()
+        )
+
+    def _begin_turn(self, place: Place, now: float) -> None:
+        account = place.account
+        account.waiting.remove(place)
+        self._queue.remove(account)
+        if account.waiting:
+            self._queue.append(account)
+        if not place.has_thread:
+            place.has_thread = True
+            account.threads += 1
+            self._free -= 1
+        self._running[place] = now
+        if not place.let_in.done():
+            place.let_in.set_result(None)
+
+    def _end_turn(self, place: Place) -> None:
+        account, now = place.account, time.monotonic()
+        seconds = min(now - self._running.pop(place), TURN_SECONDS)
+        account.charged, account.charged_at = account.used(now) + seconds, now
+
+    def _forget_the_absent(self) -> None:
+        now = time.monotonic()
+        if now - self._tidied_at > 1:
+            self._accounts = {name: x for name, x in self._accounts.items() if x.is_here(now)}
+            self._tidied_at = now

@@ -2,13 +2,13 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
 from awareness.core import limits
-from awareness.core.errors import TimedOut, TooLarge, Unavailable
-from awareness.serving.live import Receive
+from awareness.core.errors import TemporaryFolderFull, TimedOut, TooLarge, Unavailable
+from awareness.serving.answers import Receive
 
 READ_SECONDS = 120
 # A larger body waits for its turn on disk.
@@ -29,27 +29,30 @@ async def received(receive: Receive, declared: int) -> AsyncIterator[IO[bytes]]:
     global _held_bytes
     size, more = 0, True
     _require_room(declared)
-    with SpooledTemporaryFile(IN_MEMORY_BYTES) as body:
+    body = SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115
+    try:
         try:
-            async with asyncio.timeout(READ_SECONDS) as reading:
+            async with asyncio.timeout(READ_SECONDS):
                 while more:
                     message = await receive()
                     if message["type"] == "http.disconnect":
                         raise ClientLeft
-                    written, more = (
-                        body.write(message.get("body", b"")),
-                        message.get("more_body", False),
-                    )
+                    written = body.write(message.get("body", b""))
+                    more = message.get("more_body", False)
                     size += written
                     _held_bytes += written
                     _require_room(size)
-            yield body
+            body.flush()
         except TimeoutError:
-            if reading.expired():
-                raise TimedOut(f"body: not whole after {READ_SECONDS} s. Send it again.") from None
-            raise
-        finally:
-            _held_bytes -= size
+            raise TimedOut(f"body: not whole after {READ_SECONDS} s. Send it again.") from None
+        except OSError as error:
+            raise TemporaryFolderFull from error
+        yield body
+    finally:
+        _held_bytes -= size
+        # It tries once more to write what there was no room for.
+        with suppress(OSError):
+            body.close()
 
 
 def _require_room(size: int) -> None:

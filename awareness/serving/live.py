@@ -8,13 +8,11 @@ from typing import Any
 
 from awareness.core import metrics, shutdown
 from awareness.protocol.waiting import Hold
-from awareness.serving.spool import Spool
+from awareness.serving.answers import Answer, Receive, Send
 from squads.board.watching import Watch, Watcher
 
-Message = dict[str, Any]
-Receive = Callable[[], Awaitable[Message]]
-Send = Callable[[Message], Awaitable[None]]
-Ask = Callable[[Hold, Send], Awaitable[None]]
+# It gives no answer if the client has left, or if a download is on its way already.
+Ask = Callable[[Hold], Awaitable[Answer | None]]
 
 # Proxies drop a connection that is silent for a minute.
 HEARTBEAT_SECONDS = 15
@@ -25,8 +23,11 @@ _watcher = cache(Watcher)
 
 
 async def respond(ask: Ask, receive: Receive, send: Send) -> None:
-    hold, answer = await _ask(ask, Hold(), send)
-    if hold.watch is None:
+    hold = Hold()
+    if (answer := await ask(hold)) is None:
+        return
+    if not _watch(hold, answer):
+        await answer.send_to(send)
         return
     # The body has been read, so all that can arrive is word that the client has left.
     left = asyncio.ensure_future(receive())
@@ -38,63 +39,37 @@ async def respond(ask: Ask, receive: Receive, send: Send) -> None:
 
 
 async def _long_poll(
-    ask: Ask, send: Send, left: asyncio.Future[Any], hold: Hold, answer: list[Message]
+    ask: Ask, send: Send, left: asyncio.Future[Any], hold: Hold, answer: Answer
 ) -> None:
     deadline = time.monotonic() + hold.seconds
-    while hold.watch and (seconds := deadline - time.monotonic()) > 0:
-        if not await _changed(hold.watch, left, seconds) or _over(left):
+    while (watch := _watch(hold, answer)) and (seconds := deadline - time.monotonic()) > 0:
+        if not await _changed(watch, left, seconds) or _over(left):
             break
-        hold, answer = await _ask(ask, Hold(hold.watch, left.done), send)
-    for message in answer:
-        await send(message)
+        hold = Hold(watch, left.done)
+        answer = await ask(hold) or answer
+    await answer.send_to(send)
 
 
 async def _stream(
-    ask: Ask, send: Send, left: asyncio.Future[Any], hold: Hold, answer: list[Message]
+    ask: Ask, send: Send, left: asyncio.Future[Any], hold: Hold, answer: Answer
 ) -> None:
-    headers = [each for each in answer[0]["headers"] if each[0] != b"content-length"]
-    await send({**answer[0], "headers": headers})
+    answer.headers = [each for each in answer.headers if each[0] != b"content-length"]
+    await send(answer.head)
     deadline = time.monotonic() + STREAM_SECONDS
-    while hold.watch:
-        part = b"".join(message["body"] for message in answer[1:])
-        await send({"type": "http.response.body", "body": part, "more_body": True})
-        await _changed(hold.watch, left, HEARTBEAT_SECONDS)
+    # A refusal ends the stream. The client reads it when it reconnects.
+    while watch := _watch(hold, answer):
+        await send({"type": "http.response.body", "body": answer.body, "more_body": True})
+        await _changed(watch, left, HEARTBEAT_SECONDS)
         if _over(left) or time.monotonic() > deadline:
             break
-        # A refusal ends the stream. The client reads it when it reconnects.
-        hold, answer = await _ask(ask, Hold(hold.watch, left.done), None)
+        hold = Hold(watch, left.done)
+        answer = await ask(hold) or answer
     await send({"type": "http.response.body"})
 
 
-async def _ask(ask: Ask, hold: Hold, send: Send | None) -> tuple[Hold, list[Message]]:
-    """A final answer goes to `send`, once the view is done. Any other is returned."""
-    kept: list[Message] = []
-    spools: list[Spool] = []
-
-    async def relay(message: Message) -> None:
-        if message["type"] == "http.response.start" and message["status"] != 200:
-            hold.watch = None
-        if spools:
-            spools[0].add(message)
-        elif send and hold.spool:
-            spools.append(Spool(message, send))
-        else:
-            # Not sent yet, or a slow reader would keep its turn at the gate.
-            kept.append(message)
-
-    try:
-        await ask(hold, relay)
-        for spool in spools:
-            await spool.sending
-    finally:
-        # If the view failed half-way, the client must see the download cut off.
-        for spool in spools:
-            spool.sending.cancel()
-    if send and not hold.watch:
-        for message in kept:
-            await send(message)
-        kept.clear()
-    return hold, kept
+def _watch(hold: Hold, answer: Answer) -> Watch | None:
+    """What the client is to be kept waiting for, if anything."""
+    return hold.watch if answer.status == 200 else None
 
 
 async def _changed(watch: Watch, left: asyncio.Future[Any], seconds: float) -> bool:

@@ -1,10 +1,9 @@
-"""Guess a request's tenant before it has a thread, from what its credentials were last time.
+"""Know a request's workspace before it has a thread, from what its credential opened last time.
 
-The guess decides a place in the queue and nothing else. Every request is still authenticated.
+This decides a place in the queue and nothing else. Every request is still authenticated.
 """
 
-import time
-from collections import OrderedDict, deque
+from collections import OrderedDict
 from hashlib import blake2b
 from uuid import UUID
 
@@ -13,11 +12,7 @@ from django.http.cookie import parse_cookie
 
 REMEMBERED = 50_000
 
-# So many unknown credentials that open nothing, in so many seconds, look like a flood.
-MISSES, MISS_SECONDS = 50, 10
-
 _workspaces: OrderedDict[bytes, UUID] = OrderedDict()
-_misses: deque[float] = deque(maxlen=MISSES)
 
 
 def fingerprint(path: str, headers: dict[bytes, bytes]) -> bytes:
@@ -29,12 +24,8 @@ def fingerprint(path: str, headers: dict[bytes, bytes]) -> bytes:
     return blake2b(credential, digest_size=16).digest() if credential else b""
 
 
-def guess(credential: bytes) -> UUID | bytes:
-    """A new credential has a queue of its own. While many are made up, they all share one."""
-    if workspace_id := _workspaces.get(credential):
-        return workspace_id
-    is_wary = len(_misses) == MISSES and time.monotonic() - _misses[0] < MISS_SECONDS
-    return b"" if is_wary else credential
+def workspace_of(credential: bytes) -> UUID | None:
+    return _workspaces.get(credential)
 
 
 def learn(credential: bytes, workspace_id: UUID | None) -> None:
@@ -43,5 +34,3 @@ def learn(credential: bytes, workspace_id: UUID | None) -> None:
         _workspaces.move_to_end(credential)
         if len(_workspaces) > REMEMBERED:
             _workspaces.popitem(last=False)
-    elif credential and credential not in _workspaces:
-        _misses.append(time.monotonic())

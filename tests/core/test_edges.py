@@ -1,18 +1,21 @@
 import tempfile
-from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 from django.apps import apps
 from django.db import OperationalError, connection, connections
 
 from awareness.celery import app
-from awareness.core import fairness
+from awareness.core import fairness, rate_limits, sql
+from awareness.core.errors import RateLimited
 from awareness.core.postgres import base as postgres
 from awareness.core.redis import redis_client
 from awareness.core.tenancy import ScopeMissing, TenantModel
+from awareness.core.tracing import Trace
 from memories.models import Event
-from tests.support.api import send
+from tests.support.api import Agent, send
 
 
 def test_a_forgotten_scope_raises():
@@ -56,21 +59,46 @@ def test_the_openapi_document_has_the_routes():
     assert "post" in paths["/api/v1/memories/{memory_id}/retrieve"]
 
 
-def test_bulk_work_waits_for_a_small_request_but_is_not_starved(monkeypatch):
-    def bulk():
-        with fairness.serving(fairness.BULK_BYTES + 1):
-            done.extend(fairness.giving_way(range(3)))
+def test_a_long_request_gives_way_but_never_within_a_transaction(transactional_db, monkeypatch):
+    monkeypatch.setattr(fairness, "WORK_SECONDS", 0)
+    agent, in_transaction = Agent.in_new_workspace("owner@example.com"), []
+    trace = Trace("t", next_turn=lambda: in_transaction.append(connection.in_atomic_block))
+    monkeypatch.setattr(Trace, "begin", lambda given: trace)
+    agent.record_all(f"note {n}" for n in range(60))
+    records = [{"content": "x", "external_id": str(n)} for n in range(60)]
+    agent.ok("POST", "import", {"type": "event", "records": records})
+    assert set(in_transaction) == {False}
 
-    done = []
-    with ThreadPoolExecutor(1) as pool:
-        with fairness.serving(0):
-            pool.submit(bulk).result(timeout=60)
-            assert done == [0, 1, 2]
-            monkeypatch.setattr(fairness, "_LONGEST_WAIT", 600)
-            waiting = pool.submit(bulk)
-            assert wait([waiting], timeout=0.2).not_done
-        waiting.result(timeout=60)
-    assert done == [0, 1, 2] * 2
+
+def test_programs_get_the_security_headers_and_the_redirect_of_pages(agent, settings):
+    def guards(response):
+        names = ("X-Content-Type-Options", "X-Frame-Options", "Referrer-Policy")
+        return [response[name] for name in (*names, "Strict-Transport-Security")]
+
+    settings.SECURE_SSL_REDIRECT, settings.SECURE_HSTS_SECONDS = True, 60
+    settings.SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    page = send("GET", "/accounts/login/")
+    for path in ("/api/v1/memories", "/api/v1/nothing", "/mcp", "/v3/settings"):
+        assert guards(agent.send("GET", path)) == guards(page)
+        assert agent.send("GET", path, X_Forwarded_Proto="http").status_code == 301
+
+
+def test_a_large_rate_limit_is_exact_though_it_is_drawn_in_batches(clean):
+    spend = partial(rate_limits.spend, str(uuid4()), limit=1005, seconds=600, what="tries")
+    for _ in range(1005):
+        spend()
+    with pytest.raises(RateLimited):
+        spend()
+
+
+def test_a_connection_that_postgres_has_ended_is_not_lent_again(db):
+    database = connections["own"] = postgres.DatabaseWrapper(connection.settings_dict, "own")
+    for _ in range(3):
+        (process,) = database.cursor().execute("SELECT pg_backend_pid()").fetchone()
+        database.close()
+        assert sql.run("SELECT pg_terminate_backend(%s, 60000)", [process]) == [(True,)]
+    database.close_pool()
+    del connections["own"]
 
 
 def test_in_an_outage_no_request_waits_for_the_pool(db, monkeypatch):

@@ -2,6 +2,7 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from uuid import uuid4
 
 import pytest
@@ -10,8 +11,15 @@ from awareness.core.errors import TimedOut, Unavailable
 from awareness.serving import admission, bodies, tenants
 
 
+class Clock:
+    now = 0.0
+
+    def monotonic(self):
+        return self.now
+
+
 class Crowd:
-    """Requests that stay inside the gate until they are told to leave."""
+    """Requests that stay inside the gate until they are told to leave. "?" is a stranger."""
 
     def __init__(self, threads):
         self.gate, self.inside, self.requests = admission.Gate(threads), [], []
@@ -21,14 +29,36 @@ class Crowd:
         return await self._settled()
 
     async def leave(self, name):
-        next(leave for each, leave in self.inside if each == name).set()
+        return await self._tell(name, "leave")
+
+    async def give_way(self, name):
+        return await self._tell(name, "give way")
+
+    async def wait(self, seconds):
+        admission.time.now += seconds
+        self.gate._admit()
+        return await self._settled()
+
+    async def use_much(self, name):
+        for _ in range(3):
+            await self.arrive(name)
+            await self.wait(admission.TURN_SECONDS)
+            await self.leave(name)
+
+    async def _tell(self, name, what):
+        next(told for each, told in self.inside if each == name).set_result(what)
         return await self._settled()
 
     async def _request(self, name):
-        async with self.gate.turn(name):
-            self.gate.notice(name)
-            self.inside.append(entry := (name, asyncio.Event()))
-            await entry[1].wait()
+        async with self.gate.place(admission.STRANGERS if name == "?" else name) as place:
+            while await self._told(name) == "give way":
+                await self.gate.next_turn(place)
+
+    async def _told(self, name):
+        self.inside.append(entry := (name, asyncio.Future()))
+        try:
+            return await entry[1]
+        finally:
             self.inside.remove(entry)
 
     async def _settled(self):
@@ -44,23 +74,21 @@ def played(scene, threads=4):
 
 
 @pytest.fixture(autouse=True)
-def nothing_grows_old(monkeypatch):
-    monkeypatch.setattr(admission, "FRESH_SECONDS", 600)
+def time_stands_still(monkeypatch):
+    monkeypatch.setattr(admission, "time", Clock())
 
 
-def test_a_tenant_alone_has_all_threads_but_one_and_gives_way_to_a_newcomer():
+def test_a_workspace_alone_has_all_threads_but_one_however_much_it_uses():
     async def scene(crowd):
-        assert await crowd.arrive(*"a" * 9) == "aaa"
-        assert await crowd.arrive("b") == "aaab"
-        assert [await crowd.leave("a") for _ in range(3)] == ["aab", "ab", "b"]
-        assert await crowd.leave("b") == "a"
-        # Its backlog is short by now.
-        assert [await crowd.leave("a") for _ in range(2)] == ["a", "aa"]
+        await crowd.use_much("a")
+        assert await crowd.arrive("?", *"a" * 9) == "?aaaaaa"
+        await crowd.leave("?")
+        assert await crowd.arrive("b") == "aaaaaaab"
 
-    played(scene)
+    played(scene, threads=8)
 
 
-def test_a_busy_tenant_takes_turns_with_those_who_come_after_it():
+def test_workspaces_that_use_little_take_turns():
     async def scene(crowd):
         assert await crowd.arrive(*"abaaacd") == "ab"
         assert [await crowd.leave(name) for name in "abc"] == ["ba", "ac", "ad"]
@@ -68,27 +96,73 @@ def test_a_busy_tenant_takes_turns_with_those_who_come_after_it():
     played(scene, threads=2)
 
 
-def test_a_flood_gives_way_but_is_not_starved(monkeypatch):
+@pytest.mark.parametrize("flood", "a?")
+def test_a_busy_one_runs_one_at_a_time_and_after_those_that_have_used_less(flood):
     async def scene(crowd):
-        assert await crowd.arrive(*"baaaaaa") == "ba"
-        assert await crowd.leave("a") == "b"
-        crowd.gate._tenants["a"].turn -= admission.FRESH_SECONDS
-        assert sorted(await crowd.arrive("c")) == [*"abc"]
+        await crowd.use_much(flood)
+        assert await crowd.arrive("b", *flood * 6, "c") == "bc"
+        assert [await crowd.leave(name) for name in "bc"] == ["c", flood]
+        assert await crowd.leave(flood) == flood
+        assert await crowd.arrive("b") == f"{flood}b"
+        assert await crowd.leave(flood) == "b"
 
     played(scene)
 
 
-def test_a_slow_request_does_not_hold_up_its_tenant_but_takes_half_at_most(monkeypatch):
-    monkeypatch.setattr(admission, "FRESH_SECONDS", 0.01)
-
+def test_a_busy_workspace_is_not_starved_by_others_that_never_pause():
     async def scene(crowd):
-        await crowd.arrive(*"baaaaaa")
-        while await crowd.arrive() != "baaaa":
-            await asyncio.sleep(0.01)
-        await asyncio.sleep(0.05)
-        assert await crowd.arrive() == "baaaa"
+        await crowd.use_much("a")
+        assert await crowd.arrive(*"ba") == "b"
+        for last, newcomer in pairwise("bcdefghijk"):
+            await crowd.wait(0.1)
+            await crowd.arrive(newcomer)
+            inside = await crowd.leave(last)
+        assert "a" in inside
+
+    played(scene)
+
+
+def test_a_workspace_is_alone_again_once_its_neighbour_has_been_away():
+    async def scene(crowd):
+        await crowd.arrive("b")
+        await crowd.leave("b")
+        await crowd.wait(admission.NEIGHBOUR_SECONDS)
+        await crowd.use_much("a")
+        assert await crowd.arrive(*"aaaa") == "aaa"
+
+    played(scene)
+
+
+def test_slow_requests_do_not_hold_up_their_workspace_but_take_half_of_the_threads_at_most():
+    async def scene(crowd):
+        await crowd.use_much("a")
+        assert await crowd.arrive(*"baaaaaa") == "b"
+        assert await crowd.wait(admission.TURN_SECONDS) == "ba"
+        assert await crowd.wait(admission.TURN_SECONDS) == "baa"
+        assert await crowd.wait(5) == "baaaa"
 
     played(scene, threads=8)
+
+
+def test_a_long_request_gives_way_between_its_turns_and_keeps_its_thread():
+    async def scene(crowd):
+        await crowd.use_much("a")
+        assert await crowd.arrive(*"aba") == "ab"
+        assert await crowd.give_way("a") == "b"
+        # The one before it in the queue has no thread to run on.
+        assert await crowd.leave("b") == "a"
+        await crowd.leave("a")
+        assert [each.done() for each in crowd.requests[-3:]] == [True, True, False]
+
+    played(scene, threads=2)
+
+
+def test_two_workspaces_with_slow_requests_leave_a_thread_for_a_third():
+    async def scene(crowd):
+        assert await crowd.arrive(*"abababab") == "aba"
+        assert await crowd.arrive("c") == "abac"
+
+    played(scene)
 
 
 def test_one_that_waits_too_long_or_is_cancelled_leaves_no_trace(monkeypatch):
@@ -114,26 +188,11 @@ def test_a_workspace_is_one_tenant_under_any_of_its_credentials(monkeypatch):
         tenants.fingerprint("/keys", {b"cookie": b"other=1; awareness_session=2"}),
     ]
     for credential in (*credentials, tenants.fingerprint("/keys", {})):
-        assert tenants.guess(credential) == credential
+        assert tenants.workspace_of(credential) is admission.STRANGERS
         tenants.learn(credential, workspace)
-    assert [*map(tenants.guess, [*credentials, b""])] == [workspace] * 3 + [b""]
+    assert [*map(tenants.workspace_of, [*credentials, b""])] == [workspace] * 3 + [None]
     tenants.learn(b"one more", workspace)
-    assert tenants.guess(credentials[0]) == credentials[0]
-
-    monkeypatch.setattr(tenants, "MISS_SECONDS", 600)
-    for number in range(tenants.MISSES):
-        tenants.learn(b"made up %d" % number, None)
-    assert [*map(tenants.guess, credentials[:2])] == [b"", workspace]
-
-
-def test_two_tenants_with_slow_requests_leave_a_thread_for_a_third(monkeypatch):
-    monkeypatch.setattr(admission, "FRESH_SECONDS", 0)
-
-    async def scene(crowd):
-        assert await crowd.arrive(*"abababab") == "aba"
-        assert await crowd.arrive("c") == "abac"
-
-    played(scene)
+    assert tenants.workspace_of(credentials[0]) is admission.STRANGERS
 
 
 def test_a_body_that_stalls_or_finds_no_room_is_refused(monkeypatch):

@@ -1,23 +1,29 @@
 """Django's Postgres backend, made to fail at once during an outage and to resume at once after.
 
 Left alone, the pool keeps each request waiting for its whole timeout, and reconnects ever more
-slowly the longer that Postgres has been away.
+slowly the longer that Postgres has been away. A Postgres that is frozen would be waited for without
+end, since its machine goes on acknowledging what is sent.
 """
 
 import logging
 import threading
 import time
+from functools import partial
 from typing import Any
 
 import psycopg
 from django.db.backends.postgresql import base, features
+from psycopg.errors import ConnectionTimeout
 from psycopg_pool import PoolTimeout
 
+from awareness.core import tracing
+from awareness.core.postgres.connections import Connection
 from awareness.core.text import one_line
 
 logger = logging.getLogger(__name__)
 
 PROBE_EVERY_SECONDS = 0.5
+PROBE_SECONDS = 3
 # Each lasts as long as the pool's timeout.
 _WAITS_FOR_A_CONNECTION = 10
 
@@ -49,12 +55,20 @@ class DatabaseWrapper(base.DatabaseWrapper):
             self._require_postgres(conn_params)
         for _ in range(_WAITS_FOR_A_CONNECTION):
             try:
-                return super().get_new_connection(conn_params)
+                return self._take_from_pool(conn_params)
             except PoolTimeout:
                 self._require_postgres(conn_params)
-                # It is up. If it has restarted, the pool's idle connections are all dead.
-                self.pool.check()
         raise psycopg.OperationalError("No connection to Postgres came free.")
+
+    def _take_from_pool(self, conn_params: dict[str, Any]) -> Any:
+        while True:
+            connection = super().get_new_connection(conn_params)
+            connection.on_silence = partial(self._require_an_answer, conn_params)
+            if connection.is_alive():
+                return connection
+            # Postgres has restarted, and the pool replaces what comes back closed.
+            connection.close()
+            connection._pool.putconn(connection)
 
     def _configure_connection(self, connection: psycopg.Connection) -> bool:
         """Prepare statements, unless a pooler could send the next one to another session."""
@@ -79,19 +93,47 @@ class DatabaseWrapper(base.DatabaseWrapper):
         if _next_probe is not None:
             raise psycopg.OperationalError("Postgres is unavailable.")
 
+    def _require_an_answer(self, conn_params: dict[str, Any]) -> None:
+        """A request waits for a slow statement only while Postgres answers others. A job waits."""
+        if tracing.current.get() is None:
+            return
+        with _probing:
+            try:
+                if _next_probe is None:
+                    _ask_anything(conn_params)
+            except psycopg.OperationalError as error:
+                # To refuse one more connection is to answer.
+                if isinstance(error, ConnectionTimeout):
+                    self._begin_outage(error)
+        if _next_probe is not None:
+            raise psycopg.OperationalError("Postgres is unavailable.")
+
     def _probe(self, conn_params: dict[str, Any]) -> None:
         global _next_probe
         try:
-            # PgBouncer accepts a connection even with nothing behind it.
-            with psycopg.connect(**conn_params, autocommit=True) as probe:
-                probe.execute("SELECT 1")
+            _ask_anything(conn_params)
         except psycopg.OperationalError as error:
-            if _next_probe is None:
-                logger.error("Postgres is unavailable: %s", one_line(error))
-            _next_probe = time.monotonic() + PROBE_EVERY_SECONDS
-            if pool := self._connection_pools.pop(self.alias, None):  # type: ignore[attr-defined]
-                pool.close(timeout=0)
+            self._begin_outage(error)
         else:
             if _next_probe is not None:
                 logger.warning("Postgres is back.")
             _next_probe = None
+
+    def _begin_outage(self, error: psycopg.Error) -> None:
+        global _next_probe
+        if _next_probe is None:
+            logger.error("Postgres is unavailable: %s", one_line(error))
+        _next_probe = time.monotonic() + PROBE_EVERY_SECONDS
+        if pool := self._connection_pools.pop(self.alias, None):  # type: ignore[attr-defined]
+            pool.close(timeout=0)
+
+
+def _ask_anything(conn_params: dict[str, Any]) -> None:
+    def give_up_in_time() -> None:
+        if time.monotonic() > deadline:
+            raise ConnectionTimeout("It does not answer.")
+
+    with Connection.connect(**conn_params, autocommit=True) as probe:
+        probe.on_silence, deadline = give_up_in_time, time.monotonic() + PROBE_SECONDS
+        # PgBouncer accepts a connection even with nothing behind it.
+        probe.execute("SELECT 1")

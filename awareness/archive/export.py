@@ -2,33 +2,25 @@
 
 import io
 import json
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from graphlib import TopologicalSorter
-from itertools import islice
+from itertools import chain
 from typing import Any
 from uuid import UUID
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from django.db import connection, transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right, audit
-from awareness.archive import layout, readable
-from awareness.archive.ids import Mask
-from awareness.archive.tables import TABLES, Row, Table, with_ids
+from awareness.archive import layout, readable, stored
+from awareness.archive.tables import TABLES, Row
 from awareness.core import sql
 from awareness.core.cleaning import dump_json_line
-from memories.models import Kind, Memory
+from memories.models import Memory
 from squads.board import queries as board
 
-_ROWS_AT_A_TIME = 200
 _PIECE_BYTES = 2**16
-_ONLY: dict[str, Row] = {"event": {"kind": Kind.EVENT}, "review": {"dismissed": True}}
-# A row comes after those that it names, so that an import never meets one that is missing.
-_NAMES = {"card": "superseded_by_id", "task": "depends_on"}
 
 
 class _Pipe(io.RawIOBase):
@@ -81,60 +73,29 @@ def _files(memory: Memory) -> Iterator[tuple[str, Iterable[str]]]:
         "export": {"package_type": "full", "vector_binary_format": None},
         "memory": {"id": str(memory.id), "name": memory.name},
         "exported_at": timezone.now().isoformat(),
-        "counts": {kind: _stored(memory, kind).count() for kind in TABLES},
+        "counts": {kind: stored.count(memory, kind) for kind in TABLES},
     }
     yield layout.MANIFEST, [json.dumps(manifest, indent=2)]
     settings = {name: getattr(memory, name) for name in ("description", "config")}
     yield layout.FILES["memory"], [f"{dump_json_line(settings)}\n"]
     for kind in TABLES:
-        yield (
-            layout.FILES[kind],
-            (f"{dump_json_line(row, _plain)}\n" for row in _rows(memory, kind)),
-        )
+        lines = (_line(kind, row) for row in stored.rows(memory, kind))
+        yield layout.FILES[kind], chain.from_iterable(lines)
     for name, (kind, render) in readable.PAGES.items():
-        yield f"markdown/{name}.md", map(render, _rows(memory, kind))
-    by_time = _stored(memory, "event").order_by("occurred_at", "id").values(*TABLES["event"].fields)
-    yield from readable.timeline(by_time.iterator(_ROWS_AT_A_TIME))
+        yield f"markdown/{name}.md", chain.from_iterable(map(render, stored.rows(memory, kind)))
+    yield from readable.timeline(stored.events_by_time(memory))
 
 
-def _stored(memory: Memory, kind: str) -> QuerySet[Any]:
-    return _of(memory, TABLES[kind]).filter(**_ONLY.get(kind, {}))
-
-
-def _of(memory: Memory, table: Table) -> QuerySet[Any]:
-    model: Any = table.model
-    rows: QuerySet[Any] = memory.rows(model)
-    return rows.order_by(table.order, "id")
-
-
-def _rows(memory: Memory, kind: str) -> Iterator[Row]:
-    table, mask = TABLES[kind], Mask(memory.id)
-    for rows in _batches(memory, kind):
-        histories = defaultdict(list)
-        if table.history:
-            key, earlier, link = table.history
-            own = _of(memory, earlier).filter(**{f"{link}__in": [row["id"] for row in rows]})
-            for each in own.values(link, *earlier.fields):
-                histories[each.pop(link)].append(with_ids(each, mask.outward))
-        for row in rows:
-            nested = {key: histories[row["id"]]} if table.history else {}
-            yield with_ids(row, mask.outward) | nested
-
-
-def _batches(memory: Memory, kind: str) -> Iterator[list[Row]]:
-    rows = _stored(memory, kind).values(*TABLES[kind].fields)
-    if kind not in _NAMES:
-        stream = rows.iterator(_ROWS_AT_A_TIME)
-        while batch := list(islice(stream, _ROWS_AT_A_TIME)):
-            yield batch
+def _line(kind: str, row: Row) -> Iterator[str]:
+    """In pieces, since a history can be of any length. It comes last, as an import expects."""
+    if not (key := layout.HISTORIES.get(kind)):
+        yield f"{dump_json_line(row, _plain)}\n"
         return
-    named = _stored(memory, kind).values_list("id", _NAMES[kind])
-    order = TopologicalSorter(
-        {x: y if isinstance(y, list) else [y] * bool(y) for x, y in named}
-    ).static_order()
-    while ids := list(islice(order, _ROWS_AT_A_TIME)):
-        by_id = {row["id"]: row for row in rows.filter(id__in=ids)}
-        yield [by_id[each] for each in ids if each in by_id]
+    history = row.pop(key)
+    yield dump_json_line(row | {key: []}, _plain).removesuffix("]}")
+    for n, change in enumerate(history):
+        yield ("," if n else "") + dump_json_line(change, _plain)
+    yield "]}\n"
 
 
 def _plain(value: datetime | UUID) -> str:

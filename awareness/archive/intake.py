@@ -197,6 +197,10 @@ def _restored(
     return Outcome.ADDED if step(writer, row) else Outcome.KNOWN
 
 
+def _history(writer: KnowledgeWriter, record: Any) -> Outcome:
+    return _restored(restore.more_history, writer, rows.history_part(writer.memory, record))
+
+
 READERS: dict[str, Callable[[KnowledgeWriter, list[Any]], list[Result]]] = {
     "event": _events,
     "turn": _turns,
@@ -205,4 +209,5 @@ READERS: dict[str, Callable[[KnowledgeWriter, list[Any]], list[Result]]] = {
     "schedule": partial(_singly, _schedule),
     "archived_memory": partial(_singly, partial(_restored, restore.settings)),
     **{f"archived_{kind}": partial(_archived, kind) for kind in TABLES},
+    "archived_history": partial(_singly, _history),
 }

@@ -16,3 +16,7 @@ FILES = {
     "task": "data/tasks.jsonl",
     "schedule": "data/schedules.jsonl",
 }
+# The key under which a row of these types holds its history.
+HISTORIES = {"card": "versions", "skill": "revisions", "task": "history", "schedule": "runs"}
+# The fields, where a row has them, that tell it and whether it has changed.
+MARKS = ("id", "version", "updated_at")

@@ -12,33 +12,31 @@ def _entry(title: str, row: Row, facts: str, *texts: str) -> str:
     return "\n\n".join(filter(None, [f"## {' '.join(title.split())}", about, *texts])) + "\n\n"
 
 
-def _card(row: Row) -> str:
-    earlier = [
-        f"> Version {each['number']}, {each['effective_at']:%Y-%m-%d}: "
-        + one_spaced(each["summary"])
-        for each in row["versions"]
-        if each["summary"] != row["summary"]
-    ]
-    return _entry(row["title"], row, "category key status tags", row["summary"], *earlier)
+def _card(row: Row) -> Iterator[str]:
+    yield _entry(row["title"], row, "category key status tags", row["summary"])
+    for each in row["versions"]:
+        if each["summary"] != row["summary"]:
+            words = one_spaced(each["summary"])
+            yield f"> Version {each['number']}, {each['effective_at']:%Y-%m-%d}: {words}\n\n"
 
 
-def _skill(row: Row) -> str:
+def _skill(row: Row) -> Iterator[str]:
     steps = "\n".join(f"{each['step']}. {each['description']}" for each in row["methods"])
-    return _entry(row["name"], row, "status pitfalls verification", row["summary"], steps)
+    yield _entry(row["name"], row, "status pitfalls verification", row["summary"], steps)
 
 
-def _task(row: Row) -> str:
-    history = "\n".join(
-        f"- {each['created_at']:%Y-%m-%d %H:%M} {each['action']} {each['agent_role']}".rstrip()
-        for each in row["history"]
-    )
-    texts = row["detail"], labelled_lines(row["handoff"]), row["result"], history
-    return _entry(row["title"], row, "status holder_role reason verified_by", *texts)
+def _task(row: Row) -> Iterator[str]:
+    texts = row["detail"], labelled_lines(row["handoff"]), row["result"]
+    yield _entry(row["title"], row, "status holder_role reason verified_by", *texts)
+    for each in row["history"]:
+        line = f"- {each['created_at']:%Y-%m-%d %H:%M} {each['action']} {each['agent_role']}"
+        yield f"{line.rstrip()}\n"
+    yield "\n"
 
 
-def _schedule(row: Row) -> str:
+def _schedule(row: Row) -> Iterator[str]:
     once = f"Once, at {row['run_at']:%Y-%m-%d %H:%M} UTC" if row["run_at"] else ""
-    return _entry(row["title"], row, "cron timezone paused", once, row["detail"])
+    yield _entry(row["title"], row, "cron timezone paused", once, row["detail"])
 
 
 def _event(row: Row) -> str:
@@ -48,7 +46,7 @@ def _event(row: Row) -> str:
     return _entry(heading, row, "session_id tags", row["content"])
 
 
-PAGES: dict[str, tuple[str, Callable[[Row], str]]] = {
+PAGES: dict[str, tuple[str, Callable[[Row], Iterator[str]]]] = {
     "cards": ("card", _card),
     "skills": ("skill", _skill),
     "tasks": ("task", _task),

@@ -7,8 +7,8 @@ from typing import Any
 from django.utils import timezone
 
 from awareness.accounts.callers import Right
-from awareness.archive.rows import present
-from awareness.archive.tables import Row
+from awareness.archive.rows import HistoryPart, present
+from awareness.archive.tables import TABLES, Row
 from awareness.core.errors import Invalid
 from awareness.protocol.knowledge.cards import DETAILS, CardInput
 from awareness.protocol.knowledge.skills import SkillChangeInput
@@ -56,17 +56,7 @@ def settings(writer: KnowledgeWriter, row: Any) -> bool:
 
 def _card(writer: KnowledgeWriter, row: Row) -> bool:
     memory, history = writer.memory, row.pop("versions")
-    for each in (row, *history):
-        # Others read these as the types that a write gives them.
-        details = each.get("details", {})
-        known = {name: details[name] for name in details.keys() & DETAILS}
-        typed = {
-            name: "" for name, value in known.items() if value == ""
-        } | CardInput.parse_untyped(known)
-        each["details"] = typed | {
-            x: y for x, y in details.items() if x == FORGET_REASON and isinstance(y, str)
-        }
-    card = _made(writer, Card, row)
+    card = _made(writer, Card, _with_typed_details(row))
     if card.kind not in card_queries.CARD_KINDS or not history:
         raise Invalid("kind: must be card, risk or flag, with a version at least.")
     if card.external_id and (
@@ -76,8 +66,28 @@ def _card(writer: KnowledgeWriter, row: Row) -> bool:
         return False
     if not present(memory, [card.superseded_by_id], [Card]):
         card.superseded_by_id = None
-    cards.put_back(writer, card, [_made(writer, CardVersion, x, card_id=card.id) for x in history])
+    cards.put_back(writer, card, _versions(writer, card, history))
     return True
+
+
+def _versions(writer: KnowledgeWriter, card: Card, history: list[Row]) -> list[CardVersion]:
+    return [_made(writer, CardVersion, _with_typed_details(x), card_id=card.id) for x in history]
+
+
+def _add_versions(writer: KnowledgeWriter, card: Card, history: list[Row]) -> None:
+    writer.charge(len(history))
+    writer.memory.rows(CardVersion).bulk_create(_versions(writer, card, history))
+
+
+def _with_typed_details(row: Row) -> Row:
+    """Others read these as the types that a write gives them."""
+    details = row.get("details", {})
+    known = {name: details[name] for name in details.keys() & DETAILS}
+    typed = {name: "" for name, value in known.items() if value == ""} | CardInput.parse_untyped(
+        known
+    )
+    reason = {x: y for x, y in details.items() if x == FORGET_REASON and isinstance(y, str)}
+    return row | {"details": typed | reason}
 
 
 def _review(writer: KnowledgeWriter, row: Row) -> bool:
@@ -103,11 +113,14 @@ def _skill(writer: KnowledgeWriter, row: Row) -> bool:
         raise Invalid("name: another skill here has it.")
     writer.charge()
     skill.save(force_insert=True)
-    SkillRevision.across_tenants.bulk_create(
-        _made(writer, SkillRevision, x, skill=skill) for x in history
-    )
+    _add_revisions(writer, skill, history)
     mirror.show_skill(writer.memory, skill)
     return True
+
+
+def _add_revisions(writer: KnowledgeWriter, skill: Skill, history: list[Row]) -> None:
+    revisions = (_made(writer, SkillRevision, each, skill=skill) for each in history)
+    writer.memory.rows(SkillRevision).bulk_create(revisions)
 
 
 def _entity(writer: KnowledgeWriter, row: Row) -> bool:
@@ -140,13 +153,7 @@ def _relation(writer: KnowledgeWriter, row: Row) -> bool:
 def _task(writer: KnowledgeWriter, row: Row) -> bool:
     # With no key, since whoever wrote it is not the one whom a worker's --only-from trusts.
     history, task = row.pop("history"), _made(writer, Task, row, key_id=None)
-    entries = [_made(writer, Entry, each, task_id=task.id) for each in history]
-    if any(
-        not isinstance(y, _OF_ENTRIES.get(x, ()))
-        for each in entries
-        for x, y in each.details.items()
-    ):
-        raise Invalid("history: not as an export writes it.")
+    entries = _entries(writer, task, history)
     if task.lease_expires_at:
         # Nobody here holds it, so it is free when that runs out.
         soon = min(task.lease_expires_at, timezone.now() + timedelta(days=1))
@@ -169,14 +176,52 @@ def _task(writer: KnowledgeWriter, row: Row) -> bool:
     return True
 
 
+def _entries(writer: KnowledgeWriter, task: Task, history: list[Row]) -> list[Entry]:
+    entries = [_made(writer, Entry, each, task_id=task.id) for each in history]
+    details = (item for each in entries for item in each.details.items())
+    if not all(isinstance(value, _OF_ENTRIES.get(name, ())) for name, value in details):
+        raise Invalid("history: not as an export writes it.")
+    return entries
+
+
+def _add_entries(writer: KnowledgeWriter, task: Task, history: list[Row]) -> None:
+    with open_ledger(writer.memory, writer.caller) as ledger:
+        for entry in _entries(writer, task, history):
+            ledger.append(task, entry)
+
+
 def _schedule(writer: KnowledgeWriter, row: Row) -> bool:
     history, schedule = row.pop("runs"), _made(writer, Schedule, row)
     taken = schedules.all_schedules(writer.memory).filter(name=schedule.name).exists()
     if taken or schedules.was_deleted(writer.memory, schedule.name):
         return False
     schedules.apply(writer, schedule, {}, restoring=True)
+    _add_runs(writer, schedule, history)
+    return True
+
+
+def _add_runs(writer: KnowledgeWriter, schedule: Schedule, history: list[Row]) -> None:
     runs = (_made(writer, Run, each, schedule=schedule) for each in history)
-    Run.across_tenants.bulk_create(runs, ignore_conflicts=True)
+    writer.memory.rows(Run).bulk_create(runs, ignore_conflicts=True)
+
+
+def more_history(writer: KnowledgeWriter, part: HistoryPart) -> bool:
+    """It is added only where it goes on from what an import has stored, with no change since.
+
+    So an import that was cut off can be finished, and none brings back a version that was deleted.
+    """
+    table, memory = TABLES[part.kind], writer.memory
+    assert table.history
+    key, earlier, link = table.history
+    history = part.row[key]
+    model: Any = table.model
+    marks = {name: x for name, x in part.row.items() if name != key}
+    if (owner := memory.rows(model).filter(**marks).first()) is None:
+        return False
+    model = earlier.model
+    if memory.rows(model).filter(**{link: owner.id}).count() != part.after:
+        return False
+    _ADD_HISTORY[part.kind](writer, owner, history)
     return True
 
 
@@ -197,4 +242,10 @@ RESTORERS: dict[str, Callable[[KnowledgeWriter, Row], bool]] = {
     "relation": _relation,
     "task": _task,
     "schedule": _schedule,
+}
+_ADD_HISTORY: dict[str, Callable[[KnowledgeWriter, Any, list[Row]], None]] = {
+    "card": _add_versions,
+    "skill": _add_revisions,
+    "task": _add_entries,
+    "schedule": _add_runs,
 }

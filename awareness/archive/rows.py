@@ -1,6 +1,7 @@
 """Check the rows of an archive, which anyone may have edited, and give them their ids here."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -9,6 +10,7 @@ from django.contrib.postgres.fields import ArrayField
 from django.core.exceptions import ValidationError
 from django.db import models
 
+from awareness.archive import layout
 from awareness.archive.ids import Mask
 from awareness.archive.tables import TABLES, Row, Table, with_ids
 from awareness.core import limits
@@ -29,6 +31,27 @@ _TYPES = {
     "DateTimeField": str,
     "BooleanField": bool,
 }
+
+
+@dataclass(frozen=True)
+class HistoryPart:
+    """More of the history of a row that was too long to send at once."""
+
+    kind: str
+    # The fields of `layout.MARKS`, and this part of the history under its usual key.
+    row: Row
+    # How many changes of the history come before it.
+    after: int
+
+
+def history_part(memory: Memory, record: Any) -> HistoryPart:
+    match record:
+        case {"of": str(kind), "after": int(after)} if kind in layout.HISTORIES:
+            whole = TABLES[kind]
+            table = replace(whole, names=" ".join(x for x in layout.MARKS if x in whole.fields))
+            (row,) = localised(memory, table, [checked(table, record)])
+            return HistoryPart(kind, row, after)
+    raise Invalid("of, after: missing, or not as `awareness import` sends them.")
 
 
 def checked(table: Table, row: Any) -> Row:

@@ -10,6 +10,7 @@ from uuid import UUID
 
 from django.db.models import Model
 
+from awareness.archive.layout import HISTORIES
 from awareness.workflows.insights import BRIEF_OF
 from memories import models as memory
 from squads import models as squad
@@ -43,7 +44,7 @@ TABLES = {
         memory.Card,
         f"""{_SAID} kind key external_id version status superseded_by_id pinned expires_at
         updated_at use_count last_used_at""",
-        ("versions", Table(memory.CardVersion, f"{_SAID} number"), "card_id"),
+        (HISTORIES["card"], Table(memory.CardVersion, f"{_SAID} number"), "card_id"),
     ),
     "review": Table(memory.Review, "reason card_id other_id", order="card_id"),
     "skill": Table(
@@ -51,7 +52,7 @@ TABLES = {
         f"""{_ORIGIN} name summary methods trigger_conditions tags pitfalls verification
         source_card_ids status pinned confidence failures_in_a_row usage_count last_used_at
         decay_score decayed_at updated_at""",
-        ("revisions", Table(memory.SkillRevision, _ORIGIN), "skill_id"),
+        (HISTORIES["skill"], Table(memory.SkillRevision, _ORIGIN), "skill_id"),
     ),
     "entity": Table(memory.Entity, f"{_ORIGIN} name entity_type"),
     "relation": Table(memory.Relation, f"{_ORIGIN} source__name predicate target__name"),
@@ -61,7 +62,7 @@ TABLES = {
         timeout_seconds status holder_role claims lease_seconds lease_expires_at lapses handoff
         result reason verified_by updated_at finished_at""",
         (
-            "history",
+            HISTORIES["task"],
             Table(
                 squad.Entry,
                 "action status claim agent_role details note_id source_event_id created_at",
@@ -72,7 +73,11 @@ TABLES = {
     "schedule": Table(
         squad.Schedule,
         f"{_ORIGIN} name title detail priority timeout_seconds cron run_at timezone paused",
-        ("runs", Table(squad.Run, "due_at outcome task_id flagged", order="due_at"), "schedule_id"),
+        (
+            HISTORIES["schedule"],
+            Table(squad.Run, "due_at outcome task_id flagged", order="due_at"),
+            "schedule_id",
+        ),
     ),
 }
 

@@ -16,6 +16,8 @@ from rich.progress import Progress
 from awareness.cli.output import print_json, say
 from awareness.client.addresses import connected_root
 from awareness.client.connections import Connection, Refused, connected, current_connection
+from awareness.client.importers import archives
+from awareness.client.importers.archived_rows import HISTORY
 from awareness.client.importers.history import find_history
 from awareness.client.importers.reading import Problem, Read, Record
 from awareness.client.importers.sending import batches, send
@@ -42,6 +44,9 @@ class Tally:
     redactions: Counter[str] = field(default_factory=Counter)
     problems: list[Problem] = field(default_factory=list)
     skipped: int = 0
+    dry_run: bool = False
+    # The last row that was counted, with its outcome. The parts of its history follow it.
+    _row: tuple[str, str] = ("", "")
 
     def note(self, problem: Problem) -> None:
         self.skipped += problem.skipped
@@ -49,11 +54,27 @@ class Tally:
             self.problems.append(problem)
 
     def count(self, record: Record, result: dict[str, Any]) -> None:
+        if record.type == HISTORY:
+            self._count_history(record, result)
+            return
+        kind = "event" if record.type == "turn" else record.type.removeprefix("archived_")
+        self._row = kind, result["outcome"]
         if result["outcome"] in _OUTCOMES:
-            kind = "event" if record.type == "turn" else record.type.removeprefix("archived_")
             self.counts[result["outcome"]][kind] += 1
         else:
             self.note(Problem(record.where, result["reason"]))
+
+    def _count_history(self, record: Record, result: dict[str, Any]) -> None:
+        kind, outcome = self._row
+        if (outcome, result["outcome"]) == ("known", "added"):
+            # An earlier import was cut off within this row.
+            self.counts["known"] -= Counter([kind])
+            self.counts["updated"][kind] += 1
+            self._row = kind, "updated"
+        elif outcome in ("added", "updated") and result["outcome"] != "added" and not self.dry_run:
+            cause = result.get("reason", "it was changed here meanwhile")
+            self.note(Problem(record.where, f"the rest of its history is left out: {cause}"))
+            self._row = kind, "skipped"
 
 
 def import_path(path: Path, zone: str | None, *, dry_run: bool, as_json: bool) -> None:
@@ -81,7 +102,7 @@ def import_history(*, dry_run: bool, as_json: bool) -> None:
 
 
 def _import(server: Connection, sources: list[Source], *, dry_run: bool, as_json: bool) -> None:
-    tally, stopped = Tally(), None
+    tally, stopped = Tally(dry_run=dry_run), None
     files = Counter(kind for kind, _ in dict.fromkeys((x.kind, x.path) for x in sources))
     say(f"Found: {_listed(files) or 'no past conversation of this project'}", err=True)
 
@@ -113,8 +134,11 @@ def _import(server: Connection, sources: list[Source], *, dry_run: bool, as_json
     _report(tally, dry_run=dry_run, as_json=as_json)
     if stopped:
         raise CommandError(f"It stopped there: {stopped} Run it again to add the rest.")
-    if tally.skipped and not any(tally.counts.values()):
-        sys.exit(1)
+    if tally.skipped:
+        say(f"Not everything was imported. Skipped, as faulty: {tally.skipped:,}", err=True)
+        # Other programs' files often have a stray line, but an export is meant to arrive whole.
+        if archives.KIND in files or not any(tally.counts.values()):
+            sys.exit(1)
 
 
 def _patiently(server: Connection, body: object) -> Any:

@@ -1,4 +1,5 @@
 import json
+from contextlib import nullcontext
 
 import pytest
 
@@ -21,9 +22,13 @@ class InProcess:
 
 @pytest.fixture
 def bring(agent, monkeypatch, capsys):
-    def run(path, into=agent, dry_run=False):
+    def run(path, into=agent, dry_run=False, status=0):
         monkeypatch.setattr(importing, "current_connection", lambda: InProcess(into))
-        importing.import_path(path, "Europe/Berlin", dry_run=dry_run, as_json=True)
-        return json.loads(capsys.readouterr().out)
+        with pytest.raises(SystemExit, match=f"^{status}$") if status else nullcontext():
+            importing.import_path(path, "Europe/Berlin", dry_run=dry_run, as_json=True)
+        printed = capsys.readouterr()
+        report = json.loads(printed.out)
+        assert ("Not everything was imported" in printed.err) == bool(report["skipped"])
+        return report
 
     return run

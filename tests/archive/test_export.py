@@ -167,7 +167,7 @@ def test_a_damaged_row_costs_no_other_and_breaks_no_page(agent, outsider, bring,
         return changed
 
     furnish(agent)
-    report = bring(rewritten(exported(agent, tmp_path), damage), outsider)
+    report = bring(rewritten(exported(agent, tmp_path), damage), outsider, status=1)
     assert any(
         "cards.jsonl:" in each["where"] and "JSON" in each["cause"] for each in report["problems"]
     )

@@ -8,16 +8,20 @@ from pathlib import Path, PureWindowsPath
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from awareness.archive import layout
-from awareness.client.importers.reading import Problem, Read, Record, json_lines, json_object
+from awareness.client.importers import archived_rows
+from awareness.client.importers.reading import Problem, Read, json_object, lines_in_pieces
+from awareness.client.loose import folded
 from awareness.runtime.errors import CommandError
 
+KIND = "Export"
 MOST_BYTES = 32 * 2**30
-MOST_FILES = 10_000
+# An export has a file for each month, of up to 8,000 years.
+MOST_FILES = 100_000
 # What zipfile raises. The last is for encryption, and for features that it lacks.
 DAMAGE = (BadZipFile, zlib.error, EOFError, RuntimeError)
 _MANIFEST_BYTES = 2**20
-# An export's text shrinks about fivefold, and a file that is made to fill a disk a thousandfold.
-_MOST_SHRINKAGE, _SHRINKAGE_FROM = 200, 2**28
+# Deflate can do no better than this, so an archive that claims more is forged.
+_MOST_SHRINKAGE = 1032
 
 
 def files(path: Path) -> Iterator[tuple[int, Callable[[], Read]]]:
@@ -27,7 +31,7 @@ def files(path: Path) -> Iterator[tuple[int, Callable[[], Read]]]:
             entries = archive.infolist()
             _require_harmless(path, entries)
             with archive.open(layout.MANIFEST) as file:
-                manifest = json_object(file.read(_MANIFEST_BYTES).decode("utf-8-sig"))
+                manifest = json_object(file.read(_MANIFEST_BYTES).decode("utf-8-sig"), 0)
     except (*DAMAGE, KeyError, ValueError, OSError) as error:
         raise CommandError(f"{path} is not a whole export: {error}") from None
     if manifest.get("format") != layout.FORMAT:
@@ -38,6 +42,9 @@ def files(path: Path) -> Iterator[tuple[int, Callable[[], Read]]]:
     for kind, name in layout.FILES.items():
         if name in sizes:
             yield sizes[name], partial(_rows, path, name, kind)
+        elif folded(manifest.get("counts")).get(kind):
+            missing = Problem(f"{path}/{name}", "the manifest counts rows in it, but it is missing")
+            yield 0, partial(iter, [missing])
 
 
 def _require_harmless(path: Path, entries: list[ZipInfo]) -> None:
@@ -50,7 +57,7 @@ def _require_harmless(path: Path, entries: list[ZipInfo]) -> None:
         if entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
             raise CommandError(f"{path} is refused: pack it again with Deflate, the usual method.")
     size = sum(each.file_size for each in entries)
-    swollen = size > max(_SHRINKAGE_FROM, _MOST_SHRINKAGE * path.stat().st_size)
+    swollen = size > _MOST_SHRINKAGE * path.stat().st_size
     if size > MOST_BYTES or swollen or len(entries) > MOST_FILES:
         raise CommandError(
             f"{path} is refused as too large: {len(entries):,} files of {size:,} bytes."
@@ -59,7 +66,9 @@ def _require_harmless(path: Path, entries: list[ZipInfo]) -> None:
 
 def _rows(path: Path, name: str, kind: str) -> Read:
     with ZipFile(path) as archive, archive.open(name) as file:
-        for read in json_lines(file, f"{path}/{name}"):
-            yield (
-                read if isinstance(read, Problem) else Record(f"archived_{kind}", read[1], read[0])
-            )
+        for number, pieces in enumerate(lines_in_pieces(file), 1):
+            where = f"{path}/{name}:{number}"
+            try:
+                yield from archived_rows.records(kind, pieces, where)
+            except ValueError as error:
+                yield Problem(where, str(error))

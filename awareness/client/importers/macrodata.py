@@ -1,5 +1,6 @@
 """A Macrodata folder. Its settings and its indexes stay where they are."""
 
+import io
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -56,7 +57,7 @@ def files(root: Path, zone: str) -> Iterator[tuple[Path, Callable[[], Read]]]:
 
 def read_journal(path: Path) -> Read:
     with path.open("rb") as file:
-        for read in json_lines(file, str(path)):
+        for read in json_lines(file, str(path), path.stat().st_size):
             if isinstance(read, Problem):
                 yield read
                 continue
@@ -116,7 +117,7 @@ def _state(path: Path) -> Read:
 
 
 def _flags(path: Path) -> Read:
-    for number, line in enumerate(text_of(path).split("\n"), 1):
+    for number, line in enumerate(io.StringIO(text_of(path)), 1):
         text = _BULLET.sub("", line).strip()
         if any(map(str.isalnum, text)) and not text.startswith(("#", "<!--", "[x]")):
             flag = {

@@ -23,6 +23,8 @@ from awareness.core import limits
 from awareness.core.ids import digest
 
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?\n)?(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
+# Parsed, YAML can take hundreds of times its size.
+_FRONT_MATTER_CHARS = 2**16
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 _TAG = re.compile(r"(?<!\S)#(\d*+[^\W\d][\w/-]*+)(?!\S)")
 _DATE_LINE = re.compile(r"^[ \t*-]*date[ \t*]*:[ \t*]*(\S.*)$", re.IGNORECASE | re.MULTILINE)
@@ -87,7 +89,12 @@ def card(path: Path, key: str, text: str, time: str | None = None, **fields: Any
 
 def parse_note(path: Path) -> Generator[Problem, None, Note]:
     text, about = text_of(path).replace("\r", "\n"), {}
-    if front := _FRONT_MATTER.match(text):
+    front = _FRONT_MATTER.match(text)
+    if front and front.end() > _FRONT_MATTER_CHARS:
+        yield Problem(
+            f"{path}:1", "its front matter is too long, so it is kept as text", skipped=False
+        )
+    elif front:
         try:
             # This loader makes nothing but strings, lists and objects.
             about = folded(yaml.load(front[1] or "", yaml.BaseLoader))
@@ -111,7 +118,7 @@ def parse_note(path: Path) -> Generator[Problem, None, Note]:
 def _tags(note: Note) -> list[str]:
     listed = note.about.get("tags") or []
     listed = re.split(r"[,\s]+", listed) if isinstance(listed, str) else listed
-    found = [*listed, *_TAG.findall(_CODE.sub(" ", note.body))]
+    found = [*listed, *_TAG.findall(_CODE.sub(" ", note.body[: limits.CARD_CHARS]))]
     tags = (
         each.strip().lstrip("#")[: limits.LABEL_CHARS] for each in found if isinstance(each, str)
     )

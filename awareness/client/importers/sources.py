@@ -67,7 +67,9 @@ def _in_file(path: Path, root: Path, zone: str, *, named: bool) -> Iterator[Sour
         with path.open("rb") as file:
             start = file.read(16)
     if start.startswith(b"PK\x03\x04"):
-        yield from (Source("Export", path, size, reader) for size, reader in archives.files(path))
+        yield from (
+            Source(archives.KIND, path, size, reader) for size, reader in archives.files(path)
+        )
     elif start == b"SQLite format 3\0" or path.name.lower() == "opencode.db":
         kind, reader = _conversations(opencode.HOST)
         yield source(kind, reader=partial(reader, path))
@@ -90,7 +92,7 @@ def _of_lines(path: Path) -> tuple[str, Callable[[Path], Read]]:
     hosts = [host_named(name) for name in WITH_HOOKS]
     try:
         with transcripts.opened(path) as file:
-            for read in islice(json_lines(file, ""), _LINES_TO_TELL_BY):
+            for read in islice(json_lines(file, "", path.stat().st_size), _LINES_TO_TELL_BY):
                 line = {} if isinstance(read, Problem) else folded(read[1])
                 if host := next((each for each in hosts if each.wrote(line)), None):
                     return _conversations(host)

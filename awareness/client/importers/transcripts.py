@@ -12,6 +12,7 @@ from awareness.client.hosts.base import Host, Line, Piece, Role, Work
 from awareness.client.importers.reading import (
     Problem,
     Read,
+    at_once,
     events,
     json_lines,
     json_object,
@@ -21,6 +22,10 @@ from awareness.client.importers.reading import (
 from awareness.client.loose import folded
 from awareness.core.ids import digest
 from awareness.core.redaction import Redactor
+
+# Enough for every level of compression but the "ultra" ones.
+_LEAST_WINDOW_BYTES = 2**24
+_PROBLEMS_IN_A_ROW = 1000
 
 Metadata = dict[str, Any]
 Wanted = Callable[[Metadata], bool]
@@ -78,7 +83,9 @@ class Turn:
 
 def squeezed(text: str) -> str:
     """A host's event and its transcript space the same words differently."""
-    return "".join(text.split())
+    # A stretch at a time, since a list of words takes many times their size.
+    stretches = (text[start : start + 2**16] for start in range(0, len(text), 2**16))
+    return "".join("".join(each.split()) for each in stretches)
 
 
 def read_conversations(host: Host, path: Path) -> Read:
@@ -109,8 +116,11 @@ def read_turns(
 
 
 def opened(path: Path) -> IO[bytes]:
-    # Codex compresses its older transcripts.
-    file: IO[bytes] = zstandard.open(path) if path.suffix == ".zst" else path.open("rb")
+    if path.suffix != ".zst":
+        return path.open("rb")
+    # Codex compresses its older transcripts. A file chooses the window that unpacking it holds.
+    window = min(_LEAST_WINDOW_BYTES + 4 * path.stat().st_size, 2**27)
+    file: IO[bytes] = zstandard.open(path, dctx=zstandard.ZstdDecompressor(max_window_size=window))
     return file
 
 
@@ -122,11 +132,15 @@ def _pieces_of_file(host: Host, path: Path, position: int) -> Iterator[Piece | W
             yield 1, folded(json_object(text_of(path)))
             return
         with opened(path) as file:
-            for read in json_lines(file, str(path), resume_at=position):
-                if isinstance(read, Problem):
+            for read in json_lines(file, str(path), path.stat().st_size, resume_at=position):
+                if not isinstance(read, Problem):
+                    yield int(read[0].rpartition(":")[2]), folded(read[1])
+                elif len(problems) < _PROBLEMS_IN_A_ROW:
                     problems.append(read)
                 else:
-                    yield int(read[0].rpartition(":")[2]), folded(read[1])
+                    # They wait here for the next piece, so they cannot all be kept.
+                    cause = "unreadable, like other lines before it that are not listed"
+                    problems[-1] = Problem(read.where, cause)
 
     for piece in host.pieces(path, lines()):
         yield from problems
@@ -143,6 +157,7 @@ def _as_turns(
     # The pieces of the present turn, and the ids of all that came before.
     texts: dict[str, str] = {}
     seen: set[str] = set()
+    held, most = 0, at_once(path.stat().st_size)
     for piece in pieces:
         if not isinstance(piece, Piece):
             yield piece
@@ -164,9 +179,11 @@ def _as_turns(
             # A compaction does not end the answer that it interrupts.
             yield _begun(host, piece, own_id, time, where)
             continue
-        if turn and not (answering and piece.role == Role.ASSISTANT):
+        held += len(piece.text)
+        # An answer that would outgrow what may be held goes on as another.
+        if turn and not (answering and piece.role == Role.ASSISTANT and held <= most):
             yield replace(turn, texts=tuple(texts.values()))
-            turn, texts = None, {}
+            turn, texts, held = None, {}, len(piece.text)
         if piece.text:
             turn = turn or _begun(host, piece, own_id, time, where)
             texts[own_id or where] = piece.text

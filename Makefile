@@ -10,11 +10,11 @@ up: .venv/installed
 	@exec $(BIN)/awareness up $(ARGS)
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n2 --dist loadfile -m "not slow" $(ARGS)
+	$(BIN)/pytest -n2 --dist loadgroup -m "not slow" $(ARGS)
 
-# Drive the real agent hosts. The first run installs about 2 GB of them from npm.
+# Agent hosts, browsers, faults and fuzzing. The first run installs about 2 GB of hosts from npm.
 test-slow: .venv/installed-dev
-	$(BIN)/pytest -n2 -m slow $(ARGS)
+	$(BIN)/pytest -n2 --dist loadfile -m slow $(ARGS)
 
 # As in: make bench DATA=path/to/sets ARGS="--only quality". See docs/benchmarks.md.
 bench: .venv/installed-dev

@@ -13,17 +13,25 @@ from tests.support import template
 from tests.support.api import Agent
 from tests.support.server import Server
 
-# Every test in these is slow. Elsewhere, a test that is slow carries the marker itself.
+# `make test-slow` runs the tests in these, and those that Hypothesis drives or that need npm. Any
+# other test that starts a service of its own, or that downloads, carries the marker itself.
 SLOW = [
     Path(__file__).parent / name
     for name in (
-        "api/test_any_body.py",
-        "api/test_openapi.py",
+        # Hosts, real or played by a test, and browsers.
         "browser",
         "clients/test_node_clients.py",
-        "faults",
+        "hosts/test_hooks.py",
+        "hosts/test_install.py",
         "hosts/test_real_hosts.py",
+        # Services that are installed, started and broken.
+        "faults",
         "runtime/test_install.py",
+        "runtime/test_local_mode.py",
+        # Fuzzing.
+        "api/test_any_body.py",
+        "api/test_openapi.py",
+        "knowledge/test_odd_input.py",
         "squads/test_model.py",
     )
 ]
@@ -39,8 +47,12 @@ def pytest_ignore_collect(collection_path, config):
 
 
 def pytest_itemcollected(item):
-    if is_slow(item.path) or "node_modules" in item.fixturenames:
+    is_fuzzed = getattr(item.function, "is_hypothesis_test", False)
+    if is_slow(item.path) or is_fuzzed or "node_modules" in item.fixturenames:
         item.add_marker("slow")
+    # Under `make test`, one process starts the shared server, and a file's fixtures are made once.
+    group = "server" if "server" in item.fixturenames else item.nodeid.partition("::")[0]
+    item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.fixture(scope="session")

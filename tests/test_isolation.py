@@ -13,11 +13,12 @@ from django.urls import URLResolver, get_resolver
 from awareness.accounts.members import find_invitation, invite
 from awareness.accounts.models import ApiKey
 from awareness.core.redis import redis_client
-from memories.models import Event
+from memories.models import Event, Memory
 from tests.support.api import Agent, embed_everything, rows_as_text, send, tool_call, unzipped
 from tests.support.isolation_cases import (
     API,
     MCP,
+    MEMORY,
     NO_IDS,
     PAGES,
     QUERIES,
@@ -119,7 +120,8 @@ def tool_case(route, name, arguments):
 
 def page_case(route, form):
     def call(agent, ids):
-        ids = {**ids, "code": send("POST", "/api/v1/auth/device/init").json()["user_code"]}
+        if "<code>" in str(form):
+            ids = {**ids, "code": send("POST", "/api/v1/auth/device/init").json()["user_code"]}
         browser, path = agent.browser(), f"/{fill(route, ids)}"
         query = QUERIES.get(route.rpartition("/")[2], "")
         return browser.post(path, fill(form, ids)) if form else browser.get(path + query)
@@ -177,6 +179,7 @@ def world(django_db_setup, django_db_blocker):
         owner, outsider = (
             Agent.in_new_workspace(f"{x}@example.com") for x in ("owner", "outsider")
         )
+        owner.stay_signed_in()
         made = SimpleNamespace(
             owner=owner,
             own=furnish(owner, "own"),
@@ -209,15 +212,15 @@ def test_a_foreign_id_is_answered_like_an_unknown_one(world, db, name):
     taken = [each for each in theirs if f"<{each}>" in name]
     # All of the ids foreign, then each one alone among the caller's own.
     for foreign in [taken, *([each] for each in taken if len(taken) > 1)]:
-        unknown = {x: "awdoc_999999" if x == "document_id" else str(uuid.uuid4()) for x in foreign}
-        real, made_up = (
-            attempt(name, world.owner, world.own | ids, unharmed=theirs["workspace_id"])
-            for ids in ({x: theirs[x] for x in foreign}, unknown)
-        )
+        unharmed, ids = theirs["workspace_id"], {x: theirs[x] for x in foreign}
+        real = attempt(name, world.owner, world.own | ids, unharmed=unharmed)
         assert "theirsecret" not in real.text
         # A reply may repeat an id that it was sent.
         assert not any(theirs[x] in real.text for x in theirs if x not in foreign or "api/" in name)
-        assert not foreign or outcome(real) == outcome(made_up)
+        if foreign:
+            ids = {x: "awdoc_999999" if x == "document_id" else str(uuid.uuid4()) for x in foreign}
+            made_up = attempt(name, world.owner, world.own | ids, unharmed=unharmed)
+            assert outcome(real) == outcome(made_up)
 
 
 @EACH_CASE
@@ -266,3 +269,29 @@ def test_a_viewer_can_read_and_cannot_write_whatever_they_post(world, db, name):
         assert response.status_code in (403, 404)
     else:
         assert (CASES[name](viewer, world.own).status_code < 400) == ("/audit" not in name)
+
+
+def test_the_checks_notice_a_planted_leak(world, db, monkeypatch):
+    monkeypatch.setattr(Memory, "rows", lambda memory, model: model.across_tenants.all())
+    name = f"GET {MEMORY}/content/<event_id> None"
+    with pytest.raises(AssertionError, match="theirsecret"):
+        test_a_foreign_id_is_answered_like_an_unknown_one(world, db, name)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "UPDATE memories_event SET title = 'planted' WHERE workspace_id = %s",
+        "DELETE FROM memories_cardversion WHERE workspace_id = %s",
+        "WITH w AS (UPDATE accounts_workspace SET name = 'planted' WHERE id = %s) SELECT",
+    ],
+)
+def test_the_checks_notice_a_planted_foreign_write(world, db, monkeypatch, statement):
+    def case(agent, ids):
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute(statement, [world.foreign["workspace_id"]])
+        return HttpResponse()
+
+    monkeypatch.setitem(CASES, "planted", case)
+    with pytest.raises(AssertionError, match="Another's rows were changed"):
+        test_a_foreign_id_is_answered_like_an_unknown_one(world, db, "planted")

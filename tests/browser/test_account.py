@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from tests.support.browser import PASSWORD, browser_page, button, link, set_up_second_factor
 from tests.support.server import Server, eventually
 from tests.support.stand_in import StandIn
+from tests.support.template import migrated
 
 
 class Provider(StandIn):
@@ -31,7 +32,7 @@ def site(tmp_path_factory):
             settings |= {f"{name}_CLIENT_ID": "made-up", f"{name}_CLIENT_SECRET": "made-up"}
         variables = {f"AWARENESS_{name}": value for name, value in settings.items()}
         with (
-            Server(folder, no_proxy="127.0.0.1", **variables) as server,
+            migrated(Server(folder, no_proxy="127.0.0.1", **variables)) as server,
             browser_page(server, provider.url) as page,
         ):
             yield server, page

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from tests.support.browser import browser_page, button, enter_console, link
 from tests.support.server import Server
 from tests.support.stripe import Stripe, signed
+from tests.support.template import migrated
 
 
 def act_on(server, page, workspace, action):
@@ -31,7 +32,7 @@ def test_an_owner_reaches_a_limit_upgrades_and_goes_on_and_staff_suspend_and_res
     with Stripe() as stripe:
         variables = {f"AWARENESS_{name}": value for name, value in stripe.settings.items()}
         with (
-            Server(tmp_path, no_proxy="127.0.0.1", **variables) as server,
+            migrated(Server(tmp_path, no_proxy="127.0.0.1", **variables)) as server,
             browser_page(server, stripe.url) as page,
         ):
             stripe.deliver, owner = deliver, server.new_account("Acme")

@@ -49,6 +49,7 @@ def test_the_sdk_with_strict_validation(account):
     assert sdk.settings.get().should_llm_filter is False
 
 
+@pytest.mark.slow
 def test_the_newer_sdk(account, scratch, tmp_path):
     uv, target = Path(sys.executable).with_name("uv"), tmp_path / "packages"
     install = [uv, "pip", "install", "-q", "--python", sys.executable, "--target", target]

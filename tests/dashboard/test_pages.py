@@ -26,8 +26,14 @@ def post(agent, path, **form):
 
 
 @pytest.mark.parametrize("path", LISTS)
-def test_an_empty_page_says_what_to_do_and_odd_parameters_never_break_it(agent, path):
+def test_an_empty_page_says_what_to_do(agent, path):
     assert re.search('class="empty"|No tasks yet', get(agent, path).text)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", LISTS)
+def test_odd_parameters_never_break_a_page(agent, path):
+    agent.stay_signed_in()
     agent.record("note", insights={"knowledge_cards": ["card"], "entities": ["thing"]})
     names = ("q", "query", "day", "offset", "limit", "since", "status", "scope", "tags", "role")
     for name in names:

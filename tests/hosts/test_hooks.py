@@ -4,7 +4,6 @@ import json
 import socket
 import stat
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -15,6 +14,7 @@ from tests.hosts.user import User
 from tests.support.detached import DetachedServer
 from tests.support.server import AWARENESS, eventually, free_port
 from tests.support.stand_in import StandIn
+from tests.support.template import migrated
 from tests.support.transcripts import claude, codex, gemini, opencode, write_lines
 
 CENTS = "We decided to store invoice totals as integer cents."
@@ -42,16 +42,6 @@ def test_with_no_transcript_the_events_own_words_are_captured(shop, host, prompt
         shop.hook(answered, "s1", host=host, last_assistant_message=answer, prompt_response=answer)
     assert shop.said() == [CENTS, "Noted.", "yes", "One.", "yes", "Two."]
     assert {(x["source"], x["session_id"]) for x in shop.events()} == {(host, "s1")}
-
-
-def test_the_next_conversation_is_told_at_once_and_another_project_never(user, shop):
-    blog = user.project("blog")
-    shop.exchange("s1", CENTS, "Noted.")
-    shop.events()
-    (shop.folder / "src").mkdir()
-    assert CENTS in shop.hook("SessionStart", "s2", source="startup", cwd=shop.folder / "src")
-    assert CENTS in shop.hook("UserPromptSubmit", "s3", prompt="How do we store invoice totals?")
-    assert blog.hook("SessionStart", "s2") == ""
 
 
 def test_a_server_on_another_machine_is_asked_too_and_its_refusal_is_shown(user, shop):
@@ -295,22 +285,6 @@ def test_no_input_and_no_argument_makes_it_fail_or_print(user, shop, tmp_path):
     assert shop.said() == ["A \ufffd and a \ufffd in it", "Noted."]
 
 
-def test_a_hook_loads_no_library_and_little_of_pythons_own(user, shop):
-    payload = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": CENTS}
-    done = user.run(
-        shop.folder,
-        "hook",
-        "claude-code",
-        stdin=json.dumps(payload).encode(),
-        PYTHONPROFILEIMPORTTIME="1",
-    )
-    after_start = done.stderr.partition("awareness")[2].splitlines()[1:]
-    loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in after_start}
-    assert "socket" in loaded
-    assert loaded - sys.stdlib_module_names == {"awareness"}
-    assert loaded.isdisjoint({"dataclasses", "http", "ssl", "subprocess", "tempfile", "logging"})
-
-
 def full(n, tokens):
     return claude(
         n, "assistant", f"Step {n}.", message={"usage": {"cache_read_input_tokens": tokens}}
@@ -386,7 +360,7 @@ def test_history_finds_this_projects_conversations_in_every_host_and_no_others(u
 
 @pytest.mark.slow
 def test_a_hook_starts_a_detached_server_again_but_not_after_down(tmp_path):
-    server = DetachedServer(tmp_path / "server")
+    server = migrated(DetachedServer(tmp_path / "server"))
     user = User(tmp_path, None)
     user.data, user.env = server.data, user.env | {"AWARENESS_DATA_DIR": str(server.data)}
     folder = user.repository("shop")

@@ -1,7 +1,7 @@
 import json
 from datetime import timedelta
+from itertools import product
 
-import pytest
 from django.utils import timezone
 
 from tests.support.api import CARDS, embed_everything
@@ -98,14 +98,14 @@ def test_pinned_notes_share_their_room_and_the_overflow_is_listed(agent):
     assert f"{205 - sum(each in offer for each in ids)} more pinned notes" in offer
 
 
-@pytest.mark.parametrize("parameters", ["", "query=refund", "render=true&query=refund"])
-def test_no_context_outgrows_its_budget(agent, parameters):
+def test_no_context_outgrows_its_budget(agent):
     furnish(agent)
     agent.submit(
         knowledge_cards=[{"summary": f'{n} "汉\n' * 100, "pinned": True} for n in range(30)]
     )
     agent.record_all(BILLING_NOTES, session_id="t")
-    for tokens in (250, 400, 1000, 3000, 10_000):
+    queries = ["", "query=refund", "render=true&query=refund"]
+    for parameters, tokens in product(queries, (250, 400, 1000, 3000, 10_000)):
         reply = agent.send("GET", f"context?{parameters}&token_budget={tokens}")
         assert len(reply.content) <= 3 * tokens
         assert tokens < 1000 or "About identity." in reply.text

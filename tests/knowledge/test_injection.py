@@ -59,8 +59,7 @@ def test_a_resumed_conversation_hears_of_a_card_that_has_changed(agent, listen):
 
 
 @pytest.mark.parametrize("word", ["invoice", "发票", '"\\\n'])
-@pytest.mark.parametrize("tokens", [250, 900, 2500])
-def test_no_memory_outgrows_the_budgets(agent, listen, word, tokens):
+def test_no_memory_outgrows_the_budgets(agent, listen, word):
     long = f"The ledger reconciles {word} totals nightly. " * 60
     for n in range(12):
         agent.card(f"{n} {long}", pinned=n % 2 == 0)
@@ -68,10 +67,11 @@ def test_no_memory_outgrows_the_budgets(agent, listen, word, tokens):
         talk(agent, f"s{n}", f"{n} {long}", f"{long} {n}")
     prompt = "When does the ledger reconcile totals?"
     assert 0 < len(Listener(agent)(prompt).encode()) <= 1500
-    opening = Listener(agent)(opening="start", token_budget=tokens)
-    assert 0 < len(opening.encode()) <= 3 * tokens
-    assert opening.endswith("</awareness-memory>")
-    assert tokens < 900 or "Where we left off" in opening
+    for tokens in (250, 900, 2500):
+        opening = Listener(agent)(opening="start", token_budget=tokens)
+        assert 0 < len(opening.encode()) <= 3 * tokens
+        assert opening.endswith("</awareness-memory>")
+        assert tokens < 900 or "Where we left off" in opening
 
 
 def test_a_prompt_gets_a_sure_hit_once_with_its_date_id_and_outcome(agent, listen):

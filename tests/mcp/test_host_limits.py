@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import partial
 
 import pytest
 
@@ -13,17 +14,24 @@ SECTIONS = ("identity", "human", "today", "workspace")
 LONG = "退款 " * 6000
 
 
+def shown_to(host, agent, name, /, **arguments):
+    body = tool_call(f"awareness_{name}", **arguments)
+    result = agent.ok("POST", "/mcp", body, User_Agent=host)["result"]
+    text = result["content"][0]["text"]
+    assert not result["isError"], text
+    assert len(text.encode()) <= HOSTS[host]
+    return json.loads(text)
+
+
 @pytest.fixture(params=HOSTS)
 def shown(request, agent):
-    def call(name, /, **arguments):
-        body = tool_call(f"awareness_{name}", **arguments)
-        result = agent.ok("POST", "/mcp", body, User_Agent=request.param)["result"]
-        text = result["content"][0]["text"]
-        assert not result["isError"], text
-        assert len(text.encode()) <= HOSTS[request.param]
-        return json.loads(text)
+    return partial(shown_to, request.param, agent)
 
-    return call
+
+@pytest.fixture
+def each_host(agent):
+    """For tests that only read what takes long to write."""
+    return [partial(shown_to, host, agent) for host in HOSTS]
 
 
 def fill_working_set(agent, filler="word "):
@@ -54,15 +62,16 @@ def test_a_full_working_set_arrives_whole_and_once(agent, query):
 
 
 @pytest.mark.parametrize("filler", ["word ", "退款", "a\n"])
-def test_the_start_of_a_session_leaves_no_note_unmentioned(agent, shown, filler):
+def test_the_start_of_a_session_leaves_no_note_unmentioned(agent, each_host, filler):
     ids = fill_working_set(agent, filler)
     ids += agent.submit(flags=[f"{n} {filler * 500}" for n in range(25)])["flag_ids"]
     agent.record_all([f"refund {n} {filler * 900}" for n in range(10)])
     offer = agent.ok("POST", "/mcp", {"id": 1, "method": "initialize"})["result"]["instructions"]
     assert len(offer.encode("utf-16-le")) // 2 <= 4096
-    replies = [shown("init"), shown("init", query="refund"), shown("lookup", type="context")]
-    for text in (offer, *map(json.dumps, replies)):
-        assert accounted_for(text, ids) == 45
+    for shown in each_host:
+        replies = [shown("init"), shown("init", query="refund"), shown("lookup", type="context")]
+        for text in (offer, *map(json.dumps, replies)):
+            assert accounted_for(text, ids) == 45
 
 
 def test_the_instructions_name_each_of_twenty_pinned_notes(agent):
@@ -79,7 +88,7 @@ def test_a_pinned_note_that_gave_way_to_its_title_is_still_found_by_the_query(ag
     assert "Refunds take 30 days." in started["rendered_context"]
 
 
-def test_lists_fit(agent, shown):
+def test_lists_fit(agent, each_host):
     agent.record_all([f"refund {n} {LONG}" for n in range(10)], topic="refunds", session_id="s")
     agent.submit(
         knowledge_cards=[f"{n} {LONG[:2500]}" for n in range(10)],
@@ -88,15 +97,16 @@ def test_lists_fit(agent, shown):
     )
     for n in range(5):
         agent.ok("POST", "schedules", {"title": str(n), "detail": LONG, "cron": "@daily"})
-    assert shown("recall", query="refund")["results"]
-    for kind, key in [
-        *(("timeline", "events"), ("journal", "events"), ("knowledge", "knowledge_cards")),
-        *(("tasks", "tasks"), ("skills", "skills")),
-    ]:
-        assert shown("lookup", type=kind)[key]
-    board = shown("task_board")
-    assert board["next_offset"] == len(board["action_items"]) > 0
-    assert len(shown("schedule", action="list")["schedules"]) == 5
+    for shown in each_host:
+        assert shown("recall", query="refund")["results"]
+        for kind, key in [
+            *(("timeline", "events"), ("journal", "events"), ("knowledge", "knowledge_cards")),
+            *(("tasks", "tasks"), ("skills", "skills")),
+        ]:
+            assert shown("lookup", type=kind)[key]
+        board = shown("task_board")
+        assert board["next_offset"] == len(board["action_items"]) > 0
+        assert len(shown("schedule", action="list")["schedules"]) == 5
 
 
 def test_one_long_thing_is_shortened_and_says_how_to_get_it_whole(agent, shown):

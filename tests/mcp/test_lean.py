@@ -293,6 +293,7 @@ def test_a_refusal_is_a_plain_sentence(agent, lean):
     assert "list, update" in lean("task", action="x" * 20_000, fails=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tool", LEAN.tools.values(), ids=LEAN.tools)
 def test_no_value_of_any_argument_breaks_a_tool(agent, tool):
     actions = tool.advertised.get("action", {}).get("enum", [None])

@@ -11,6 +11,7 @@ from tests.support.api import embed_everything
 from tests.support.endpoint import Endpoint
 from tests.support.notes import BILLING_NOTES, PARAPHRASE, PROJECT_NOTES
 from tests.support.server import Server, eventually
+from tests.support.template import migrated
 
 NOTE, QUESTION = PARAPHRASE
 
@@ -139,7 +140,7 @@ def test_a_change_of_model_never_mixes_vectors(agent, use):
 
 @pytest.mark.slow
 def test_a_restart_with_another_model_embeds_again_by_itself(tmp_path, endpoint):
-    with Server(tmp_path) as server:
+    with migrated(Server(tmp_path)) as server:
         first = server.first_account()
         first.record(NOTE)
         first.wait_for_vectors()

@@ -16,6 +16,7 @@ from awareness.runtime.folders import DataFolder
 from awareness.runtime.supervisor import Supervisor, is_alive
 from tests.support.detached import DetachedServer, revive
 from tests.support.server import Server, eventually
+from tests.support.template import migrated
 
 TOKEN = "a-token-for-the-metrics"
 
@@ -60,7 +61,9 @@ def test_it_greets_the_terminal_keeps_keys_out_of_the_log_and_stops(tmp_path):
 def test_hooks_start_one_server_again_with_its_own_settings(tmp_path):
     project = tmp_path / "shop"
     project.mkdir()
-    with DetachedServer(tmp_path, "--local", cwd=project, AWARENESS_METRICS_TOKEN=TOKEN) as server:
+    with migrated(
+        DetachedServer(tmp_path, "--local", cwd=project, AWARENESS_METRICS_TOKEN=TOKEN)
+    ) as server:
         server.run("record", "kept across a reboot")
         server.lose_power()
         assert revive(server.data, callers=8, AWARENESS_WEB_PROCESSES=3) == [True] * 8
@@ -95,7 +98,7 @@ def test_a_start_in_the_foreground_ends_the_revivals_and_down_stops_it(tmp_path)
 
 @pytest.mark.slow
 def test_a_copy_of_the_folder_leaves_the_original_alone(tmp_path):
-    with DetachedServer(tmp_path / "original") as server:
+    with migrated(DetachedServer(tmp_path / "original")) as server:
         account, children = server.first_account(), server.children()
         account.record("in both")
         copy = DetachedServer(tmp_path / "copy")

@@ -5,13 +5,14 @@ import pytest
 
 from tests.support.api import tool_call, tool_result
 from tests.support.server import Server
+from tests.support.template import migrated
 
 
 @pytest.fixture(scope="module")
 def local(tmp_path_factory):
     project = tmp_path_factory.mktemp("projects") / "shop"
     (project / ".git").mkdir(parents=True)
-    with Server(tmp_path_factory.mktemp("local"), "--local", cwd=project) as server:
+    with migrated(Server(tmp_path_factory.mktemp("local"), "--local", cwd=project)) as server:
         yield server
 
 

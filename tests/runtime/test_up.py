@@ -16,6 +16,7 @@ from awareness.runtime.supervisor import is_alive
 from memories.embedding.onnx import locate
 from tests.support.notes import PARAPHRASE
 from tests.support.server import Server, eventually, free_port
+from tests.support.template import migrated
 
 MANAGE = str(Path(__file__).parents[2] / "manage.py")
 
@@ -83,7 +84,9 @@ def test_an_unreachable_database_is_explained(tmp_path):
 @pytest.mark.slow
 def test_every_child_is_restarted_and_ctrl_c_stops_them_all(tmp_path):
     token = "a-token-for-the-metrics"
-    with Server(tmp_path, AWARENESS_WEB_PROCESSES=2, AWARENESS_METRICS_TOKEN=token) as server:
+    with migrated(
+        Server(tmp_path, AWARENESS_WEB_PROCESSES=2, AWARENESS_METRICS_TOKEN=token)
+    ) as server:
         account = server.first_account()
         account.record("written before the crashes")
         for name, victim in server.children().items():
@@ -144,7 +147,7 @@ def test_the_next_start_recovers_from_kill_9_with_no_network(tmp_path, children_
 def test_with_no_model_it_runs_on_keywords_and_catches_up(tmp_path, services):
     note, question = PARAPHRASE
     folder = tmp_path / "model"
-    with Server(tmp_path, AWARENESS_EMBEDDING_MODEL=folder) as server:
+    with migrated(Server(tmp_path, AWARENESS_EMBEDDING_MODEL=folder)) as server:
         assert "keywords only" in server.output
         account = server.first_account()
         account.record(note)
@@ -176,6 +179,7 @@ def test_with_external_services_nothing_embedded_starts(tmp_path, services):
         account.wait_for_vectors()
 
 
+@pytest.mark.slow
 def test_manage_py_works_beside_the_server_and_without_it(server, tmp_path):
     count = "from awareness.accounts.models import User; print(User.objects.count())"
     assert int(manage(server, "shell", "-v0", "-c", count)) >= 1

@@ -165,6 +165,7 @@ id ids content newContent customId metadata memories messages documents conversa
 docId sort entityContext taskType documentDate searchMode name reason""".split()  # noqa: SIM905
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("method", "route"), SUPERMEMORY)
 def test_odd_input_is_never_a_server_error(plugin, agent, method, route):
     ids = {

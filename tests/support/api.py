@@ -1,5 +1,6 @@
 """Call the API inside the test's own process, as the holder of a key."""
 
+import copy
 import io
 import json
 from zipfile import ZipFile
@@ -22,6 +23,8 @@ CARDS = "insights/knowledge-cards"
 
 
 class Agent(BoardCalls):
+    _cookies = None
+
     def __init__(self, caller, memory_id, **key_options):
         self.caller, self.memory_id = caller, str(memory_id)
         new = mint_key(caller, name="Test", **key_options)
@@ -51,8 +54,15 @@ class Agent(BoardCalls):
 
     def browser(self, **options):
         client = Client(**options)
-        client.force_login(Member.across_tenants.get(id=self.caller.member_id).user)
+        if self._cookies:
+            client.cookies.update(copy.deepcopy(self._cookies))
+        else:
+            client.force_login(Member.across_tenants.get(id=self.caller.member_id).user)
         return client
+
+    def stay_signed_in(self):
+        """Its later browsers share one session, which spares each of them the signing in."""
+        self._cookies = self.browser().cookies
 
     def send(self, method, path, body=None, **headers):
         """A path with no leading slash lies under the agent's memory."""

@@ -1,7 +1,7 @@
 """What every REST view shares: authentication, JSON in and out, and the error shape."""
 
-from collections.abc import Sequence
-from typing import Any, TypedDict
+from collections.abc import Callable, Sequence
+from typing import Any, TypedDict, TypeVar
 
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
@@ -20,6 +20,9 @@ from awareness.protocol.fields import Input
 from awareness.protocol.requests import header, identify, json_body, named_memory, query_parameters
 from memories.catalog import access_memory
 from memories.models import Memory
+
+Shape = TypeVar("Shape", bound=Input)
+Row = TypeVar("Row")
 
 
 class KeyAuthentication(BaseAuthentication):
@@ -67,8 +70,8 @@ class Endpoint(APIView):
     def parameters(self) -> dict[str, str]:
         return query_parameters(self.request._request)
 
-    def query(self, shape: type[Input]) -> dict[str, Any]:
-        return shape.parse_untyped(self.parameters())
+    def query(self, shape: type[Shape]) -> Shape:
+        return shape.parse(self.parameters())
 
     def handle_exception(self, exc: Exception) -> Response:
         # allauth raises this, which DRF would answer in a shape of its own.
@@ -88,8 +91,11 @@ class DeletedReply(TypedDict):
     deleted: bool
 
 
-def paged(key: str, found: tuple[Sequence[Any], int]) -> Response:
-    return Response({key: found[0], "total": found[1]})
+def paged(
+    key: str, found: tuple[Sequence[Row], int], describe: Callable[[Row], object]
+) -> Response:
+    rows, total = found
+    return Response({key: [describe(row) for row in rows], "total": total})
 
 
 def not_found(request: HttpRequest, exception: Exception | None = None) -> HttpResponse:

@@ -9,13 +9,13 @@ from awareness.accounts.callers import Right
 from awareness.api.base import DeletedReply, Endpoint, paged
 from awareness.api.reference import IF_MATCH, documented, page_of
 from awareness.core import limits
-from awareness.protocol import lookups
+from awareness.core.paging import page
 from awareness.protocol.board.overview import read_board
 from awareness.protocol.board.tasks import TaskReply
 from awareness.protocol.fields import Count, Input, Text
-from awareness.protocol.knowledge import curation
 from awareness.protocol.knowledge.cards import (
     CardInput,
+    CardListInput,
     CardReply,
     VersionReply,
     WholeCardReply,
@@ -23,19 +23,22 @@ from awareness.protocol.knowledge.cards import (
     describe_version,
     describe_whole,
 )
-from awareness.protocol.knowledge.curation import SavedReply
-from awareness.protocol.lookups import CardListInput, ListInput, ReviewListInput, ReviewReply
+from awareness.protocol.knowledge.reviews import ReviewListInput, ReviewReply, describe_review
+from awareness.protocol.knowledge.saving import SavedReply, describe_saved
+from awareness.protocol.listing import ListInput
 from awareness.protocol.requests import named_memory
+from awareness.workflows import browsing, curation
 from awareness.workflows.forgetting import forget
 from memories.catalog import access_memory
 from memories.events.filters import EventFilter
 from memories.knowledge import card_queries, cards, reviews
+from memories.knowledge.card_queries import CardFilter
 from memories.knowledge.cards import Outcome
 from memories.models import Kind
 
 
 class SupersedeInput(Input):
-    superseded_by = Text(help_text="The card that takes its place.")
+    superseded_by = Text(help_text="The card that takes its place.").or_none()
 
 
 class OverviewInput(Input):
@@ -56,7 +59,16 @@ class OverviewReply(TypedDict):
     action_items: list[TaskReply]
 
 
-class Cards(Endpoint):
+class CardList(Endpoint):
+    def listed(self, key: str, kind: str) -> Response:
+        memory, given = self.memory(), self.query(CardListInput)
+        found = card_queries.list_cards(
+            self.caller, memory, given.card_filter(kind), limit=given.limit, offset=given.offset
+        )
+        return paged(key, found, describe_card)
+
+
+class Cards(CardList):
     @documented(
         "List or search cards",
         reply=page_of(CardReply, "cards"),
@@ -64,7 +76,7 @@ class Cards(Endpoint):
         operation_id="cards_list",
     )
     def get(self, request: Request, memory_id: str) -> Response:
-        return paged("cards", lookups.list_cards(self.caller, self.memory(), self.parameters()))
+        return self.listed("cards", Kind.CARD)
 
     @documented(
         "Create a card, a risk or a flag. A repeat or a new version gives 200",
@@ -73,8 +85,10 @@ class Cards(Endpoint):
         statuses=[200, 201],
     )
     def post(self, request: Request, memory_id: str) -> Response:
-        saved = curation.save(self.caller, self.memory(Right.WRITE), self.body())
-        return Response(saved, status=201 if saved["outcome"] == Outcome.CREATED else 200)
+        memory, given = self.memory(Right.WRITE), CardInput.parse(self.body())
+        saved = curation.save(self.caller, memory, given.draft(), given.origin())
+        status = 201 if saved.outcome == Outcome.CREATED else 200
+        return Response(describe_saved(saved), status=status)
 
 
 class OneCard(Endpoint):
@@ -84,8 +98,9 @@ class OneCard(Endpoint):
 
     @documented("Edit or pin a card", request=CardInput, reply=SavedReply, parameters=[IF_MATCH])
     def patch(self, request: Request, memory_id: str, card_id: str) -> Response:
-        memory, body = self.memory(Right.WRITE), self.versioned_body()
-        return Response(curation.save(self.caller, memory, body, card_id))
+        memory, given = self.memory(Right.WRITE), CardInput.parse(self.versioned_body())
+        saved = curation.save(self.caller, memory, given.draft(card_id), given.origin())
+        return Response(describe_saved(saved))
 
     @documented("Delete a card and its history", reply=DeletedReply)
     def delete(self, request: Request, memory_id: str, card_id: str) -> Response:
@@ -104,14 +119,14 @@ class History(Endpoint):
     )
     def get(self, request: Request, memory_id: str, card_id: str) -> Response:
         versions = card_queries.history(card_queries.get_card(self.memory(), card_id))
-        return paged("versions", lookups.page(versions, self.query(ListInput), describe_version))
+        return paged("versions", page(versions, self.query(ListInput).window), describe_version)
 
 
 class Supersede(Endpoint):
     @documented("Retire a card, keeping its history", request=SupersedeInput, reply=CardReply)
     def patch(self, request: Request, memory_id: str, card_id: str) -> Response:
         memory = self.memory(Right.WRITE)
-        by = SupersedeInput.parse_untyped(self.body()).get("superseded_by")
+        by = SupersedeInput.parse(self.body()).superseded_by
         return Response(describe_card(cards.supersede(self.caller, memory, card_id, by)))
 
 
@@ -123,20 +138,16 @@ class Restore(Endpoint):
         )
 
 
-class Risks(Endpoint):
+class Risks(CardList):
     @documented("List risks", reply=page_of(CardReply, "risks"), parameters=[CardListInput])
     def get(self, request: Request, memory_id: str) -> Response:
-        return paged(
-            "risks", lookups.list_cards(self.caller, self.memory(), self.parameters(), Kind.RISK)
-        )
+        return self.listed("risks", Kind.RISK)
 
 
-class Flags(Endpoint):
+class Flags(CardList):
     @documented("List flags", reply=page_of(CardReply, "flags"), parameters=[CardListInput])
     def get(self, request: Request, memory_id: str) -> Response:
-        return paged(
-            "flags", lookups.list_cards(self.caller, self.memory(), self.parameters(), Kind.FLAG)
-        )
+        return self.listed("flags", Kind.FLAG)
 
 
 class Reviews(Endpoint):
@@ -146,7 +157,8 @@ class Reviews(Endpoint):
         parameters=[ReviewListInput],
     )
     def get(self, request: Request, memory_id: str) -> Response:
-        return paged("reviews", lookups.list_reviews(self.memory(), self.parameters()))
+        doubts = browsing.reviews_with_cards(self.memory())
+        return paged("reviews", page(doubts, self.query(ReviewListInput).window), describe_review)
 
 
 class Dismiss(Endpoint):
@@ -159,13 +171,19 @@ class Dismiss(Endpoint):
 class Overview(Endpoint):
     @documented("List cards, risks and tasks at once", request=OverviewInput, reply=OverviewReply)
     def post(self, request: Request) -> Response:
-        given = OverviewInput.parse_untyped(self.body())
-        memory = access_memory(self.caller, named_memory(given.get("memory_id")))
+        given = OverviewInput.parse(self.body())
+        memory = access_memory(self.caller, named_memory(given.memory_id))
+
+        def listed(kind: str) -> list[CardReply]:
+            chosen = CardFilter(kind, query=given.query)
+            found, _ = card_queries.list_cards(self.caller, memory, chosen, limit=given.limit)
+            return [describe_card(card) for card in found]
+
         return Response(
             OverviewReply(
                 memory_id=str(memory.id),
-                knowledge_cards=lookups.list_cards(self.caller, memory, given)[0],
-                risks=lookups.list_cards(self.caller, memory, given, Kind.RISK)[0],
-                action_items=read_board(memory, given)["action_items"],
+                knowledge_cards=listed(Kind.CARD),
+                risks=listed(Kind.RISK),
+                action_items=read_board(memory, {"limit": given.limit})["action_items"],
             )
         )

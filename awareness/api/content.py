@@ -1,22 +1,24 @@
 """The routes that write, list, read and delete a memory's events one by one."""
 
+from dataclasses import replace
 from typing import TypedDict
 
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from awareness.accounts.callers import Right
-from awareness.api.base import DeletedReply, Endpoint
-from awareness.api.reference import IDEMPOTENCY_KEY, documented
+from awareness.api.base import DeletedReply, Endpoint, paged
+from awareness.api.reference import IDEMPOTENCY_KEY, documented, page_of
 from awareness.api.writes import WriteEndpoint
 from awareness.core import limits
 from awareness.core.cleaning import dump_json
 from awareness.core.errors import Invalid
-from awareness.protocol.events.filters import FilterInput, event_filter
+from awareness.protocol.events.filters import FilterInput
 from awareness.protocol.events.new_events import EventInput
-from awareness.protocol.events.summaries import EventReply, PageInput, describe
-from awareness.protocol.events.writes import WriteReply
+from awareness.protocol.events.summaries import AroundInput, EventReply, PageInput, describe
+from awareness.protocol.events.writes import ParsedWrite, WriteReply, parse_write
 from awareness.protocol.fields import Anything, Flag, Object, Strings
+from awareness.workflows import browsing
 from awareness.workflows.forgetting import forget
 from memories.events import timeline
 from memories.events.filters import EventFilter
@@ -26,6 +28,14 @@ class ContentInput(EventInput):
     content = Anything(help_text="Text, or any JSON, which is stored as its text.")
     kwargs = Object(help_text="Any of these fields, or metadata. The top level wins.")
 
+    def as_write(self, memory_id: str) -> ParsedWrite:
+        if self.content is None:
+            raise Invalid("content: required. Send the text to remember.")
+        text = self.content if isinstance(self.content, str) else dump_json(self.content)
+        keys = {**self.kwargs, **self._raw, "memory_id": memory_id, "content": text}
+        keys.pop("kwargs", None)
+        return parse_write(keys)
+
 
 class ContentReply(WriteReply):
     job_id: str | None
@@ -34,6 +44,14 @@ class ContentReply(WriteReply):
 class DeletionInput(FilterInput):
     ids = Strings(limits.EVENTS_PER_REQUEST)
     dry_run = Flag(default=False, help_text="Count the events, and delete none.")
+
+    def event_filter(self) -> EventFilter:
+        """Elsewhere a misspelt or empty condition is ignored. Here it would delete too much."""
+        named = {name: getattr(self, name) if name in self.fields else None for name in self._raw}
+        for name, value in (self.metadata_filter | named).items():
+            if value in (None, "", [], {}):
+                raise Invalid(f"{name[:60]}: unknown or empty. Give it a value, or leave it out.")
+        return replace(super().event_filter(), ids=tuple(self.ids))
 
 
 class DeletionReply(TypedDict):
@@ -58,10 +76,10 @@ class Content(WriteEndpoint):
         memory, given = self.memory(), self.query(PageInput)
         page = timeline.list_events(
             memory,
-            event_filter(given),
-            limit=given["limit"],
-            offset=given["offset"],
-            oldest_first="session_id" in given,
+            given.event_filter(),
+            limit=given.limit,
+            offset=given.offset,
+            oldest_first=given.sent("session_id"),
         )
         return Response([describe(event) for event in page])
 
@@ -69,15 +87,7 @@ class Content(WriteEndpoint):
         "Record one event", request=ContentInput, reply=ContentReply, parameters=[IDEMPOTENCY_KEY]
     )
     def post(self, request: Request, memory_id: str) -> Response:
-        body = self.body()
-        given = ContentInput.parse_untyped(body)
-        if "content" not in given:
-            raise Invalid("content: required. Send the text to remember.")
-        content = given["content"]
-        fields = {**given.get("kwargs", {}), **body, "memory_id": memory_id}
-        fields["content"] = content if isinstance(content, str) else dump_json(content)
-        fields.pop("kwargs", None)
-        reply = self.write(fields)
+        reply = self.write(ContentInput.parse(self.body()).as_write(memory_id))
         return Response({**reply, "job_id": reply.get("id")})
 
 
@@ -96,20 +106,11 @@ class OneEvent(Endpoint):
 class DeleteEvents(Endpoint):
     @documented("Delete by session, user or filter", request=DeletionInput, reply=DeletionReply)
     def post(self, request: Request, memory_id: str) -> Response:
-        memory, body = self.memory(Right.DELETE), self.body()
-        given = DeletionInput.parse_untyped(body)
-        # Elsewhere these are ignored. Here a misspelt or empty condition would delete too much.
+        memory, given = self.memory(Right.DELETE), DeletionInput.parse(self.body())
         if request.query_params:
             raise Invalid("Send the filter and dry_run in the body, not in the URL.")
-        conditions = {
-            **given.get("metadata_filter", {}),
-            **{name: given.get(name) for name in body},
-        }
-        for name, value in conditions.items():
-            if value in (None, "", [], {}):
-                raise Invalid(f"{name[:60]}: unknown or empty. Give it a value, or leave it out.")
-        dry_run = given["dry_run"]
-        matched = forget(self.caller, memory, event_filter(given), dry_run=dry_run)
+        dry_run = given.dry_run
+        matched = forget(self.caller, memory, given.event_filter(), dry_run=dry_run)
         return Response(
             DeletionReply(matched=matched, deleted=0 if dry_run else matched, dry_run=dry_run)
         )
@@ -119,7 +120,17 @@ class Timeline(Endpoint):
     @documented("List events, newest first", reply=TimelineReply, parameters=[PageInput])
     def get(self, request: Request, memory_id: str) -> Response:
         memory, given = self.memory(), self.query(PageInput)
-        chosen = event_filter(given)
-        page = timeline.list_events(memory, chosen, limit=given["limit"], offset=given["offset"])
-        total = timeline.count_events(memory, chosen)
-        return Response(TimelineReply(events=[describe(event) for event in page], total=total))
+        chosen = given.event_filter()
+        found = browsing.list_events(memory, chosen, limit=given.limit, offset=given.offset)
+        return paged("events", found, describe)
+
+
+class Around(Endpoint):
+    @documented(
+        "Read an event with the turns around it",
+        reply=page_of(EventReply, "events"),
+        parameters=[AroundInput],
+    )
+    def get(self, request: Request, memory_id: str, event_id: str) -> Response:
+        turns = browsing.turns_around(self.memory(), event_id, self.query(AroundInput).turns)
+        return paged("events", (turns, len(turns)), describe)

@@ -43,12 +43,12 @@ class PollReply(TypedDict):
 class StartDeviceFlow(PublicEndpoint):
     @documented("Start a device sign-in", request=DeviceInput, reply=DeviceReply)
     def post(self, request: Request) -> Response:
-        given = DeviceInput.parse_untyped(self.body())
+        given = DeviceInput.parse(self.body())
         device_code, grant = devices.start(
             get_adapter().get_client_ip(request._request),
-            client_name=given.get("client_id") or given.get("device_name") or "Unnamed client",
-            project_id=given.get("project_id", ""),
-            project_name=given.get("project_name", ""),
+            client_name=given.client_id or given.device_name or "Unnamed client",
+            project_id=given.project_id,
+            project_name=given.project_name,
         )
         reply = DeviceReply(
             device_code=device_code,
@@ -63,6 +63,6 @@ class StartDeviceFlow(PublicEndpoint):
 class PollDeviceFlow(PublicEndpoint):
     @documented("Ask whether a sign-in was approved", request=PollInput, reply=PollReply)
     def post(self, request: Request) -> Response:
-        poll = devices.poll(PollInput.parse_untyped(self.body())["device_code"])
+        poll = devices.poll(PollInput.parse(self.body()).device_code)
         reply = {name: str(value) for name, value in vars(poll).items() if value}
         return Response(reply, headers={"Cache-Control": "no-store"})

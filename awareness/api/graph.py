@@ -8,9 +8,11 @@ from rest_framework.response import Response
 from awareness.api.base import Endpoint, paged
 from awareness.api.reference import documented, page_of
 from awareness.core.cleaning import clean_text
+from awareness.core.paging import page
 from awareness.protocol.fields import Count
 from awareness.protocol.knowledge.cards import CardBrief, brief_card
-from awareness.protocol.lookups import EntityListInput, EntityReply, describe_entity, list_entities
+from awareness.protocol.knowledge.graph import EntityListInput, EntityReply, describe_entity
+from awareness.workflows import browsing
 from memories.knowledge import graph, links
 
 _MOST_CARDS = 10
@@ -39,7 +41,9 @@ class Entities(Endpoint):
         "List entities", reply=page_of(EntityReply, "entities"), parameters=[EntityListInput]
     )
     def get(self, request: Request, memory_id: str) -> Response:
-        return paged("entities", list_entities(self.memory(), self.parameters()))
+        memory, given = self.memory(), self.query(EntityListInput)
+        found = browsing.entities(memory, given.query, given.entity_type)
+        return paged("entities", page(found, given.window), describe_entity)
 
 
 class Neighbours(Endpoint):
@@ -51,8 +55,8 @@ class Neighbours(Endpoint):
     def get(self, request: Request, memory_id: str, entity_id: str) -> Response:
         memory, given = self.memory(), self.query(NeighboursInput)
         centre = graph.get_entity(memory, clean_text(entity_id))
-        near = graph.neighbourhood(memory, [centre], hops=given["max_hops"], limit=given["limit"])
-        wanted_type, part = given.get("entity_type", "").lower(), graph.fold(given["query"])
+        near = graph.neighbourhood(memory, [centre], hops=given.max_hops, limit=given.limit)
+        wanted_type, part = given.entity_type.lower(), graph.fold(given.query)
         cards = links.cards_about(memory, centre.name)
         return Response(
             NeighboursReply(

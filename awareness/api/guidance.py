@@ -12,6 +12,7 @@ from awareness.core.errors import NeedsLanguageModel
 from awareness.protocol.context import guidance
 from awareness.protocol.context.guidance import PromptInput, PromptReply, RuleReply
 from awareness.protocol.fields import Choice, Input, Text
+from awareness.workflows import browsing
 
 
 class RulesInput(Input):
@@ -35,9 +36,9 @@ class Rules(Endpoint):
     @documented("The most salient cards, as rules", reply=RulesReply, parameters=[RulesInput])
     def get(self, request: Request, memory_id: str) -> Response:
         memory, given = self.memory(), self.query(RulesInput)
-        rules = guidance.rules(memory, given["user_id"])
+        rules = guidance.describe_rules(browsing.rules(memory, given.user_id))
         reply = RulesReply(rules=rules, rule_count=len(rules))
-        if given["format"] != "json":
+        if given.format != "json":
             reply["content"] = guidance.rules_as_markdown(rules)
         return Response(reply)
 
@@ -52,7 +53,7 @@ class Agents(Endpoint):
 class AgentPrompt(Endpoint):
     @documented("The prompt of one role", reply=PromptReply, parameters=[PromptInput])
     def get(self, request: Request, memory_id: str) -> Response:
-        return Response(guidance.agent_prompt(self.memory(), self.parameters()))
+        return Response(guidance.agent_prompt(self.memory(), self.query(PromptInput).agent_role))
 
 
 class NeedsModel(Endpoint):

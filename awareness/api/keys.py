@@ -1,6 +1,6 @@
 """API keys."""
 
-from typing import TypedDict
+from typing import Self, TypedDict
 
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -21,6 +21,14 @@ class KeyInput(Input):
     memory_id = Text(help_text="Limit the key to this memory.")
     expires_at = Time()
     owner_id = Text(help_text="Ignored: a new key belongs to the owner of the one that mints it.")
+
+    @classmethod
+    def parse(cls, data: object, *, within: str = "") -> Self:
+        given = super().parse(data, within=within)
+        # Ignoring a misspelt limit would hand out a wider key than was meant.
+        if unknown := sorted(given._raw.keys() - cls.fields.keys()):
+            raise Invalid(f"{unknown[0][:60]}: unknown. A key takes {', '.join(cls.fields)}.")
+        return given
 
 
 class KeyReply(TypedDict):
@@ -63,14 +71,14 @@ class Keys(Endpoint):
 
     @documented("Mint a key, shown only now", request=KeyInput, reply=NewKeyReply, statuses=[201])
     def post(self, request: Request) -> Response:
-        body = self.body()
-        given = KeyInput.parse_untyped(body)
-        # Ignoring a misspelt limit would hand out a wider key than was meant.
-        known = KeyInput().fields.keys()
-        if unknown := sorted(body.keys() - known):
-            raise Invalid(f"{unknown[0][:60]}: unknown. A key takes {', '.join(known)}.")
-        given.pop("owner_id", None)
-        new = create_key(self.caller, **given)
+        given = KeyInput.parse(self.body())
+        new = create_key(
+            self.caller,
+            name=given.name,
+            access=given.access,
+            memory_id=given.memory_id,
+            expires_at=given.expires_at,
+        )
         reply = {**describe(new.key), "api_key": new.secret}
         return Response(reply, status=201, headers={"Cache-Control": "no-store"})
 

@@ -80,12 +80,15 @@ class Memories(Endpoint):
     )
     def get(self, request: Request) -> Response:
         page = self.query(MemoryPageInput)
-        memories = catalog.list_memories(self.caller)[page["skip"] : page["skip"] + page["limit"]]
+        memories = catalog.list_memories(self.caller)[page.skip : page.skip + page.limit]
         return Response([describe(memory) for memory in memories])
 
     @documented("Create a memory", request=NewMemoryInput, reply=MemoryReply, statuses=[201])
     def post(self, request: Request) -> Response:
-        memory = catalog.create_memory(self.caller, **NewMemoryInput.parse_untyped(self.body()))
+        given = NewMemoryInput.parse(self.body())
+        memory = catalog.create_memory(
+            self.caller, external_id=given.external_id, **given.changes()
+        )
         return Response(describe(memory), status=201)
 
 
@@ -99,12 +102,7 @@ class OneMemory(Endpoint):
 
     @documented("Change a memory", request=MemoryChangeInput, reply=MemoryReply)
     def patch(self, request: Request, memory_id: str) -> Response:
-        body = self.body()
-        changes = MemoryChangeInput.parse_untyped(body)
-        if body.get("description") == "":
-            changes["description"] = ""
-        if changes.get("name") == "":
-            del changes["name"]
+        changes = MemoryChangeInput.parse(self.body()).changes()
         return Response(describe(catalog.update_memory(self.caller, self.memory_id, **changes)))
 
     @documented("Delete a memory and all that it holds", reply=DeletedReply)
@@ -119,7 +117,7 @@ class Wizard(Endpoint):
     def post(self, request: Request) -> Response:
         said = [
             str(message.get("content") or "")
-            for message in WizardInput.parse_untyped(self.body()).get("messages", [])
+            for message in WizardInput.parse(self.body()).messages
             if isinstance(message, dict) and message.get("role", "user") == "user"
         ]
         description = "".join(said[-1:])[:DESCRIPTION_CHARS].strip()

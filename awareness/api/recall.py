@@ -1,25 +1,39 @@
 """The routes that recall."""
 
+from functools import partial
+
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from awareness.api.base import Endpoint
 from awareness.api.reference import documented
-from awareness.protocol.context.injection import InjectInput, InjectReply, inject
-from awareness.protocol.context.opening import ContextInput, ContextReply, context
-from awareness.protocol.events.recall import RecallInput, RecallReply, answer, parse_recall
+from awareness.protocol.context.injection import (
+    InjectInput,
+    InjectReply,
+    describe_injection,
+    show_opening,
+)
+from awareness.protocol.context.opening import ContextInput, ContextReply, describe_context
+from awareness.protocol.events.recall import RecallInput, RecallReply, describe_recall
+from awareness.workflows.context import brief
+from awareness.workflows.finding import find
+from awareness.workflows.injection import inject
 
 
 class Retrieve(Endpoint):
     @documented("Search a memory", request=RecallInput, reply=RecallReply)
     def post(self, request: Request, memory_id: str) -> Response:
-        return Response(answer(self.caller, self.memory(), parse_recall(self.body())))
+        memory, given = self.memory(), RecallInput.parse(self.body())
+        recalled = find(self.caller, memory, given.as_query(), agent_role=given.agent_role)
+        return Response(describe_recall(memory.id, given, recalled))
 
 
 class Context(Endpoint):
     @documented("What to tell an agent at its start", reply=ContextReply, parameters=[ContextInput])
     def get(self, request: Request, memory_id: str) -> Response:
-        return Response(context(self.caller, self.memory(), self.query(ContextInput)))
+        memory, given = self.memory(), self.query(ContextInput)
+        briefing = brief(self.caller, memory, given.wanted())
+        return Response(describe_context(memory.id, given, briefing))
 
 
 class Inject(Endpoint):
@@ -27,4 +41,7 @@ class Inject(Endpoint):
         "What a hook should tell the model, unasked", request=InjectInput, reply=InjectReply
     )
     def post(self, request: Request, memory_id: str) -> Response:
-        return Response(inject(self.caller, self.memory(), self.body()))
+        memory, given = self.memory(), InjectInput.parse(self.body())
+        show = partial(show_opening, tokens=given.token_budget)
+        chosen = inject(self.caller, memory, given.moment(), show)
+        return Response(describe_injection(given, chosen))

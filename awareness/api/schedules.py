@@ -7,6 +7,7 @@ from awareness.accounts.callers import Right
 from awareness.api.base import DeletedReply, Endpoint, paged
 from awareness.api.reference import documented, page_of
 from awareness.core.cleaning import clean_text
+from awareness.core.paging import page
 from awareness.protocol.board.schedules import (
     RunReply,
     ScheduleInput,
@@ -16,7 +17,7 @@ from awareness.protocol.board.schedules import (
     list_schedules,
     save_schedule,
 )
-from awareness.protocol.lookups import ListInput, page
+from awareness.protocol.listing import ListInput
 from squads.schedules import catalog as schedules
 
 
@@ -28,7 +29,7 @@ class Schedules(Endpoint):
         operation_id="schedules_list",
     )
     def get(self, request: Request, memory_id: str) -> Response:
-        return paged("schedules", list_schedules(self.memory(), self.parameters()))
+        return paged("schedules", list_schedules(self.memory(), self.parameters()), dict)
 
     @documented(
         "Save a schedule, and see its next runs", request=ScheduleInput, reply=ScheduleReply
@@ -63,4 +64,4 @@ class Runs(Endpoint):
     )
     def get(self, request: Request, memory_id: str, schedule_id: str) -> Response:
         runs = schedules.runs_of(schedules.get_schedule(self.memory(), clean_text(schedule_id)))
-        return paged("runs", page(runs, self.query(ListInput), describe_run))
+        return paged("runs", page(runs, self.query(ListInput).window), describe_run)

@@ -11,14 +11,14 @@ from awareness.protocol.knowledge.skills import (
     AppliedReply,
     SkillChangeInput,
     SkillInput,
+    SkillListInput,
     SkillReply,
     SkillUseInput,
     UsedReply,
-    apply_skill,
+    describe_applied,
     describe_skill,
-    report_use,
+    describe_use,
 )
-from awareness.protocol.lookups import SkillListInput, list_skills
 from awareness.workflows.forgetting import forget
 from awareness.workflows.recording import save_skill
 from memories.events.filters import EventFilter
@@ -33,7 +33,11 @@ class Skills(Endpoint):
         operation_id="skills_list",
     )
     def get(self, request: Request, memory_id: str) -> Response:
-        return paged("skills", list_skills(self.caller, self.memory(), self.parameters()))
+        memory, given = self.memory(), self.query(SkillListInput)
+        found = skills.list_skills(
+            self.caller, memory, given.skill_filter(), limit=given.limit, offset=given.offset
+        )
+        return paged("skills", found, describe_skill)
 
     @documented(
         "Write a skill. A revision gives 200",
@@ -43,9 +47,8 @@ class Skills(Endpoint):
     )
     def post(self, request: Request, memory_id: str) -> Response:
         memory, body = self.memory(Right.WRITE), self.body()
-        skill, created = save_skill(
-            self.caller, memory, SkillInput.parse_untyped(body), parse_origin(body)
-        )
+        draft, origin = SkillInput.parse(body).draft(), parse_origin(body)
+        skill, created = save_skill(self.caller, memory, draft, origin)
         return Response(describe_skill(skill), status=201 if created else 200)
 
 
@@ -56,8 +59,8 @@ class OneSkill(Endpoint):
 
     @documented("Edit, pin or archive a skill", request=SkillChangeInput, reply=SkillReply)
     def patch(self, request: Request, memory_id: str, skill_id: str) -> Response:
-        memory, changes = self.memory(Right.WRITE), SkillChangeInput.parse_untyped(self.body())
-        return Response(describe_skill(skills.edit(self.caller, memory, skill_id, changes)))
+        memory, draft = self.memory(Right.WRITE), SkillChangeInput.parse(self.body()).draft()
+        return Response(describe_skill(skills.edit(self.caller, memory, skill_id, draft)))
 
     @documented("Delete a skill", reply=DeletedReply)
     def delete(self, request: Request, memory_id: str, skill_id: str) -> Response:
@@ -69,10 +72,14 @@ class OneSkill(Endpoint):
 class Apply(Endpoint):
     @documented("Get a skill in order to carry it out", request=SkillUseInput, reply=AppliedReply)
     def post(self, request: Request, memory_id: str, skill_id: str) -> Response:
-        return Response(apply_skill(self.caller, self.memory(), skill_id))
+        memory = self.memory()
+        skill = skills.apply(self.caller, memory, skill_id)
+        return Response(describe_applied(skill, skills.source_cards(memory, skill)))
 
 
 class Use(Endpoint):
     @documented("Report how a skill worked", request=SkillUseInput, reply=UsedReply)
     def post(self, request: Request, memory_id: str, skill_id: str) -> Response:
-        return Response(report_use(self.caller, self.memory(Right.WRITE), skill_id, self.body()))
+        memory, outcome = self.memory(Right.WRITE), SkillUseInput.parse(self.body()).outcome
+        skill = skills.report(self.caller, memory, skill_id, outcome)
+        return Response(describe_use(skill, outcome))

@@ -10,10 +10,11 @@ from rest_framework.response import Response
 from awareness.accounts.callers import Right
 from awareness.api.base import DeletedReply, Endpoint, paged
 from awareness.api.reference import IF_MATCH, described, documented, page_of, schema_of
+from awareness.core.paging import page
 from awareness.protocol.board import moves
 from awareness.protocol.board.overview import BoardInput, BoardReply, read_board, stream_batch
 from awareness.protocol.board.tasks import EntryReply, TaskReply, describe_entry, describe_task
-from awareness.protocol.lookups import ListInput, page
+from awareness.protocol.listing import ListInput
 from awareness.protocol.waiting import hold_of, stream_part, stream_position
 from awareness.workflows.forgetting import forget
 from memories.events.filters import EventFilter
@@ -95,7 +96,7 @@ class TaskHistory(Endpoint):
     def get(self, request: Request, memory_id: str, task_id: str) -> Response:
         memory = self.memory()
         entries = board.history(memory, board.get_task(memory, task_id))
-        return paged("history", page(entries, self.query(ListInput), describe_entry))
+        return paged("history", page(entries, self.query(ListInput).window), describe_entry)
 
 
 class Stream(Endpoint):

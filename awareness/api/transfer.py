@@ -55,11 +55,11 @@ class Import(Endpoint):
         reply=ImportReply,
     )
     def post(self, request: Request, memory_id: str) -> Response:
-        memory, given = self.memory(Right.WRITE), ImportInput.parse_untyped(self.body())
-        if len(records := given.get("records", [])) > limits.INSIGHTS_PER_REQUEST:
+        memory, given = self.memory(Right.WRITE), ImportInput.parse(self.body())
+        if len(given.records) > limits.INSIGHTS_PER_REQUEST:
             raise TooLarge(f"records: more than {limits.INSIGHTS_PER_REQUEST}. Send fewer at once.")
         taken = intake.take_in(
-            self.caller, memory, given["type"], records, dry_run=given["dry_run"]
+            self.caller, memory, given.type, given.records, dry_run=given.dry_run
         )
         results = [_describe(each) for each in taken.results]
         return Response(ImportReply(results=results, redactions=dict(taken.redactions)))

@@ -9,8 +9,9 @@ from rest_framework.response import Response
 from awareness.accounts.models import User
 from awareness.api.base import Endpoint, paged
 from awareness.api.reference import documented, page_of
+from awareness.core.paging import page
 from awareness.protocol.events.summaries import timestamp
-from awareness.protocol.lookups import ListInput, page
+from awareness.protocol.listing import ListInput
 from memories.events import timeline
 
 
@@ -38,9 +39,8 @@ class EndUsers(Endpoint):
                 user_id=row[0], event_count=row[1], last_active_at=timestamp(row[2])
             )
 
-        return paged(
-            "users", page(timeline.end_users(self.memory()), self.query(ListInput), describe)
-        )
+        users = timeline.end_users(self.memory())
+        return paged("users", page(users, self.query(ListInput).window), describe)
 
 
 class Me(Endpoint):

@@ -1,6 +1,6 @@
 """The routes that record."""
 
-from typing import Any, NotRequired
+from typing import NotRequired
 
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -9,11 +9,15 @@ from awareness.accounts.callers import Right
 from awareness.api.base import Endpoint
 from awareness.api.reference import IDEMPOTENCY_KEY, documented
 from awareness.protocol.events.new_events import WriteInput
-from awareness.protocol.events.writes import WriteReply, write
-from awareness.protocol.fields import Anything
-from awareness.protocol.knowledge import insights
-from awareness.protocol.knowledge.cards import OriginInput
+from awareness.protocol.events.writes import (
+    ParsedWrite,
+    SubmitInput,
+    WriteReply,
+    parse_submission,
+    parse_write,
+)
 from awareness.protocol.requests import idempotency_key
+from awareness.workflows.writing import write
 
 
 class EventsReply(WriteReply):
@@ -29,13 +33,10 @@ class SubmitReply(WriteReply):
     memory_id: str
 
 
-class SubmitInput(OriginInput):
-    insights = Anything(help_text="The envelope. Its keys may stand at the top level instead.")
-
-
 class WriteEndpoint(Endpoint):
-    def write(self, body: Any) -> WriteReply:
-        return write(self.caller, body, idempotency_key=idempotency_key(self.request._request))
+    def write(self, parsed: ParsedWrite) -> WriteReply:
+        key = idempotency_key(self.request._request)
+        return parsed.reply(write(self.caller, parsed.write, idempotency_key=key))
 
 
 class RecordEvents(WriteEndpoint):
@@ -46,7 +47,7 @@ class RecordEvents(WriteEndpoint):
         parameters=[IDEMPOTENCY_KEY],
     )
     def post(self, request: Request) -> Response:
-        reply = self.write(self.body())
+        reply = self.write(parse_write(self.body()))
         return Response({**reply, "cloud_id": reply["id"]} if "id" in reply else reply)
 
 
@@ -59,7 +60,7 @@ class RecordSteps(WriteEndpoint):
     )
     def post(self, request: Request) -> Response:
         body = self.body()
-        reply = self.write(body)
+        reply = self.write(parse_write(body))
         session_id = str(body.get("session_id") or "") or None
         return Response({**reply, "session_id": session_id, "events_processed": reply["accepted"]})
 
@@ -72,8 +73,6 @@ class SubmitInsights(WriteEndpoint):
         parameters=[IDEMPOTENCY_KEY],
     )
     def post(self, request: Request, memory_id: str) -> Response:
-        memory, body = self.memory(Right.WRITE), self.body()
-        given = SubmitInput.parse_untyped(body)
-        given.setdefault("insights", {name: body[name] for name in body.keys() & insights.KEYS})
-        named = {"memory_id": str(memory.id)}
-        return Response({**self.write(given | named), **named})
+        memory = self.memory(Right.WRITE)
+        reply = self.write(parse_submission(self.body(), memory.id))
+        return Response({**reply, "memory_id": str(memory.id)})

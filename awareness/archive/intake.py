@@ -15,7 +15,7 @@ from awareness.archive.tables import TABLES, Row
 from awareness.core.errors import Invalid, Refusal
 from awareness.core.fairness import giving_way
 from awareness.protocol.board.schedules import parse_schedule
-from awareness.protocol.events import writes
+from awareness.protocol.events.new_events import parse_event
 from awareness.protocol.events.turns import parse_checkpoint, parse_turn
 from awareness.protocol.knowledge.cards import parse_card
 from awareness.workflows import checkpoints
@@ -105,7 +105,7 @@ def _store_events(writer: KnowledgeWriter, parsed: list[NewEvent | Result]) -> l
 
 
 def _events(writer: KnowledgeWriter, records: list[Any]) -> list[Result]:
-    parsed = [_attempt(writes.parse_event, each) for each in giving_way(records)]
+    parsed = [_attempt(parse_event, each) for each in giving_way(records)]
     results = _store_events(writer, parsed)
     # The last answer of a transcript may have been under way when it was first imported.
     known = [x for x, y in zip(parsed, results, strict=True) if y == Outcome.KNOWN]

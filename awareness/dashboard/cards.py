@@ -1,5 +1,6 @@
 """Cards, risks and flags."""
 
+from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
@@ -10,12 +11,13 @@ from awareness.core.errors import Invalid
 from awareness.core.text import opens_with
 from awareness.dashboard.markup import difference
 from awareness.dashboard.pages import PAGE_SIZE, MemoryVisit, memory_page
-from awareness.protocol.knowledge import curation
-from awareness.protocol.knowledge.cards import LEVELS
-from awareness.protocol.lookups import CardListInput
+from awareness.protocol.knowledge.cards import LEVELS, CardInput, CardListInput
+from awareness.protocol.knowledge.saving import describe_saved
+from awareness.workflows import browsing, curation
 from awareness.workflows.forgetting import forget
 from memories.events.filters import EventFilter
 from memories.knowledge import card_queries, cards, reviews
+from memories.knowledge.cards import Draft
 from memories.knowledge.salience import WEIGHTS
 from memories.models import Card, CardVersion, Kind
 from memories.models.events import PAGE
@@ -23,21 +25,24 @@ from memories.models.events import PAGE
 _VERSIONS_SHOWN = 20
 _CATEGORIES = (*card_queries.TECHNICAL, *card_queries.PERSONAL, PAGE)
 _PARTS = (*WEIGHTS, "use", "age", "dispute")
-_CHANGES: dict[str, tuple[dict[str, Any], str]] = {
-    "pin": ({"pinned": True}, "Pinned. Agents see it at every start."),
-    "unpin": ({"pinned": False}, "Unpinned."),
-    "acknowledge": ({"status": Card.Status.ACKNOWLEDGED}, "Acknowledged."),
-    "resolve": ({"status": Card.Status.RESOLVED}, "Marked as resolved."),
-    "reopen": ({"status": Card.Status.ACTIVE}, "It is a risk again."),
+_CHANGES = {
+    "pin": (Draft(pinned=True), "Pinned. Agents see it at every start."),
+    "unpin": (Draft(pinned=False), "Unpinned."),
+    "acknowledge": (Draft(status=Card.Status.ACKNOWLEDGED), "Acknowledged."),
+    "resolve": (Draft(status=Card.Status.RESOLVED), "Marked as resolved."),
+    "reopen": (Draft(status=Card.Status.ACTIVE), "It is a risk again."),
 }
 
 
 @memory_page
 def listing(visit: MemoryVisit, kind: str) -> HttpResponse:
-    given = CardListInput.parse_untyped(visit.query)
-    wanted = {name: given[name] for name in given.keys() & {"query", "status", "category"}}
+    given = CardListInput.parse(visit.query)
     chosen = card_queries.CardFilter(
-        kind, **wanted, by_salience=visit.query.get("sort") != "newest"
+        kind,
+        status=given.status,
+        category=given.category,
+        query=given.query,
+        by_salience=visit.query.get("sort") != "newest",
     )
     found, total = card_queries.list_cards(
         visit.caller, visit.memory, chosen, limit=PAGE_SIZE, offset=visit.offset
@@ -49,7 +54,7 @@ def listing(visit: MemoryVisit, kind: str) -> HttpResponse:
         pager=visit.pager(total),
         categories=_CATEGORIES,
         statuses=(*Card.RETIRED, "all"),
-        filtered=wanted,
+        filtered=bool(given.status or given.category or given.query),
     )
 
 
@@ -87,14 +92,17 @@ def edit(visit: MemoryVisit, card_id: str = "") -> HttpResponse:
         )
         return visit.render("card_form", categories=_CATEGORIES, levels=LEVELS, **context)
     form = visit.form
-    body: dict[str, Any] = {**visit.form_clearing("mitigation"), "pinned": "pinned" in form}
+    body: dict[str, object] = {**visit.form_clearing("mitigation"), "pinned": "pinned" in form}
     body["title"] = form.get("title", "").strip() or cards.title_from(
         form.get("summary", "").strip()
     )
     # Left alone, a tag that has a comma in it stays whole.
     untouched = card and form.get("tags") == ", ".join(card.tags)
     body["tags"] = None if untouched else form.get("tags", "").split(",")
-    saved = curation.save(visit.caller, visit.memory, body, card_id)
+    given = CardInput.parse(body)
+    saved = describe_saved(
+        curation.save(visit.caller, visit.memory, given.draft(card_id), given.origin())
+    )
     notes = ["Saved.", saved.get("notice"), "redactions" in saved and "A secret was redacted."]
     return visit.done(" ".join(each for each in notes if each), "card", saved["id"])
 
@@ -113,8 +121,8 @@ def change(visit: MemoryVisit, card_id: str) -> HttpResponse:
         cards.supersede(caller, memory, card_id, visit.form.get("by"))
         message = "Superseded. It is kept, but agents no longer see it."
     elif action in _CHANGES:
-        changes, message = _CHANGES[action]
-        curation.save(caller, memory, changes, card_id)
+        draft, message = _CHANGES[action]
+        curation.save(caller, memory, replace(draft, updates=card_id))
     else:
         raise Invalid("action: unknown.")
     return visit.done(message, *(("reviews",) if "reviewing" in visit.form else ("card", card_id)))
@@ -125,8 +133,8 @@ def review_list(visit: MemoryVisit) -> HttpResponse:
     if visit.posted:
         reviews.dismiss(visit.caller, visit.memory, visit.form.get("review"))
         return visit.done("Dismissed. It will not be raised again.", "reviews")
-    doubts = reviews.open_reviews(visit.memory)
-    shown = doubts.select_related("card", "other")[visit.offset :][:PAGE_SIZE]
+    doubts = browsing.reviews_with_cards(visit.memory)
+    shown = doubts[visit.offset :][:PAGE_SIZE]
     return visit.render("reviews", reviews=shown, pager=visit.pager(doubts.count()))
 
 

@@ -1,8 +1,7 @@
-"""Skills, state sections, and a preview of what an agent is told."""
+"""Skills, pages, state sections, and a preview of what an agent is told."""
 
 import json
 import math
-from typing import Any
 
 from django.http import HttpResponse
 
@@ -10,11 +9,14 @@ from awareness.core.errors import Conflict, Invalid
 from awareness.core.ids import digest
 from awareness.dashboard.pages import PAGE_SIZE, MemoryVisit, memory_page
 from awareness.protocol.context import opening
-from awareness.protocol.knowledge import curation
+from awareness.protocol.knowledge.cards import CardInput
+from awareness.protocol.knowledge.pages import PageInput
 from awareness.protocol.knowledge.skills import SkillChangeInput
+from awareness.workflows import curation
+from awareness.workflows.context import brief
 from awareness.workflows.forgetting import forget
 from memories.events.filters import EventFilter
-from memories.knowledge import card_queries, skills
+from memories.knowledge import card_queries, pages, skills
 from memories.knowledge.working_set import SECTION_BYTES
 from memories.search.budget import BYTES_PER_TOKEN, size_of
 
@@ -47,12 +49,26 @@ def one_skill(visit: MemoryVisit, skill_id: str) -> HttpResponse:
         raise Conflict(
             "Someone has changed this skill since you opened it. Reload, and edit it again."
         )
-    body: dict[str, Any] = visit.form_clearing("summary")
+    body: dict[str, object] = {**visit.form_clearing("summary")}
     if "lines" in form and form["lines"].splitlines() != [*steps]:
         # A step that was left alone keeps its hint and its line breaks.
         body["methods"] = [steps.get(line, line) for line in form["lines"].splitlines()]
-    skills.edit(visit.caller, visit.memory, skill_id, SkillChangeInput.parse_untyped(body))
+    skills.edit(visit.caller, visit.memory, skill_id, SkillChangeInput.parse(body).draft())
     return visit.done("Saved.", "skill", skill_id)
+
+
+@memory_page
+def page_list(visit: MemoryVisit) -> HttpResponse:
+    if visit.posted:
+        form = visit.form
+        # No page has this version, so one that is there already is not written over.
+        given = PageInput.parse({"content": form.get("content"), "version": 0})
+        change = given.change(f"{form.get('kind', '')}/{form.get('name', '')}")
+        saved = curation.save_page(visit.caller, visit.memory, change)
+        return visit.done("Saved.", "card", saved.card.id)
+    every = pages.all_pages(visit.memory)
+    shown = every.defer("summary")[visit.offset :][:PAGE_SIZE]
+    return visit.render("pages", pages=shown, pager=visit.pager(every.count()))
 
 
 @memory_page
@@ -65,11 +81,10 @@ def state(visit: MemoryVisit) -> HttpResponse:
         # With no version, the form was shown for a section that was still empty.
         body = {"summary": visit.form.get("summary"), "version": visit.form.get("version") or 0}
         if card := by_key.get(key):
-            curation.save(visit.caller, visit.memory, body, str(card.id))
+            draft = CardInput.parse(body).draft(str(card.id))
         else:
-            curation.save(
-                visit.caller, visit.memory, {**body, "key": key, "title": key.capitalize()}
-            )
+            draft = CardInput.parse({**body, "key": key, "title": key.capitalize()}).draft()
+        curation.save(visit.caller, visit.memory, draft)
         return visit.done("Saved. Agents see it at their next start.", "state")
     sections = [(key, hint, by_key.get(key)) for key, hint in _SECTIONS.items()]
     return visit.render("state", sections=sections, most_bytes=SECTION_BYTES)
@@ -80,11 +95,12 @@ def preview(visit: MemoryVisit) -> HttpResponse:
     as_json = visit.query.get("form") == "json"
     asked = {name: visit.query.get(name) for name in ("query", "user_id")}
     shape = opening.SessionInput if as_json else opening.ContextInput
-    given = shape.parse_untyped({**asked, "render": not as_json})
+    given = shape.parse({**asked, "render": not as_json})
+    briefing = brief(visit.caller, visit.memory, given.wanted())
     if as_json:
-        reply = opening.start_session(visit.caller, visit.memory, given)
+        reply = opening.describe_start(visit.memory.id, given, briefing)
         text, size = json.dumps(reply, indent=2, ensure_ascii=False), size_of(reply)
     else:
-        text = opening.context(visit.caller, visit.memory, given)["rendered_context"]
+        text = opening.describe_context(visit.memory.id, given, briefing)["rendered_context"]
         size = len(text.encode())
     return visit.render("preview", text=text, tokens=math.ceil(size / BYTES_PER_TOKEN))

@@ -26,7 +26,7 @@ def configure(visit: MemoryVisit) -> HttpResponse:
         require_confirmation(visit, visit.memory.name)
         catalog.delete_memory(visit.caller, visit.memory.id)
         return Visit.done(visit, "The memory is deleted.", "workspace")
-    changes = {"description": "", **MemoryChangeInput.parse_untyped(visit.form)}
+    changes = MemoryChangeInput.parse({"description": "", **visit.form}).changes()
     if not changes.get("name"):
         raise Invalid("name: required.")
     catalog.update_memory(visit.caller, visit.memory.id, **changes)

@@ -68,7 +68,7 @@ class Visit:
 
     @property
     def offset(self) -> int:
-        return int(PageInput.parse_untyped(self.query)["offset"])
+        return PageInput.parse(self.query).offset
 
     def pager(self, total: int) -> dict[str, int | None]:
         start, end = self.offset, self.offset + PAGE_SIZE

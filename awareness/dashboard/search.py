@@ -8,7 +8,8 @@ from django.utils.safestring import SafeString
 
 from awareness.dashboard.markup import highlighted
 from awareness.dashboard.pages import MemoryVisit, by_htmx, memory_page
-from awareness.protocol.events import recall
+from awareness.protocol.events.recall import RecallInput, notice_of
+from awareness.workflows.finding import find
 from memories.search.budget import excerpt
 from memories.search.recall import Hit, Recalled
 
@@ -44,12 +45,10 @@ def search(visit: MemoryVisit) -> HttpResponse:
     query, results, notice = visit.query, [], ""
     if words := query.get("q", "").strip():
         wanted = {"query": words, "limit": HITS, **{name: query.get(name) for name in _FILTERS}}
-        given = recall.parse_recall(
-            {**wanted, "metadata_filter": {"agent_role": query.get("role")}}
-        )
+        given = RecallInput.parse({**wanted, "metadata_filter": {"agent_role": query.get("role")}})
         # Looking at a card is no sign that it was of use.
-        recalled, notice = recall.find(visit.caller, visit.memory, given, counts_as_use=False)
-        results = _results(recalled)
+        recalled = find(visit.caller, visit.memory, given.as_query(), counts_as_use=False)
+        results, notice = _results(recalled), notice_of(given, recalled)
     template = "parts/results" if by_htmx(visit.request) else "search"
     filtered = any(query.get(name) for name in (*_FILTERS, "role"))
     return visit.render(template, results=results, notice=notice, filtered=filtered)

@@ -27,7 +27,7 @@ def timeline(visit: MemoryVisit) -> HttpResponse:
     days: list[tuple[date, int]] = list(events.events_by_day(visit.memory))
     if not days:
         return visit.render("timeline")
-    asked = DayInput.parse_untyped(visit.query).get("day")
+    asked = DayInput.parse(visit.query).day
     place = next(
         (n for n, x in enumerate(days) if not asked or x[0] <= asked.date()), len(days) - 1
     )

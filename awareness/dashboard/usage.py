@@ -58,7 +58,7 @@ def overview(visit: Visit) -> HttpResponse:
 def pay(request: HttpRequest) -> HttpResponse:
     """Not a workspace_page, which a suspension would close."""
     visit = Visit(request, require_member(request))
-    plan_id, caller = PlanInput.parse_untyped(visit.form)["plan"], visit.caller
+    plan_id, caller = PlanInput.parse(visit.form).plan, visit.caller
     return redirect(
         payments.checkout_url(caller, plan_id) if plan_id else payments.portal_url(caller)
     )

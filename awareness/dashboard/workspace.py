@@ -52,8 +52,8 @@ def new_workspace(request: HttpRequest) -> HttpResponse:
 @workspace_page
 def memories(visit: Visit) -> HttpResponse:
     if visit.posted:
-        fields = NewMemoryInput.parse_untyped({"name": visit.form.get("name")})
-        return redirect("connect", catalog.create_memory(visit.caller, **fields).id)
+        name = NewMemoryInput.parse({"name": visit.form.get("name")}).name
+        return redirect("connect", catalog.create_memory(visit.caller, name=name).id)
     every = catalog.list_memories(visit.caller)
     shown = every[visit.offset :][:PAGE_SIZE]
     return visit.render("memories", listed=shown, pager=visit.pager(every.count()))

@@ -1,7 +1,7 @@
 """What a tool is given, and what it gives back."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from awareness.accounts.callers import Caller, Right
@@ -34,6 +34,9 @@ class Call:
         """The arguments, with a budget that the host shows whole unless they name another."""
         usual = {} if self.names_a_budget else {"token_budget": self.host_tokens}
         return self.arguments | usual
+
+    def with_arguments(self, **arguments: object) -> "Call":
+        return replace(self, arguments=self.arguments | arguments)
 
     def memory(self, need: Right = Right.READ) -> Memory:
         return access_memory(self.caller, named_memory(self.arguments["memory_id"]), need)

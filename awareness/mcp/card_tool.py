@@ -1,25 +1,30 @@
 """awareness_card: every change to one card, so that the list of tools stays short."""
 
+from dataclasses import replace
+
 from awareness.accounts.callers import Right
 from awareness.core.errors import Invalid
 from awareness.core.text import clip
 from awareness.mcp.calls import Call, Result
 from awareness.protocol.fields import Choice, Text
-from awareness.protocol.knowledge import curation, layers
 from awareness.protocol.knowledge.cards import (
     CardInput,
     describe_card,
     describe_version,
     describe_whole,
 )
+from awareness.protocol.knowledge.pages import PageInput
+from awareness.protocol.knowledge.saving import describe_saved
+from awareness.workflows import curation
 from memories.knowledge import card_queries, cards, pages, reviews
+from memories.knowledge.cards import Draft
 from memories.models import Card
 
 _VERSIONS_SHOWN = 10
 _SHORTHANDS = {
-    "pin": {"pinned": True},
-    "unpin": {"pinned": False},
-    "acknowledge": {"status": Card.Status.ACKNOWLEDGED},
+    "pin": Draft(pinned=True),
+    "unpin": Draft(pinned=False),
+    "acknowledge": Draft(status=Card.Status.ACKNOWLEDGED),
 }
 ACTIONS = ("save", "get", "supersede", "restore", "dismiss", *_SHORTHANDS)
 ACTION_ALIASES = {"create": "save", "edit": "save", "update": "save", "history": "get"}
@@ -30,27 +35,29 @@ class CardToolInput(CardInput):
 
     action = Choice(ACTIONS, ACTION_ALIASES, default="save")
     id = Text(help_text="The card, or for dismiss the review.")
-    superseded_by = Text()
+    superseded_by = Text().or_none()
     page = Text(help_text="Such as people/sam or projects/shop. Its text is the summary.")
     section = Text(help_text="Of a page: save only the section with this heading.")
 
 
 def use_card(call: Call) -> Result:
-    given = CardToolInput.parse_untyped(call.arguments)
-    action, named = given["action"], given.get("id", "")
+    given = CardToolInput.parse(call.arguments)
+    action, named = given.action, given.id
     caller, memory = call.caller, call.memory(Right.READ if action == "get" else Right.WRITE)
-    if page := given.get("page"):
+    if given.page:
         if action == "save":
-            return layers.save_page(caller, memory, page, call.arguments)
-        named = str(pages.get_page(memory, page).id)
+            change = PageInput.parse(call.arguments).change(given.page)
+            return describe_saved(curation.save_page(caller, memory, change))
+        named = str(pages.get_page(memory, given.page).id)
     if action == "save":
-        return curation.save(caller, memory, call.arguments, named)
+        return describe_saved(curation.save(caller, memory, given.draft(named), given.origin()))
     if not named:
         raise Invalid(f"id: required to {action}.")
     if action in _SHORTHANDS:
-        return curation.save(caller, memory, _SHORTHANDS[action], named)
+        draft = replace(_SHORTHANDS[action], updates=named)
+        return describe_saved(curation.save(caller, memory, draft))
     if action == "supersede":
-        return describe_card(cards.supersede(caller, memory, named, given.get("superseded_by")))
+        return describe_card(cards.supersede(caller, memory, named, given.superseded_by))
     if action == "restore":
         return describe_card(cards.restore(caller, memory, named))
     if action == "dismiss":

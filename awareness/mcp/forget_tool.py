@@ -17,7 +17,7 @@ class ForgetInput(Input):
 
 def use_forget(call: Call) -> Result:
     memory = call.memory(Right.DELETE)
-    if not (ids := ForgetInput.parse_untyped(call.arguments).get("ids")):
+    if not (ids := ForgetInput.parse(call.arguments).ids):
         raise Invalid("ids: required. Give the ids of what to forget.")
     if not (deleted := forget(call.caller, memory, EventFilter(ids=ids))):
         raise NotFound("ids: nothing in this memory has them. It may be forgotten already.")

@@ -4,49 +4,96 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from awareness.accounts.callers import Caller
 from awareness.core import limits
+from awareness.core.paging import page
 from awareness.mcp.calls import ENVELOPE_BYTES, Call, Result
 from awareness.mcp.task_tool import list_tasks
-from awareness.protocol import lookups
 from awareness.protocol.context import guidance, opening
-from awareness.protocol.events import recall
 from awareness.protocol.events.advice import describe_signal
-from awareness.protocol.events.filters import FilterInput, event_filter
+from awareness.protocol.events.filters import FilterInput
+from awareness.protocol.events.recall import render_hit
+from awareness.protocol.events.summaries import AroundInput
 from awareness.protocol.fields import Budget, Choice, Count, Flag, Offset, Text
-from awareness.protocol.knowledge import layers
+from awareness.protocol.knowledge.cards import CardListInput, describe_card
+from awareness.protocol.knowledge.graph import EntityListInput, describe_entity
+from awareness.protocol.knowledge.pages import PageListInput, describe_listed_page
+from awareness.protocol.knowledge.reviews import ReviewListInput, describe_review
+from awareness.protocol.knowledge.skills import SkillListInput, describe_skill
+from awareness.workflows import browsing
+from awareness.workflows.context import brief
 from memories.events import timeline
-from memories.knowledge import signals
-from memories.models import Kind, Memory
+from memories.knowledge import card_queries, signals, skills
+from memories.models import Event, Kind, Memory
 from memories.search import budget
 from memories.search.recall import Hit
 
+_USUAL_LIMIT = 10
+
+# A page of a list, as it is sent, and the total.
 Listed = tuple[Sequence[Any], int]
 
 
-def _whole(items: Sequence[Any]) -> Listed:
-    return items, len(items)
+def list_cards(call: Call, memory: Memory, kind: str = Kind.CARD) -> Listed:
+    given = CardListInput.parse(call.arguments)
+    found, total = card_queries.list_cards(
+        call.caller, memory, given.card_filter(kind), limit=given.limit, offset=given.offset
+    )
+    return [describe_card(card) for card in found], total
 
 
-def _user(arguments: dict[str, Any]) -> str:
-    return str(arguments.get("user_id") or "")
+def list_skills(call: Call, memory: Memory) -> Listed:
+    given = SkillListInput.parse(call.arguments)
+    found, total = skills.list_skills(
+        call.caller, memory, given.skill_filter(), limit=given.limit, offset=given.offset
+    )
+    return [describe_skill(skill) for skill in found], total
+
+
+def _pages(call: Call, memory: Memory) -> Listed:
+    given = PageListInput.parse(call.arguments)
+    found, total = page(browsing.pages_in(memory, given.category), given.window)
+    return [describe_listed_page(each) for each in found], total
+
+
+def _reviews(call: Call, memory: Memory) -> Listed:
+    given = ReviewListInput.parse(call.arguments)
+    found, total = page(browsing.reviews_with_cards(memory), given.window)
+    return [describe_review(review) for review in found], total
+
+
+def _entities(call: Call, memory: Memory) -> Listed:
+    given = EntityListInput.parse(call.arguments)
+    found, total = page(browsing.entities(memory, given.query, given.entity_type), given.window)
+    return [describe_entity(entity) for entity in found], total
+
+
+def _rules(call: Call, memory: Memory) -> Listed:
+    rules = browsing.rules(memory, FilterInput.parse(call.arguments).user_id)
+    return guidance.describe_rules(rules), len(rules)
+
+
+def _agents(call: Call, memory: Memory) -> Listed:
+    profiles = guidance.agent_profiles(memory)
+    return profiles, len(profiles)
+
+
+def _signals(call: Call, memory: Memory) -> Listed:
+    standing = signals.standing(memory, FilterInput.parse(call.arguments).user_id)
+    return [describe_signal(signal) for signal in standing], len(standing)
 
 
 # By type: the key under which clients read the list, and where it comes from.
-_LISTS: dict[str, tuple[str, Callable[[Caller, Memory, Any], Listed]]] = {
-    "knowledge": ("knowledge_cards", lookups.list_cards),
-    "risks": ("risks", partial(lookups.list_cards, kind=Kind.RISK)),
-    "flags": ("flags", partial(lookups.list_cards, kind=Kind.FLAG)),
-    "pages": ("pages", lambda _, memory, given: layers.list_pages(memory, given)),
-    "skills": ("skills", lookups.list_skills),
-    "reviews": ("reviews", lambda _, memory, given: lookups.list_reviews(memory, given)),
-    "graph": ("entities", lambda _, memory, given: lookups.list_entities(memory, given)),
-    "rules": ("rules", lambda _, memory, given: _whole(guidance.rules(memory, _user(given)))),
-    "agents": ("agents", lambda _, memory, given: _whole(guidance.agent_profiles(memory))),
-    "perception": (
-        "signals",
-        lambda _, memory, x: _whole([*map(describe_signal, signals.standing(memory, _user(x)))]),
-    ),
+_LISTS: dict[str, tuple[str, Callable[[Call, Memory], Listed]]] = {
+    "knowledge": ("knowledge_cards", list_cards),
+    "risks": ("risks", partial(list_cards, kind=Kind.RISK)),
+    "flags": ("flags", partial(list_cards, kind=Kind.FLAG)),
+    "pages": ("pages", _pages),
+    "skills": ("skills", list_skills),
+    "reviews": ("reviews", _reviews),
+    "graph": ("entities", _entities),
+    "rules": ("rules", _rules),
+    "agents": ("agents", _agents),
+    "perception": ("signals", _signals),
 }
 
 
@@ -69,43 +116,53 @@ class LookupInput(FilterInput):
     id = Text(help_text="For conversation.")
     status = Text()
     category = Text()
-    pinned = Flag(required=False)
-    limit = Count(1, 500, required=False)
+    pinned = Flag().or_none()
+    limit = Count(1, 500).or_none()
     offset = Offset()
     token_budget = Budget()
 
 
 def look_up(call: Call) -> Result:
-    memory, given = call.memory(), LookupInput.parse_untyped(call.budgeted())
-    kind, chosen = given["type"], event_filter(given)
-    page = {"limit": given.get("limit", 10), "offset": given["offset"]}
-    room = given["token_budget"] * budget.BYTES_PER_TOKEN - ENVELOPE_BYTES
-    if kind in ("context", "handoff"):
-        shorter = {"days": 3, "max_cards": 5} if kind == "handoff" else {}
-        wanted = opening.ContextInput.parse_untyped(shorter | call.budgeted())
-        return opening.context(call.caller, memory, wanted, notes_once=True)
-    if kind == "tasks":
-        found: dict[str, Any] = dict(list_tasks(call))
-        return {"tasks": found.pop("action_items"), **found}
-    if kind in _LISTS:
-        key, listing = _LISTS[kind]
-        items, total = listing(call.caller, memory, call.arguments | page)
-        # One that is too long by itself is shortened later, or the list would end at it.
-        at_least = [] if call.names_a_budget else items[:1]
-        return {key: budget.leading(items, room) or at_least, "total": total}
-    if kind == "session_history" and "session_id" not in given:
-        sessions = timeline.recent_sessions(memory, chosen, **page)
-        described = budget.leading([opening.describe_session(each) for each in sessions], room)
-        return {"sessions": described, "total": timeline.count_sessions(memory, chosen)}
-    if kind == "journal":
-        listed, total = layers.journal(memory, call.arguments | page)
-    elif kind == "conversation":
-        listed = layers.turns_around(memory, given.get("id", ""), call.arguments)
-        total = len(listed)
-    else:
-        listed = timeline.list_events(
-            memory, chosen, **page, oldest_first=kind == "session_history"
-        )
-        total = timeline.count_events(memory, chosen)
-    shown = budget.fit([Hit(event) for event in listed], {}, room, recall.render_hit)
+    memory, given = call.memory(), LookupInput.parse(call.budgeted())
+    chosen, limit = given.event_filter(), given.limit or _USUAL_LIMIT
+    room = given.token_budget * budget.BYTES_PER_TOKEN - ENVELOPE_BYTES
+    match given.type:
+        case "context":
+            return _context(call, memory)
+        case "handoff":
+            return _context(call, memory, days=3, max_cards=5)
+        case "tasks":
+            board: dict[str, Any] = dict(list_tasks(call))
+            return {"tasks": board.pop("action_items"), **board}
+        case "session_history" if not given.sent("session_id"):
+            sessions = timeline.recent_sessions(memory, chosen, limit=limit, offset=given.offset)
+            shown = budget.leading(map(opening.describe_session, sessions), room)
+            return {"sessions": shown, "total": timeline.count_sessions(memory, chosen)}
+        case "session_history" | "timeline":
+            in_order = given.type == "session_history"
+            found = browsing.list_events(
+                memory, chosen, limit=limit, offset=given.offset, oldest_first=in_order
+            )
+            return _events(*found, room)
+        case "journal":
+            found = browsing.journal(memory, chosen, given.topic, limit=limit, offset=given.offset)
+            return _events(*found, room)
+        case "conversation":
+            turns = browsing.turns_around(memory, given.id, AroundInput.parse(call.arguments).turns)
+            return _events(turns, len(turns), room)
+    key, listing = _LISTS[given.type]
+    items, total = listing(call.with_arguments(limit=limit), memory)
+    # One that is too long by itself is shortened later, or the list would end at it.
+    at_least = [] if call.names_a_budget else items[:1]
+    return {key: budget.leading(items, room) or at_least, "total": total}
+
+
+def _context(call: Call, memory: Memory, **defaults: int) -> Result:
+    given = opening.ContextInput.parse(defaults | call.budgeted())
+    briefing = brief(call.caller, memory, given.wanted())
+    return opening.describe_context(memory.id, given, briefing, notes_once=True)
+
+
+def _events(events: Sequence[Event], total: int, room: int) -> Result:
+    shown = budget.fit([Hit(event) for event in events], {}, room, render_hit)
     return {"events": shown, "total": total}

@@ -1,4 +1,4 @@
-"""A tool's JSON Schema comes from the same serializer that parses its arguments."""
+"""A tool's JSON Schema comes from the same `Input` that parses its arguments."""
 
 from collections.abc import Sequence
 from typing import Any

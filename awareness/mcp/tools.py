@@ -16,11 +16,16 @@ from awareness.mcp.schedule_tool import ScheduleToolInput, use_schedule
 from awareness.mcp.task_tool import TaskToolInput, list_tasks, use_task
 from awareness.protocol.board import moves, overview
 from awareness.protocol.context import guidance, opening
-from awareness.protocol.events import recall, writes
+from awareness.protocol.events import recall
 from awareness.protocol.events.new_events import WriteInput
+from awareness.protocol.events.writes import parse_write
 from awareness.protocol.fields import Input, Text
-from awareness.protocol.knowledge import skills
+from awareness.protocol.knowledge.skills import SkillUseInput, describe_applied, describe_use
+from awareness.workflows.context import brief
+from awareness.workflows.finding import find
+from awareness.workflows.writing import write
 from billing.quotas import OverLimit
+from memories.knowledge import skills
 
 _MOVE_FIELDS = {*moves.MoveInput().fields, "visibility"}
 
@@ -37,7 +42,7 @@ class Tool:
     destructive: bool = False
 
     def describe(self) -> dict[str, Any]:
-        fields = self.arguments().fields
+        fields = self.arguments.fields
         listed = {name: schemas.describe_field(fields[name]) for name in self.advertised}
         return schemas.listed_tool(self, listed)
 
@@ -55,15 +60,14 @@ class RecordInput(WriteInput):
 
 
 def _init(call: Call) -> Result:
-    given = opening.SessionInput.parse_untyped(call.budgeted())
-    return opening.start_session(call.caller, call.memory(), given)
+    given, memory = opening.SessionInput.parse(call.budgeted()), call.memory()
+    return opening.describe_start(memory.id, given, brief(call.caller, memory, given.wanted()))
 
 
 def _recall(call: Call) -> Result:
-    memory, given = call.memory(), recall.parse_recall(call.arguments)
-    if not call.names_a_budget and "token_budget" not in given.get("custom_kwargs", {}):
-        given["token_budget"] = min(given["token_budget"], call.host_tokens)
-    return recall.answer(call.caller, memory, given)
+    memory, given = call.memory(), recall.RecallInput.parse(call.arguments)
+    recalled = find(call.caller, memory, given.as_query(), agent_role=given.agent_role)
+    return recall.describe_recall(memory.id, given, recalled, most_tokens=call.host_tokens)
 
 
 def _record(call: Call) -> Result:
@@ -77,7 +81,9 @@ def _record(call: Call) -> Result:
     # First, since a write can be sent again, but a claim's token is given only once.
     if writing or not moving:
         try:
-            reply |= writes.write(call.caller, arguments, idempotency_key=call.idempotency_key)
+            parsed = parse_write(arguments)
+            written = write(call.caller, parsed.write, idempotency_key=call.idempotency_key)
+            reply |= parsed.reply(written)
             reply |= {"count": reply["accepted"]} if arguments.get("items") else {}
         except OverLimit as refusal:
             if not moving:
@@ -92,18 +98,22 @@ def _record(call: Call) -> Result:
 
 
 def _apply_skill(call: Call) -> Result:
-    return skills.apply_skill(call.caller, call.memory(), call.arguments.get("skill_id"))
+    memory = call.memory()
+    skill = skills.apply(call.caller, memory, call.arguments.get("skill_id"))
+    return describe_applied(skill, skills.source_cards(memory, skill))
 
 
 def _mark_skill_used(call: Call) -> Result:
-    memory, arguments = call.memory(Right.WRITE), call.arguments
-    return skills.report_use(call.caller, memory, arguments.get("skill_id"), arguments)
+    memory, given = call.memory(Right.WRITE), SkillUseInput.parse(call.arguments)
+    skill = skills.report(call.caller, memory, given.skill_id, given.outcome)
+    return describe_use(skill, given.outcome)
 
 
 def _agent_prompt(call: Call) -> Result:
     # The header has filled in the asker's own role, which a named one overrides.
     role = call.arguments.get("role") or call.arguments["agent_role"]
-    return guidance.agent_prompt(call.memory(), {"agent_role": role})
+    memory, given = call.memory(), guidance.PromptInput.parse({"agent_role": role})
+    return guidance.agent_prompt(memory, given.agent_role)
 
 
 TOOLS = {
@@ -183,7 +193,7 @@ TOOLS = {
         Tool(
             "awareness_apply_skill",
             "Get a skill's steps, pitfalls and checks, before you carry it out.",
-            skills.SkillUseInput,
+            SkillUseInput,
             ("skill_id", "context"),
             _apply_skill,
             read_only=False,
@@ -191,7 +201,7 @@ TOOLS = {
         Tool(
             "awareness_mark_skill_used",
             "Report how a skill worked. Three failures in a row take it out of use.",
-            skills.SkillUseInput,
+            SkillUseInput,
             ("skill_id", "outcome"),
             _mark_skill_used,
             read_only=False,

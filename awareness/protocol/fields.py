@@ -156,9 +156,10 @@ class Offset(Count):
 
 class Budget(Count):
     LEAST = 50
+    MOST = 1_000_000
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(0, 1_000_000, help_text="The most tokens that the reply takes.", **options)
+        super().__init__(0, self.MOST, help_text="The most tokens that the reply takes.", **options)
 
     def to_internal_value(self, data: Any) -> int:
         if (tokens := super().to_internal_value(data)) < self.LEAST:

@@ -1,15 +1,17 @@
 """Choose what an agent is told unasked: at a conversation's opening, and beside a prompt."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import takewhile
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 
-from awareness.accounts.callers import Caller
+from awareness.accounts.callers import Caller, Right
+from awareness.core.ids import parse_id
 from awareness.core.text import one_spaced
 from awareness.workflows import checkpoints
 from awareness.workflows.context import Briefing, Wanted, brief
@@ -38,6 +40,9 @@ _ANSWERS_BEFORE_REMINDER = extraction.EVENTS_PER_REQUEST // 2
 # A reminder that was not followed comes again only when there are so many times more answers.
 _REMINDER_BACKOFF = 3
 
+# A text, and the ids of what it shows.
+Shown = tuple[str, list[str]]
+
 
 @dataclass(frozen=True)
 class Conversation:
@@ -52,9 +57,21 @@ class Conversation:
 
 
 @dataclass(frozen=True)
+class Moment:
+    """The point in a conversation at which a hook asks."""
+
+    conversation: Conversation
+    # "start", "fork" or "compaction", if the conversation is to be given its opening.
+    opening: str = ""
+    prompt: str = ""
+    wants_checkpoint: bool = True
+
+
+@dataclass(frozen=True)
 class Opening:
     briefing: Briefing
     left_off: list[Exchange]
+    checkpoint: str
 
 
 @dataclass(frozen=True)
@@ -70,10 +87,42 @@ class Recollections:
     lexemes: dict[str, float] = field(default_factory=dict)
 
 
-def choose_opening(
-    caller: Caller, memory: Memory, conversation: Conversation, *, is_fork: bool
-) -> Opening:
+@dataclass(frozen=True)
+class Injection:
+    # As it stands once it has been given the opening and the reminder.
+    conversation: Conversation
+    opening: Shown
+    recollections: Recollections
+    # To save what the conversation has settled.
+    remind: bool
+
+
+def inject(
+    caller: Caller, memory: Memory, moment: Moment, show: Callable[[Opening], Shown]
+) -> Injection:
+    """`show` fits the opening into its budget. What it has no room for may come as a hit."""
+    conversation, found, remind = moment.conversation, Recollections(), False
+    opening: Shown = "", []
+    if moment.opening:
+        now = timezone.now()
+        opening = show(_choose_opening(caller, memory, moment))
+        conversation = replace(
+            conversation,
+            told={*conversation.told, *map(parse_id, opening[1])},
+            opened_at=now,
+            compacted_at=now if moment.opening == "compaction" else conversation.compacted_at,
+        )
+    if moment.prompt:
+        unsaved = _unsaved_answers(memory, conversation) if caller.may(Right.WRITE) else 0
+        found = _choose_for_prompt(caller, memory, conversation, moment.prompt)
+        if remind := _is_reminder_due(unsaved, conversation):
+            conversation = replace(conversation, reminded_at=unsaved)
+    return Injection(conversation, opening, found, remind)
+
+
+def _choose_opening(caller: Caller, memory: Memory, moment: Moment) -> Opening:
     """A conversation that is resumed gets only what is new to it."""
+    conversation = moment.conversation
     briefing, told = brief(caller, memory, _WANTED), set(conversation.told)
     if told and conversation.opened_at:
         changed = card_queries.current_cards(memory).filter(updated_at__gt=conversation.opened_at)
@@ -89,13 +138,14 @@ def choose_opening(
             **{name: [x for x in getattr(briefing, name) if x.id not in told] for name in lists},  # type: ignore[arg-type]
         )
     # One that is under way has its own place to go on from.
-    is_new = not (is_fork or _answers(memory, conversation).exists())
+    is_new = not (moment.opening == "fork" or _answers(memory, conversation).exists())
     last = conversations.latest_other(memory, conversation.id) if is_new else None
     exchanges = conversations.last_exchanges(memory, last) if last else []
-    return Opening(briefing, [x for x in exchanges if x.request.id not in told])
+    left_off = [each for each in exchanges if each.request.id not in told]
+    return Opening(briefing, left_off, _checkpoint(memory, moment))
 
 
-def choose_for_prompt(
+def _choose_for_prompt(
     caller: Caller, memory: Memory, conversation: Conversation, prompt: str
 ) -> Recollections:
     if not has_subject(prompt):
@@ -142,7 +192,7 @@ def choose_for_prompt(
     return Recollections(list(items.values()), found.lexemes)
 
 
-def unsaved_answers(memory: Memory, conversation: Conversation) -> int:
+def _unsaved_answers(memory: Memory, conversation: Conversation) -> int:
     """How many this conversation has given since anyone last saved a card."""
     cards = card_queries.all_cards(memory).filter(kind=Kind.CARD).order_by("-updated_at")
     answers = _answers(memory, conversation)
@@ -150,16 +200,22 @@ def unsaved_answers(memory: Memory, conversation: Conversation) -> int:
     return (answers.filter(recorded_at__gt=saved_at) if saved_at else answers).count()
 
 
-def is_reminder_due(unsaved: int, conversation: Conversation) -> bool:
+def _is_reminder_due(unsaved: int, conversation: Conversation) -> bool:
     ignored = conversation.reminded_at if unsaved >= conversation.reminded_at else 0
     return unsaved >= max(_ANSWERS_BEFORE_REMINDER, _REMINDER_BACKOFF * ignored)
 
 
-def checkpoint_of(memory: Memory, session_id: str, since: datetime | None) -> str:
-    own = EventFilter(matches=[("session_id", [session_id])], since=since)
+def _checkpoint(memory: Memory, moment: Moment) -> str:
+    conversation, just_compacted = moment.conversation, moment.opening == "compaction"
+    # OpenCode keeps nothing that it was told, and asks again when it has been restarted.
+    has_lost_it = conversation.compacted_at and not conversation.told
+    if not (moment.wants_checkpoint and (just_compacted or has_lost_it)):
+        return ""
+    since = conversation.compacted_at if just_compacted else None
+    own = EventFilter(matches=[("session_id", [conversation.id])], since=since)
     stored = timeline.newest_checkpoint(memory, own, "")
     # A quick compaction can end before its checkpoint has arrived.
-    return stored.content if stored else checkpoints.compose(memory, session_id).text
+    return stored.content if stored else checkpoints.compose(memory, conversation.id).text
 
 
 def _is_within(text: str, others: list[str]) -> bool:

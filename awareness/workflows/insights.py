@@ -14,6 +14,7 @@ from memories.events.recording import Outcome as EventOutcome
 from memories.knowledge import cards, graph, skills
 from memories.knowledge.cards import Draft, Outcome
 from memories.knowledge.origin import KnowledgeWriter, Origin
+from memories.knowledge.skills import SkillDraft
 from squads.board import moves, posting
 from squads.board import queries as board
 from squads.board.moves import Move
@@ -22,11 +23,6 @@ from squads.board.posting import NewTask
 SKIPPED = "skipped"
 # With an event's id, the external id of its brief, by which the brief is forgotten with it.
 BRIEF_OF = "brief-of:"
-
-
-@dataclass(frozen=True)
-class NewSkill:
-    fields: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -53,7 +49,7 @@ class Brief:
     text: str
 
 
-_Single = Draft | NewSkill | Completion | NewEntity | NewRelation | Brief
+_Single = Draft | SkillDraft | Completion | NewEntity | NewRelation | Brief
 Content = _Single | NewTask
 
 
@@ -117,8 +113,8 @@ def _store_one(writer: KnowledgeWriter, content: _Single, origin: Origin) -> tup
         case Draft():
             card, outcome = cards.save_card(writer, content, origin)
             return card.id, outcome
-        case NewSkill(fields):
-            skill, created = skills.upsert(writer, fields, origin)
+        case SkillDraft():
+            skill, created = skills.upsert(writer, content, origin)
             return skill.id, Outcome.CREATED if created else Outcome.UPDATED
         case Completion(task_id, move):
             # A model that notices a finish must not write over what the worker reported.

@@ -88,6 +88,6 @@ def save_card(
 
 @transaction.atomic
 def save_skill(
-    caller: Caller, memory: Memory, fields: dict[str, Any], origin: Origin
+    caller: Caller, memory: Memory, draft: skills.SkillDraft, origin: Origin
 ) -> tuple[Skill, bool]:
-    return skills.upsert(KnowledgeWriter(caller, memory), fields, origin)
+    return skills.upsert(KnowledgeWriter(caller, memory), draft, origin)

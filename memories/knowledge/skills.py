@@ -1,6 +1,8 @@
 """Skills: procedures that agents write down, apply, and report on."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -15,7 +17,7 @@ from awareness.core.ids import digest, parse_id
 from memories.events.filters import EventFilter
 from memories.knowledge import card_queries, mirror
 from memories.knowledge.origin import KnowledgeWriter, Origin, lock_for_change
-from memories.models import Kind, Memory, Skill, SkillRevision
+from memories.models import Card, Kind, Memory, Skill, SkillRevision
 
 OUTCOMES = ("success", "partial", "failed")
 ORDERS = ("decay_score", "usage_count", "confidence", "last_used_at", "updated_at", "created_at")
@@ -25,6 +27,33 @@ HALF_LIFE_DAYS = 30
 # Below this a skill is left out of the start-of-session context.
 FADED = 0.3
 _FLOOR = 0.1
+
+
+@dataclass(frozen=True)
+class SkillDraft:
+    """A new skill, or a change to one. What is None stays as it is."""
+
+    name: str | None = None
+    summary: str | None = None
+    methods: list[dict[str, Any]] | None = None
+    trigger_conditions: list[dict[str, Any]] | None = None
+    pitfalls: list[str] | None = None
+    verification: list[str] | None = None
+    tags: list[str] | None = None
+    source_card_ids: Sequence[str] | None = None
+    pinned: bool | None = None
+    status: str | None = None
+
+
+@dataclass(frozen=True)
+class SkillFilter:
+    # Or "all".
+    status: str
+    # One of ORDERS. A search of the active skills gives the best match first.
+    sort: str
+    query: str = ""
+    tag: str = ""
+    user_id: str = ""
 
 
 def all_skills(memory: Memory) -> QuerySet[Skill]:
@@ -43,24 +72,23 @@ def skills_for(memory: Memory, user_id: str) -> QuerySet[Skill]:
 
 
 def list_skills(
-    caller: Caller,
-    memory: Memory,
-    *,
-    status: str,
-    sort: str,
-    query: str,
-    tag: str,
-    user_id: str,
-    limit: int,
-    offset: int,
+    caller: Caller, memory: Memory, chosen: SkillFilter, *, limit: int, offset: int
 ) -> tuple[list[Skill], int]:
-    skills = skills_for(memory, user_id).filter(tags__contains=[tag] if tag else [])
-    skills = skills if status == "all" else skills.filter(status=status)
-    if query and status == Skill.Status.ACTIVE:
-        found = card_queries.search(caller, memory, skills, query, EventFilter(kinds=[Kind.SKILL]))
+    tags = [chosen.tag] if chosen.tag else []
+    skills = skills_for(memory, chosen.user_id).filter(tags__contains=tags)
+    skills = skills if chosen.status == "all" else skills.filter(status=chosen.status)
+    if chosen.query and chosen.status == Skill.Status.ACTIVE:
+        among = EventFilter(kinds=[Kind.SKILL])
+        found = card_queries.search(caller, memory, skills, chosen.query, among)
         return found[offset : offset + limit], len(found)
-    skills = skills.filter(name__icontains=query).order_by(F(sort).desc(nulls_last=True), "-id")
+    order = F(chosen.sort).desc(nulls_last=True)
+    skills = skills.filter(name__icontains=chosen.query).order_by(order, "-id")
     return list(skills[offset : offset + limit]), skills.count()
+
+
+def source_cards(memory: Memory, skill: Skill) -> list[Card]:
+    """Those that still hold."""
+    return card_queries.in_order(card_queries.current_cards(memory), skill.source_card_ids)
 
 
 def growth_stage(skill: Skill) -> str:
@@ -70,26 +98,27 @@ def growth_stage(skill: Skill) -> str:
     return "budding" if sources >= 2 or skill.usage_count >= 2 else "seedling"
 
 
-def upsert(writer: KnowledgeWriter, fields: dict[str, Any], origin: Origin) -> tuple[Skill, bool]:
+def upsert(writer: KnowledgeWriter, draft: SkillDraft, origin: Origin) -> tuple[Skill, bool]:
     """A skill of the same name is revised, and keeps its record. True if this one is new."""
-    name = writer.memory.redact(fields["name"])
+    name = writer.memory.redact(draft.name or "")
     skill = all_skills(writer.memory).filter(name_digest=name_digest(name, origin.user_id)).first()
     if skill is None:
-        return _revise(writer, Skill(**writer.stamp(origin)), fields), True
+        return _revise(writer, Skill(**writer.stamp(origin)), draft), True
     SkillRevision(**writer.stamp(origin), skill=skill).save()
-    sources = [*skill.source_card_ids, *fields.get("source_card_ids", [])]
-    revived = {"status": Skill.Status.ACTIVE, **fields, "source_card_ids": sources}
+    sources = [*map(str, skill.source_card_ids), *(draft.source_card_ids or [])]
+    revived = replace(draft, status=draft.status or Skill.Status.ACTIVE, source_card_ids=sources)
     return _revise(writer, skill, revived), False
 
 
 @transaction.atomic
-def edit(caller: Caller, memory: Memory, skill_id: object, fields: dict[str, Any]) -> Skill:
-    return _revise(KnowledgeWriter(caller, memory), get_skill(memory, skill_id), fields)
+def edit(caller: Caller, memory: Memory, skill_id: object, draft: SkillDraft) -> Skill:
+    return _revise(KnowledgeWriter(caller, memory), get_skill(memory, skill_id), draft)
 
 
-def _revise(writer: KnowledgeWriter, skill: Skill, fields: dict[str, Any]) -> Skill:
+def _revise(writer: KnowledgeWriter, skill: Skill, draft: SkillDraft) -> Skill:
     memory = writer.memory
-    for name, value in writer.memory.redact(fields).items():
+    changes = {name: value for name, value in vars(draft).items() if value is not None}
+    for name, value in memory.redact(changes).items():
         setattr(skill, name, value)
     if not (skill.summary or skill.methods):
         raise Invalid("methods: required. List the steps, or give a summary.")
@@ -98,11 +127,11 @@ def _revise(writer: KnowledgeWriter, skill: Skill, fields: dict[str, Any]) -> Sk
         raise Conflict("name: another skill has it.")
     sources = card_queries.all_cards(memory).filter(id__in=map(parse_id, skill.source_card_ids))
     skill.source_card_ids = list(sources.order_by("id").values_list("id", flat=True))
-    if fields.get("status") == Skill.Status.ACTIVE:
+    if draft.status == Skill.Status.ACTIVE:
         skill.failures_in_a_row, skill.decay_score = 0, 1
     skill.updated_at = skill.decayed_at = timezone.now()
     skill.save()
-    if fields.keys() - {"status", "pinned"}:
+    if changes.keys() - {"status", "pinned"}:
         writer.charge()
     mirror.show_skill(memory, skill)
     return skill

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from awareness.core.cleaning import parse_json
 from awareness.core.errors import Refusal
-from awareness.protocol.events.filters import FilterInput, event_filter
+from awareness.protocol.events.filters import FilterInput
 from awareness.supermemory.filters import condition_in
 from memories.events.filters import EventFilter
 from memories.models import Memory
@@ -36,7 +36,7 @@ def passing(agent):
 
 
 def ours(body):
-    return event_filter(FilterInput.parse_untyped(body))
+    return FilterInput.parse(body).event_filter()
 
 
 def theirs(body):

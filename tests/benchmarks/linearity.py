@@ -119,12 +119,12 @@ def _parts(folder):
 
 def _filters():
     from awareness.core.errors import Refusal
-    from awareness.protocol.events.filters import FilterInput, event_filter
+    from awareness.protocol.events.filters import FilterInput
     from awareness.supermemory.filters import condition_in
 
     def ours(text):
         with suppress(Refusal):
-            event_filter(FilterInput.parse_untyped({"metadata_filter": text}))
+            FilterInput.parse({"metadata_filter": text}).event_filter()
 
     def theirs(text):
         with suppress(Refusal):

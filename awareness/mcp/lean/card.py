@@ -7,8 +7,9 @@ from awareness.core.text import opens_with
 from awareness.mcp import card_tool
 from awareness.mcp.calls import Call, Result
 from awareness.mcp.lean import text
-from awareness.protocol import lookups
+from awareness.mcp.lookup_tool import list_cards
 from awareness.protocol.fields import Choice, Offset
+from awareness.protocol.knowledge.cards import CardListInput
 from memories.knowledge.cards import Outcome
 
 _LISTED = 20
@@ -24,16 +25,16 @@ class CardInput(card_tool.CardToolInput):
 def use_card(call: Call) -> list[str]:
     if str(call.arguments.get("action")).strip().lower() == "list":
         return _list(call)
-    given = CardInput.parse_untyped(call.arguments)
+    given = CardInput.parse(call.arguments)
     reply = card_tool.use_card(call)
-    if given["action"] == "get":
-        return _whole(reply, given["offset"])
-    if given["action"] == "dismiss":
+    if given.action == "get":
+        return _whole(reply, given.offset)
+    if given.action == "dismiss":
         return ["The review is closed."]
-    return describe_saved(reply)
+    return saved_lines(reply)
 
 
-def describe_saved(card: Result) -> list[str]:
+def saved_lines(card: Result) -> list[str]:
     outcome = _OUTCOMES.get(card.get("outcome", ""), "Updated")
     return [f"{outcome} card {_label(card)}.", *text.remarks(card)]
 
@@ -41,15 +42,14 @@ def describe_saved(card: Result) -> list[str]:
 def _list(call: Call) -> list[str]:
     # A model that fills in every argument does not mean to hide the pinned cards.
     asked = {"limit": _LISTED, **call.arguments, "pinned": call.arguments.get("pinned") or None}
-    given = lookups.CardListInput.parse_untyped(asked)
-    if given.get("category"):
-        # Under the name that saving gives it, as personal_preference for preference.
-        asked |= {"category": CardInput.parse_untyped({"category": given["category"]})["category"]}
-    cards, total = lookups.list_cards(call.caller, call.memory(), asked)
+    given = CardListInput.parse(asked)
+    # Under the name that saving gives it, as personal_preference for preference.
+    asked["category"] = CardInput.parse({"category": given.category}).category
+    cards, total = list_cards(call.with_arguments(**asked), call.memory())
     entries = [
         text.entry(f"{card['updated_at'][:10]} {_label(card)}", _said(card)) for card in cards
     ]
-    return text.listing("cards", entries, offset=given["offset"], total=total)
+    return text.listing("cards", entries, offset=given.offset, total=total)
 
 
 def _whole(card: Result, offset: int) -> list[str]:

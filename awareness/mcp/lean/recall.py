@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from awareness.core.errors import NotFound
 from awareness.core.text import opens_with
@@ -10,9 +9,10 @@ from awareness.mcp.calls import Call
 from awareness.mcp.lean import text
 from awareness.protocol.context import opening
 from awareness.protocol.events import recall
-from awareness.protocol.events.filters import event_filter
 from awareness.protocol.fields import Offset, Text
-from awareness.protocol.knowledge import layers
+from awareness.workflows import browsing
+from awareness.workflows.context import brief
+from awareness.workflows.finding import find
 from memories.models import Event, Kind, Memory
 from memories.search import budget
 from memories.search.recall import Hit, Recalled
@@ -23,7 +23,6 @@ _EXCERPT_BYTES = 220
 _TURNS_EACH_SIDE = 4
 # With less room than this, a text waits for the next call.
 _LEAST_TEXT_BYTES = 700
-_QUERY_NAMES = ("query", "semantic_query", "keyword_query")
 _OTHER_READERS = "Read a task with awareness_task, and a retired card with awareness_card."
 
 
@@ -34,27 +33,34 @@ class RecallInput(recall.RecallInput):
     offset = Offset()
 
 
+class _ContextBudget(opening.ContextBudget):
+    MOST = _CONTEXT_TOKENS
+
+
+class _ContextInput(opening.ContextInput):
+    token_budget = _ContextBudget(default=_CONTEXT_TOKENS)
+
+
 def use_recall(call: Call) -> list[str]:
-    memory, given = call.memory(), RecallInput.parse_untyped(call.arguments)
-    if "around" in given:
-        return _read(layers.turns_around(memory, given["around"], {"turns": _TURNS_EACH_SIDE}))
-    searching = any(given.get(name) for name in _QUERY_NAMES)
-    if not (searching or event_filter(given)):
+    memory, given = call.memory(), RecallInput.parse(call.arguments)
+    if given.sent("around"):
+        return _read(browsing.turns_around(memory, given.around, _TURNS_EACH_SIDE))
+    query = given.as_query()
+    if not (query.text or query.chosen):
         return _context(call, memory)
-    offset = given["offset"]
-    given["limit"] = min(given["limit"] + offset, recall.MOST_HITS)
-    recalled, notice = recall.find(call.caller, memory, given)
-    if ids := given.get("ids"):
-        return _by_ids([hit.event for hit in recalled.hits], len(ids), offset)
-    recalled = replace(recalled, hits=recalled.hits[offset:])
+    query = replace(query, limit=min(given.limit + given.offset, recall.MOST_HITS))
+    recalled = find(call.caller, memory, query, agent_role=given.agent_role)
+    if given.ids:
+        return _by_ids([hit.event for hit in recalled.hits], len(given.ids), given.offset)
     # With no query, the notice only tells other clients where to send one.
-    return _index(recalled, notice if searching else "", _index_room(call, given))
+    notice = recall.notice_of(given, recalled) if query.text else ""
+    return _index(replace(recalled, hits=recalled.hits[given.offset :]), notice, _index_room(given))
 
 
 def _context(call: Call, memory: Memory) -> list[str]:
-    given = opening.ContextInput.parse_untyped({"token_budget": _CONTEXT_TOKENS, **call.arguments})
-    given |= {"render": True, "token_budget": min(given["token_budget"], _CONTEXT_TOKENS)}
-    block = opening.context(call.caller, memory, given)["rendered_context"]
+    given = _ContextInput.parse(call.arguments | {"render": True})
+    briefing = brief(call.caller, memory, given.wanted())
+    block = opening.describe_context(memory.id, given, briefing)["rendered_context"]
     # Without its tags, which stand for text that a hook put there.
     lines = block.split("\n")[1:-1]
     if text.size(lines) > text.MOST_BYTES:
@@ -63,9 +69,9 @@ def _context(call: Call, memory: Memory) -> list[str]:
     return lines if len(lines) > 1 else ["Nothing is stored yet. Save with awareness_record."]
 
 
-def _index_room(call: Call, given: dict[str, Any]) -> int:
-    asked = "token_budget" in call.arguments or "limit" in call.arguments
-    tokens = given["token_budget"] if asked else _INDEX_TOKENS
+def _index_room(given: RecallInput) -> int:
+    asked = given.sent("token_budget") or given.sent("limit")
+    tokens = given.token_budget if asked else _INDEX_TOKENS
     return int(min(tokens * budget.BYTES_PER_TOKEN, text.MOST_BYTES))
 
 

@@ -4,12 +4,14 @@ from awareness.accounts.callers import Right
 from awareness.core import limits
 from awareness.core.errors import Invalid
 from awareness.mcp.calls import Call
-from awareness.mcp.lean import text
-from awareness.mcp.lean.card import describe_saved
-from awareness.protocol.events import writes
+from awareness.mcp.lean import card, text
 from awareness.protocol.events.new_events import EventInput
+from awareness.protocol.events.writes import parse_write
 from awareness.protocol.fields import Text
-from awareness.protocol.knowledge import curation
+from awareness.protocol.knowledge.cards import CardInput
+from awareness.protocol.knowledge.saving import describe_saved
+from awareness.workflows import curation
+from awareness.workflows.writing import write
 
 # What the full tool takes and this one does not. Ignoring it would lose it.
 _ELSEWHERE = {
@@ -29,10 +31,18 @@ def use_record(call: Call) -> list[str]:
     for name, instead in _ELSEWHERE.items():
         if call.arguments.get(name):
             raise Invalid(f"{name}: not taken here, so nothing was saved. {instead}")
-    given = RecordInput.parse_untyped(call.arguments)
-    if "category" in given:
-        return describe_saved(curation.save(call.caller, call.memory(Right.WRITE), call.arguments))
-    reply = writes.write(call.caller, call.arguments, idempotency_key=call.idempotency_key)
+    return _save_card(call) if RecordInput.parse(call.arguments).sent("category") else _note(call)
+
+
+def _save_card(call: Call) -> list[str]:
+    memory, given = call.memory(Right.WRITE), CardInput.parse(call.arguments)
+    saved = curation.save(call.caller, memory, given.draft(), given.origin())
+    return card.saved_lines(describe_saved(saved))
+
+
+def _note(call: Call) -> list[str]:
+    parsed = parse_write(call.arguments)
+    reply = parsed.reply(write(call.caller, parsed.write, idempotency_key=call.idempotency_key))
     if reply["written"]:
         said = f"Saved note {reply['id']}."
     elif reply["duplicates"]:

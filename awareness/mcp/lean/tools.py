@@ -40,7 +40,7 @@ class LeanTool:
     destructive: bool = True
 
     def describe(self) -> dict[str, Any]:
-        fields = self.arguments().fields
+        fields = self.arguments.fields
         listed = {x: schemas.plain_field(fields[x]) | more for x, more in self.advertised.items()}
         return schemas.listed_tool(self, listed, self.required)
 

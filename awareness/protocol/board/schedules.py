@@ -7,12 +7,13 @@ from zoneinfo import ZoneInfo
 from awareness.accounts.callers import Caller
 from awareness.core import limits
 from awareness.core.errors import Invalid
+from awareness.core.paging import page
 from awareness.core.text import clip
 from awareness.protocol.board.tasks import DETAIL_CHARS, priority_of
 from awareness.protocol.events.summaries import timestamp
 from awareness.protocol.fields import Choice, Count, Flag, Input, Text, Time
 from awareness.protocol.knowledge.cards import LEVEL_ALIASES, LEVELS
-from awareness.protocol.lookups import ListInput, page
+from awareness.protocol.listing import ListInput
 from memories.models import Memory
 from squads.models import Run, Schedule
 from squads.schedules import catalog as schedules
@@ -105,11 +106,8 @@ def save_schedule(caller: Caller, memory: Memory, body: Any, id_or_name: str = "
 
 
 def list_schedules(memory: Memory, body: Any) -> tuple[list[ScheduleReply], int]:
-    return page(
-        schedules.all_schedules(memory),
-        ListInput.parse_untyped(body),
-        lambda x: describe_schedule(x, 300),
-    )
+    found, total = page(schedules.all_schedules(memory), ListInput.parse(body).window)
+    return [describe_schedule(each, 300) for each in found], total
 
 
 def next_runs(schedule: Schedule, count: int = RUNS_SHOWN) -> list[datetime]:

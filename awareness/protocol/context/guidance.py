@@ -1,24 +1,13 @@
 """Standing guidance for agents: rules drawn from cards, and the memory's agent profiles."""
 
+from collections.abc import Iterable
 from typing import Any, TypedDict
 
 from awareness.core.errors import NotFound
 from awareness.core.text import clip
 from awareness.protocol.fields import Input, Text
-from memories.knowledge import card_queries
-from memories.models import Kind, Memory
+from memories.models import Card, Memory
 
-MOST_RULES = 30
-RULES_PER_TYPE = 8
-_RULE_TYPES = {
-    "preference": card_queries.PERSONAL[:2],
-    "architecture": ("decision",),
-    "pitfall": ("pitfall",),
-    "workflow": ("workflow",),
-    "solution": ("problem_solution",),
-    "knowledge": ("key_point", "insight"),
-    "context": card_queries.PERSONAL[2:],
-}
 # The parts from which a prompt is made, for a profile that has none of its own.
 _PROFILE_PARTS = {
     "identity": "",
@@ -51,19 +40,7 @@ class PromptReply(TypedDict):
     prompt: str
 
 
-def rules(memory: Memory, user_id: str) -> list[RuleReply]:
-    cards = (
-        card_queries.cards_for(memory, user_id)
-        .filter(kind=Kind.CARD)
-        .exclude(key__in=card_queries.SECTIONS)
-    )
-    best = cards.order_by("-pinned", *card_queries.MOST_SALIENT)
-    typed = [
-        (rule_type, card)
-        for rule_type, categories in _RULE_TYPES.items()
-        for card in best.filter(category__in=categories)[:RULES_PER_TYPE]
-    ]
-    kept = sorted(typed, key=lambda each: (not each[1].pinned, -each[1].salience))[:MOST_RULES]
+def describe_rules(rules: Iterable[tuple[str, Card]]) -> list[RuleReply]:
     return [
         RuleReply(
             id=str(card.id),
@@ -73,7 +50,7 @@ def rules(memory: Memory, user_id: str) -> list[RuleReply]:
             confidence=card.details.get("confidence", 0.8),
             tags=card.tags,
         )
-        for rule_type, card in sorted(kept, key=typed.index)
+        for rule_type, card in rules
     ]
 
 
@@ -88,11 +65,11 @@ def rules_as_markdown(found: list[RuleReply]) -> str:
 
 def agent_profiles(memory: Memory) -> list[dict[str, Any]]:
     """From `config.agent_profiles`: a list of profiles, or an object of them by role."""
-    given = memory.config.get("agent_profiles")
-    if isinstance(given, dict):
-        given = [{"agent_role": role, **x} for role, x in given.items() if isinstance(x, dict)]
+    stored = memory.config.get("agent_profiles")
+    if isinstance(stored, dict):
+        stored = [{"agent_role": role, **x} for role, x in stored.items() if isinstance(x, dict)]
     profiles = []
-    for each in given if isinstance(given, list) else []:
+    for each in stored if isinstance(stored, list) else []:
         if isinstance(each, dict) and (role := each.get("agent_role") or each.get("key")):
             prompt = (
                 each.get("activation_prompt") or each.get("system_prompt") or _compose(each, role)
@@ -103,8 +80,7 @@ def agent_profiles(memory: Memory) -> list[dict[str, Any]]:
     return profiles
 
 
-def agent_prompt(memory: Memory, body: Any) -> PromptReply:
-    role = PromptInput.parse_untyped(body)["agent_role"]
+def agent_prompt(memory: Memory, role: str) -> PromptReply:
     for profile in agent_profiles(memory):
         if role in (profile["agent_role"], profile["key"]):
             prompt = str(profile["activation_prompt"])

@@ -1,14 +1,11 @@
 """What a hook asks for, and the text that it gets for the model."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from datetime import datetime
-from typing import Any, TypedDict
+from functools import cached_property
+from typing import TypedDict
 from uuid import UUID
 
-from django.utils import timezone
-
-from awareness.accounts.callers import Caller, Right
 from awareness.core import limits
 from awareness.core.blocks import inert
 from awareness.core.ids import parse_id
@@ -18,11 +15,17 @@ from awareness.protocol.context.notes import describe_working_set
 from awareness.protocol.context.opening import ContextBudget
 from awareness.protocol.events.summaries import timestamp
 from awareness.protocol.fields import Choice, Count, Flag, Input, Object, Strings, Text, Time
-from awareness.workflows import injection
-from awareness.workflows.injection import Conversation, Opening, Recollections
+from awareness.workflows.injection import (
+    Conversation,
+    Injection,
+    Moment,
+    Opening,
+    Recollections,
+    Shown,
+)
 from memories.events.conversations import ASSISTANT
 from memories.knowledge.card_queries import CARD_KINDS
-from memories.models import Card, Event, Memory
+from memories.models import Card, Event
 from memories.search import budget
 
 PROMPT_TOKENS = 500
@@ -41,9 +44,6 @@ _REMINDER = block.enclose(
     "pitfall, a preference), save it with awareness_record. If not, carry on.",
     [],
 )
-
-# A line, and the ids of what it shows.
-Item = tuple[str, list[str]]
 
 
 class ToldInput(Input):
@@ -64,6 +64,28 @@ class InjectInput(Input):
     told = Object(help_text="From the last reply to this conversation.")
     inherited = Strings(_TOLD_KEPT, help_text="Events that it holds because it is a fork.")
 
+    @cached_property
+    def earlier(self) -> ToldInput:
+        return ToldInput.parse(self.told, within="told.")
+
+    @property
+    def still_told(self) -> list[str]:
+        """A compaction takes all of it out of the model's window."""
+        return [] if self.opening == "compaction" else self.earlier.ids
+
+    def moment(self) -> Moment:
+        earlier = self.earlier
+        is_whole = not (self.opening == "compaction" or earlier.compacted_at)
+        held = [*self.still_told, *(self.inherited if is_whole else [])]
+        conversation = Conversation(
+            self.session_id,
+            {parse_id(each) for each in held},
+            earlier.opened_at,
+            earlier.compacted_at,
+            earlier.reminded_at,
+        )
+        return Moment(conversation, self.opening, self.prompt, self.checkpoint)
+
 
 class ToldReply(TypedDict):
     ids: list[str]
@@ -79,50 +101,18 @@ class InjectReply(TypedDict):
     told: ToldReply
 
 
-def inject(caller: Caller, memory: Memory, body: Any) -> InjectReply:
-    given = InjectInput.parse_untyped(body)
-    told = ToldInput.parse_untyped(given.get("told", {}), within="told.")
-    earlier, inherited = told.pop("ids", []), given.get("inherited", [])
-    compacted = given.get("opening") == "compaction"
-    if compacted:
-        earlier = []
-    if compacted or "compacted_at" in told:
-        inherited = []
-    conversation = Conversation(given["session_id"], _ids([*earlier, *inherited]), **told)
-    parts: list[Item] = []
-    if "opening" in given:
-        now = timezone.now()
-        checkpoint = ""
-        # OpenCode keeps nothing that it was told, and asks again when it has been restarted.
-        if given["checkpoint"] and (compacted or (conversation.compacted_at and not earlier)):
-            since = conversation.compacted_at if compacted else None
-            checkpoint = injection.checkpoint_of(memory, conversation.id, since)
-        opening = injection.choose_opening(
-            caller, memory, conversation, is_fork=given["opening"] == "fork"
-        )
-        parts.append(_opening(opening, checkpoint, given["token_budget"] * budget.BYTES_PER_TOKEN))
-        conversation = replace(
-            conversation,
-            told={*conversation.told, *_ids(parts[0][1])},
-            opened_at=now,
-            compacted_at=now if compacted else conversation.compacted_at,
-        )
-    if given["prompt"]:
-        unsaved = injection.unsaved_answers(memory, conversation) if caller.may(Right.WRITE) else 0
-        remind = injection.is_reminder_due(unsaved, conversation)
-        found = injection.choose_for_prompt(caller, memory, conversation, given["prompt"])
-        parts.append(
-            _recalled(found, PROMPT_TOKENS * budget.BYTES_PER_TOKEN - remind * len(_REMINDER) - 2)
-        )
-        if remind:
-            parts.append((_REMINDER, []))
-            conversation = replace(conversation, reminded_at=unsaved)
+def describe_injection(given: InjectInput, chosen: Injection) -> InjectReply:
+    conversation = chosen.conversation
+    room = PROMPT_TOKENS * budget.BYTES_PER_TOKEN - chosen.remind * len(_REMINDER) - 2
+    parts = [chosen.opening, _recalled(chosen.recollections, room)]
+    if chosen.remind:
+        parts.append((_REMINDER, []))
     ids = [each for _, shown in parts for each in shown]
     return InjectReply(
         text="\n".join(text for text, _ in parts if text),
         ids=ids,
         told=ToldReply(
-            ids=list(dict.fromkeys([*earlier, *ids]))[-_TOLD_KEPT:],
+            ids=list(dict.fromkeys([*given.still_told, *ids]))[-_TOLD_KEPT:],
             opened_at=_written(conversation.opened_at),
             compacted_at=_written(conversation.compacted_at),
             reminded_at=conversation.reminded_at,
@@ -130,11 +120,12 @@ def inject(caller: Caller, memory: Memory, body: Any) -> InjectReply:
     )
 
 
-def _opening(opening: Opening, checkpoint: str, room: int) -> Item:
+def show_opening(opening: Opening, tokens: int) -> Shown:
+    room = tokens * budget.BYTES_PER_TOKEN
     briefing, inside = opening.briefing, room - block.FRAME_BYTES
     turn_room = min(_TURN_BYTES, inside // 12)
-    saved = _bullets(budget.share_out(checkpoint.splitlines(), inside // 4))
-    wanted: dict[str, list[Item]] = {
+    saved = _bullets(budget.share_out(opening.checkpoint.splitlines(), inside // 4))
+    wanted: dict[str, list[Shown]] = {
         "Checkpoint of this conversation": [(saved, [])] if saved else [],
         "Where we left off": [
             _together(_turn(x, turn_room) for x in (each.request, each.answer) if x)
@@ -166,7 +157,7 @@ def _opening(opening: Opening, checkpoint: str, room: int) -> Item:
     return block.frame(sections | fitted, room), ids
 
 
-def _recalled(found: Recollections, room: int) -> Item:
+def _recalled(found: Recollections, room: int) -> Shown:
     if not found.items:
         return "", []
     share = (room - len(block.enclose(_RECALLED, []))) // len(found.items)
@@ -185,7 +176,7 @@ def _recalled(found: Recollections, room: int) -> Item:
     return block.enclose(_RECALLED, [text]) if items else "", ids
 
 
-def _turn(event: Event, room: int) -> Item:
+def _turn(event: Event, room: int) -> Shown:
     start = _start(event.occurred_at, _label(event), event.id)
     text, room = one_spaced(event.content), max(room - len(start.encode()), _LEAST_BYTES)
     if event.actor == ASSISTANT:
@@ -194,7 +185,7 @@ def _turn(event: Event, room: int) -> Item:
     return start + _cut(text, room), [str(event.id)]
 
 
-def _card(card: Card) -> Item:
+def _card(card: Card) -> Shown:
     start = _start(card.effective_at, card.category or card.kind, card.id)
     return start + _cut(card.text, _CARD_BYTES), [str(card.id)]
 
@@ -216,14 +207,10 @@ def _bullets(lines: Iterable[str]) -> str:
     return "\n".join(f"- {inert(line)}" for line in lines)
 
 
-def _together(items: Iterable[Item]) -> Item:
+def _together(items: Iterable[Shown]) -> Shown:
     listed = list(items)
     return "\n".join(line for line, _ in listed), [x for _, ids in listed for x in ids]
 
 
 def _written(time: datetime | None) -> str | None:
     return timestamp(time) if time else None
-
-
-def _ids(texts: Iterable[str]) -> set[UUID]:
-    return {parse_id(each) for each in texts}

@@ -3,10 +3,10 @@
 import secrets
 from dataclasses import replace
 from typing import Any, NotRequired, TypedDict, cast
+from uuid import UUID
 
 from django.utils import timezone
 
-from awareness.accounts.callers import Caller
 from awareness.core import limits
 from awareness.core.blocks import inert
 from awareness.core.text import clip
@@ -14,10 +14,10 @@ from awareness.protocol.context import block
 from awareness.protocol.context.notes import FULL_TOKENS, NoteReply, describe_working_set
 from awareness.protocol.events.summaries import timestamp
 from awareness.protocol.fields import Budget, Count, Flag, Input, Text
-from awareness.workflows.context import Briefing, Wanted, brief
+from awareness.workflows.context import Briefing, Wanted
 from memories.events.timeline import Session
 from memories.knowledge.working_set import WorkingSet
-from memories.models import Card, Memory, Skill
+from memories.models import Card, Skill
 from memories.search import budget
 from squads.models import Task
 
@@ -44,6 +44,17 @@ class ContextInput(Input):
     user_id = Text(help_text="Only this end user.")
     agent_role = Text(help_text="Whose checkpoint to give.")
     render = Flag(default=False, help_text="Give `rendered_context` in place of the lists.")
+
+    def wanted(self) -> Wanted:
+        return Wanted(
+            days=self.days,
+            max_sessions=self.max_sessions,
+            max_cards=self.max_cards,
+            max_tasks=self.max_tasks,
+            query=self.query,
+            user_id=self.user_id,
+            agent_role=self.agent_role,
+        )
 
 
 class SessionInput(ContextInput):
@@ -80,46 +91,48 @@ class ContextReply(TypedDict):
     notice: NotRequired[str]
 
 
-def context(
-    caller: Caller,
-    memory: Memory,
-    given: dict[str, Any],
+def describe_context(
+    memory_id: UUID,
+    given: ContextInput,
+    briefing: Briefing,
     *,
     reserved_bytes: int = 0,
     notes_once: bool = False,
 ) -> ContextReply:
     """With `notes_once`, for a model that reads it all, the lists leave the notes to the block."""
-    wanted = {name: given[name] for name in given.keys() & Wanted.__dataclass_fields__.keys()}
-    briefing = brief(caller, memory, Wanted(**wanted))
     counts = briefing.counts
     needs_attention = bool(counts["stale_tasks"] or counts["high_risks"])
     # What changes least comes first, for the sake of prompt caches.
     frame: Any = {
-        "memory_id": str(memory.id),
-        "days_included": given["days"],
+        "memory_id": str(memory_id),
+        "days_included": given.days,
         **_lists(briefing, 0),
         "attention_summary": {**counts, "needs_attention": needs_attention},
         "generated_at": timestamp(timezone.now()),
     }
-    room = given["token_budget"] * budget.BYTES_PER_TOKEN - reserved_bytes
+    room = given.token_budget * budget.BYTES_PER_TOKEN - reserved_bytes
     # Where the budget has room for it.
     if briefing.notice and budget.size_of([frame, briefing.notice]) + 2 * block.FRAME_BYTES < room:
         frame["notice"] = briefing.notice
     # Given this block, some plugins drop their own search. So it needs a query, or to be asked for.
-    if given["render"] or "query" in given:
+    if given.render or given.sent("query"):
         frame["rendered_context"] = ""
-        part = 1 if given["render"] else 7 / 8 if notes_once else 2 / 3
+        part = 1 if given.render else 7 / 8 if notes_once else 2 / 3
         frame["rendered_context"] = _render(briefing, int((room - budget.size_of(frame)) * part))
         if notes_once:
             briefing = replace(briefing, working_set=WorkingSet([], [], [], 0, 0))
-    if not given["render"]:
+    if not given.render:
         frame |= _lists(briefing, room - budget.size_of(frame))
     return cast(ContextReply, frame)
 
 
-def start_session(caller: Caller, memory: Memory, given: dict[str, Any]) -> dict[str, Any]:
+def describe_start(memory_id: UUID, given: ContextInput, briefing: Briefing) -> dict[str, Any]:
     """The context as MCP gives it, with an id to record under."""
-    reply = dict(context(caller, memory, given, reserved_bytes=_SESSION_ID_BYTES, notes_once=True))
+    reply = dict(
+        describe_context(
+            memory_id, given, briefing, reserved_bytes=_SESSION_ID_BYTES, notes_once=True
+        )
+    )
     reply["recent_sessions"] = reply.pop("last_sessions")
     return {**reply, "session_id": f"ses_{timezone.now():%Y%m%d}_{secrets.token_hex(6)}"}
 

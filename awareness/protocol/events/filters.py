@@ -1,5 +1,7 @@
 """The filter fields that recall, listing and deletion have in common."""
 
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from django.db.models import Q
@@ -15,6 +17,9 @@ SCOPES = {"full_source": Scope.KNOWLEDGE, "document": Scope.KNOWLEDGE, "insights
 SCOPE_KEYS = ("aw_content_scope", "content_scope")
 _MOST_VALUES = 100
 
+# A name, and the values that it may have.
+Match = tuple[str, list[Any]]
+
 
 class FilterInput(Input):
     # agent_role is missing on purpose: on a read it says who is asking, and filters nothing.
@@ -28,33 +33,33 @@ class FilterInput(Input):
         help_text="Event fields or metadata keys, each with a value or a list of allowed ones.",
     )
 
+    def event_filter(self) -> EventFilter:
+        labels = {"session_id": self.session_id, "user_id": self.user_id}
+        matches: list[Match] = [(name, [value]) for name, value in labels.items() if value]
+        matches += _matches_in(self.metadata_filter)
+        if sum(len(values) for _, values in matches) > _MOST_VALUES:
+            raise Invalid(f"metadata_filter: more than {_MOST_VALUES} values. Send fewer.")
+        return EventFilter(
+            since=self.since, until=self.until, tags=tuple(self.tags), matches=tuple(matches)
+        )
 
-def event_filter(given: dict[str, Any], where: Q | None = None) -> EventFilter:
-    matches = [(name, [given[name]]) for name in ("session_id", "user_id") if given.get(name)]
-    for name, wanted in given.get("metadata_filter", {}).items():
+
+def within_scope(chosen: EventFilter, scope: str) -> EventFilter:
+    if scope in ("all", ""):
+        return chosen
+    if scope == "conversations":
+        return replace(chosen, where=~Q(session_id="") & ~Q(actor=""))
+    return replace(chosen, matches=(*chosen.matches, ("scope", _scopes([scope]))))
+
+
+def _matches_in(metadata_filter: Mapping[str, object]) -> Iterator[Match]:
+    for name, wanted in metadata_filter.items():
         if wanted in (None, "", []):
             continue
         values = wanted if isinstance(wanted, list) else [wanted]
         if any(isinstance(value, dict | list) for value in values):
             raise Invalid(f"metadata_filter.{name[:60]}: must be a value or a list of values.")
-        if name in SCOPE_KEYS:
-            name, values = "scope", _scopes(values)
-        matches.append((name, values))
-    if sum(len(values) for _, values in matches) > _MOST_VALUES:
-        raise Invalid(f"metadata_filter: more than {_MOST_VALUES} values. Send fewer.")
-    if given.get("scope") == "conversations":
-        where = ~Q(session_id="") & ~Q(actor="") & (where or Q())
-    elif given.get("scope", "all") not in ("all", ""):
-        matches.append(("scope", _scopes([given["scope"]])))
-    return EventFilter(
-        ids=given.get("ids", ()),
-        since=given.get("since"),
-        until=given.get("until"),
-        tags=given.get("tags", ()),
-        matches=tuple(matches),
-        where=where,
-        excluded_sources=given.get("source_exclude", ()),
-    )
+        yield ("scope", _scopes(values)) if name in SCOPE_KEYS else (name, values)
 
 
 def _scopes(names: list[Any]) -> list[Any]:

@@ -1,7 +1,8 @@
 """Turn each form of write into events."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from awareness.core import limits
@@ -10,8 +11,19 @@ from awareness.core.cleaning import dump_json
 from awareness.core.errors import Invalid, TooLarge
 from awareness.core.fairness import giving_way
 from awareness.protocol.events.filters import SCOPE_KEYS, SCOPES
-from awareness.protocol.fields import Anything, Events, Flag, Input, Object, Strings, Text, Time
+from awareness.protocol.fields import (
+    Anything,
+    Events,
+    Flag,
+    Input,
+    Object,
+    Strings,
+    Text,
+    Time,
+    without_empty,
+)
 from memories.events.recording import NewEvent
+from memories.knowledge.origin import Origin
 from memories.models import Scope
 
 # Options that clients send beside a single event, which are not its metadata.
@@ -20,7 +32,23 @@ _OPTIONS = frozenset(
     summary_min_new_events use_latent_summary""".split()  # noqa: SIM905
 )
 _DISCARDED_METADATA = frozenset({"local_vector", "local_model", "local_dim"})
-_TIME_ALIASES = ("aw_time_iso", "event_timestamp", "created_at")
+_ITEM_ONLY_KEYS = frozenset({"content", "external_id"})
+# Some clients put an event's own fields in its metadata, under these keys.
+_FIELDS_IN_METADATA = {
+    **{name: name for name in ("agent_role", "session_id", "source", "tags", "user_id")},
+    **dict.fromkeys(("aw_time_iso", "event_timestamp", "created_at"), "timestamp"),
+    **dict.fromkeys(SCOPE_KEYS, "scope"),
+}
+
+
+@dataclass(frozen=True)
+class Item:
+    """One entry of a write."""
+
+    # None if it has no text.
+    event: NewEvent | None
+    # The envelope that was sent with it, if any.
+    insights: object
 
 
 class EventInput(Input):
@@ -57,83 +85,99 @@ class WriteInput(EventInput):
         "summary, methods), entities and relations (source, predicate, target)."
     )
 
+    @property
+    def closes_session(self) -> bool:
+        return bool(self._raw.get("close_session"))
 
-_EVENT_KEYS = frozenset(EventInput().fields)
-_ENVELOPE_KEYS = frozenset(WriteInput().fields) - _EVENT_KEYS | _OPTIONS
-_ITEM_ONLY_KEYS = ("content", "external_id")
+    def origin(self) -> Origin:
+        return Origin(self.session_id, self.user_id, self.agent_role)
 
+    def read_items(self) -> list[Item]:
+        shared = {name: value for name, value in self._raw.items() if name not in _UNSHARED_KEYS}
+        defaults = _Defaults(shared, self.metadata_defaults | self.metadata, self.default_source)
+        return [
+            Item(
+                _parse_item(entry, defaults, within),
+                entry.get("insights") if isinstance(entry, dict) else None,
+            )
+            for within, entry in giving_way(self._entries())
+        ]
 
-def read_events(
-    body: dict[str, Any], given: dict[str, Any]
-) -> tuple[list[Any], list[NewEvent | None]]:
-    """Each item as it was sent, and as an event if it has any text."""
-    defaults = {name: value for name, value in body.items() if name not in _ENVELOPE_KEYS}
-    items = _items(given)
-    events = [read_event(item, defaults, given, within) for within, item in giving_way(items)]
-    return [item for _, item in items], events
-
-
-def _items(given: dict[str, Any]) -> Sequence[tuple[str, Any]]:
-    """Each would-be event, with the place to name in an error."""
-    content = given.get("content")
-    lists = {name: given.get(name, []) for name in ("events", "steps", "items")}
-    lists["content"] = content if isinstance(content, list) else []
-    if sum(map(len, lists.values())) > limits.EVENTS_PER_REQUEST:
-        raise TooLarge(
-            f"events: more than {limits.EVENTS_PER_REQUEST}. Split them over several requests."
-        )
-    items = [(f"{name}[{i}].", item) for name in lists for i, item in enumerate(lists[name])]
-    if content is not None and not isinstance(content, list):
-        single = content if is_event(content) else {"content": content}
-        items.append(("", {"external_id": given.get("external_id"), **single}))
-    return items
-
-
-def is_event(item: Any) -> bool:
-    return isinstance(item, dict) and "content" in item
+    def _entries(self) -> list[tuple[str, object]]:
+        """Each would-be event, with the place to name in an error."""
+        content = self.content
+        lists = {"events": self.events, "steps": self.steps, "items": self.items}
+        lists["content"] = content if isinstance(content, list) else []
+        if sum(map(len, lists.values())) > limits.EVENTS_PER_REQUEST:
+            raise TooLarge(
+                f"events: more than {limits.EVENTS_PER_REQUEST}. Split them over several requests."
+            )
+        entries = [(f"{name}[{i}].", x) for name in lists for i, x in enumerate(lists[name])]
+        if content is not None and not isinstance(content, list):
+            entries.append(("", {"external_id": self.external_id, **_as_object(content)}))
+        return entries
 
 
-def read_event(
-    item: Any, defaults: dict[str, Any], envelope: dict[str, Any], within: str
-) -> NewEvent | None:
-    own = item if is_event(item) else {"content": item}
-    merged = {name: value for name, value in defaults.items() if name not in _ITEM_ONLY_KEYS}
-    merged |= {name: value for name, value in own.items() if value not in (None, "")}
-    fields = EventInput.parse_untyped(merged, within=within)
-    content = _content(fields.pop("content", ""), within)
+_NOT_METADATA = frozenset({*EventInput.fields, "insights"})
+_UNSHARED_KEYS = WriteInput.fields.keys() - EventInput.fields.keys() | _OPTIONS | _ITEM_ONLY_KEYS
+
+
+@dataclass(frozen=True)
+class _Defaults:
+    """What the events of one write take from beside them."""
+
+    keys: Mapping[str, object]
+    metadata: Mapping[str, object]
+    source: str
+
+
+def parse_event(record: object) -> NewEvent:
+    """One record of an import."""
+    if not (isinstance(record, dict) and "content" in record and record.get("external_id")):
+        raise Invalid("Needs content, and an external_id by which a second import can tell it.")
+    if (event := _parse_item(record, _Defaults({}, {}, ""), "")) is None:
+        raise Invalid("It has no text.")
+    return event
+
+
+def _as_object(entry: object) -> dict[str, object]:
+    return entry if isinstance(entry, dict) and "content" in entry else {"content": entry}
+
+
+def _parse_item(entry: object, defaults: _Defaults, within: str) -> NewEvent | None:
+    keys = {**defaults.keys, **without_empty(_as_object(entry))}
+    given = EventInput.parse(keys, within=within)
+    content = "" if given.content is None else _content(given.content, within)
     if not content.strip():
         return None
 
-    extras = {name: merged[name] for name in merged if name not in _EVENT_KEYS | {"insights"}}
-    layers = (
-        envelope.get("metadata_defaults", {}),
-        envelope.get("metadata", {}),
-        extras,
-        fields.pop("metadata", {}),
-    )
-    metadata = {name: value for layer in layers for name, value in layer.items()}
-    metadata = {name: metadata[name] for name in metadata if name not in _DISCARDED_METADATA}
-    if len(dump_json(metadata).encode()) > limits.METADATA_BYTES:
-        raise TooLarge(
-            f"{within}metadata: larger than {limits.METADATA_BYTES // 1024} KiB, counting unknown "
-            "fields. Put long text in content."
-        )
-    fields = _fields_in_metadata(metadata) | fields
-    if isinstance(topic := metadata.get("topic"), str):
+    unknown = {name: value for name, value in keys.items() if name not in _NOT_METADATA}
+    metadata = _metadata({**defaults.metadata, **unknown, **given.metadata}, within)
+    if found := _fields_in(metadata):
+        given = EventInput.parse(found | without_empty(keys))
+    title = given.title
+    if not given.sent("title") and isinstance(topic := metadata.get("topic"), str):
         # A journal entry is found by its topic too.
-        fields.setdefault("title", topic[: limits.TITLE_CHARS])
-    fields.setdefault("source", envelope.get("default_source", ""))
-    scope = fields.pop("scope", "")
+        title = topic[: limits.TITLE_CHARS]
+    is_document = SCOPES.get(given.scope, given.scope) == Scope.KNOWLEDGE
     return NewEvent(
         content=content,
+        title=title,
+        tags=given.tags,
         metadata=metadata,
-        scope=Scope.KNOWLEDGE if SCOPES.get(scope, scope) == Scope.KNOWLEDGE else Scope.TIMELINE,
-        occurred_at=fields.pop("timestamp", None),
-        **fields,
+        scope=Scope.KNOWLEDGE if is_document else Scope.TIMELINE,
+        event_type=given.event_type,
+        source=given.source if given.sent("source") else defaults.source,
+        actor=given.actor,
+        agent_role=given.agent_role,
+        session_id=given.session_id,
+        user_id=given.user_id,
+        external_id=given.external_id,
+        occurred_at=given.timestamp,
     )
 
 
-def _content(value: Any, within: str) -> str:
+def _content(value: object, within: str) -> str:
     text = value if isinstance(value, str) else dump_json(value)
     if len(text.encode()) > limits.CONTENT_BYTES:
         raise TooLarge(
@@ -144,12 +188,22 @@ def _content(value: Any, within: str) -> str:
     return without_blocks(text)
 
 
-def _fields_in_metadata(metadata: dict[str, Any]) -> dict[str, Any]:
-    """Some clients put an event's own fields in its metadata. What does not parse stays there."""
-    names = {name: name for name in ("agent_role", "session_id", "source", "tags", "user_id")}
-    names |= dict.fromkeys(_TIME_ALIASES, "timestamp") | dict.fromkeys(SCOPE_KEYS, "scope")
-    fields: dict[str, Any] = {}
-    for key in sorted(metadata.keys() & names.keys(), reverse=True):
+def _metadata(keys: Mapping[str, object], within: str) -> dict[str, Any]:
+    metadata = {name: value for name, value in keys.items() if name not in _DISCARDED_METADATA}
+    if metadata and len(dump_json(metadata).encode()) > limits.METADATA_BYTES:
+        raise TooLarge(
+            f"{within}metadata: larger than {limits.METADATA_BYTES // 1024} KiB, counting unknown "
+            "fields. Put long text in content."
+        )
+    return metadata
+
+
+def _fields_in(metadata: Mapping[str, object]) -> dict[str, object]:
+    """A value that does not parse as its field stays mere metadata."""
+    found: dict[str, object] = {}
+    for key in sorted(metadata.keys() & _FIELDS_IN_METADATA.keys(), reverse=True):
+        field = without_empty({_FIELDS_IN_METADATA[key]: metadata[key]})
         with contextlib.suppress(Invalid):
-            fields |= EventInput.parse_untyped({names[key]: metadata[key]})
-    return fields
+            EventInput.parse(field)
+            found |= field
+    return found

@@ -1,18 +1,26 @@
 """Recall as clients ask for it: by query, by ids, or with neither."""
 
 import math
-from typing import Any, NotRequired, TypedDict, cast
+from dataclasses import replace
+from typing import NotRequired, Self, TypedDict, cast
+from uuid import UUID
 
-from awareness.accounts.callers import Caller
 from awareness.core import limits
-from awareness.core.ids import parse_id
-from awareness.protocol.events.filters import FilterInput, event_filter
+from awareness.protocol.events.filters import FilterInput, within_scope
 from awareness.protocol.events.summaries import EventSummary, summarise
-from awareness.protocol.fields import Budget, Choice, Count, Flag, Object, Strings, Text, Time
-from awareness.workflows.recalling import digest, recall
-from memories.events import timeline
+from awareness.protocol.fields import (
+    Budget,
+    Choice,
+    Count,
+    Flag,
+    Object,
+    Strings,
+    Text,
+    Time,
+    without_empty,
+)
+from memories.events.filters import EventFilter
 from memories.knowledge.card_queries import CARD_KINDS
-from memories.models import Memory
 from memories.search import budget
 from memories.search.recall import Hit, Query, Recalled
 from memories.search.scoring import Fusion
@@ -48,6 +56,36 @@ class RecallInput(FilterInput):
     agent_role = Text(help_text="Who is asking. It does not filter.")
     custom_kwargs = Object(help_text="Any of these fields. The top level wins.")
 
+    @classmethod
+    def parse(cls, data: object, *, within: str = "") -> Self:
+        given = super().parse(data, within=within)
+        if not given.custom_kwargs:
+            return given
+        return super().parse(given.custom_kwargs | without_empty(given._raw), within=within)
+
+    @property
+    def text(self) -> str:
+        return self.query or self.semantic_query or self.keyword_query
+
+    def event_filter(self) -> EventFilter:
+        chosen = within_scope(super().event_filter(), self.scope)
+        return replace(chosen, ids=tuple(self.ids), excluded_sources=tuple(self.source_exclude))
+
+    def as_query(self) -> Query:
+        task, boilerplate, _ = self.text.rpartition(_SDK_BOILERPLATE)
+        return Query(
+            task if boilerplate else self.text,
+            limit=self.limit,
+            # The SDK drew its keywords from that line as well.
+            keywords="" if boilerplate else self.keyword_query,
+            hypothetical_answer=self.hyde_hint,
+            chosen=self.event_filter(),
+            as_of=self.as_of,
+            fusion=Fusion(self.fusion),
+            whole=self.detail in ("full", "debug"),
+            exact=self.exact,
+        )
+
 
 class HitReply(EventSummary):
     type: str
@@ -64,23 +102,20 @@ class RecallReply(TypedDict):
     notice: NotRequired[str]
 
 
-def parse_recall(body: Any) -> dict[str, Any]:
-    given = RecallInput.parse_untyped(body)
-    if options := given.get("custom_kwargs"):
-        top = {name: value for name, value in body.items() if value not in (None, "")}
-        given = RecallInput.parse_untyped(options | top)
-    return given
-
-
-def answer(caller: Caller, memory: Memory, given: dict[str, Any]) -> RecallReply:
-    recalled, notice = find(caller, memory, given)
-    reply = RecallReply(memory_id=str(memory.id), results=[])
+def describe_recall(
+    memory_id: UUID, given: RecallInput, recalled: Recalled, *, most_tokens: int = Budget.MOST
+) -> RecallReply:
+    """`most_tokens` lowers the usual budget, and not one that was asked for."""
+    notice = notice_of(given, recalled)
+    reply = RecallReply(memory_id=str(memory_id), results=[])
     reply["notice"] = f"{notice} {_OVER_BUDGET}".strip()
 
     def render(hit: Hit, text: str, bare: bool) -> HitReply:
-        return render_hit(hit, text, bare=bare, explain=given["explain"])
+        return render_hit(hit, text, bare=bare, explain=given.explain)
 
-    allowed = given["token_budget"] * budget.BYTES_PER_TOKEN
+    is_chosen = given.sent("token_budget")
+    tokens = given.token_budget if is_chosen else min(given.token_budget, most_tokens)
+    allowed = tokens * budget.BYTES_PER_TOKEN
     if budget.size_of(reply) > allowed:
         reply["notice"] = notice = _OVER_BUDGET
     reply["results"] = budget.fit(
@@ -112,37 +147,7 @@ def render_hit(hit: Hit, text: str, bare: bool, *, explain: bool = False) -> Hit
     return reply
 
 
-def find(
-    caller: Caller, memory: Memory, given: dict[str, Any], *, counts_as_use: bool = True
-) -> tuple[Recalled, str]:
-    """The hits, and a notice if there is something to say of them."""
-    chosen = event_filter(given)
-    if chosen.ids:
-        found = {each.id: each for each in timeline.list_events(memory, chosen, limit=MOST_HITS)}
-        wanted = map(parse_id, chosen.ids)
-        return Recalled([Hit(found[each]) for each in wanted if each in found]), ""
-
-    keywords = given.get("keyword_query", "")
-    text = given.get("query") or given.get("semantic_query") or keywords
-    if not text:
-        role = given.get("agent_role", "")
-        latest = digest(memory, chosen, agent_role=role, limit=given["limit"])
-        return Recalled([Hit(event) for event in latest]), _NO_QUERY
-
-    task, boilerplate, _ = text.rpartition(_SDK_BOILERPLATE)
-    if boilerplate:
-        # The SDK drew its keywords from that line as well.
-        text, keywords = task, ""
-    query = Query(
-        text,
-        limit=given["limit"],
-        keywords=keywords,
-        hypothetical_answer=given.get("hyde_hint", ""),
-        chosen=chosen,
-        as_of=given.get("as_of"),
-        fusion=Fusion(given["fusion"]),
-        whole=given.get("detail") in ("full", "debug"),
-        exact=given["exact"],
-    )
-    recalled = recall(caller, memory, query, counts_as_use=counts_as_use)
-    return recalled, _KEYWORDS_ONLY if recalled.keywords_only else ""
+def notice_of(given: RecallInput, recalled: Recalled) -> str:
+    if not (given.ids or given.text):
+        return _NO_QUERY
+    return _KEYWORDS_ONLY if recalled.keywords_only else ""

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import Any, NotRequired, TypedDict
 
 from awareness.protocol.events.filters import FilterInput
-from awareness.protocol.fields import Count, Offset
+from awareness.protocol.fields import Count, Input, Offset
 from memories.models import Event
 
 _LABELS = ("title", "tags", "event_type", "actor", "agent_role", "source", "user_id", "external_id")
@@ -13,6 +13,10 @@ _LABELS = ("title", "tags", "event_type", "actor", "agent_role", "source", "user
 class PageInput(FilterInput):
     limit = Count(1, 500, default=100)
     offset = Offset()
+
+
+class AroundInput(Input):
+    turns = Count(0, 50, default=5, help_text="How many on each side.")
 
 
 class EventSummary(TypedDict):

@@ -1,9 +1,7 @@
 """Turns and checkpoints, as hooks and importers send them."""
 
-from typing import Any
-
 from awareness.core import limits
-from awareness.protocol.events.writes import parse_event
+from awareness.protocol.events.new_events import parse_event
 from awareness.protocol.fields import Flag, Input, Strings, Text, Time
 from awareness.workflows.turns import NewTurn
 from memories.events.recording import NewEvent
@@ -16,6 +14,10 @@ class TurnInput(Input):
     provisional_ids = Strings(4)
     former_id = Text(max_length=4 * limits.LABEL_CHARS)
 
+    def event(self) -> NewEvent:
+        rest = {name: value for name, value in self._raw.items() if name not in self.fields}
+        return parse_event({"event_type": "message", **rest})
+
 
 class CheckpointInput(Input):
     external_id = Text(required=True)
@@ -25,17 +27,19 @@ class CheckpointInput(Input):
     files = Strings(limits.TAGS)
 
 
-_OF_THE_TURN = frozenset(TurnInput().fields)
+def parse_turn(record: object) -> NewTurn:
+    given = TurnInput.parse(record)
+    return NewTurn(given.event(), given.provisional, given.provisional_ids, given.former_id)
 
 
-def parse_turn(record: Any) -> NewTurn:
-    given = TurnInput.parse_untyped(record)
-    fields = {name: value for name, value in record.items() if name not in _OF_THE_TURN}
-    return NewTurn(parse_event({"event_type": "message", **fields}), **given)
-
-
-def parse_checkpoint(record: Any) -> tuple[NewEvent, list[str]]:
+def parse_checkpoint(record: object) -> tuple[NewEvent, list[str]]:
     """The event that it will be, less its text, and the files that its conversation changed."""
-    given = CheckpointInput.parse_untyped(record)
-    files, at = given.pop("files", []), given.pop("timestamp", None)
-    return NewEvent("", occurred_at=at, **given), files
+    given = CheckpointInput.parse(record)
+    event = NewEvent(
+        "",
+        source=given.source,
+        session_id=given.session_id,
+        external_id=given.external_id,
+        occurred_at=given.timestamp,
+    )
+    return event, given.files

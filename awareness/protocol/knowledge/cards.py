@@ -1,5 +1,6 @@
 """Cards, risks and flags as clients send and read them."""
 
+from dataclasses import replace
 from typing import Any, NotRequired, TypedDict
 
 from awareness.core import limits
@@ -18,7 +19,9 @@ from awareness.protocol.fields import (
     Text,
     Time,
 )
+from awareness.protocol.listing import ListInput
 from memories.knowledge import card_queries
+from memories.knowledge.card_queries import CardFilter
 from memories.knowledge.cards import Draft
 from memories.knowledge.origin import Origin
 from memories.models import Card, CardVersion, Kind
@@ -27,15 +30,26 @@ from memories.models.events import PAGE
 LEVELS = ("high", "medium", "low")
 LEVEL_ALIASES = {"critical": "high", "urgent": "high", "blocker": "high", "minor": "low"}
 _CATEGORY_ALIASES = {"preference": "personal_preference", "skill": "workflow", "bug": "pitfall"}
+# Clients give these as categories.
+_OTHER_KINDS = (Kind.RISK, Kind.FLAG)
 _SETTABLE = [each for each in Card.Status.values if each != Card.Status.DROPPED]
 # A list shows this much of a card's text. Reading the one card gives all of it.
 LISTED_CHARS = 2000
+_NOBODY = Origin()
 
 
 class OriginInput(Input):
     session_id = Text()
     user_id = Text(help_text="The end user whom it concerns.")
     agent_role = Text(help_text="The role of the agent that writes.")
+
+    def origin(self, otherwise: Origin = _NOBODY) -> Origin:
+        return replace(
+            otherwise,
+            session_id=self.session_id if self.sent("session_id") else otherwise.session_id,
+            user_id=self.user_id if self.sent("user_id") else otherwise.user_id,
+            agent_role=self.agent_role if self.sent("agent_role") else otherwise.agent_role,
+        )
 
 
 class CardInput(OriginInput):
@@ -46,27 +60,27 @@ class CardInput(OriginInput):
         "version": ("base_version", "expected_version"),
     }
 
-    title = Text(max_length=limits.TITLE_CHARS, help_text="A short heading.")
-    summary = Text(max_length=limits.CARD_CHARS, help_text="What is true, and why.")
+    title = Text(max_length=limits.TITLE_CHARS, help_text="A short heading.").or_none()
+    summary = Text(max_length=limits.CARD_CHARS, help_text="What is true, and why.").or_none()
     category = Label(
         [*card_queries.TECHNICAL, *card_queries.PERSONAL, Kind.RISK.value, Kind.FLAG.value, PAGE],
         otherwise="key_point",
         aliases=_CATEGORY_ALIASES,
         help_text="A flag is shown at every start until it is acknowledged.",
-    )
-    tags = Strings(limits.TAGS)
+    ).or_none()
+    tags = Strings(limits.TAGS).or_none()
     key = Text(
         help_text="Replaces the card that has this key. The keys identity, human, today and "
         "workspace are state sections, shown at every start."
     )
-    pinned = Flag(required=False, help_text="Show it at every start.")
+    pinned = Flag(help_text="Show it at every start.").or_none()
     expires_at = Time(help_text="When it stops being true. An explicit null takes that back.")
     effective_at = Time(help_text="Since when it has been true, if not now.")
-    status = Choice(_SETTABLE, required=False)
+    status = Choice(_SETTABLE).or_none()
     supersedes = Text(help_text="The id of a card that this one retires.")
     version = Number(help_text="The version that you read. The change fails if it has moved on.")
     external_id = Text()
-    metadata = Object(limits.METADATA_BYTES)
+    metadata = Object(limits.METADATA_BYTES).or_none()
     confidence = Score()
     novelty_score = Score(help_text="Under 0.4, the card is dropped.")
     durability_score = Score(help_text="Under 0.4, the card is dropped.")
@@ -78,9 +92,59 @@ class CardInput(OriginInput):
     level = Label(LEVELS, otherwise="medium", aliases=LEVEL_ALIASES, help_text="Of a risk.")
     mitigation = Text(max_length=LISTED_CHARS, help_text="Of a risk.")
 
+    def draft(self, updates: str = "", kind: str = Kind.CARD) -> Draft:
+        """Of a new card, or of a change to the one with the id `updates`."""
+        if self.category and self.category in _OTHER_KINDS and not updates:
+            kind = self.category
+        return Draft(
+            kind=kind,
+            title=self.title,
+            summary=self.summary,
+            category=self.category if kind == Kind.CARD else kind,
+            tags=self.tags,
+            details=self.details(),
+            metadata=self.metadata,
+            effective_at=self.effective_at,
+            status=self.status,
+            pinned=self.pinned,
+            expires_at=self.expires_at,
+            never_expires=self._raw.get("expires_at", "") is None,
+            key=self.key,
+            external_id=self.external_id,
+            updates=updates,
+            version=self.version,
+            supersedes=self.supersedes,
+        )
+
+    def details(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in DETAILS if self.sent(name)}
+
 
 class InsightCardInput(CardInput):
-    status = Label(_SETTABLE, otherwise=Card.Status.ACTIVE.value)
+    status = Label(_SETTABLE, otherwise=Card.Status.ACTIVE.value).or_none()
+
+
+class CardListInput(ListInput):
+    query = Text(max_length=limits.REQUEST_BYTES, help_text="Search, instead of listing by date.")
+    status = Choice([*Card.Status.values, "all"], required=False, help_text="Current, by default.")
+    category = Text()
+    level = Choice(LEVELS, required=False, aliases=LEVEL_ALIASES)
+    key = Text()
+    user_id = Text()
+    pinned = Flag().or_none()
+
+    def card_filter(self, kind: str = Kind.CARD) -> CardFilter:
+        names_a_kind = self.category in _OTHER_KINDS
+        return CardFilter(
+            kind=self.category if names_a_kind else kind,
+            status=self.status,
+            category="" if names_a_kind else self.category,
+            level=self.level,
+            key=self.key,
+            user_id=self.user_id,
+            pinned=self.pinned,
+            query=self.query,
+        )
 
 
 class Part(TypedDict):
@@ -152,25 +216,12 @@ class VersionReply(TypedDict):
     agent_role: str
 
 
-def parse_card(
-    body: Any, *, kind: str = Kind.CARD, updates: str = "", shape: type[Input] = CardInput
-) -> Draft:
-    given = shape.parse_untyped(body)
-    if given.get("category") in (Kind.RISK, Kind.FLAG) and not updates:
-        kind = given["category"]
-    if kind != Kind.CARD:
-        given["category"] = kind
-    return Draft(
-        kind=kind,
-        updates=updates,
-        details={name: given[name] for name in DETAILS if name in given},
-        never_expires=body.get("expires_at", "") is None,
-        **{name: value for name, value in given.items() if name in Draft.__dataclass_fields__},
-    )
+def parse_card(record: object) -> Draft:
+    return CardInput.parse(record).draft()
 
 
-def parse_origin(body: Any) -> Origin:
-    return Origin(**OriginInput.parse_untyped(body))
+def parse_origin(body: object) -> Origin:
+    return OriginInput.parse(body).origin()
 
 
 def describe_card(card: Card, chars: int = LISTED_CHARS) -> CardReply:

@@ -6,17 +6,24 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypedDict, cast
-from uuid import UUID
 
 from awareness.core import limits
 from awareness.core.cleaning import parse_json
 from awareness.core.errors import Invalid, Refusal
 from awareness.protocol.board.tasks import DETAIL_CHARS, parse_task
 from awareness.protocol.fields import Flag, Input, Text, Time
-from awareness.protocol.knowledge.cards import InsightCardInput, OriginInput, parse_card
+from awareness.protocol.knowledge.cards import InsightCardInput, OriginInput
 from awareness.protocol.knowledge.skills import SkillInput
-from awareness.workflows import insights as stored_as
-from awareness.workflows.insights import SKIPPED, Content, Insight, Stored
+from awareness.workflows.insights import (
+    SKIPPED,
+    Brief,
+    Completion,
+    Content,
+    Insight,
+    NewEntity,
+    NewRelation,
+    Stored,
+)
 from memories.knowledge.cards import DROPPED_KEPT_FOR, LEAST_SELF_SCORE, Draft, Outcome
 from memories.knowledge.origin import Origin
 from memories.models import Kind
@@ -44,7 +51,7 @@ class RelationInput(Input):
     }
 
     source = Text(required=True)
-    predicate = Text()
+    predicate = Text(default=NewRelation.predicate)
     target = Text(required=True)
 
 
@@ -65,33 +72,39 @@ class DateInput(Input):
     source_date = Time()
 
 
-def _card(kind: str, item: dict[str, Any]) -> Draft:
+def _parse_card(kind: str, item: dict[str, object]) -> Draft:
     action = str(item.get("action") or "")
     updates = action.removeprefix("update:").strip() if action.startswith("update:") else ""
-    return parse_card(item, kind=kind, updates=updates, shape=InsightCardInput)
+    return InsightCardInput.parse(item).draft(updates, kind)
 
 
-def _completion(item: dict[str, Any]) -> Content:
-    given = CompletionInput.parse_untyped(item)
-    proof = {"token": given["claim_token"], "force": given["force"]}
-    move = Move(Task.Status.DONE, result=given["reason"], **proof)
-    return stored_as.Completion(given["task_id"], move)
+def _parse_completion(item: object) -> Completion:
+    given = CompletionInput.parse(item)
+    move = Move(Task.Status.DONE, result=given.reason, token=given.claim_token, force=given.force)
+    return Completion(given.task_id, move)
+
+
+def _parse_entity(item: object) -> NewEntity:
+    given = EntityInput.parse(item)
+    return NewEntity(given.name, given.entity_type)
+
+
+def _parse_relation(item: object) -> NewRelation:
+    given = RelationInput.parse(item)
+    return NewRelation(given.source, given.target, given.predicate)
 
 
 # Each list of the envelope: the field that a bare string stands for, and how to read an item.
-_LISTS: dict[str, tuple[str, Callable[[dict[str, Any]], Content]]] = {
-    "knowledge_cards": ("summary", partial(_card, Kind.CARD)),
-    "risks": ("summary", partial(_card, Kind.RISK)),
-    "flags": ("summary", partial(_card, Kind.FLAG)),
+_LISTS: dict[str, tuple[str, Callable[[dict[str, object]], Content]]] = {
+    "knowledge_cards": ("summary", partial(_parse_card, Kind.CARD)),
+    "risks": ("summary", partial(_parse_card, Kind.RISK)),
+    "flags": ("summary", partial(_parse_card, Kind.FLAG)),
     "action_items": ("title", parse_task),
-    "completed_tasks": ("task_id", _completion),
-    "skills": ("name", lambda item: stored_as.NewSkill(SkillInput.parse_untyped(item))),
-    "entities": ("name", lambda item: stored_as.NewEntity(**EntityInput.parse_untyped(item))),
-    "relations": (
-        "source",
-        lambda item: stored_as.NewRelation(**RelationInput.parse_untyped(item)),
-    ),
-    "turn_brief": ("text", lambda item: stored_as.Brief(**BriefInput.parse_untyped(item))),
+    "completed_tasks": ("task_id", _parse_completion),
+    "skills": ("name", lambda item: SkillInput.parse(item).draft()),
+    "entities": ("name", _parse_entity),
+    "relations": ("source", _parse_relation),
+    "turn_brief": ("text", lambda item: Brief(BriefInput.parse(item).text)),
 }
 KEYS = frozenset({*_LISTS, "source_date", "source_texts"})
 
@@ -162,7 +175,7 @@ class Envelopes:
     def arrived(self) -> bool:
         return bool(self.origins)
 
-    def read(self, envelope: Any, origin: Origin, event: int | None) -> None:
+    def read(self, envelope: object, origin: Origin, event: int | None) -> None:
         self.origins.add(origin)
         try:
             envelope = parse_json(envelope, "insights") if isinstance(envelope, str) else envelope
@@ -175,20 +188,12 @@ class Envelopes:
         if unknown := sorted(name[:40] for name in envelope.keys() - KEYS if envelope[name])[:5]:
             self._skip(("insights", 0), f"Unknown keys {unknown}. Use {', '.join(_LISTS)}.")
         try:
-            date = DateInput.parse_untyped(envelope).get("source_date")
+            date = DateInput.parse(envelope).source_date
             origin = replace(origin, occurred_at=date or origin.occurred_at)
         except Refusal as refusal:
             self._skip(("source_date", 0), refusal.message)
         for name in _LISTS:
             self._read_list(name, envelope.get(name) or [], origin, event)
-
-    def changed_cards(self, stored: Sequence[Stored]) -> list[UUID]:
-        return [
-            UUID(result["id"])
-            for insight, result in zip(self.insights, stored, strict=True)
-            if isinstance(insight.content, Draft)
-            and result["outcome"] in (Outcome.CREATED, Outcome.UPDATED)
-        ]
 
     def reply(self, stored: Sequence[Stored]) -> InsightsReply:
         results = [*zip(self._places, stored, strict=True), *self._unread]
@@ -213,7 +218,7 @@ class Envelopes:
                 reply.setdefault(_ID_LISTS[name], []).append(result["id"])
         return cast(InsightsReply, reply)
 
-    def _read_list(self, name: str, items: Any, origin: Origin, event: int | None) -> None:
+    def _read_list(self, name: str, items: object, origin: Origin, event: int | None) -> None:
         bare, parse = _LISTS[name]
         if isinstance(items, str) and items.lstrip().startswith("[") and name != "turn_brief":
             with contextlib.suppress(Refusal):
@@ -227,7 +232,7 @@ class Envelopes:
                 item = {bare: item} if isinstance(item, str) else item
                 if not isinstance(item, dict):
                     raise Invalid("Must be an object or a string.")
-                own = replace(origin, **OriginInput.parse_untyped(item))
+                own = OriginInput.parse(item).origin(otherwise=origin)
                 self.insights.append(Insight(parse(item), own, event))
                 self._places.append((name, index))
             except Refusal as refusal:

@@ -1,17 +1,18 @@
 """Skills as clients send and read them."""
 
+from collections.abc import Sequence
 from typing import Any, TypedDict
 
 from drf_spectacular.utils import extend_schema_field
 from rest_framework.exceptions import ValidationError
 
-from awareness.accounts.callers import Caller
 from awareness.core import limits
 from awareness.protocol.events.summaries import timestamp
 from awareness.protocol.fields import Choice, Flag, Input, Json, Strings, Text
 from awareness.protocol.knowledge.cards import CardBrief, brief_card
-from memories.knowledge import card_queries, skills
-from memories.models import Memory, Skill
+from awareness.protocol.listing import ListInput
+from memories.knowledge.skills import ORDERS, OUTCOMES, SkillDraft, SkillFilter, growth_stage
+from memories.models import Card, Skill
 
 _MOST_LINES = 50
 _LINE_CHARS = 2000
@@ -24,8 +25,10 @@ _GUIDANCE = (
 @extend_schema_field(
     {"type": "array", "items": {"anyOf": [{"type": "string"}, {"type": "object"}]}}
 )
-class Lines(Json):
+class Lines(Json[list[Any]]):
     """Strings, or objects that hold theirs under one of the given names."""
+
+    absent = list
 
     def __init__(self, *names: str, **options: Any) -> None:
         self.names = (*names, "description", "text")
@@ -66,28 +69,51 @@ class Triggers(Lines):
 class SkillChangeInput(Input):
     aliases = {"name": ("title",), "summary": ("description",), "methods": ("steps",)}
 
-    name = Text()
-    summary = Text(max_length=4000)
-    methods = Steps("description", "action", "step")
-    trigger_conditions = Triggers("pattern")
-    pitfalls = Lines()
-    verification = Lines()
-    tags = Strings(limits.TAGS)
-    source_card_ids = Strings(100)
-    pinned = Flag(required=False, help_text="A pinned skill does not fade.")
-    status = Choice(Skill.Status.values, required=False)
+    name = Text().or_none()
+    summary = Text(max_length=4000).or_none()
+    methods = Steps("description", "action", "step").or_none()
+    trigger_conditions = Triggers("pattern").or_none()
+    pitfalls = Lines().or_none()
+    verification = Lines().or_none()
+    tags = Strings(limits.TAGS).or_none()
+    source_card_ids = Strings(100).or_none()
+    pinned = Flag(help_text="A pinned skill does not fade.").or_none()
+    status = Choice(Skill.Status.values).or_none()
+
+    def draft(self) -> SkillDraft:
+        return SkillDraft(
+            name=self.name,
+            summary=self.summary,
+            methods=self.methods,
+            trigger_conditions=self.trigger_conditions,
+            pitfalls=self.pitfalls,
+            verification=self.verification,
+            tags=self.tags,
+            source_card_ids=self.source_card_ids,
+            pinned=self.pinned,
+            status=self.status,
+        )
 
 
 class SkillInput(SkillChangeInput):
     name = Text(required=True, help_text="A skill that has this name is revised.")
 
 
+class SkillListInput(ListInput):
+    status = Choice([*Skill.Status.values, "merged", "all"], default="active")
+    sort = Choice(ORDERS, default="decay_score")
+    query = Text(max_length=limits.REQUEST_BYTES, default="")
+    category = Text(default="", help_text="Only skills with this tag.")
+    user_id = Text(default="")
+
+    def skill_filter(self) -> SkillFilter:
+        return SkillFilter(self.status, self.sort, self.query, self.category, self.user_id)
+
+
 class SkillUseInput(Input):
     skill_id = Text(help_text="From the start-of-session context, or from a recall.")
     context = Text(max_length=limits.REQUEST_BYTES, help_text="What you are about to do.")
-    outcome = Choice(
-        skills.OUTCOMES, default="success", aliases={"failure": "failed", "fail": "failed"}
-    )
+    outcome = Choice(OUTCOMES, default="success", aliases={"failure": "failed", "fail": "failed"})
 
 
 class SkillReply(TypedDict):
@@ -143,7 +169,7 @@ def describe_skill(skill: Skill) -> SkillReply:
         source_card_ids=list(map(str, skill.source_card_ids)),
         status=skill.status,
         pinned=skill.pinned,
-        growth_stage=skills.growth_stage(skill),
+        growth_stage=growth_stage(skill),
         confidence=skill.confidence,
         decay_score=round(skill.decay_score, 2),
         usage_count=skill.usage_count,
@@ -153,9 +179,7 @@ def describe_skill(skill: Skill) -> SkillReply:
     )
 
 
-def apply_skill(caller: Caller, memory: Memory, skill_id: object) -> AppliedReply:
-    skill = skills.apply(caller, memory, skill_id)
-    sources = card_queries.in_order(card_queries.current_cards(memory), skill.source_card_ids)
+def describe_applied(skill: Skill, sources: Sequence[Card]) -> AppliedReply:
     return {
         **describe_skill(skill),
         "skill_name": skill.name,
@@ -165,9 +189,7 @@ def apply_skill(caller: Caller, memory: Memory, skill_id: object) -> AppliedRepl
     }
 
 
-def report_use(caller: Caller, memory: Memory, skill_id: object, body: Any) -> UsedReply:
-    outcome = SkillUseInput.parse_untyped(body)["outcome"]
-    skill = skills.report(caller, memory, skill_id, outcome)
+def describe_use(skill: Skill, outcome: str) -> UsedReply:
     return UsedReply(
         success=True,
         skill_id=str(skill.id),

@@ -1,0 +1,35 @@
+"""The review list, of cards that are in doubt."""
+
+from typing import TypedDict
+
+from awareness.protocol.fields import Count
+from awareness.protocol.knowledge.cards import CardBrief, brief_card
+from awareness.protocol.listing import ListInput
+from memories.models import Review
+
+_ADVICE = {
+    Review.Reason.CONTRADICTION: "Supersede the one that is wrong, or dismiss this.",
+    Review.Reason.DUPLICATE: "Supersede or delete one of them, or dismiss this.",
+    Review.Reason.STALE: "Edit, archive or delete it, or dismiss this.",
+}
+
+
+class ReviewListInput(ListInput):
+    limit = Count(1, 100, default=20)
+
+
+class ReviewReply(TypedDict):
+    id: str
+    reason: str
+    # The older first.
+    cards: list[CardBrief]
+    advice: str
+
+
+def describe_review(review: Review) -> ReviewReply:
+    return ReviewReply(
+        id=str(review.id),
+        reason=review.reason,
+        cards=[brief_card(card, 300) for card in (review.card, review.other) if card],
+        advice=_ADVICE[Review.Reason(review.reason)],
+    )

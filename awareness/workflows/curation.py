@@ -1,0 +1,80 @@
+"""Save one card or one page, where a fault is an error and not a skipped item."""
+
+from dataclasses import dataclass, replace
+
+from django.db import transaction
+
+from awareness.accounts.callers import Caller
+from awareness.core import limits
+from awareness.core.errors import Invalid
+from awareness.workflows.advice import Advice, advise
+from awareness.workflows.recording import save_card
+from billing import quotas
+from memories.knowledge import pages
+from memories.knowledge.cards import Draft, Outcome
+from memories.knowledge.origin import Origin, lock_for_change
+from memories.models import Card, Memory
+from memories.models.events import PAGE
+
+_NOBODY = Origin()
+
+
+@dataclass(frozen=True)
+class Saved:
+    card: Card
+    outcome: Outcome
+    redactions: dict[str, int]
+    advice: Advice
+    # That the plan's limit has been passed.
+    notice: str
+
+
+@dataclass(frozen=True)
+class PageChange:
+    # Such as people/sam.
+    path: str
+    text: str
+    # The heading of the one section that the text replaces.
+    section: str = ""
+    title: str | None = None
+    version: int | None = None
+    agent_role: str = ""
+
+
+def save(
+    caller: Caller, memory: Memory, draft: Draft, origin: Origin = _NOBODY, *, compare: bool = True
+) -> Saved:
+    card, outcome, redactions = save_card(caller, memory, draft, origin)
+    reworded = outcome in (Outcome.CREATED, Outcome.UPDATED) and (draft.title or draft.summary)
+    advice = advise(caller, memory, [], [card.id]) if reworded and compare else Advice()
+    return Saved(card, outcome, redactions, advice, quotas.grace_notice(caller.workspace_id))
+
+
+@transaction.atomic
+def save_page(caller: Caller, memory: Memory, change: PageChange) -> Saved:
+    # From the read on, so that two sections written at once both land.
+    lock_for_change(caller, memory)
+    old, text = pages.find_page(memory, change.path), change.text
+    if change.section:
+        # Redacted first, or a tag that it leaves open would swallow the sections after it.
+        text = pages.with_section(old.summary if old else "", change.section, memory.redact(text))
+    draft = Draft(title=change.title, summary=text.strip(), version=change.version)
+    if old:
+        draft = replace(draft, updates=str(old.id))
+    else:
+        name = change.path.strip("/ ").partition("/")[2].strip()
+        title = name if change.title is None else change.title
+        draft = replace(draft, key=pages.page_key(change.path), title=title, category=PAGE)
+    _check_lengths(draft)
+    return save(caller, memory, draft, Origin(agent_role=change.agent_role), compare=False)
+
+
+def _check_lengths(page: Draft) -> None:
+    """Its path names it, and its sections add up, so the limits of the input are not enough."""
+    for name, text, most in (
+        ("title", page.title, limits.TITLE_CHARS),
+        ("summary", page.summary, limits.CARD_CHARS),
+        ("key", page.key, limits.LABEL_CHARS),
+    ):
+        if text and len(text) > most:
+            raise Invalid(f"{name}: longer than {most} characters. Shorten it.")

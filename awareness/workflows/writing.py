@@ -1,0 +1,67 @@
+"""A write from start to finish: store it, and then find what there is to tell the writer."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from awareness.accounts.callers import Caller
+from awareness.workflows.advice import Advice, Unprocessed, advise, due_for_extraction
+from awareness.workflows.insights import Insight, Stored
+from awareness.workflows.recording import record
+from billing import quotas
+from memories.events.recording import NewEvent, Outcome, Receipt
+from memories.knowledge import cards, extraction
+from memories.knowledge.origin import Origin
+
+
+@dataclass(frozen=True)
+class Write:
+    # With none, the caller's own memory.
+    memory_id: object
+    events: Sequence[NewEvent]
+    insights: Sequence[Insight] = ()
+    # The sessions that the writer has looked through for insights, even if it found none.
+    processed: Collection[Origin] = ()
+    # Whether an exact repeat of a stored event counts as that event.
+    collapse: bool = True
+
+
+@dataclass(frozen=True)
+class Written:
+    receipt: Receipt
+    # One for each insight, in order.
+    stored: list[Stored]
+    advice: Advice
+    # Events from which the writer should now draw insights.
+    unprocessed: Unprocessed | None
+    # That the plan's limit has been passed.
+    notice: str
+
+
+def write(caller: Caller, new: Write, *, idempotency_key: str = "") -> Written:
+    recorded = record(
+        caller,
+        new.memory_id,
+        new.events,
+        new.insights,
+        collapse=new.collapse,
+        idempotency_key=idempotency_key,
+    )
+    memory, receipt, stored = recorded.memory, recorded.receipt, recorded.stored
+    results = zip(receipt.ids, new.events, receipt.outcomes, strict=True)
+    fresh = {event_id: event for event_id, event, outcome in results if outcome == Outcome.WRITTEN}
+    advice = advise(caller, memory, [*fresh.values()], _changed_cards(new.insights, stored))
+    for origin in new.processed:
+        extraction.mark_processed(memory, origin.session_id, origin.user_id)
+    unprocessed = None if new.processed else due_for_extraction(memory, fresh)
+    notice = quotas.grace_notice(caller.workspace_id) if stored else receipt.notice
+    return Written(receipt, stored, advice, unprocessed, notice)
+
+
+def _changed_cards(insights: Sequence[Insight], stored: Sequence[Stored]) -> list[UUID]:
+    return [
+        UUID(result["id"])
+        for insight, result in zip(insights, stored, strict=True)
+        if isinstance(insight.content, cards.Draft)
+        and result["outcome"] in (cards.Outcome.CREATED, cards.Outcome.UPDATED)
+    ]

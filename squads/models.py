@@ -7,28 +7,21 @@ from django.utils import timezone
 from awareness.core.limits import LABEL_CHARS
 from awareness.core.tenancy import TenantForeignKey
 from memories.models import CascadingRow, DerivedRow
+from squads.board import transitions
 
 # Unfinished tasks by priority and age, then the finished, the latest first.
 BOARD_ORDER = ("-finished_at", "priority", "id")
 
 
 class Task(DerivedRow):
-    class Status(models.TextChoices):
-        OPEN = "open"
-        CLAIMED = "claimed"
-        DOING = "doing"
-        BLOCKED = "blocked"
-        DONE = "done"
-        FAILED = "failed"
+    Status = transitions.Status
 
     class Priority(models.IntegerChoices):
         HIGH = 1, "high"
         MEDIUM = 2, "medium"
         LOW = 3, "low"
 
-    UNDER_WAY = (Status.CLAIMED, Status.DOING)
-    FINISHED = (Status.DONE, Status.FAILED)
-    ENDINGS = (*FINISHED, Status.BLOCKED)
+    UNDER_WAY, FINISHED = transitions.UNDER_WAY, transitions.FINISHED
 
     title = models.TextField()
     detail = models.TextField(default="")
@@ -72,7 +65,7 @@ class Task(DerivedRow):
             models.Index(fields=["memory", "status", *BOARD_ORDER], name="task_column"),
             models.Index(
                 fields=["memory", "priority", "id"],
-                condition=Q(status="open", blocked_by=[]),
+                condition=Q(status=transitions.Status.OPEN, blocked_by=[]),
                 name="task_ready",
             ),
             models.Index(
@@ -84,7 +77,7 @@ class Task(DerivedRow):
         ]
         constraints = [
             models.CheckConstraint(
-                condition=Q(lease_expires_at=None) | Q(status__in=["claimed", "doing"]),
+                condition=Q(lease_expires_at=None) | Q(status__in=[*transitions.UNDER_WAY]),
                 name="lease_only_under_way",
             )
         ]
@@ -95,7 +88,7 @@ class Task(DerivedRow):
 
 
 class Board(CascadingRow):
-    """One for each memory that has had a task. It changes only under the board's lock."""
+    """One for each memory that has had a task. Its row is the board's lock."""
 
     last_entry = models.BigIntegerField()
     # The last entry that left a task ready to claim.
@@ -112,20 +105,7 @@ class Board(CascadingRow):
 class Entry(CascadingRow):
     """One change to a task. It outlives the task, without its words, so the log has no gap."""
 
-    class Action(models.TextChoices):
-        CREATED = "created"
-        EDITED = "edited"
-        CLAIMED = "claimed"
-        STARTED = "started"
-        RENEWED = "renewed"
-        NOTED = "noted"
-        HANDED_OFF = "handed_off"
-        FINISHED = "finished"
-        REOPENED = "reopened"
-        LAPSED = "lapsed"
-        ATTESTED = "attested"
-        BLOCKERS_CHANGED = "blockers_changed"
-        DELETED = "deleted"
+    Action = transitions.Action
 
     # From 1, in the order of commits. A sequence would let a later number be seen first.
     number = models.BigIntegerField()

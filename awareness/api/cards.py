@@ -8,9 +8,9 @@ from rest_framework.response import Response
 from awareness.accounts.callers import Right
 from awareness.api.base import DeletedReply, Endpoint, paged
 from awareness.api.reference import IF_MATCH, documented, page_of
+from awareness.api.tasks import read_board
 from awareness.core import limits
 from awareness.core.paging import page
-from awareness.protocol.board.overview import read_board
 from awareness.protocol.board.tasks import TaskReply
 from awareness.protocol.fields import Count, Input, Text
 from awareness.protocol.knowledge.cards import (

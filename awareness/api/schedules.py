@@ -12,10 +12,11 @@ from awareness.protocol.board.schedules import (
     RunReply,
     ScheduleInput,
     ScheduleReply,
+    describe_listed,
     describe_run,
+    describe_saved,
     describe_schedule,
-    list_schedules,
-    save_schedule,
+    parse_schedule,
 )
 from awareness.protocol.listing import ListInput
 from squads.schedules import catalog as schedules
@@ -29,13 +30,16 @@ class Schedules(Endpoint):
         operation_id="schedules_list",
     )
     def get(self, request: Request, memory_id: str) -> Response:
-        return paged("schedules", list_schedules(self.memory(), self.parameters()), dict)
+        every, window = schedules.all_schedules(self.memory()), self.query(ListInput).window
+        return paged("schedules", page(every, window), describe_listed)
 
     @documented(
         "Save a schedule, and see its next runs", request=ScheduleInput, reply=ScheduleReply
     )
     def post(self, request: Request, memory_id: str) -> Response:
-        return Response(save_schedule(self.caller, self.memory(Right.WRITE), self.body()))
+        memory = self.memory(Right.WRITE)
+        saved = schedules.save(self.caller, memory, parse_schedule(self.body()))
+        return Response(describe_saved(saved, memory.redactions))
 
 
 class OneSchedule(Endpoint):
@@ -47,8 +51,9 @@ class OneSchedule(Endpoint):
 
     @documented("Change, pause or resume a schedule", request=ScheduleInput, reply=ScheduleReply)
     def patch(self, request: Request, memory_id: str, schedule_id: str) -> Response:
-        memory = self.memory(Right.WRITE)
-        return Response(save_schedule(self.caller, memory, self.body(), clean_text(schedule_id)))
+        memory, wanted = self.memory(Right.WRITE), parse_schedule(self.body())
+        saved = schedules.save(self.caller, memory, wanted, clean_text(schedule_id))
+        return Response(describe_saved(saved, memory.redactions))
 
     @documented("Delete a schedule. Its tasks stay", reply=DeletedReply)
     def delete(self, request: Request, memory_id: str, schedule_id: str) -> Response:

@@ -11,15 +11,14 @@ from awareness.accounts.callers import Right
 from awareness.api.base import DeletedReply, Endpoint, paged
 from awareness.api.reference import IF_MATCH, described, documented, page_of, schema_of
 from awareness.core.paging import page
-from awareness.protocol.board import moves
-from awareness.protocol.board.overview import BoardInput, BoardReply, read_board, stream_batch
+from awareness.protocol.board import moves, overview, posting
+from awareness.protocol.board.overview import BoardInput, BoardReply
 from awareness.protocol.board.tasks import EntryReply, TaskReply, describe_entry, describe_task
 from awareness.protocol.listing import ListInput
 from awareness.protocol.waiting import hold_of, stream_part, stream_position
-from awareness.workflows.forgetting import forget
-from memories.events.filters import EventFilter
+from awareness.workflows.board import claim_next, delete_task, post_tasks, update_task
+from memories.models import Memory
 from squads.board import queries as board
-from squads.board.watching import Watch
 
 LAST_EVENT_ID = OpenApiParameter(
     "Last-Event-ID",
@@ -38,6 +37,11 @@ class StreamEvent(TypedDict, total=False):
     retry: int
 
 
+def read_board(memory: Memory, parameters: object) -> BoardReply:
+    given = BoardInput.parse(parameters)
+    return overview.describe_page(board.read_page(memory, given.selection()), given)
+
+
 class Tasks(Endpoint):
     @documented(
         "List tasks, the unfinished first",
@@ -50,19 +54,22 @@ class Tasks(Endpoint):
 
     @documented(
         "Create one task or several, all or none",
-        request=moves.PostInput,
-        reply=moves.PostedReply | moves.PostedListReply,
+        request=posting.PostInput,
+        reply=posting.PostedReply | posting.PostedListReply,
         statuses=[201],
     )
     def post(self, request: Request, memory_id: str) -> Response:
-        return Response(moves.post_tasks(self.caller, self.memory(Right.WRITE), self.body()), 201)
+        memory, given = self.memory(Right.WRITE), posting.PostInput.parse(self.body())
+        outcome = post_tasks(self.caller, memory, given.new_tasks())
+        return Response(posting.describe_posting(outcome, given), 201)
 
 
 class ClaimNext(Endpoint):
     @documented("Claim the next ready task", request=moves.ClaimInput, reply=moves.ClaimReply)
     def post(self, request: Request, memory_id: str) -> Response:
-        memory, hold = self.memory(Right.WRITE), hold_of(request._request)
-        return Response(moves.claim_next(self.caller, memory, self.body(), hold))
+        memory, given = self.memory(Right.WRITE), moves.ClaimInput.parse(self.body())
+        outcome = claim_next(self.caller, memory, given.next_task())
+        return Response(moves.describe_claim(outcome, given, hold_of(request._request)))
 
 
 class OneTask(Endpoint):
@@ -77,13 +84,13 @@ class OneTask(Endpoint):
         parameters=[IF_MATCH],
     )
     def patch(self, request: Request, memory_id: str, task_id: str) -> Response:
-        memory = self.memory(Right.WRITE)
-        return Response(moves.update_task(self.caller, memory, task_id, self.versioned_body()))
+        memory, given = self.memory(Right.WRITE), moves.UpdateInput.parse(self.versioned_body())
+        outcome = update_task(self.caller, memory, task_id, given.update())
+        return Response(moves.describe_update(outcome, given))
 
     @documented("Delete a task, its history and the memories made of it", reply=DeletedReply)
     def delete(self, request: Request, memory_id: str, task_id: str) -> Response:
-        memory = self.memory(Right.DELETE)
-        forget(self.caller, memory, EventFilter(ids=[str(board.find_task(memory, task_id).id)]))
+        delete_task(self.caller, self.memory(Right.DELETE), task_id)
         return Response(DeletedReply(id=task_id, deleted=True))
 
 
@@ -106,6 +113,6 @@ class Stream(Endpoint):
         parameters=[LAST_EVENT_ID],
     )
     def get(self, request: Request, memory_id: str) -> HttpResponse:
-        memory = self.memory()
-        text, position = stream_batch(memory, stream_position(request._request))
-        return stream_part(request._request, text, Watch(memory.id, position))
+        memory, after = self.memory(), overview.parse_event_id(stream_position(request._request))
+        part = board.read_log(memory, after)
+        return stream_part(request._request, overview.as_events(part, after), part.watch)

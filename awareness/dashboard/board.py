@@ -1,5 +1,6 @@
 """The task board, and the panel beside it."""
 
+from dataclasses import replace
 from typing import Any
 
 from django.http import HttpResponse
@@ -9,14 +10,16 @@ from django_htmx.http import trigger_client_event
 from awareness.core.cleaning import clean_text
 from awareness.core.errors import Conflict
 from awareness.dashboard.pages import MemoryVisit, by_htmx, memory_page
-from awareness.protocol.board import moves
-from awareness.protocol.board.overview import stream_batch
+from awareness.protocol.board.moves import LONGEST_LEASE, MoveInput, UpdateInput
+from awareness.protocol.board.overview import as_events, parse_event_id
+from awareness.protocol.board.posting import PostInput
 from awareness.protocol.fields import Count, Input, Text
 from awareness.protocol.waiting import stream_part, stream_position
-from awareness.workflows.forgetting import forget
-from memories.events.filters import EventFilter
+from awareness.workflows.board import Update, delete_task, post_tasks, update_task
+from memories.knowledge.origin import Origin
 from squads.board import queries as board
-from squads.board.watching import Watch
+from squads.board.moves import Loss, Lost
+from squads.board.transitions import FREE, UNDER_WAY, Status, moves_from
 from squads.models import Task
 
 PER_COLUMN = 25
@@ -42,16 +45,18 @@ def columns(visit: MemoryVisit) -> HttpResponse:
 
 @memory_page
 def stream(visit: MemoryVisit) -> HttpResponse:
-    text, position = stream_batch(visit.memory, stream_position(visit.request))
-    return stream_part(visit.request, text, Watch(visit.memory.id, position))
+    after = parse_event_id(stream_position(visit.request))
+    part = board.read_log(visit.memory, after)
+    return stream_part(visit.request, as_events(part, after), part.watch)
 
 
 @memory_page
 def new_task(visit: MemoryVisit) -> HttpResponse:
     if not visit.posted:
         return _panel(visit, "task_form", **_choices(visit, None))
-    posted: Any = moves.post_tasks(visit.caller, visit.memory, _fields(visit))
-    return _changed(visit, posted["id"])
+    wanted = PostInput.parse(_fields(visit)).new_tasks()
+    (posted,) = post_tasks(visit.caller, visit.memory, wanted).tasks
+    return _changed(visit, posted.task.id)
 
 
 @memory_page
@@ -64,7 +69,7 @@ def edit_task(visit: MemoryVisit, task_id: str) -> HttpResponse:
     task = board.get_task(visit.memory, task_id)
     if not visit.posted:
         return _panel(visit, "task_form", task=task, **_choices(visit, task))
-    moves.update_task(visit.caller, visit.memory, task.id, _fields(visit))
+    update_task(visit.caller, visit.memory, task.id, UpdateInput.parse(_fields(visit)).update())
     return _changed(visit, task.id)
 
 
@@ -74,35 +79,35 @@ def change_task(visit: MemoryVisit, task_id: str) -> HttpResponse:
     """Move, attest or delete it."""
     caller, memory, form = visit.caller, visit.memory, visit.form
     if "delete" in form:
-        forget(caller, memory, EventFilter(ids=[str(board.find_task(memory, task_id).id)]))
+        delete_task(caller, memory, task_id)
         return visit.done("The task is deleted.", "board")
-    body: dict[str, Any] = {
-        name: form.get(name) for name in ("status", "expect_status", "reason", "force")
-    }
-    body["agent_role"] = _role(visit)
+    names = ("status", "expect_status", "reason", "force")
+    move = MoveInput.parse({name: form.get(name) for name in names}).move()
     if "reopen" in form:
-        body["status"] = Task.Status.OPEN
+        move = replace(move, status=Status.OPEN)
     elif "attest" in form:
-        body |= {"status": "", "verified_by": _role(visit)}
-    elif body["status"] in Task.UNDER_WAY and body["expect_status"] == Task.Status.OPEN:
+        move = replace(move, status="", verified_by=_role(visit))
+    elif move.claims:
         # Nobody renews a lease by hand.
-        body["lease_seconds"] = moves.LONGEST_LEASE
-    reply: Any = moves.update_task(caller, memory, task_id, body)
-    if reply["status"] == "conflict":
-        raise Conflict(_why_not(reply, form.get("expect_status")))
+        move = replace(move, lease_seconds=LONGEST_LEASE)
+    outcome = update_task(caller, memory, task_id, Update(move, Origin(agent_role=_role(visit))))
+    if isinstance(outcome, Lost):
+        raise Conflict(_why_not(outcome, move.expected))
     return HttpResponse(status=204) if "dragged" in form else _changed(visit, task_id)
 
 
 def _columns(visit: MemoryVisit) -> dict[str, Any]:
-    given = ColumnsInput.parse_untyped(visit.query)
-    wanted = {"limit": given["limit"], "in_title": given["q"]}
-    pages = {x: board.read_page(visit.memory, statuses=[x], **wanted) for x in Task.Status}
-    state = pages[Task.Status.OPEN].state
+    given = ColumnsInput.parse(visit.query)
+    chosen = board.Selection(given.limit, in_title=given.q)
+    pages = {x: board.read_page(visit.memory, replace(chosen, statuses=[x])) for x in Status}
+    # The one that was read first, so that the stream misses no change to any column.
+    state = next(iter(pages.values())).state
     return {
         "columns": pages.items(),
+        "free": FREE,
         "last_event_id": state.last_entry,
         "is_empty": not +state.totals,
-        "more": min(given["limit"] * 2, MOST_PER_COLUMN) if given["limit"] < MOST_PER_COLUMN else 0,
+        "more": min(given.limit * 2, MOST_PER_COLUMN) if given.limit < MOST_PER_COLUMN else 0,
     }
 
 
@@ -116,7 +121,8 @@ def _task_panel(visit: MemoryVisit, task_id: object) -> HttpResponse:
         task=task,
         needs=board.list_tasks(memory).filter(id__in=task.depends_on).only("title", "status"),
         history=entries.reverse()[:_ENTRIES_SHOWN],
-        statuses=Task.Status.choices,
+        moves=moves_from(task.status),
+        is_free=task.status in FREE,
         held_by_another=task.lease_expires_at and task.holder_id != visit.caller.actor_id,
     )
 
@@ -133,7 +139,7 @@ def _changed(visit: MemoryVisit, task_id: object) -> HttpResponse:
     return trigger_client_event(_task_panel(visit, task_id), "board-changed")
 
 
-def _fields(visit: MemoryVisit) -> dict[str, Any]:
+def _fields(visit: MemoryVisit) -> dict[str, object]:
     fields = {name: visit.form.get(name) for name in ("title", "detail", "priority", "version")}
     needs = [clean_text(each) for each in visit.request.POST.getlist("depends_on")]
     return {**fields, "depends_on": needs, "agent_role": _role(visit)}
@@ -152,16 +158,16 @@ def _role(visit: MemoryVisit) -> str:
     return visit.member.user.email
 
 
-def _why_not(lost: dict[str, Any], expected: str | None) -> str:
-    holder, status = lost["current_agent_role"] or "Another agent", lost["current_status"]
-    match lost["reason"]:
-        case "status_changed" if expected == status:
+def _why_not(lost: Lost, expected: str) -> str:
+    holder, status = lost.task.holder_role or "Another agent", lost.task.status
+    match lost.loss:
+        case Loss.STATUS if expected == status:
             return "Only an open task can be claimed. Reopen it first."
-        case "status_changed":
-            by = f" by {holder}" if status in Task.UNDER_WAY else ""
+        case Loss.STATUS:
+            by = f" by {holder}" if status in UNDER_WAY else ""
             return f"Someone got there first: the task is now {status}{by}."
-        case "held_by_another":
+        case Loss.HOLDER:
             return f"{holder} holds this task. Open it to overrule them, or move it to Open."
-        case "dependencies_not_done":
-            return f"It waits for: {', '.join(each['title'] for each in lost['blocked_by'])}."
-    return str(lost["message"])
+        case Loss.BLOCKED:
+            return f"It waits for: {', '.join(each.title for each in lost.blockers)}."
+    return lost.message

@@ -3,7 +3,8 @@
 from django.http import HttpResponse
 
 from awareness.dashboard.pages import PAGE_SIZE, MemoryVisit, memory_page
-from awareness.protocol.board.schedules import next_runs, save_schedule
+from awareness.dashboard.schedule_form import save_schedule
+from awareness.protocol.board.schedules import next_runs
 from squads.schedules import catalog as schedules
 from squads.schedules import timing
 from squads.schedules.routines import ROUTINES

@@ -1,15 +1,18 @@
 """awareness_schedule."""
 
 from awareness.accounts.callers import Right
+from awareness.core.paging import page
 from awareness.mcp.calls import Call, Result
 from awareness.protocol.board.schedules import (
     ScheduleInput,
+    describe_listed,
     describe_run,
+    describe_saved,
     describe_schedule,
-    list_schedules,
-    save_schedule,
+    parse_schedule,
 )
 from awareness.protocol.fields import Choice
+from awareness.protocol.listing import ListInput
 from squads.schedules import catalog as schedules
 
 _RUNS_SHOWN = 10
@@ -22,16 +25,18 @@ class ScheduleToolInput(ScheduleInput):
 
 
 def use_schedule(call: Call) -> Result:
-    given = ScheduleToolInput.parse_untyped(call.arguments)
-    name = given.get("name", "")
-    match given["action"]:
+    given = ScheduleToolInput.parse(call.arguments)
+    name = given.name
+    match given.action:
         case "list":
-            found, total = list_schedules(call.memory(), call.arguments)
-            return {"schedules": found, "total": total}
+            every = schedules.all_schedules(call.memory())
+            found, total = page(every, ListInput.parse(call.arguments).window)
+            return {"schedules": [*map(describe_listed, found)], "total": total}
         case "get":
             schedule = schedules.get_schedule(call.memory(), name)
             runs = schedules.runs_of(schedule)[:_RUNS_SHOWN]
             return {**describe_schedule(schedule), "runs": [describe_run(each) for each in runs]}
         case "delete":
             return {"id": str(schedules.delete(call.caller, call.memory(), name)), "deleted": True}
-    return save_schedule(call.caller, call.memory(Right.WRITE), {**call.arguments, "name": name})
+    memory, wanted = call.memory(Right.WRITE), parse_schedule({**call.arguments, "name": name})
+    return describe_saved(schedules.save(call.caller, memory, wanted), memory.redactions)

@@ -8,13 +8,14 @@ from awareness.accounts.callers import Right
 from awareness.core.cleaning import dump_json
 from awareness.core.errors import Refusal
 from awareness.mcp import host_limits, playbooks, schemas
+from awareness.mcp import task_tool as moves
 from awareness.mcp.calls import Call, Result
 from awareness.mcp.card_tool import CardToolInput, use_card
 from awareness.mcp.forget_tool import ForgetInput, use_forget
 from awareness.mcp.lookup_tool import LookupInput, look_up
 from awareness.mcp.schedule_tool import ScheduleToolInput, use_schedule
 from awareness.mcp.task_tool import TaskToolInput, list_tasks, use_task
-from awareness.protocol.board import moves, overview
+from awareness.protocol.board import overview
 from awareness.protocol.context import guidance, opening
 from awareness.protocol.events import recall
 from awareness.protocol.events.new_events import WriteInput

@@ -1,13 +1,21 @@
 """What the holder of a task should know before it starts."""
 
+import contextlib
+import logging
 from dataclasses import dataclass, replace
+
+from django.db import connection, transaction
 
 from awareness.workflows.recalling import CONFIDENT, recall_for_free
 from memories.events.filters import EventFilter
 from memories.models import Memory
 from memories.search.recall import Hit, Query, Recalled
-from squads.board import queries as board
-from squads.models import Entry, Task
+from squads.board import dependencies
+from squads.board.claims import Claim
+from squads.board.transitions import Status
+from squads.models import Task
+
+logger = logging.getLogger(__name__)
 
 MOST_DEPENDENCIES = 20
 MOST_MEMORIES = 6
@@ -16,21 +24,31 @@ _DETAIL_CHARS = 1000
 
 @dataclass(frozen=True)
 class TaskBriefing:
-    task: Task
-    # Why it was last reopened.
-    reopened: str
+    claim: Claim
     dependencies: list[Task]
     relevant: Recalled
+    # The dependencies or the memories could not be read.
+    is_partial: bool = False
 
 
-def brief_holder(memory: Memory, task: Task) -> TaskBriefing:
-    done = board.list_tasks(memory).filter(id__in=task.depends_on).defer("detail", "context")
-    # Where there are too many, those that have something to say come first.
-    dependencies = sorted(done, key=lambda each: not each.result)[:MOST_DEPENDENCIES]
-    reopening = board.history(memory, task).filter(action=Entry.Action.REOPENED).last()
+def brief_holder(memory: Memory, claim: Claim) -> TaskBriefing:
+    """It never fails, since the claim stands and its holder must be given the token."""
+    earlier: list[Task] = []
+    try:
+        # A failed statement would spoil a transaction that the caller has open.
+        with transaction.atomic() if connection.in_atomic_block else contextlib.nullcontext():
+            earlier = dependencies.results_for(memory, claim.task, MOST_DEPENDENCIES)
+            return TaskBriefing(claim, earlier, _relevant(memory, claim, earlier))
+    except Exception:
+        logger.exception("A claim was answered with only a part of its briefing.")
+        return TaskBriefing(claim, earlier, Recalled([]), is_partial=True)
+
+
+def _relevant(memory: Memory, claim: Claim, earlier: list[Task]) -> Recalled:
+    task = claim.task
     # No use as memories: what is shown anyway, and a finish of this task that did not stand.
-    told = {(str(each.id), Task.Status.DONE) for each in [task, *dependencies]}
-    told.add((str(task.id), Task.Status.OPEN))
+    told = {(str(each.id), each.status) for each in earlier}
+    told |= {(str(task.id), Status.DONE), (str(task.id), Status.OPEN)}
 
     def is_news(hit: Hit) -> bool:
         note = (str(hit.event.metadata.get(name)) for name in ("task_id", "task_status"))
@@ -39,6 +57,4 @@ def brief_holder(memory: Memory, task: Task) -> TaskBriefing:
     chosen = EventFilter(matches=[("user_id", [task.user_id, ""])] if task.user_id else [])
     text = f"{task.title}\n{task.detail[:_DETAIL_CHARS]}"
     recalled = recall_for_free(memory, Query(text, MOST_MEMORIES + len(told), chosen=chosen))
-    hits = [*filter(is_news, recalled.hits)][:MOST_MEMORIES]
-    reason = reopening.details.get("reason", "") if reopening else ""
-    return TaskBriefing(task, reason, dependencies, replace(recalled, hits=hits))
+    return replace(recalled, hits=[*filter(is_news, recalled.hits)][:MOST_MEMORIES])

@@ -1,22 +1,29 @@
-"""A task waits until all that it depends on is done. Call these within an open ledger."""
+"""A task waits until all that it depends on is done."""
 
 from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
-from awareness.core import sql
 from awareness.core.errors import Conflict, Invalid
 from awareness.core.ids import parse_id
+from memories.models import Memory
 from squads.board.ledger import Ledger
-from squads.models import Entry, Task
+from squads.board.rows import IN_MEMORY, tasks_where
+from squads.board.transitions import RULES, Action
+from squads.models import Task
 
-_REACHES = """
+_REACHES = f"""
 WITH RECURSIVE needed(id) AS (
-    SELECT unnest(%s::uuid[])
+    SELECT unnest(%(needs)s::uuid[])
     UNION
-    SELECT unnest(t.depends_on) FROM needed JOIN squads_task t USING (id)
+    SELECT unnest(depends_on) FROM needed JOIN squads_task USING (id) WHERE {IN_MEMORY}
 )
-SELECT EXISTS (SELECT FROM needed WHERE id = %s)
+SELECT EXISTS (SELECT FROM needed WHERE id = %(task)s)
+"""
+_DEPENDENTS = tasks_where("depends_on && %(ids)s::uuid[] ORDER BY priority, id")
+_RESULTS = f"""
+SELECT id, title, status, result FROM squads_task WHERE {IN_MEMORY} AND id = ANY(%(ids)s::uuid[])
+ORDER BY result = '', finished_at DESC, priority, id LIMIT %(limit)s
 """
 
 
@@ -38,32 +45,37 @@ def columns_for(ledger: Ledger, task: Task, named: Sequence[object]) -> dict[str
     for index, each in enumerate(ids):
         if each not in statuses:
             raise unknown(index)
-    if sql.run(_REACHES, [ids, task.id])[0][0]:
+    if ledger.memory.run(_REACHES, needs=ids, task=task.id)[0][0]:
         raise cycle()
     return columns({each: statuses[each] for each in ids})
 
 
 def columns(statuses: dict[UUID, str]) -> dict[str, Any]:
-    blockers = [each for each, status in statuses.items() if status != Task.Status.DONE]
+    blockers = [each for each, status in statuses.items() if not RULES[status].frees_dependents]
     return {"depends_on": [*statuses], "blocked_by": blockers}
+
+
+def results_for(memory: Memory, task: Task, limit: int) -> list[Task]:
+    """What it depends on. Where there are too many, those that have something to say come first."""
+    return memory.load(Task, _RESULTS, ids=task.depends_on, limit=limit) if task.depends_on else []
 
 
 def tell_dependents(ledger: Ledger, task: Task) -> None:
     """After the task has become done, or has ceased to be."""
-    for waiting in ledger.tasks.filter(depends_on__contains=[task.id]):
+    for waiting in ledger.memory.load(Task, _DEPENDENTS, ids=[task.id]):
         blockers = [each for each in waiting.blocked_by if each != task.id]
-        if task.status != Task.Status.DONE:
+        if not RULES[task.status].frees_dependents:
             blockers.append(task.id)
         ledger.update(waiting, {"blocked_by": blockers})
-        ledger.log(waiting, Entry.Action.BLOCKERS_CHANGED, details={"blockers": len(blockers)})
+        ledger.log(waiting, Action.BLOCKERS_CHANGED, details={"blockers": len(blockers)})
 
 
 def release_dependents(ledger: Ledger, deleted: set[UUID]) -> None:
-    for waiting in ledger.tasks.filter(depends_on__overlap=[*deleted]):
+    for waiting in ledger.memory.load(Task, _DEPENDENTS, ids=[*deleted]):
         remaining = {
             name: [each for each in getattr(waiting, name) if each not in deleted]
             for name in ("depends_on", "blocked_by")
         }
         ledger.update(waiting, remaining)
         details = {"blockers": len(waiting.blocked_by)}
-        ledger.log(waiting, Entry.Action.BLOCKERS_CHANGED, details=details)
+        ledger.log(waiting, Action.BLOCKERS_CHANGED, details=details)

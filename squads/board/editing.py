@@ -1,6 +1,8 @@
 """Change what a task asks for."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, TypedDict
+from uuid import UUID
 
 from awareness.accounts.callers import Caller, Right
 from awareness.core.errors import Conflict
@@ -14,35 +16,39 @@ from squads.models import Entry, Task
 _STEERING = frozenset({"title", "detail", "context", "depends_on"})
 
 
+class Edit(TypedDict, total=False):
+    """What is left out stays as it is."""
+
+    title: str
+    detail: str
+    context: str
+    estimated_effort: str
+    visibility: str
+    priority: int
+    depends_on: Sequence[str | UUID]
+
+
 def edit(
     caller: Caller,
     memory: Memory,
     task_id: object,
-    fields: dict[str, Any],
+    fields: Edit,
     version: int | None = None,
     agent_role: str = "",
-) -> tuple[Task, dict[str, int]]:
-    """With a version, it is refused if another has changed one of the same fields since.
-
-    Also returns the redactions by kind.
-    """
+) -> Task:
+    """With a version, it is refused if another has changed one of the same fields since."""
     caller.require(Right.WRITE)
-    fields, agent_role = memory.redact(fields), memory.redact(agent_role)
+    fields, agent_role = memory.redact(fields), memory.redactor().text(agent_role)
     with open_ledger(memory, caller) as ledger:
-        task = board.find_task(memory, task_id)
+        task = ledger.find_task(task_id)
         apply_edit(ledger, task, fields, version=version, agent_role=agent_role)
-    return task, dict(memory.redactions)
+    return task
 
 
 def apply_edit(
-    ledger: Ledger,
-    task: Task,
-    fields: dict[str, Any],
-    *,
-    version: int | None = None,
-    agent_role: str = "",
+    ledger: Ledger, task: Task, fields: Edit, *, version: int | None = None, agent_role: str = ""
 ) -> None:
-    changes = dict(fields)
+    changes: dict[str, Any] = dict(fields)
     if "depends_on" in fields:
         changes |= dependencies.columns_for(ledger, task, fields["depends_on"])
     changed = sorted(name for name in fields if getattr(task, name) != changes[name])

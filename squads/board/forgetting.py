@@ -10,7 +10,8 @@ from awareness.accounts.callers import Caller
 from memories.events.deletion import remove_events
 from memories.models import Memory
 from squads.board import dependencies
-from squads.board.ledger import Ledger, all_entries, open_ledger
+from squads.board.ledger import Ledger, open_ledger
+from squads.board.rows import all_entries
 from squads.models import Entry, Task
 
 _UNSAID: dict[str, Any] = {"result": "", "reason": "", "handoff": {}}

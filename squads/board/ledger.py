@@ -1,25 +1,29 @@
 """Every change to a board is made under its lock, and logged in the same transaction.
 
-The log's numbers must be taken in the order of commits, so the lock is needed anyway. It also
-keeps dependencies, cycles and totals right when changes race.
+The lock is the board's row. The log's numbers must be taken in the order of commits, so it is
+needed anyway, and it also keeps dependencies, cycles and totals right when changes race. Whoever
+needs the memory's lock too takes that one first.
 """
 
 import contextlib
 from collections.abc import Iterator
+from functools import cached_property, partial
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
+from django.utils import timezone
+from psycopg.types.json import Jsonb
 
 from awareness.accounts.callers import Caller
-from awareness.core import sql
-from awareness.core.cleaning import dump_json
+from awareness.core.cleaning import dump_json, dump_json_line
 from awareness.core.redis import RedisDown, redis_client
-from memories import locks
-from memories.handle import no_such_memory
 from memories.models import Memory
-from squads.board.state import CHANNEL, State, read_states
-from squads.models import BOARD_ORDER, Entry, Task
+from squads.board import rows
+from squads.board.rows import IN_MEMORY
+from squads.board.state import CHANNEL, BoardState
+from squads.board.transitions import Action, Status
+from squads.models import Board, Entry, Task
 
 MOST_LAPSES = 3
 RELEASED = {
@@ -33,51 +37,96 @@ RELEASED = {
 _LAPSED = "The lease ran out before it was renewed."
 _GIVEN_UP = f"Its lease ran out {MOST_LAPSES} times. Find out why, then reopen it."
 
-_WRITE = """
-INSERT INTO squads_board (workspace_id, memory_id, last_entry, last_ready, totals)
-VALUES (%s, %s, %s, %s, %s)
-ON CONFLICT (memory_id, workspace_id) DO UPDATE
-SET last_entry = excluded.last_entry, last_ready = excluded.last_ready, totals = excluded.totals
+# A condition of every statement that locks a board. A deletion takes the memory's row and then
+# the board's, so a move, whose entry refers to the memory, must not take them the other way round.
+MEMORY_STAYS = """EXISTS (
+    SELECT FROM memories_memory WHERE workspace_id = %(workspace)s AND id = %(memory)s FOR KEY SHARE
+)"""
+# The clock is read once the wait for the lock is over.
+_LOCK = f"""
+WITH locked AS (
+    SELECT last_entry, last_ready, totals FROM squads_board WHERE {IN_MEMORY} AND {MEMORY_STAYS}
+    FOR UPDATE
+), board AS (
+    SELECT clock_timestamp() AS now, * FROM locked
+)
+SELECT *, EXISTS (SELECT FROM squads_task WHERE {IN_MEMORY} AND lease_expires_at <= board.now)
+FROM board
+"""
+_LAPSED_TASKS = rows.tasks_where("lease_expires_at <= %(now)s ORDER BY priority, id")
+
+_ENTRY_TYPES = {
+    "number": "bigint",
+    "task_id": "uuid",
+    "action": "text",
+    "status": "text",
+    "claim": "int",
+    "agent_role": "text",
+    "actor_id": "uuid",
+    "details": "jsonb",
+    "note_id": "uuid",
+    "source_event_id": "uuid",
+    "created_at": "timestamptz",
+}
+_SAVE = f"""
+WITH logged AS (
+    INSERT INTO squads_entry (workspace_id, memory_id, {", ".join(_ENTRY_TYPES)})
+    SELECT %(workspace)s, %(memory)s, * FROM jsonb_to_recordset(%(entries)s::jsonb)
+    AS entry({", ".join(map(" ".join, _ENTRY_TYPES.items()))})
+)
+UPDATE squads_board
+SET last_entry = %(last_entry)s, last_ready = %(last_ready)s, totals = %(totals)s::jsonb
+WHERE {IN_MEMORY}
 """
 
 
-def read_state(memory: Memory) -> State:
-    if state := read_states([memory.id]).get(memory.id):
-        return state
-    raise no_such_memory()
+def announce(memory: Memory) -> None:
+    """Nudge whoever waits for this board, once the change is committed."""
+    transaction.on_commit(partial(_publish, memory))
 
 
-def all_tasks(memory: Memory) -> QuerySet[Task]:
-    return memory.rows(Task).order_by(*BOARD_ORDER)
-
-
-def all_entries(memory: Memory) -> QuerySet[Entry]:
-    return memory.rows(Entry).order_by("number")
+def _publish(memory: Memory) -> None:
+    # Whoever waits also asks Postgres every second.
+    with contextlib.suppress(RedisDown), redis_client() as redis:
+        redis.publish(CHANNEL, memory.id.bytes)
 
 
 class Ledger:
-    def __init__(self, memory: Memory, caller: Caller | None) -> None:
-        self.memory, self.caller, self.tasks = memory, caller, all_tasks(memory)
-        self._entries: list[Entry] = []
-        memory.lock_to_append()
-        locks.lock_board(memory.id)
-        self.state = read_state(memory)
+    """To add tasks, hold the memory's lock: a board has no row to lock until it has had one."""
 
-    def update(self, task: Task, changes: dict[str, Any], *guards: Q) -> bool:
-        """One conditional UPDATE on the task's own columns. False if a guard stopped it."""
+    def __init__(self, memory: Memory, caller: Caller | None) -> None:
+        self.memory, self.caller = memory, caller
+        self._entries: list[Entry] = []
+        found = memory.run(_LOCK)
+        self._is_new = not found
+        self.state = BoardState.from_row(found[0]) if found else BoardState(timezone.now())
+
+    @cached_property
+    def tasks(self) -> QuerySet[Task]:
+        return rows.all_tasks(self.memory)
+
+    def find_task(self, task_id: object) -> Task:
+        if self._is_new:
+            raise rows.no_such_task()
+        task = rows.find_task(self.memory, task_id)
+        # It was both granted and outlived while this ledger waited for the lock.
+        if task.lease_expires_at and task.lease_expires_at <= self.state.now:
+            self._end_lease(task)
+        return task
+
+    def update(self, task: Task, changes: dict[str, Any]) -> None:
         changes = {**changes, "updated_at": self.state.now}
-        if not self.tasks.filter(*guards, id=task.id).update(**changes):
-            return False
+        assignments = ", ".join(f"{name} = %({name})s" for name in changes)
+        values = {name: Jsonb(x) if isinstance(x, dict) else x for name, x in changes.items()}
+        statement = f"UPDATE squads_task SET {assignments} WHERE {IN_MEMORY} AND id = %(id)s"
+        self.memory.run(statement, id=task.id, **values)
         self.state.totals[task.status] -= 1
         vars(task).update(changes)
         self.state.totals[task.status] += 1
-        return True
 
-    def log(self, task: Task, action: str, **fields: Any) -> None:
+    def log(self, task: Task, action: Action, **fields: Any) -> None:
         fields.setdefault("actor_id", self.caller.actor_id if self.caller else None)
         entry = Entry(
-            workspace_id=self.memory.workspace_id,
-            memory_id=self.memory.id,
             task_id=task.id,
             action=action,
             status=task.status,
@@ -94,32 +143,37 @@ class Ledger:
         self._entries.append(entry)
 
     def end_lapsed_leases(self) -> None:
-        for task in self.tasks.filter(lease_expires_at__lte=self.state.now):
-            holder = {"agent_role": task.holder_role, "actor_id": task.holder_id}
-            given_up = task.lapses + 1 >= MOST_LAPSES
-            status = Task.Status.BLOCKED if given_up else Task.Status.OPEN
-            reason = _GIVEN_UP if given_up else _LAPSED
-            changes = {"status": status, "reason": reason, "lapses": task.lapses + 1}
-            self.update(task, RELEASED | changes)
-            self.log(task, Entry.Action.LAPSED, details={"reason": reason}, **holder)
+        for task in self.memory.load(Task, _LAPSED_TASKS, now=self.state.now):
+            self._end_lease(task)
 
     def save(self) -> None:
-        if self._entries:
-            memory, state = self.memory, self.state
-            Entry.across_tenants.bulk_create(self._entries, batch_size=500)
-            position = [state.last_entry, state.last_ready, dump_json(state.totals)]
-            sql.run(_WRITE, [memory.workspace_id, memory.id, *position])
-            transaction.on_commit(self._announce)
+        if not self._entries:
+            return
+        memory, state = self.memory, self.state
+        if self._is_new:
+            memory.rows(Board).create(**memory.columns, last_entry=0, last_ready=0, totals={})
+        entries = [{name: getattr(x, name) for name in _ENTRY_TYPES} for x in self._entries]
+        memory.run(
+            _SAVE,
+            entries=dump_json_line(entries, convert=str),
+            last_entry=state.last_entry,
+            last_ready=state.last_ready,
+            totals=dump_json(state.totals),
+        )
+        announce(memory)
 
-    def _announce(self) -> None:
-        # Only a nudge. Whoever waits also asks Postgres every second.
-        with contextlib.suppress(RedisDown), redis_client() as redis:
-            redis.publish(CHANNEL, self.memory.id.bytes)
+    def _end_lease(self, task: Task) -> None:
+        holder = {"agent_role": task.holder_role, "actor_id": task.holder_id}
+        given_up = task.lapses + 1 >= MOST_LAPSES
+        status, reason = (Status.BLOCKED, _GIVEN_UP) if given_up else (Status.OPEN, _LAPSED)
+        changes = {"status": status, "reason": reason, "lapses": task.lapses + 1}
+        self.update(task, RELEASED | changes)
+        self.log(task, Action.LAPSED, details={"reason": reason}, **holder)
 
 
 @contextlib.contextmanager
 def open_ledger(memory: Memory, caller: Caller | None = None) -> Iterator[Ledger]:
-    """Within it, every lease is live. Record events before this, since their locks come first."""
+    """It ends the leases that have run out. Record events before it, as they lock the memory."""
     with transaction.atomic():
         ledger = Ledger(memory, caller)
         if ledger.state.has_lapsed_lease:

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -18,7 +17,8 @@ from memories.knowledge.origin import KnowledgeWriter, Origin
 from memories.models import Memory
 from squads.board import dependencies, editing
 from squads.board.ledger import Ledger, open_ledger
-from squads.models import Entry, Task
+from squads.board.transitions import FINISHED, UNDER_WAY, Action, Status
+from squads.models import Task
 
 _NEEDS_A_REFUSED_TASK = "depends_on: it needs a task of this call that was refused."
 _CANNOT_HAVE_STARTED = "status: a task that waits for another cannot be under way. Leave it open."
@@ -26,7 +26,14 @@ _CANNOT_HAVE_STARTED = "status: a task that waits for another cannot be under wa
 
 @dataclass(frozen=True)
 class NewTask:
-    fields: dict[str, Any]
+    title: str
+    detail: str = ""
+    context: str = ""
+    estimated_effort: str = ""
+    visibility: str = ""
+    priority: int = Task.Priority.MEDIUM
+    status: str = Status.OPEN
+    timeout_seconds: int = 0
     # A name by which other tasks of the same call can depend on it.
     ref: str = ""
     # Each is a ref, a task's id, or the title of a new or an unfinished task.
@@ -51,14 +58,14 @@ class _Plan:
 @transaction.atomic
 def post_all(
     caller: Caller, memory: Memory, wanted: Sequence[tuple[NewTask, Origin]]
-) -> tuple[list[Posted], dict[str, int]]:
-    """All of the tasks or none. Also returns the redactions by kind."""
+) -> list[Posted]:
+    """All of the tasks or none."""
     writer, posted = KnowledgeWriter(caller, memory), []
     for index, each in enumerate(post(writer, wanted)):
         if isinstance(each, Refusal):
             raise type(each)(f"tasks[{index}].{each.message}") if len(wanted) > 1 else each
         posted.append(each)
-    return posted, dict(writer.memory.redactions)
+    return posted
 
 
 def post(
@@ -70,9 +77,9 @@ def post(
         _refuse_what_cannot_start(plans)
         new = {x.task.id: x.task for x in plans if x.created and not x.refusal}
         for task in new.values():
-            task.finished_at = ledger.state.now if task.status in Task.FINISHED else None
+            task.finished_at = ledger.state.now if task.status in FINISHED else None
             ledger.state.totals[task.status] += 1
-            ledger.log(task, Entry.Action.CREATED, agent_role=task.agent_role)
+            ledger.log(task, Action.CREATED, agent_role=task.agent_role)
         ledger.tasks.bulk_create(new.values(), batch_size=200)
         writer.charge(len(new))
         for plan in plans:
@@ -84,7 +91,7 @@ def post(
 def _plan(
     writer: KnowledgeWriter, ledger: Ledger, wanted: Sequence[tuple[NewTask, Origin]]
 ) -> list[_Plan]:
-    drafts = [Task(**writer.stamp(at), **writer.memory.redact(new.fields)) for new, at in wanted]
+    drafts = [_draft(writer, new, origin) for new, origin in wanted]
     names = {name for new, _ in wanted for name in new.depends_on}
     titled = Q(finished_at=None, title__in=names | {draft.title for draft in drafts})
     existing = list(ledger.tasks.filter(titled | Q(id__in={parse_id(name) for name in names})))
@@ -94,7 +101,7 @@ def _plan(
     # A name in this call hides the same name on the board.
     in_call = [(new, plan.task) for (new, _), plan in zip(wanted, plans, strict=True)]
     meanings = _by_name([(task.title, task) for task in existing if task.finished_at is None])
-    meanings |= _by_name([(new.fields["title"], task) for new, task in in_call])
+    meanings |= _by_name([(new.title, task) for new, task in in_call])
     meanings |= _by_name([(new.ref, task) for new, task in in_call if new.ref])
     by_id = {task.id: {task} for task in existing}
     for (new, _), plan in zip(wanted, plans, strict=True):
@@ -105,9 +112,21 @@ def _plan(
             plan.needs += found
         if plan.created:
             vars(plan.task).update(dependencies.columns({x.id: x.status for x in plan.needs}))
-            if plan.task.blocked_by and plan.task.status in Task.UNDER_WAY:
+            if plan.task.blocked_by and plan.task.status in UNDER_WAY:
                 plan.refusal = Invalid(_CANNOT_HAVE_STARTED)
     return plans
+
+
+def _draft(writer: KnowledgeWriter, new: NewTask, origin: Origin) -> Task:
+    names = ("title", "detail", "context", "estimated_effort", "visibility")
+    texts = {name: text for name in names if (text := getattr(new, name))}
+    return Task(
+        **writer.stamp(origin),
+        **writer.memory.redact(texts),
+        priority=new.priority,
+        status=new.status,
+        timeout_seconds=new.timeout_seconds,
+    )
 
 
 def _match_repeats(wanted: list[NewTask], drafts: list[Task], existing: list[Task]) -> list[_Plan]:
@@ -128,8 +147,8 @@ def _match_repeats(wanted: list[NewTask], drafts: list[Task], existing: list[Tas
 def _is_repeat(new: NewTask, twin: Task, twins_ref: str) -> bool:
     """The same words can be a second step, as when tests are run before a change and after it."""
     named_apart = new.ref and twins_ref not in ("", new.ref)
-    too_late_to_wait = twin.status in Task.UNDER_WAY and new.depends_on and not twin.depends_on
-    return not (twin.status in Task.FINISHED or named_apart or too_late_to_wait)
+    too_late_to_wait = twin.status in UNDER_WAY and new.depends_on and not twin.depends_on
+    return not (twin.status in FINISHED or named_apart or too_late_to_wait)
 
 
 def _refuse_what_cannot_start(plans: list[_Plan]) -> None:

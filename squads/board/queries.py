@@ -7,12 +7,25 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
-from awareness.core.errors import NotFound
-from awareness.core.ids import parse_id
 from memories.models import Memory
-from squads.board.ledger import all_entries, all_tasks, open_ledger, read_state
-from squads.board.state import State
+from squads.board.ledger import open_ledger
+from squads.board.rows import all_entries, all_tasks, find_task, read_state
+from squads.board.state import BoardState
+from squads.board.transitions import FINISHED, Status
+from squads.board.watching import Watch
 from squads.models import Entry, Task
+
+ENTRIES_PER_PART = 200
+
+
+@dataclass(frozen=True)
+class Selection:
+    limit: int
+    offset: int = 0
+    statuses: Sequence[str] = ()
+    priority: int | None = None
+    user_id: str = ""
+    in_title: str = ""
 
 
 @dataclass(frozen=True)
@@ -20,10 +33,20 @@ class Page:
     tasks: list[Task]
     total: int
     # Read before the tasks, so whoever follows the log from here misses nothing.
-    state: State
+    state: BoardState
 
 
-def settle(memory: Memory) -> State:
+@dataclass(frozen=True)
+class LogPart:
+    # Each with its task as that stands now, unless it was deleted.
+    entries: list[tuple[Entry, Task | None]]
+    # Where the reader now stands, and what to wait for before the next part.
+    watch: Watch
+    # The reader was ahead of the log, as after a restore from a backup.
+    was_ahead: bool
+
+
+def settle(memory: Memory) -> BoardState:
     state = read_state(memory)
     if not state.has_lapsed_lease:
         return state
@@ -43,44 +66,23 @@ def unfinished(memory: Memory, user_id: str = "") -> QuerySet[Task]:
 
 
 def held_in(workspace_id: UUID) -> QuerySet[Task]:
-    tasks = Task.objects.of(workspace_id).filter(memory__in=Memory.objects.of(workspace_id))
-    return tasks.filter(lease_expires_at__gt=Now())
+    memories = Memory.objects.of(workspace_id).values("id")
+    return Task.objects.of(workspace_id).filter(memory_id__in=memories, lease_expires_at__gt=Now())
 
 
-def read_page(
-    memory: Memory,
-    *,
-    limit: int,
-    offset: int = 0,
-    statuses: Sequence[str] = (),
-    priority: int | None = None,
-    user_id: str = "",
-    in_title: str = "",
-) -> Page:
-    state = settle(memory)
-    tasks = list_tasks(memory, statuses=statuses, priority=priority, user_id=user_id)
-    if statuses and not set(statuses) & set(Task.FINISHED):
+def read_page(memory: Memory, chosen: Selection) -> Page:
+    state, statuses = settle(memory), chosen.statuses
+    tasks = list_tasks(memory, statuses=statuses, priority=chosen.priority, user_id=chosen.user_id)
+    if statuses and not set(statuses) & set(FINISHED):
         # It changes nothing, but tells the index where to stop.
         tasks = tasks.filter(finished_at=None)
-    if in_title:
-        tasks = tasks.filter(title__icontains=in_title)
-    if priority or user_id or in_title:
+    if chosen.in_title:
+        tasks = tasks.filter(title__icontains=chosen.in_title)
+    if chosen.priority or chosen.user_id or chosen.in_title:
         total = tasks.count()
     else:
-        total = sum(state.totals[status] for status in set(statuses or Task.Status.values))
-    return Page(list(tasks[offset : offset + limit]), total, state)
-
-
-def find_task(memory: Memory, task_id: object) -> Task:
-    """As it is stored, with a lease that may have run out."""
-    try:
-        return all_tasks(memory).get(id=parse_id(task_id))
-    except Task.DoesNotExist:
-        raise no_such_task() from None
-
-
-def no_such_task() -> NotFound:
-    return NotFound("No such task in this memory. List the tasks to see their ids.")
+        total = sum(state.totals[status] for status in set(statuses or Status))
+    return Page(list(tasks[chosen.offset : chosen.offset + chosen.limit]), total, state)
 
 
 def get_task(memory: Memory, task_id: object) -> Task:
@@ -92,8 +94,12 @@ def history(memory: Memory, task: Task) -> QuerySet[Entry]:
     return all_entries(memory).filter(task_id=task.id)
 
 
-def entries_after(memory: Memory, number: int, limit: int) -> list[tuple[Entry, Task | None]]:
-    """Each with its task as that stands now, unless it was deleted."""
-    entries = list(all_entries(memory).filter(number__gt=number)[:limit])
+def read_log(memory: Memory, after: int | None) -> LogPart:
+    """The entries that follow this number. With none, the reader starts from now."""
+    newest = settle(memory).last_entry
+    if after is None or after >= newest:
+        return LogPart([], Watch(memory.id, newest), was_ahead=(after or 0) > newest)
+    entries = list(all_entries(memory).filter(number__gt=after)[:ENTRIES_PER_PART])
     tasks = all_tasks(memory).in_bulk({entry.task_id for entry in entries})
-    return [(entry, tasks.get(entry.task_id)) for entry in entries]
+    watch = Watch(memory.id, entries[-1].number if entries else after)
+    return LogPart([(x, tasks.get(x.task_id)) for x in entries], watch, was_ahead=False)

@@ -17,7 +17,7 @@ from redis import RedisError
 from redis.asyncio import Redis
 
 from awareness.core import shutdown
-from squads.board.state import CHANNEL, State, read_states
+from squads.board.state import CHANNEL, BoardState
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ class Watch:
     # Wake only for a task that can be claimed.
     for_ready: bool = False
 
-    def is_due(self, state: State | None) -> bool:
+    def is_due(self, state: BoardState | None) -> bool:
         if state is None or state.has_lapsed_lease:
             return True
         return (state.last_ready if self.for_ready else state.last_entry) > self.after
@@ -68,12 +68,7 @@ class Watcher:
             waiting = [*self._waiting.items()]
             memory_ids = {watch.memory_id for _, watch in waiting}
             self._watched = {each.bytes for each in memory_ids}
-            try:
-                states = await asyncio.to_thread(_read, memory_ids) if waiting else {}
-            except Error as error:
-                logger.warning("Boards could not be watched: %s", type(error).__name__)
-                # Everyone asks again, and is told of the outage.
-                states = {}
+            states = await _states_of(memory_ids) if waiting else {}
             for change, watch in waiting:
                 due = shutdown.begun.is_set() or watch.is_due(states.get(watch.memory_id))
                 if due and not change.done():
@@ -82,17 +77,39 @@ class Watcher:
 
     async def _listen(self) -> None:
         while True:
-            with contextlib.suppress(RedisError, OSError):
-                redis = Redis.from_url(settings.REDIS_URL)
-                async with redis, redis.pubsub() as channel:
-                    await channel.subscribe(CHANNEL)
-                    async for message in channel.listen():
-                        if message["data"] in self._watched:
-                            self._nudged.set()
+            try:
+                with contextlib.suppress(RedisError, OSError):
+                    await self._take_nudges()
+            except Exception:
+                logger.exception("Nudges could not be heard.")
             await asyncio.sleep(POLL_SECONDS)
 
+    async def _take_nudges(self) -> None:
+        redis = Redis.from_url(settings.REDIS_URL)
+        async with redis, redis.pubsub() as channel:
+            await channel.subscribe(CHANNEL)
+            async for message in channel.listen():
+                if message["data"] in self._watched:
+                    self._nudged.set()
 
-def _read(memory_ids: set[UUID]) -> dict[UUID, State]:
+
+async def _states_of(memory_ids: set[UUID]) -> dict[UUID, BoardState]:
+    """After a failure there are none, so that every waiter asks its view again."""
+    try:
+        return await asyncio.to_thread(_read, memory_ids)
+    except Error as error:
+        logger.warning("Boards could not be watched: %s", type(error).__name__)
+    except Exception:
+        logger.exception("Boards could not be watched.")
+        # The views may well succeed and come straight back, which must not become a tight loop.
+        await asyncio.sleep(POLL_SECONDS)
+    return {}
+
+
+def _read(memory_ids: set[UUID]) -> dict[UUID, BoardState]:
+    # Imported late, since the web server imports this module before any model can be.
+    from squads.board.rows import read_states
+
     try:
         return read_states([*memory_ids])
     finally:

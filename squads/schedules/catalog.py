@@ -1,6 +1,7 @@
 """Save, read and delete schedules."""
 
-from typing import Any
+from datetime import datetime
+from typing import NamedTuple, TypedDict
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
@@ -19,6 +20,27 @@ from squads.models import Run, Schedule
 from squads.schedules import timing
 
 MOST_SCHEDULES = 200
+
+
+class Changes(TypedDict, total=False):
+    """What is left out stays as it is."""
+
+    title: str
+    detail: str
+    priority: int
+    timeout_seconds: int
+    cron: str
+    # With no zone, it is in the schedule's.
+    run_at: datetime
+    timezone: str
+    paused: bool
+
+
+class WantedSchedule(NamedTuple):
+    name: str
+    changes: Changes
+    # What it starts from, if it is new.
+    defaults: Changes
 
 
 def all_schedules(memory: Memory) -> QuerySet[Schedule]:
@@ -40,7 +62,8 @@ def get_schedule(memory: Memory, id_or_name: str) -> Schedule:
 
 def runs_of(schedule: Schedule) -> QuerySet[Run]:
     """The latest first."""
-    return Run.objects.of(schedule.workspace_id).filter(schedule=schedule).order_by("-due_at")
+    runs = Run.objects.of(schedule.workspace_id).filter(schedule_id=schedule.id)
+    return runs.order_by("-due_at")
 
 
 def stored_name(memory: Memory, name: str) -> str:
@@ -49,21 +72,23 @@ def stored_name(memory: Memory, name: str) -> str:
 
 
 @transaction.atomic
-def save(
-    caller: Caller, memory: Memory, name: str, fields: dict[str, Any], defaults: dict[str, Any]
-) -> tuple[Schedule, dict[str, int]]:
-    """Create it, from `defaults` too, or change the one with this name. Returns the redactions."""
-    writer, name = KnowledgeWriter(caller, memory), stored_name(memory, name)
+def save(caller: Caller, memory: Memory, wanted: WantedSchedule, id_or_name: str = "") -> Schedule:
+    """Change the one that `id_or_name` names or that has the wanted name, or else create it."""
+    writer = KnowledgeWriter(caller, memory)
+    if id_or_name:
+        return apply(writer, get_schedule(memory, id_or_name), wanted.changes)
+    if not wanted.name:
+        raise Invalid("title: required, unless routine names a ready-made schedule.")
+    name = stored_name(memory, wanted.name)
     schedule = all_schedules(memory).filter(name=name).first()
     if schedule is None:
-        schedule = Schedule(**writer.stamp(Origin()), name=name, **defaults)
-    return apply(writer, schedule, fields), dict(writer.memory.redactions)
+        schedule = Schedule(**writer.stamp(Origin()), name=name, **wanted.defaults)
+    return apply(writer, schedule, wanted.changes)
 
 
 def apply(
-    writer: KnowledgeWriter, schedule: Schedule, fields: dict[str, Any], *, restoring: bool = False
+    writer: KnowledgeWriter, schedule: Schedule, fields: Changes, *, restoring: bool = False
 ) -> Schedule:
-    """A `run_at` with no zone is in the schedule's."""
     new, was_running = schedule._state.adding, schedule.next_run_at is not None
     if new and all_schedules(writer.memory).count() >= MOST_SCHEDULES:
         raise Invalid(f"A memory can have {MOST_SCHEDULES} schedules. Delete one first.")

@@ -1,5 +1,7 @@
 """Schedules that come ready-made. The user's own agent carries them out."""
 
+from squads.schedules.catalog import Changes
+
 _MORNING = """\
 Get ready for the user's day.
 
@@ -40,7 +42,7 @@ attention, save it as a flag.
 
 Change no code. Finding nothing is a fine result."""
 
-ROUTINES = {
+ROUTINES: dict[str, Changes] = {
     "morning-prep": {"title": "Morning prep", "cron": "0 8 * * 1-5", "detail": _MORNING},
     "distil-and-maintain": {
         "title": "Distil and maintain",

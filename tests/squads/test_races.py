@@ -43,7 +43,7 @@ def test_the_control_without_its_guard_the_race_has_many_winners(
             return on_own_connection(partial(agent.move, *arguments, **fields))()
 
     if not guarded:
-        monkeypatch.setattr(moves, "guards_for", lambda *_: {})
+        monkeypatch.setattr(moves, "obstacle_to", lambda *_: None)
     assert race_for(agent.post_task("Contested"), [OnOwnConnection()])["claimed"] == winners
 
 

@@ -10,6 +10,8 @@ from awareness.mcp.calls import Call, Result
 from awareness.mcp.lean import text
 from awareness.protocol.board import overview
 from awareness.protocol.fields import Choice, Offset
+from squads.board import queries as board
+from squads.board.transitions import FREE
 
 # Hosts give up on a call after 60 seconds, and a task claimed after that would have no worker.
 LONGEST_WAIT = 45
@@ -31,16 +33,16 @@ def use_task(call: Call) -> list[str]:
     # Before the rest is parsed, since a list takes several statuses.
     if str(call.arguments.get("action")).strip().lower() == "list":
         return _list(call)
-    given = TaskInput.parse_untyped(call.arguments)
+    given = TaskInput.parse(call.arguments)
     bounds = {
-        "wait_seconds": min(given["wait_seconds"], LONGEST_WAIT),
+        "wait_seconds": min(given.wait_seconds, LONGEST_WAIT),
         "token_budget": _BRIEFING_TOKENS,
     }
     reply = task_tool.use_task(replace(call, arguments=call.arguments | bounds))
-    match given["action"]:
+    match given.action:
         case "get":
             lines = [f"Task {_label(reply)}.", text.STORED_IS_DATA]
-            return [*lines, *_quote(reply, text.MOST_BYTES - text.size(lines), given["offset"])]
+            return [*lines, *_quote(reply, text.MOST_BYTES - text.size(lines), given.offset)]
         case "create":
             return _posted(reply)
         case "next" if not reply["claimed"]:
@@ -55,12 +57,11 @@ def use_task(call: Call) -> list[str]:
 
 
 def _list(call: Call) -> list[str]:
-    asked = {"limit": _LISTED, **call.arguments}
-    page = overview.read_board(call.memory(), asked)
+    memory, given = call.memory(), overview.BoardInput.parse({"limit": _LISTED, **call.arguments})
+    page = overview.describe_page(board.read_page(memory, given.selection()), given)
     entries = [text.entry(_label(task), _in_short(task)) for task in page["action_items"]]
-    offset = overview.BoardInput.parse_untyped(asked)["offset"]
     totals = ", ".join(f"{count} {status}" for status, count in page["totals"].items() if count)
-    lines = text.listing("tasks", entries, offset=offset, total=page["total"])
+    lines = text.listing("tasks", entries, offset=given.offset, total=page["total"])
     return [*lines, f"On the whole board: {totals}."] if totals else lines
 
 
@@ -119,6 +120,6 @@ def _label(task: Mapping[str, Any]) -> str:
 
 
 def _in_short(task: Mapping[str, Any]) -> str:
-    holder = task["status"] != "open" and task["agent_role"]
+    holder = "" if task["status"] in FREE else task["agent_role"]
     parts = [text.one_line(task["title"], 120), holder, task.get("reason") or task.get("result")]
     return " | ".join(filter(None, parts))

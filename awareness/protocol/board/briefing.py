@@ -43,13 +43,13 @@ def describe_briefing(briefing: TaskBriefing, tokens: int) -> BriefingReply:
     """The handoff may take half, and the results two thirds of the rest. Memories fill it up."""
     reply = BriefingReply(handoff=None, dependencies=[], memories=[], truncated=True)
     allowed = tokens * budget.BYTES_PER_TOKEN
-    task, hits = briefing.task, briefing.relevant.hits
+    task, reopened, hits = briefing.claim.task, briefing.claim.reopened, briefing.relevant.hits
 
     def room() -> int:
         return allowed - budget.size_of(reply)
 
-    if briefing.reopened:
-        (reply["reopened"],) = budget.share_out([briefing.reopened], room() // 4)
+    if reopened:
+        (reply["reopened"],) = budget.share_out([reopened], room() // 4)
     reply["handoff"] = _handoff(task.handoff, room() // 2 if hits or task.depends_on else room())
     whole = [
         DependencyReply(id=str(x.id), title=x.title, result=x.result) for x in briefing.dependencies
@@ -57,7 +57,7 @@ def describe_briefing(briefing: TaskBriefing, tokens: int) -> BriefingReply:
     reply["dependencies"] = _dependencies(whole, room() * 2 // 3 if hits else room())
     reply["memories"] = budget.fit(hits, briefing.relevant.lexemes, room(), _memory)
     all_there = reply["dependencies"] == whole and len(whole) == len(task.depends_on)
-    all_there &= reply.get("reopened", "") == briefing.reopened
+    all_there &= reply.get("reopened", "") == reopened and not briefing.is_partial
     if all_there and (reply["handoff"] or {}) == task.handoff:
         del reply["truncated"]
     return reply

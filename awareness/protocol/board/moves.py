@@ -1,32 +1,25 @@
-"""Changes to the board, as REST and MCP both make them."""
+"""Moves, edits and claims, as clients send them and read their outcomes."""
 
 import contextlib
-from collections import Counter
 from typing import Any, NotRequired, TypedDict, cast
 from uuid import UUID
 
-from django.db import transaction
 from drf_spectacular.utils import extend_schema_field
 
-from awareness.accounts.callers import Caller
 from awareness.core import limits
-from awareness.core.errors import Invalid, TooLarge
+from awareness.core.errors import Invalid
 from awareness.protocol.board.briefing import BriefingBudget, BriefingReply, describe_briefing
 from awareness.protocol.board.tasks import (
     DETAIL_CHARS,
-    STATUS_ALIASES,
     Dependencies,
-    TaskInput,
     TaskReply,
     describe_task,
-    parse_task,
     priority_of,
 )
 from awareness.protocol.fields import (
     OBJECT_OR_STRING,
     Choice,
     Count,
-    Events,
     Flag,
     Input,
     Json,
@@ -34,23 +27,24 @@ from awareness.protocol.fields import (
     Strings,
     Text,
 )
-from awareness.protocol.knowledge.cards import LEVEL_ALIASES, LEVELS, OriginInput, parse_origin
+from awareness.protocol.knowledge.cards import LEVEL_ALIASES, LEVELS
 from awareness.protocol.waiting import Hold
-from awareness.workflows.briefing import brief_holder
-from billing import quotas
+from awareness.workflows.board import Update, Updated
+from awareness.workflows.briefing import TaskBriefing
 from memories.knowledge.origin import Origin
-from memories.models import Memory
-from squads.board import editing, moves, posting
+from squads.board.claims import NextTask, NoneReady
+from squads.board.editing import Edit
 from squads.board.moves import Lost, Move
-from squads.board.watching import Watch
-from squads.models import Task
+from squads.board.transitions import ALIASES, Status
 
 LONGEST_LEASE = 24 * 3600
 LONGEST_WAIT = 120
 
 
 @extend_schema_field(OBJECT_OR_STRING)
-class Handoff(Json):
+class Handoff(Json[dict[str, Any]]):
+    absent = dict
+
     def to_internal_value(self, data: Any) -> dict[str, Any]:
         # Prose may start with a bracket too.
         with contextlib.suppress(Invalid):
@@ -73,7 +67,7 @@ def _role() -> Text:
 
 
 def _status(help_text: str) -> Choice:
-    return Choice(Task.Status.values, STATUS_ALIASES, required=False, help_text=help_text)
+    return Choice(Status.values, ALIASES, required=False, help_text=help_text)
 
 
 class MoveInput(Input):
@@ -90,6 +84,19 @@ class MoveInput(Input):
     force = Flag(default=False, help_text="Overrule the holder.")
     token_budget = BriefingBudget()
 
+    def move(self) -> Move:
+        return Move(
+            self.status,
+            expected=self.expect_status,
+            token=self.claim_token,
+            force=self.force,
+            lease_seconds=self.lease_seconds,
+            handoff=self.handoff,
+            result=self.result,
+            reason=self.reason,
+            verified_by=self.verified_by,
+        )
+
 
 class EditInput(Input):
     aliases = {"detail": ("description",)}
@@ -103,9 +110,25 @@ class EditInput(Input):
     depends_on = Dependencies(help_text="The ids of all the tasks to be done first.")
     version = Number(help_text="The version that you read. An edit of the same field since is 409.")
 
+    def edit(self) -> Edit:
+        """An empty string clears a text. Null, which some clients send for all, changes nothing."""
+        if self.sent("title") and not self.title:
+            raise Invalid("title: must not be blank.")
+        clearable = ("detail", "context", "estimated_effort")
+        names = [name for name in ("title", *clearable, "visibility") if self.sent(name)]
+        names += [name for name in clearable if self._raw.get(name) == ""]
+        edit = cast(Edit, {name: getattr(self, name) for name in names})
+        if self.priority:
+            edit["priority"] = priority_of(self.priority)
+        if self.sent("depends_on"):
+            edit["depends_on"] = self.depends_on
+        return edit
+
 
 class UpdateInput(MoveInput, EditInput):
-    pass
+    def update(self) -> Update:
+        origin = Origin(self.session_id, agent_role=self.agent_role)
+        return Update(self.move(), origin, self.edit(), self.version)
 
 
 class ClaimInput(Input):
@@ -116,12 +139,16 @@ class ClaimInput(Input):
     user_id = Text(default="", help_text="Only this end user's tasks.")
     token_budget = BriefingBudget()
 
-
-class PostInput(TaskInput, OriginInput):
-    aliases = {**TaskInput.aliases, "tasks": ("action_items",)}
-
-    title = Text(max_length=limits.TITLE_CHARS)
-    tasks = Events(help_text="Several at once: objects with title, detail, ref and depends_on.")
+    def next_task(self) -> NextTask:
+        # A blank id, as from an unset variable, must not turn the filter off.
+        named = self.only_from or ([""] if self._raw.get("only_from") else [])
+        try:
+            keys = [UUID(each) for each in named]
+        except ValueError:
+            raise Invalid(
+                "only_from: must be ids of keys. GET /api/v1/apikeys lists them."
+            ) from None
+        return NextTask(self.agent_role, self.lease_seconds, keys, self.user_id)
 
 
 class UpdatedReply(TaskReply):
@@ -149,101 +176,31 @@ class ClaimReply(TypedDict):
     briefing: BriefingReply | None
 
 
-class PostedReply(TaskReply):
-    # False for a repeat of an unfinished task, whose id this is.
-    created: bool
-    notice: NotRequired[str]
-    redactions: NotRequired[dict[str, int]]
-
-
-class PostedListReply(TypedDict):
-    action_items: list[PostedReply]
-    notice: NotRequired[str]
-    redactions: NotRequired[dict[str, int]]
-
-
-def post_tasks(caller: Caller, memory: Memory, body: Any) -> PostedReply | PostedListReply:
-    items = PostInput.parse_untyped(body).get("tasks")
-    if items is None:
-        wanted = [(parse_task(body), parse_origin(body))]
-    elif len(items) > limits.INSIGHTS_PER_REQUEST:
-        raise TooLarge(f"tasks: more than {limits.INSIGHTS_PER_REQUEST}. Send fewer at once.")
-    else:
-        beside = OriginInput.parse_untyped(body)
-        items = [{"title": item} if isinstance(item, str) else item for item in items]
-        wanted = [
-            (parse_task(item, within=f"tasks[{index}]."), parse_origin(beside | item))
-            for index, item in enumerate(items)
-        ]
-    posted, redactions = posting.post_all(caller, memory, wanted)
-    reply: Any = {"redactions": redactions} if redactions else {}
-    if notice := quotas.grace_notice(caller.workspace_id):
-        reply["notice"] = notice
-    if items is None:
-        return cast(
-            PostedReply, {**describe_task(posted[0].task), "created": posted[0].created} | reply
-        )
-    listed = [{**describe_task(x.task, 0, compact=True), "created": x.created} for x in posted]
-    return cast(PostedListReply, {"action_items": listed} | reply)
-
-
-def update_task(
-    caller: Caller, memory: Memory, task_id: object, body: Any
-) -> UpdatedReply | ConflictReply:
+def describe_update(outcome: Updated | Lost, given: UpdateInput) -> UpdatedReply | ConflictReply:
     """A lost race is an answer, not an error: the plugins throw on anything but a 2xx."""
-    given, edits = MoveInput.parse_untyped(body), _edits(body)
-    origin = Origin(given.pop("session_id"), agent_role=given.pop("agent_role"))
-    tokens, version = given.pop("token_budget"), edits.pop("version", None)
-    wanted = Move(expected=given.pop("expect_status", ""), token=given.pop("claim_token"), **given)
-    if edits.get("depends_on") and wanted.status in Task.UNDER_WAY:
-        raise Invalid("depends_on: change it first, and start the task in a call of its own.")
-    try:
-        with transaction.atomic():
-            moved = moves.move(caller, memory, task_id, wanted, origin)
-            task, redactions = moved.task, Counter(moved.redactions)
-            if edits:
-                role = origin.agent_role
-                task, found = editing.edit(caller, memory, task.id, edits, version, role)
-                redactions.update(found)
-    except Lost as lost:
-        return _describe_loss(lost)
-    reply = cast(UpdatedReply, describe_task(task))
-    if moved.token:
-        briefing = describe_briefing(brief_holder(memory, task), tokens)
-        reply.update({"claimed": True, "claim_token": moved.token, "briefing": briefing})
-    if redactions:
-        reply["redactions"] = dict(redactions)
+    if isinstance(outcome, Lost):
+        return _describe_loss(outcome)
+    reply = cast(UpdatedReply, describe_task(outcome.task))
+    if briefing := outcome.briefing:
+        reply["claimed"], reply["claim_token"] = True, briefing.claim.token
+        reply["briefing"] = describe_briefing(briefing, given.token_budget)
+    if outcome.redactions:
+        reply["redactions"] = outcome.redactions
     return reply
 
 
-def claim_next(caller: Caller, memory: Memory, body: Any, hold: Hold) -> ClaimReply:
-    given = ClaimInput.parse_untyped(body)
-    tokens, seconds = given.pop("token_budget"), given.pop("wait_seconds")
-    try:
-        # A blank id, as from an unset variable, must not turn the filter off.
-        named = given.get("only_from") or ([""] if body.get("only_from") else [])
-        given["only_from"] = [UUID(each) for each in named]
-    except ValueError:
-        raise Invalid("only_from: must be ids of keys. GET /api/v1/apikeys lists them.") from None
-    moved, position = moves.claim_next(caller, memory, **given)
-    if moved is None:
-        if seconds:
-            hold.watch, hold.seconds = Watch(memory.id, position, for_ready=True), seconds
+def describe_claim(outcome: TaskBriefing | NoneReady, given: ClaimInput, hold: Hold) -> ClaimReply:
+    """With no task ready, it leaves word that the client is to be kept waiting, if it asked."""
+    if isinstance(outcome, NoneReady):
+        if given.wait_seconds:
+            hold.watch, hold.seconds = outcome.watch, given.wait_seconds
         return ClaimReply(claimed=False, task=None, claim_token=None, briefing=None)
-    briefing = describe_briefing(brief_holder(memory, moved.task), tokens)
-    task = describe_task(moved.task)
-    return ClaimReply(claimed=True, task=task, claim_token=moved.token, briefing=briefing)
-
-
-def _edits(body: dict[str, Any]) -> dict[str, Any]:
-    """An empty string clears a text. Null, which some clients send for all, changes nothing."""
-    edits = EditInput.parse_untyped(body)
-    if edits.get("title") == "":
-        raise Invalid("title: must not be blank.")
-    if "priority" in edits:
-        edits["priority"] = priority_of(edits["priority"])
-    clearable = ("detail", "context", "estimated_effort")
-    return {name: "" for name in clearable if body.get(name) == ""} | edits
+    return ClaimReply(
+        claimed=True,
+        task=describe_task(outcome.claim.task),
+        claim_token=outcome.claim.token,
+        briefing=describe_briefing(outcome, given.token_budget),
+    )
 
 
 def _describe_loss(lost: Lost) -> ConflictReply:

@@ -1,25 +1,22 @@
 """Schedules as clients send and read them."""
 
+from collections.abc import Mapping
 from datetime import datetime
-from typing import Any, NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict, cast
 from zoneinfo import ZoneInfo
 
-from awareness.accounts.callers import Caller
 from awareness.core import limits
-from awareness.core.errors import Invalid
-from awareness.core.paging import page
 from awareness.core.text import clip
 from awareness.protocol.board.tasks import DETAIL_CHARS, priority_of
 from awareness.protocol.events.summaries import timestamp
 from awareness.protocol.fields import Choice, Count, Flag, Input, Text, Time
 from awareness.protocol.knowledge.cards import LEVEL_ALIASES, LEVELS
-from awareness.protocol.listing import ListInput
-from memories.models import Memory
 from squads.models import Run, Schedule
-from squads.schedules import catalog as schedules
 from squads.schedules import timing
+from squads.schedules.catalog import Changes, WantedSchedule
 from squads.schedules.routines import ROUTINES
 
+_LISTED_CHARS = 300
 RUNS_SHOWN = 5
 
 
@@ -84,30 +81,14 @@ class ScheduleReply(TypedDict):
     redactions: NotRequired[dict[str, int]]
 
 
-def parse_schedule(body: Any) -> tuple[str, dict[str, Any], dict[str, Any]]:
-    """Its name, its fields, and those that a new one starts from."""
-    fields = ScheduleInput.parse_untyped(body)
-    routine = fields.pop("routine", "").replace("_", "-")
-    if "priority" in fields:
-        fields["priority"] = priority_of(fields["priority"])
-    name = fields.pop("name", "") or routine or fields.get("title", "")
-    return name, fields, dict(ROUTINES.get(routine, {}))
-
-
-def save_schedule(caller: Caller, memory: Memory, body: Any, id_or_name: str = "") -> ScheduleReply:
-    name, fields, defaults = parse_schedule(body)
-    if not (name := schedules.get_schedule(memory, id_or_name).name if id_or_name else name):
-        raise Invalid("title: required, unless routine names a ready-made schedule.")
-    schedule, redactions = schedules.save(caller, memory, name, fields, defaults)
-    reply = describe_schedule(schedule)
-    if redactions:
-        reply["redactions"] = redactions
-    return reply
-
-
-def list_schedules(memory: Memory, body: Any) -> tuple[list[ScheduleReply], int]:
-    found, total = page(schedules.all_schedules(memory), ListInput.parse(body).window)
-    return [describe_schedule(each, 300) for each in found], total
+def parse_schedule(body: object) -> WantedSchedule:
+    given = ScheduleInput.parse(body)
+    sent = filter(given.sent, Changes.__annotations__)
+    changes = cast(Changes, {name: getattr(given, name) for name in sent})
+    if given.priority:
+        changes["priority"] = priority_of(given.priority)
+    routine = given.routine.replace("_", "-")
+    return WantedSchedule(given.name or routine or given.title, changes, ROUTINES.get(routine, {}))
 
 
 def next_runs(schedule: Schedule, count: int = RUNS_SHOWN) -> list[datetime]:
@@ -135,6 +116,17 @@ def describe_schedule(schedule: Schedule, chars: int = 2 * DETAIL_CHARS) -> Sche
     )
     if schedule.reason:
         reply["reason"] = schedule.reason
+    return reply
+
+
+def describe_listed(schedule: Schedule) -> ScheduleReply:
+    return describe_schedule(schedule, _LISTED_CHARS)
+
+
+def describe_saved(schedule: Schedule, redactions: Mapping[str, int]) -> ScheduleReply:
+    reply = describe_schedule(schedule)
+    if redactions:
+        reply["redactions"] = dict(redactions)
     return reply
 
 

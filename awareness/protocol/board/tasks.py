@@ -10,14 +10,15 @@ from awareness.protocol.events.summaries import timestamp
 from awareness.protocol.fields import Input, Label, Strings, Text
 from awareness.protocol.knowledge.cards import LEVEL_ALIASES, LEVELS
 from squads.board.posting import NewTask
+from squads.board.transitions import ALIASES, Status
 from squads.models import Entry, Task
 
-STATUS_ALIASES = {"pending": "open", "in_progress": "doing", "completed": "done"}
 DETAIL_CHARS = 20_000
 # Redaction can lengthen a text.
 _WHOLE = 100 * DETAIL_CHARS
 _BLOCKERS_LISTED = 5
 _LEAST_TITLE_CHARS = 80
+_LEVEL_OF = dict(Task.Priority.choices)
 
 
 class Dependencies(Strings):
@@ -40,7 +41,7 @@ class TaskInput(Input):
     estimated_effort = Text()
     visibility = Text(help_text="Stored and returned. It hides nothing.")
     priority = Label(LEVELS, otherwise="medium", aliases=LEVEL_ALIASES)
-    status = Label(Task.Status.values, otherwise="open", aliases=STATUS_ALIASES)
+    status = Label(Status.values, otherwise=Status.OPEN.value, aliases=ALIASES)
     ref = Text(help_text="A name by which other tasks of this call can depend on it.")
     depends_on = Dependencies(help_text="Refs, ids or exact titles of tasks to be done first.")
 
@@ -104,11 +105,19 @@ def priority_of(level: str) -> int:
     return Task.Priority[level.upper()].value
 
 
-def parse_task(item: Any, *, within: str = "") -> NewTask:
-    given = TaskInput.parse_untyped(item, within=within)
-    ref, depends_on = given.pop("ref", ""), given.pop("depends_on", ())
-    given["priority"] = priority_of(given.get("priority", "medium"))
-    return NewTask(given, ref, depends_on)
+def parse_task(item: object, *, within: str = "") -> NewTask:
+    given = TaskInput.parse(item, within=within)
+    return NewTask(
+        given.title,
+        given.detail,
+        given.context,
+        given.estimated_effort,
+        given.visibility,
+        priority=priority_of(given.priority or "medium"),
+        status=given.status or Status.OPEN,
+        ref=given.ref,
+        depends_on=given.depends_on,
+    )
 
 
 def describe_task(task: Task, chars: int = _WHOLE, *, compact: bool = False) -> TaskReply:
@@ -130,7 +139,7 @@ def describe_task(task: Task, chars: int = _WHOLE, *, compact: bool = False) -> 
     reply: Any = {
         "id": str(task.id),
         "title": clip(task.title, max(chars, _LEAST_TITLE_CHARS)),
-        "priority": task.get_priority_display(),
+        "priority": _LEVEL_OF[task.priority],
         "status": task.status,
         "agent_role": task.holder_role or task.agent_role,
         "created_at": timestamp(task.created_at),

@@ -1,0 +1,82 @@
+"""Changes to the board, as every front end makes them."""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from django.db import transaction
+
+from awareness.accounts.callers import Caller
+from awareness.core.errors import Invalid
+from awareness.workflows.briefing import TaskBriefing, brief_holder
+from awareness.workflows.forgetting import forget
+from billing import quotas
+from memories.events.filters import EventFilter
+from memories.knowledge.origin import Origin
+from memories.models import Memory
+from squads.board import claims, editing, moves, posting, rows
+from squads.board.claims import NextTask, NoneReady
+from squads.board.editing import Edit
+from squads.board.moves import Lost, Move
+from squads.board.posting import NewTask, Posted
+from squads.board.transitions import UNDER_WAY
+from squads.models import Task
+
+
+@dataclass(frozen=True)
+class Posting:
+    tasks: list[Posted]
+    redactions: dict[str, int]
+    # That the workspace is over a limit of its plan.
+    notice: str
+
+
+@dataclass(frozen=True)
+class Update:
+    """A move, an edit, or both."""
+
+    move: Move
+    origin: Origin
+    edit: Edit = field(default_factory=Edit)
+    # The version of the task that the editor read.
+    version: int | None = None
+
+
+@dataclass(frozen=True)
+class Updated:
+    task: Task
+    # Only if the move was a claim.
+    briefing: TaskBriefing | None
+    redactions: dict[str, int]
+
+
+def post_tasks(caller: Caller, memory: Memory, wanted: Sequence[tuple[NewTask, Origin]]) -> Posting:
+    posted = posting.post_all(caller, memory, wanted)
+    return Posting(posted, dict(memory.redactions), quotas.grace_notice(caller.workspace_id))
+
+
+def claim_next(caller: Caller, memory: Memory, wanted: NextTask) -> TaskBriefing | NoneReady:
+    claim = claims.claim_next(caller, memory, wanted)
+    return claim if isinstance(claim, NoneReady) else brief_holder(memory, claim)
+
+
+def update_task(caller: Caller, memory: Memory, task_id: object, wanted: Update) -> Updated | Lost:
+    """All of it happens, or none."""
+    if wanted.edit.get("depends_on") and wanted.move.status in UNDER_WAY:
+        raise Invalid("depends_on: change it first, and start the task in a call of its own.")
+    try:
+        # A move alone has its own transaction, and another around it would add round trips.
+        with transaction.atomic() if wanted.edit else contextlib.nullcontext():
+            moved = moves.move(caller, memory, task_id, wanted.move, wanted.origin)
+            task, role = moved.task, wanted.origin.agent_role
+            if wanted.edit:
+                task = editing.edit(caller, memory, task.id, wanted.edit, wanted.version, role)
+    except Lost as lost:
+        return lost
+    briefing = brief_holder(memory, replace(moved.claim, task=task)) if moved.claim else None
+    return Updated(task, briefing, dict(memory.redactions))
+
+
+def delete_task(caller: Caller, memory: Memory, task_id: object) -> None:
+    """With its history, and the memories that were made of it."""
+    forget(caller, memory, EventFilter(ids=[str(rows.find_task(memory, task_id).id)]))

@@ -1,0 +1,155 @@
+"""Claim the next ready task, and say what any claim gives its holder.
+
+Every idle worker makes this move, so it is a single statement, and the board is never locked
+while Python runs. It does what `moves.py` does for a claim by id, and a test compares the two.
+"""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
+
+from django.conf import settings
+from django.db import transaction
+
+from awareness.accounts.callers import Caller, Right
+from awareness.core.ids import digest, new_secret
+from billing import quotas
+from memories.models import Memory
+from squads.board import queries
+from squads.board.ledger import MEMORY_STAYS, announce
+from squads.board.rows import IN_MEMORY, TASK_COLUMNS
+from squads.board.transitions import Action, Status
+from squads.board.watching import Watch
+from squads.models import Task
+
+LEASE_SECONDS = 3600
+
+_READY = f"""
+FROM squads_task WHERE {IN_MEMORY} AND status = '{Status.OPEN}' AND blocked_by = '{{}}'
+    AND %(user)s::text IN ('', user_id)
+    AND (%(keys)s::uuid[] = '{{}}' OR key_id = ANY(%(keys)s) AND editor_ids <@ %(keys)s)
+"""
+_IF_ANY_READY = f"SELECT FROM squads_board WHERE {IN_MEMORY} AND EXISTS (SELECT {_READY})"
+
+# Of the task `claimed`. The `+ 0` keeps Postgres from walking back through the whole log.
+_WHY_REOPENED = f"""coalesce((
+    SELECT details ->> 'reason' FROM squads_entry
+    WHERE {IN_MEMORY} AND task_id = claimed.id AND action = '{Action.REOPENED}'
+    ORDER BY number + 0 DESC LIMIT 1
+), '')"""
+
+# It sees the board as that was before it waited for the lock. FOR UPDATE looks at a task again,
+# and so passes over those that were taken meanwhile.
+_CLAIM = f"""
+WITH locked AS (
+    {_IF_ANY_READY} AND NOT EXISTS (
+        SELECT FROM squads_task WHERE {IN_MEMORY} AND lease_expires_at <= statement_timestamp()
+    ) AND {MEMORY_STAYS}
+    FOR UPDATE
+), clock AS (
+    SELECT clock_timestamp() AS now FROM locked
+), chosen AS (
+    SELECT id {_READY} AND EXISTS (SELECT FROM clock) ORDER BY priority, id LIMIT 1 FOR UPDATE
+), claimed AS (
+    UPDATE squads_task
+    SET status = '{Status.CLAIMED}', holder_role = %(role)s, holder_id = %(actor)s,
+        claim_digest = %(digest)s, claims = claims + 1, lease_seconds = %(seconds)s::int,
+        lease_expires_at = (SELECT now FROM clock) + %(seconds)s::int * interval '1 second',
+        updated_at = (SELECT now FROM clock), result = '', reason = '',
+        verified_by = CASE WHEN lower(verified_by) = lower(%(role)s) THEN '' ELSE verified_by END
+    WHERE {IN_MEMORY} AND id = (SELECT id FROM chosen)
+    RETURNING {TASK_COLUMNS}
+), counted AS (
+    UPDATE squads_board
+    SET last_entry = last_entry + 1, totals = totals || jsonb_build_object(
+        '{Status.OPEN}', (totals -> '{Status.OPEN}')::int - 1,
+        '{Status.CLAIMED}', coalesce((totals -> '{Status.CLAIMED}')::int, 0) + 1
+    )
+    WHERE {IN_MEMORY} AND EXISTS (SELECT FROM claimed)
+    RETURNING last_entry
+), logged AS (
+    INSERT INTO squads_entry (workspace_id, memory_id, number, task_id, action, status, claim,
+                              agent_role, actor_id, details, created_at)
+    SELECT %(workspace)s, %(memory)s, last_entry, id, '{Status.CLAIMED.rules.action}', status,
+           claims, holder_role, holder_id, '{{}}', updated_at
+    FROM claimed, counted
+)
+SELECT claimed.*, {_WHY_REOPENED} AS reopened FROM claimed
+"""
+_BACKGROUND = f"WITH claimed AS (SELECT %(task)s::uuid AS id) SELECT {_WHY_REOPENED} FROM claimed"
+
+
+@dataclass(frozen=True)
+class Claim:
+    task: Task
+    # Only its digest is stored.
+    token: str = field(repr=False)
+    # Why the task was last reopened.
+    reopened: str
+
+
+@dataclass(frozen=True)
+class NextTask:
+    """Who claims, for how long, and which tasks will do."""
+
+    agent_role: str = ""
+    lease_seconds: int = 0
+    # Pass over tasks that any other key has created or reworded.
+    only_from: Sequence[UUID] = ()
+    user_id: str = ""
+
+
+@dataclass(frozen=True)
+class NoneReady:
+    # What to wait for before trying again.
+    watch: Watch
+
+
+def claim_next(caller: Caller, memory: Memory, wanted: NextTask) -> Claim | NoneReady:
+    """Claim the most urgent and then the oldest ready task."""
+    caller.require(Right.WRITE)
+    filters = {"user": wanted.user_id, "keys": [*wanted.only_from]}
+    while not (claim := _claim_first(caller, memory, wanted, filters)):
+        # A lease may have run out, or a task become ready while the statement waited.
+        state = queries.settle(memory)
+        if not memory.run(_IF_ANY_READY, **filters):
+            return NoneReady(Watch(memory.id, state.last_entry, for_ready=True))
+    announce(memory)
+    return claim
+
+
+def _claim_first(
+    caller: Caller, memory: Memory, wanted: NextTask, filters: dict[str, Any]
+) -> Claim | None:
+    token = new_token()
+    holder = {
+        "role": memory.redactor().text(wanted.agent_role),
+        "actor": caller.actor_id,
+        "digest": digest(token),
+        "seconds": wanted.lease_seconds or LEASE_SECONDS,
+    }
+    # Only a plan's limit can undo the claim, and a transaction costs two more round trips.
+    with transaction.atomic() if settings.BILLING else contextlib.nullcontext():
+        for task in memory.load(Task, _CLAIM, **holder, **filters):
+            require_room(caller, task)
+            return Claim(task, token, vars(task).pop("reopened"))
+    return None
+
+
+def claim_of(memory: Memory, task: Task, token: str) -> Claim:
+    """For a task that has just been claimed by its id."""
+    return Claim(task, token, *memory.run(_BACKGROUND, task=task.id)[0])
+
+
+def new_token() -> str:
+    return new_secret()[:32]
+
+
+def require_room(caller: Caller, claimed: Task) -> None:
+    if settings.BILLING:
+        # Its finish will be stored whatever the limits, so it must not begin past them.
+        quotas.require_write(caller.workspace_id, 0, 0)
+        others = queries.held_in(caller.workspace_id).exclude(id=claimed.id)
+        quotas.require_room(caller.workspace_id, "held_tasks", others)

@@ -109,6 +109,7 @@ CELERY_BEAT_SCHEDULE = {
     for task, seconds in {
         "memories.tasks.sweep": 2,
         "memories.tasks.tend_vector_indexes": 15,
+        "memories.tasks.purge_deleted": 5,
         "memories.tasks.score_cards": 2,
         "memories.tasks.nightly_upkeep": 300,
         "squads.tasks.end_lapsed_leases": 15,
@@ -143,6 +144,7 @@ MODEL_CACHE_DIR = cache_dir() / "models"
 EMBEDDING_MODEL = env.text("EMBEDDING_MODEL", "Xenova/all-MiniLM-L6-v2")
 EMBEDDING_QUERY_PREFIX = env.text("EMBEDDING_QUERY_PREFIX")
 EMBEDDING_PASSAGE_PREFIX = env.text("EMBEDDING_PASSAGE_PREFIX")
+EMBEDDING_REVISION = env.text("EMBEDDING_REVISION")
 EMBEDDING_FILE = env.text("EMBEDDING_FILE")
 EMBEDDING_POOLING = env.choice("EMBEDDING_POOLING", ["mean", "cls", "last"], "mean")
 EMBEDDING_URL = env.shaped("EMBEDDING_URL", r"https?://[^/].*", "https://example.com/v1")

@@ -10,13 +10,19 @@ from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right, audit
 from awareness.accounts.models import Role
+from awareness.core import sql
 from awareness.core.errors import Forbidden, Invalid
 from awareness.core.ids import parse_id
 from awareness.core.limits import LABEL_CHARS
 from awareness.core.redaction import Redactor
 from billing import metering, quotas
+from memories.events.deletion import discard_all
 from memories.handle import no_such_memory
 from memories.models import Event, Memory
+
+_FIND = f"""
+SELECT {sql.columns(Memory)} FROM memories_memory WHERE workspace_id = %(workspace)s AND id = %(id)s
+"""
 
 
 def access_memory(caller: Caller, memory_id: object, need: Right = Right.READ) -> Memory:
@@ -26,7 +32,9 @@ def access_memory(caller: Caller, memory_id: object, need: Right = Right.READ) -
     """
     caller.require(need)
     if memory_id := memory_id or caller.default_memory_id:
-        found = list(_visible(caller).filter(id=parse_id(memory_id)))
+        params = {"workspace": caller.workspace_id, "id": parse_id(memory_id)}
+        allowed = caller.only_memory_id in (None, params["id"])
+        found = sql.load(Memory, _FIND, params) if allowed else []
     else:
         found = list(_visible(caller)[:2])
     if len(found) > 1:
@@ -100,7 +108,7 @@ def delete_memory(caller: Caller, memory_id: object) -> None:
     memory.lock()
     audit(caller, "memory.delete", memory.id)
     metering.count_as_emptied(memory.workspace_id, memory.id)
-    memory.delete()
+    discard_all(memory)
 
 
 def _visible(caller: Caller) -> QuerySet[Memory]:

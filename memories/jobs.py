@@ -5,12 +5,14 @@ import threading
 from celery import shared_task
 from celery.signals import worker_ready
 
-from memories.embedding import loader, queue
+from memories.embedding import active, queue
+from memories.events import purging
 from memories.health import report_worker_alive
 from memories.knowledge import upkeep
-from memories.search import hnsw, postings
+from memories.search.index import hnsw, packing
 
 _scoring = threading.Lock()
+_purging = threading.Lock()
 
 
 @shared_task(name="memories.tasks.embed_pending")
@@ -22,8 +24,8 @@ def embed_pending() -> None:
 def sweep() -> None:
     """Pick up whatever a lost message, a dead worker or a missing model left undone."""
     report_worker_alive()
-    postings.pack_where_due()
-    if embedder := loader.current():
+    packing.pack_where_due()
+    if embedder := active.embedder():
         queue.requeue_other_models(embedder)
         queue.wake_embedder()
 
@@ -35,7 +37,7 @@ def sweep_at_start(**_: object) -> None:
 
 @shared_task(name="memories.tasks.tend_vector_indexes")
 def tend_vector_indexes() -> None:
-    if embedder := loader.current():
+    if embedder := active.embedder():
         hnsw.tend(embedder)
 
 
@@ -54,3 +56,14 @@ def score_cards() -> None:
 @shared_task(name="memories.tasks.nightly_upkeep")
 def nightly_upkeep() -> None:
     upkeep.tend_where_due()
+
+
+@shared_task(name="memories.tasks.purge_deleted")
+def purge_deleted() -> None:
+    if _purging.acquire(blocking=False):
+        try:
+            more = purging.purge_where_due()
+        finally:
+            _purging.release()
+        if more:
+            purge_deleted.delay()

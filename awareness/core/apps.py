@@ -9,3 +9,4 @@ class CoreConfig(AppConfig):
     def ready(self) -> None:
         # Loaded here, not in awareness/__init__.py, so that client commands start quickly.
         import_module("awareness.celery")
+        import_module("awareness.core.lookups")

@@ -1,11 +1,15 @@
 """Plain SQL, for the statements that the ORM cannot express or builds too slowly."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import json
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
+from uuid import UUID
 
 import psycopg
+import psycopg.sql
 from django.db import connection, models
+from django.db.models import QuerySet
 
 Row = TypeVar("Row", bound=models.Model)
 
@@ -51,16 +55,6 @@ def run(statement: str, params: Mapping[str, Any] | Sequence[Any] | None = None)
         return list(cursor.fetchall()) if cursor.description else []
 
 
-def fetch(query: str, params: Mapping[str, Any] | Sequence[Any]) -> list[Any]:
-    """Run one query whose result is large, and so is worth receiving in binary."""
-    with connection.cursor() as cursor:
-        # Django's wrapper stays, for its errors and its log, around a server-binding cursor.
-        cursor.cursor = psycopg.Cursor(connection.connection)
-        cursor.cursor.format = psycopg.pq.Format.BINARY
-        cursor.execute(query, params)
-        return list(cursor.fetchall())
-
-
 @contextmanager
 def sole_turn(lock: int) -> Iterator[bool]:
     """Try a lock for work that spans transactions. Yields whether it was had.
@@ -76,6 +70,28 @@ def sole_turn(lock: int) -> Iterator[bool]:
         yield other.execute("SELECT pg_try_advisory_xact_lock(%s)", [lock]).fetchone() == (True,)
 
 
-def bigints(values: Iterable[int]) -> str:
-    """An array literal: far quicker to build than a list is to adapt. Cast it to bigint[]."""
+def columns(model: type[models.Model], *, without: Collection[str] = (), of: str = "") -> str:
+    """In place of `*`, with which a kept plan would fail once a migration had added a column."""
+    names = [x.attname for x in model._meta.concrete_fields if x.name not in without]
+    return ", ".join(f"{of or model._meta.db_table}.{name}" for name in names)
+
+
+def array(values: Iterable[int | UUID]) -> str:
+    """An array's text: far quicker to build than a list is to adapt. Cast it where it is used."""
     return "{" + ",".join(map(str, values)) + "}"
+
+
+def records(rows: Iterable[Mapping[str, Any]]) -> str:
+    """Rows for json_to_recordset."""
+    return json.dumps(list(rows), ensure_ascii=False, default=str)
+
+
+def constant(value: str | UUID) -> str:
+    """A value to write into a statement, where the planner must see it."""
+    return psycopg.sql.quote(str(value)).replace("%", "%%")
+
+
+def subquery(rows: QuerySet[Any, Any]) -> str:
+    """The ORM's statement, to write into one of our own."""
+    statement, params = rows.query.get_compiler(connection=connection, elide_empty=False).as_sql()
+    return str(connection.ops.compose_sql(statement, params)).replace("%", "%%")  # type: ignore[attr-defined]

@@ -24,6 +24,15 @@ def opens_with(text: str, title: str) -> bool:
     return text.startswith(title.removesuffix(_CUT))
 
 
+def fair_share(sizes: list[int], room: int) -> int:
+    """The largest cap under which all fit: short texts leave their room to long ones."""
+    for taken, size in enumerate(sorted(sizes)):
+        if size > (share := room // (len(sizes) - taken)):
+            return share
+        room -= size
+    return max(sizes, default=0)
+
+
 def labelled_lines(fields: dict[str, Any]) -> str:
     """An object as a person would write it, as in `Open questions: one; two`."""
     return "\n".join(

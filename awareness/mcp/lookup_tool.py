@@ -21,7 +21,7 @@ from awareness.protocol.knowledge.reviews import ReviewListInput, describe_revie
 from awareness.protocol.knowledge.skills import SkillListInput, describe_skill
 from awareness.workflows import browsing
 from awareness.workflows.context import brief
-from memories.events import timeline
+from memories.events import recent, timeline
 from memories.knowledge import card_queries, signals, skills
 from memories.models import Event, Kind, Memory
 from memories.search import budget
@@ -135,7 +135,7 @@ def look_up(call: Call) -> Result:
             board: dict[str, Any] = dict(list_tasks(call))
             return {"tasks": board.pop("action_items"), **board}
         case "session_history" if not given.sent("session_id"):
-            sessions = timeline.recent_sessions(memory, chosen, limit=limit, offset=given.offset)
+            sessions = recent.recent_sessions(memory, chosen, limit=limit, offset=given.offset)
             shown = budget.leading(map(opening.describe_session, sessions), room)
             return {"sessions": shown, "total": timeline.count_sessions(memory, chosen)}
         case "session_history" | "timeline":

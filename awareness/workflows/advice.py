@@ -38,7 +38,8 @@ class Unprocessed:
 def advise(
     caller: Caller, memory: Memory, written: Sequence[NewEvent], card_ids: Sequence[UUID]
 ) -> Advice:
-    changed = card_queries.in_order(card_queries.current_cards(memory), card_ids[:CARDS_COMPARED])
+    first = card_ids[:CARDS_COMPARED]
+    changed = card_queries.in_order(card_queries.current_cards(memory), first) if first else []
     comparisons = [reviews.compare(memory, card) for card in changed]
     raised = [
         Signal("contradiction", other)

@@ -2,27 +2,44 @@
 
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from typing import Any
 
-from django.db.models import Case, Count, F, Q, QuerySet, When
 from django.utils import timezone
 
 from awareness.accounts.callers import Caller
+from awareness.core import sql
 from awareness.workflows.recalling import CONFIDENT, recall
 from billing.quotas import OverLimit
-from memories.events import timeline
+from memories.events import recent
 from memories.events.filters import EventFilter
-from memories.knowledge import card_queries, skills
+from memories.knowledge import skills
+from memories.knowledge.opening_cards import opening_cards
 from memories.knowledge.working_set import WorkingSet, working_set
-from memories.models import Card, Event, Kind, Memory, Skill
+from memories.models import Card, Event, Memory, Skill
 from memories.search.recall import Query, Recalled
 from squads.board import queries as board
 from squads.models import Task
 
-MOST_PREFERENCES = 15
-MOST_RISKS = 5
 MOST_SKILLS = 10
 TASK_STALE_AFTER = timedelta(days=3)
-_RISK_ORDER = ("high", "medium", "low")
+
+_OWN = "workspace_id = %(workspace)s AND memory_id = %(memory)s"
+_FRESHEST_SKILLS = f"""
+SELECT {sql.columns(Skill)} FROM memories_skill
+WHERE {_OWN} AND (%(user_id)s::text = '' OR user_id IN (%(user_id)s::text, ''))
+  AND status = '{Skill.Status.ACTIVE}' AND (decay_score > {skills.FADED} OR pinned)
+ORDER BY pinned DESC, decay_score * confidence DESC, id LIMIT {MOST_SKILLS}
+"""
+_UNFINISHED = f"""
+WITH unfinished AS NOT MATERIALIZED (
+    SELECT * FROM squads_task WHERE {_OWN} AND finished_at IS NULL
+      AND %(user_id)s::text IN ('', user_id)
+)
+SELECT id, workspace_id, memory_id, title, priority, status,
+       (SELECT count(*) FROM unfinished) AS total,
+       (SELECT count(*) FROM unfinished WHERE created_at < %(stale_from)s) AS stale
+FROM unfinished ORDER BY finished_at DESC, priority, id LIMIT %(most)s
+"""
 
 
 @dataclass(frozen=True)
@@ -45,8 +62,8 @@ class Briefing:
     risks: list[Card]
     tasks: list[Task]
     skills: list[Skill]
-    days: list[timeline.Day]
-    sessions: list[timeline.Session]
+    days: list[recent.Day]
+    sessions: list[recent.Session]
     counts: dict[str, int]
     # Nobody asked for these hits, so only confident ones are kept.
     relevant: Recalled
@@ -67,43 +84,39 @@ def brief(caller: Caller, memory: Memory, wanted: Wanted) -> Briefing:
             recalled, notice = relevant, f"The query was not searched. {refusal.meter}"
         relevant = replace(recalled, hits=[x for x in recalled.hits if (x.score or 0) >= CONFIDENT])
 
-    current = card_queries.cards_for(memory, user)
-    unpinned = current.filter(kind=Kind.CARD, pinned=False).exclude(key__in=card_queries.SECTIONS)
-    salient = unpinned.order_by(*card_queries.MOST_SALIENT)
-    technical = salient.exclude(category__in=card_queries.PERSONAL)
-    matching = card_queries.in_order(technical, [hit.event.id for hit in relevant.hits])
-    risks = card_queries.open_risks(current)
+    matching = [hit.event.id for hit in relevant.hits]
+    chosen_cards = opening_cards(memory, user, most_cards=wanted.max_cards, matching=matching)
     board.settle(memory)
-    tasks = board.unfinished(memory, user)
-    stale = Q(created_at__lt=timezone.now() - TASK_STALE_AFTER)
+    tasks: list[Any] = memory.load(
+        Task,
+        _UNFINISHED,
+        user_id=user,
+        # One at least, since the counts come with it.
+        most=max(wanted.max_tasks, 1),
+        stale_from=timezone.now() - TASK_STALE_AFTER,
+    )
     return Briefing(
         working_set(memory, user),
-        timeline.newest_checkpoint(memory, chosen, wanted.agent_role),
-        list(salient.filter(category__in=card_queries.PERSONAL)[:MOST_PREFERENCES]),
-        list(dict.fromkeys([*matching, *technical[: wanted.max_cards]]))[: wanted.max_cards],
-        _gravest(risks),
-        list(tasks[: wanted.max_tasks]),
+        recent.newest_checkpoint(memory, chosen, wanted.agent_role),
+        chosen_cards.preferences,
+        chosen_cards.cards,
+        chosen_cards.risks,
+        tasks[: wanted.max_tasks],
         _freshest_skills(memory, user),
-        timeline.recent_days(memory, chosen, days=wanted.days),
-        timeline.recent_sessions(memory, chosen, limit=wanted.max_sessions),
+        recent.recent_days(memory, chosen, days=wanted.days),
+        recent.recent_sessions(memory, chosen, limit=wanted.max_sessions),
         {
-            **tasks.aggregate(stale_tasks=Count("id", filter=stale), total_open_tasks=Count("id")),
-            "high_risks": risks.filter(details__level="high").count(),
-            "total_knowledge_cards": current.filter(kind=Kind.CARD).count(),
+            "stale_tasks": tasks[0].stale if tasks else 0,
+            "total_open_tasks": tasks[0].total if tasks else 0,
+            "high_risks": chosen_cards.high_risks,
+            "total_knowledge_cards": chosen_cards.total_cards,
         },
         relevant,
         notice,
     )
 
 
-def _gravest(risks: QuerySet[Card]) -> list[Card]:
-    ranks = (When(details__level=level, then=rank) for rank, level in enumerate(_RISK_ORDER))
-    return list(risks.order_by(Case(*ranks), *card_queries.MOST_SALIENT)[:MOST_RISKS])
-
-
 def _freshest_skills(memory: Memory, user_id: str) -> list[Skill]:
-    active = skills.skills_for(memory, user_id).filter(status=Skill.Status.ACTIVE)
-    fresh = active.filter(Q(decay_score__gt=skills.FADED) | Q(pinned=True))
-    best = fresh.order_by("-pinned", (F("decay_score") * F("confidence")).desc(), "id")
+    best = memory.load(Skill, _FRESHEST_SKILLS, user_id=user_id)
     # By age once they are chosen, since every use would otherwise reorder them.
-    return sorted(best[:MOST_SKILLS], key=lambda skill: skill.id)
+    return sorted(best, key=lambda skill: skill.id)

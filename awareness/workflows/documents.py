@@ -26,7 +26,7 @@ from memories.knowledge import card_queries, cards
 from memories.knowledge.cards import Draft
 from memories.knowledge.origin import KnowledgeWriter, Origin
 from memories.models import Card, CardVersion, Event, Memory, Scope, Thread
-from memories.search.index import SESSION
+from memories.search.index.passages import SESSION
 from memories.search.splitting import PASSAGE_CHARS, split
 
 # Begins the session of a document that its writer gave no name.

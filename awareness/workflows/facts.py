@@ -13,7 +13,7 @@ from memories.knowledge import card_queries, cards
 from memories.knowledge.cards import Draft
 from memories.knowledge.origin import KnowledgeWriter, Origin
 from memories.models import Card, CardVersion, Event, Memory
-from memories.search import index
+from memories.search.index import passages
 
 FORGET_REASON = "forget_reason"
 
@@ -53,6 +53,6 @@ def forget_softly(
     writer.caller.require(Right.DELETE)
     for drawn in cards_from(memory, events).filter(live=True):
         cards.archive(writer, drawn, {})
-    index.remove_passages(memory, [event.id])
+    passages.remove_passages(memory, [event.id])
     events.update(indexed=False)
     return event

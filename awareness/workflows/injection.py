@@ -17,7 +17,7 @@ from awareness.workflows import checkpoints
 from awareness.workflows.context import Briefing, Wanted, brief
 from awareness.workflows.recalling import recall
 from billing.quotas import OverLimit
-from memories.events import conversations, timeline
+from memories.events import conversations, recent
 from memories.events.conversations import Exchange
 from memories.events.filters import EventFilter
 from memories.knowledge import card_queries, extraction
@@ -213,7 +213,7 @@ def _checkpoint(memory: Memory, moment: Moment) -> str:
         return ""
     since = conversation.compacted_at if just_compacted else None
     own = EventFilter(matches=[("session_id", [conversation.id])], since=since)
-    stored = timeline.newest_checkpoint(memory, own, "")
+    stored = recent.newest_checkpoint(memory, own, "")
     # A quick compaction can end before its checkpoint has arrived.
     return stored.content if stored else checkpoints.compose(memory, conversation.id).text
 

@@ -6,7 +6,7 @@ from django.db.models import Q
 
 from awareness.accounts.callers import Caller
 from billing import metering
-from memories.events import timeline
+from memories.events import recent, timeline
 from memories.events.filters import EventFilter
 from memories.knowledge import card_queries, links
 from memories.models import Event, Kind, Memory
@@ -28,7 +28,7 @@ def recall_for_free(memory: Memory, query: Query, *, counts_as_use: bool = True)
     recalled = search.recall(memory, query)
     if not recalled.has_knowledge or query.fusion != Fusion.SCORE:
         return recalled
-    hits = links.with_linked_cards(memory, query, recalled.hits)
+    hits = links.with_linked_cards(memory, query, recalled)
     hits = links.with_corrections_first(memory, query, hits)
     confident = [hit.event for hit in hits if (hit.score or 0) >= CONFIDENT]
     if counts_as_use:
@@ -40,7 +40,7 @@ def recall_for_free(memory: Memory, query: Query, *, counts_as_use: bool = True)
 
 def digest(memory: Memory, chosen: EventFilter, *, agent_role: str, limit: int) -> list[Event]:
     """For no query: the asker's newest checkpoint, the most salient cards, the newest events."""
-    checkpoint = timeline.newest_checkpoint(memory, chosen, agent_role)
+    checkpoint = recent.newest_checkpoint(memory, chosen, agent_role)
     salient = (
         card_queries.current_cards(memory)
         .filter(kind=Kind.CARD)

@@ -22,6 +22,8 @@ class Embedder(ABC):
 
     # Passages embedded at once. A fresh write waits for the batch that is under way.
     batch: int
+    # Its commit, if it came from the hub.
+    revision = ""
 
     def __init__(self, *identity: object) -> None:
         """`identity` is whatever, besides the model's name, decides a passage's vector."""

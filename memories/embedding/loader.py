@@ -18,6 +18,8 @@ _embedder: Embedder | None = None
 _attempting = threading.Lock()
 _next_attempt = 0.0
 _complaint = ""
+# The commit of the model on the hub. Until it is known, the newest is taken.
+_revision: str | None = None
 
 
 def current() -> Embedder | None:
@@ -30,6 +32,16 @@ def current() -> Embedder | None:
         else:
             threading.Thread(target=_attempt_in_background, daemon=True).start()
     return _embedder
+
+
+def follow(name: str, revision: str) -> bool:
+    """Change to the active revision, if the hub gave this process another. Returns whether so."""
+    global _embedder, _revision
+    ours = _embedder.revision if _embedder else ""
+    free = name == settings.EMBEDDING_MODEL and not settings.EMBEDDING_REVISION
+    if differs := bool(free and ours and revision and ours != revision):
+        _embedder, _revision = None, revision
+    return differs
 
 
 def warm_up() -> None:
@@ -45,9 +57,9 @@ def ensure_downloaded() -> None:
     from memories.embedding.onnx import locate
 
     with contextlib.suppress(OSError):
-        locate(download=False)
+        locate(_wanted_revision(), download=False)
         return
-    locate(download=True)
+    locate(_wanted_revision(), download=True)
 
 
 def open_embedder() -> Embedder:
@@ -58,7 +70,11 @@ def open_embedder() -> Embedder:
         return EndpointEmbedder()
     from memories.embedding.onnx import OnnxEmbedder
 
-    return OnnxEmbedder()
+    return OnnxEmbedder(_wanted_revision())
+
+
+def _wanted_revision() -> str | None:
+    return settings.EMBEDDING_REVISION or _revision
 
 
 def _attempt_in_background() -> None:

@@ -27,33 +27,39 @@ _POOLINGS: dict[str, Callable[[Floats], Floats]] = {
 }
 
 
-def locate(*, download: bool) -> tuple[Path, Path]:
+def locate(revision: str | None = None, *, download: bool) -> tuple[Path, Path]:
     """Find the tokenizer and the model, in the folder that is named or else in the hub's cache."""
-    tokenizer = _find(TOKENIZER_FILE, download=download)
+    tokenizer = _find(TOKENIZER_FILE, revision, download=download)
     names = [settings.EMBEDDING_FILE] if settings.EMBEDDING_FILE else USUAL_MODEL_FILES
     for name in names:
         with contextlib.suppress(FileNotFoundError, EntryNotFoundError):
-            model = _find(name, download=download)
+            model = _find(name, revision, download=download)
             # A large model keeps its weights beside its graph.
             with contextlib.suppress(FileNotFoundError, EntryNotFoundError):
-                _find(f"{name}_data", download=download)
+                _find(f"{name}_data", revision, download=download)
             return tokenizer, model
     raise FileNotFoundError(f"It has no {' or '.join(names)}. Set AWARENESS_EMBEDDING_FILE.")
 
 
-def _find(name: str, *, download: bool) -> Path:
+def _find(name: str, revision: str | None, *, download: bool) -> Path:
     model = settings.EMBEDDING_MODEL
     if (folder := Path(model).expanduser()).is_absolute():
         return (folder / name).resolve(strict=True)
-    cache = settings.MODEL_CACHE_DIR
-    return Path(hf_hub_download(model, name, cache_dir=cache, local_files_only=not download))
+    cache, offline = settings.MODEL_CACHE_DIR, not download
+    found = hf_hub_download(
+        model, name, revision=revision, cache_dir=cache, local_files_only=offline
+    )
+    return Path(found)
 
 
 class OnnxEmbedder(Embedder):
     batch = 16
 
-    def __init__(self) -> None:
-        tokenizer_file, model_file = locate(download=False)
+    def __init__(self, revision: str | None = None) -> None:
+        tokenizer_file, model_file = locate(revision, download=False)
+        if tokenizer_file.is_relative_to(settings.MODEL_CACHE_DIR):
+            # The hub's cache has a folder for each commit.
+            self.revision = tokenizer_file.parent.name
         self._tokenizer = Tokenizer.from_file(tokenizer_file).compile()
         options = onnxruntime.SessionOptions()
         # Requests already run side by side; more threads for each would only contend.

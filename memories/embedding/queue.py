@@ -4,17 +4,22 @@ import contextlib
 import logging
 import threading
 import time
+from uuid import UUID
 
 from celery import current_app
+from django.db import InternalError, transaction
 from django.db.models import QuerySet
 from kombu.exceptions import KombuError
 
 from awareness.core import sql
 from awareness.core.redis import RedisDown, redis_client
+from awareness.core.tenancy import ACROSS_TENANTS
 from awareness.core.text import opens_with
-from memories.embedding import loader
+from memories.embedding import active
 from memories.embedding.base import Embedder, EmbedderDown, Floats, literal
-from memories.models import Vector
+from memories.models import ActiveModel, Memory, Vector
+from memories.search.index.hits import PASSAGE_TEXT
+from memories.search.index.vectors import give_up_index
 
 logger = logging.getLogger(__name__)
 
@@ -29,69 +34,75 @@ _on_shift = threading.Lock()
 # And one waiting. With more, an endpoint that hangs would take every thread of the worker.
 _on_or_next = threading.Semaphore(2)
 
+# Rows with no model are a partition of their own, so these statements meet no HNSW index.
+_WAITING = "memories_vector WHERE model = ''"
+_DUE = "(retry_at IS NULL OR retry_at <= now())"
+
 # Steps from memory to memory along the index, so a long backlog costs no more than a short one.
-# The smallest backlog goes first, and within it the newest passages. Claiming sets the time
-# of the next attempt, so the work of a worker that dies comes round again.
-_CLAIM = """
+# The smallest backlog goes first, and within it the newest passages.
+_CHOOSE = f"""{ACROSS_TENANTS}
 WITH RECURSIVE waiting AS (
-    (SELECT memory_id FROM memories_vector WHERE model = '' ORDER BY memory_id LIMIT 1)
+    (SELECT workspace_id, memory_id FROM {_WAITING} ORDER BY memory_id LIMIT 1)
     UNION ALL
-    SELECT (SELECT memory_id FROM memories_vector
-            WHERE model = '' AND memory_id > waiting.memory_id ORDER BY memory_id LIMIT 1)
-    FROM waiting WHERE memory_id IS NOT NULL
-), chosen AS (
-    SELECT due.ids FROM waiting, LATERAL (
-        SELECT array_agg(passage_id ORDER BY passage_id DESC) AS ids FROM (
-            SELECT passage_id FROM memories_vector
-            WHERE model = '' AND memory_id = waiting.memory_id
-              AND (retry_at IS NULL OR retry_at <= now())
-            ORDER BY passage_id DESC LIMIT 200
-        ) newest
-    ) due
-    WHERE due.ids IS NOT NULL ORDER BY cardinality(due.ids), due.ids[1] DESC LIMIT 1
-), claimed AS (
-    UPDATE memories_vector
-    SET attempts = attempts + 1, retry_at = now() + interval '10 s' * 2 ^ least(attempts, 8)
-    WHERE passage_id = ANY(ARRAY(
-        SELECT passage_id FROM memories_vector
-        WHERE passage_id = ANY((SELECT ids[1:%s] FROM chosen)::bigint[])
-          AND model = '' AND (retry_at IS NULL OR retry_at <= now())
-        FOR UPDATE SKIP LOCKED
-    ))
-    RETURNING passage_id
+    SELECT next.* FROM waiting, LATERAL (
+        SELECT workspace_id, memory_id FROM {_WAITING} AND memory_id > waiting.memory_id
+        ORDER BY memory_id LIMIT 1
+    ) next
 )
-SELECT p.id, e.actor, e.title, p.text
-FROM claimed JOIN memories_passage p ON p.id = claimed.passage_id
-JOIN memories_event e ON e.id = p.event_id
+SELECT workspace_id, memory_id, due.ids FROM waiting, LATERAL (
+    SELECT array_agg(passage_id ORDER BY passage_id DESC) AS ids FROM (
+        SELECT passage_id FROM {_WAITING} AND memory_id = waiting.memory_id AND {_DUE}
+        ORDER BY passage_id DESC LIMIT 200
+    ) newest
+) due
+WHERE due.ids IS NOT NULL AND memory_id <> ALL(%(busy)s::uuid[])
+ORDER BY cardinality(due.ids), due.ids[1] DESC LIMIT 1
 """
 
-# A locked row is being deleted. Waiting for it could deadlock with the deletion.
-_STORE = """
-UPDATE memories_vector v
-SET model = %(model)s, embedding = new.embedding::halfvec, attempts = 0, retry_at = NULL
-FROM unnest(%(ids)s::bigint[], %(vectors)s::text[]) AS new (id, embedding)
-WHERE v.passage_id = new.id AND v.passage_id = ANY(ARRAY(
-    SELECT passage_id FROM memories_vector WHERE passage_id = ANY(%(ids)s::bigint[])
-    FOR UPDATE SKIP LOCKED
-))
+_THESE = """model = '' AND workspace_id = %(workspace)s AND memory_id = %(memory)s
+    AND passage_id = ANY(%(passages)s::bigint[])"""
+
+# Claiming sets the time of the next attempt, so the work of a worker that dies comes round again.
+_CLAIM = f"""
+WITH claimed AS (
+    UPDATE memories_vector
+    SET attempts = attempts + 1, retry_at = now() + interval '10 s' * 2 ^ least(attempts, 8)
+    WHERE {_THESE} AND {_DUE} RETURNING passage_id
+)
+SELECT p.id, e.actor, e.title, {PASSAGE_TEXT}
+FROM claimed JOIN memories_passage p ON p.workspace_id = %(workspace)s AND p.id = passage_id
+JOIN memories_event e ON e.workspace_id = p.workspace_id AND e.id = p.event_id
+"""
+
+# The lock on the active model makes a change of it wait, and then see these vectors.
+_STORE = f"""
+WITH done AS (
+    DELETE FROM memories_vector WHERE {_THESE}
+      AND EXISTS (SELECT FROM memories_activemodel WHERE label = %(model)s FOR SHARE)
+    RETURNING passage_id, draw
+)
+INSERT INTO memories_vector (workspace_id, memory_id, passage_id, draw, model, attempts, embedding)
+SELECT %(workspace)s, %(memory)s, passage_id, draw, %(model)s, 0, new.embedding::halfvec
+FROM done JOIN unnest(%(passages)s::bigint[], %(vectors)s::text[]) AS new (passage_id, embedding)
+USING (passage_id)
 """
 
 # An outage is not the passages' fault, so it does not lengthen their waits.
-_RELEASE = """
-UPDATE memories_vector SET attempts = attempts - 1, retry_at = NULL WHERE passage_id = ANY(ARRAY(
-    SELECT passage_id FROM memories_vector WHERE passage_id = ANY(%s::bigint[]) AND model = ''
-    FOR UPDATE SKIP LOCKED
-))
-"""
+_RELEASE = f"UPDATE memories_vector SET attempts = attempts - 1, retry_at = NULL WHERE {_THESE}"
 
 # Two ranges, because an index cannot answer "not equal".
-_REQUEUE = """
-UPDATE memories_vector SET model = '', embedding = NULL WHERE passage_id = ANY(ARRAY(
-    SELECT passage_id FROM memories_vector
-    WHERE (model > '' AND model < %(model)s) OR model > %(model)s
-    LIMIT 5000 FOR UPDATE SKIP LOCKED
+_OTHER_MODEL = "((model > '' AND model < %(model)s) OR model > %(model)s)"
+_WITH_STRAYS = f"""{ACROSS_TENANTS}
+SELECT workspace_id, memory_id FROM memories_vector WHERE {_OTHER_MODEL} LIMIT 1
+"""
+_OWN = "workspace_id = %(workspace)s AND memory_id = %(memory)s"
+_REQUEUE = f"""
+UPDATE memories_vector SET model = '', embedding = NULL WHERE {_OWN} AND passage_id = ANY(ARRAY(
+    SELECT passage_id FROM memories_vector WHERE {_OWN} AND {_OTHER_MODEL} LIMIT 5000
 ))
 """
+_REQUEUE_SECONDS = 1
+_TRIES_FOR_THE_LOCK, _PAUSE_SECONDS = 20, 0.025
 
 
 def wake_embedder() -> None:
@@ -114,7 +125,7 @@ def _shift() -> None:
         # Cleared before looking, so that a write from now on sends a new message.
         with contextlib.suppress(RedisDown), redis_client() as redis:
             redis.delete(_WOKEN)
-        embedder = loader.current()
+        embedder = active.embedder()
         deadline = time.monotonic() + SHIFT_SECONDS
         while embedder and embed_batch(embedder):
             if time.monotonic() > deadline:
@@ -124,21 +135,61 @@ def _shift() -> None:
 
 def embed_batch(embedder: Embedder) -> int:
     """Return how many passages were attempted, or 0 if none can be."""
-    texts = {passage: _wording(*parts) for passage, *parts in sql.run(_CLAIM, [embedder.batch])}
+    if (claim := _claim(embedder.batch)) is None:
+        return 0
+    memory, texts = claim
     try:
         vectors = _embed(embedder, texts) if texts else {}
     except EmbedderDown as error:
         logger.warning("Embedding waits: %s", error)
-        sql.run(_RELEASE, [list(texts)])
+        _with_lock(memory, _RELEASE, passages=sql.array(texts))
         return 0
     if vectors:
-        params = {"ids": list(vectors), "vectors": [literal(each) for each in vectors.values()]}
-        sql.run(_STORE, {"model": embedder.label, **params})
-    return len(texts)
+        stored = {"passages": sql.array(vectors), "vectors": [*map(literal, vectors.values())]}
+        try:
+            _with_lock(memory, _STORE, model=embedder.label, **stored)
+        except InternalError:
+            give_up_index(memory)
+    return len(texts) or 1
 
 
 def requeue_other_models(embedder: Embedder) -> None:
-    sql.run(_REQUEUE, {"model": embedder.label})
+    """After a change of model, put the former one's vectors back into the queue."""
+    changed = ActiveModel.objects.filter(label=embedder.label, has_strays=True)
+    deadline = time.monotonic() + _REQUEUE_SECONDS
+    while changed.exists() and time.monotonic() < deadline:
+        if found := sql.run(_WITH_STRAYS, {"model": embedder.label}):
+            with transaction.atomic():
+                memory = Memory(workspace_id=found[0][0], id=found[0][1])
+                if not memory.try_lock_to_append():
+                    return
+                memory.run_once(_REQUEUE, model=embedder.label)
+        else:
+            changed.update(has_strays=False)
+
+
+@transaction.atomic
+def _claim(count: int) -> tuple[Memory, dict[int, str]] | None:
+    """From the first memory in turn that nobody has locked."""
+    busy: list[UUID] = []
+    while chosen := sql.execute(_CHOOSE, {"busy": sql.array(busy)}):
+        ((workspace_id, memory_id, passages),) = chosen
+        memory = Memory(workspace_id=workspace_id, id=memory_id)
+        if memory.try_lock_to_append():
+            claimed = memory.run(_CLAIM, passages=sql.array(passages[:count]))
+            return memory, {passage: _wording(*parts) for passage, *parts in claimed}
+        busy.append(memory_id)
+    return None
+
+
+def _with_lock(memory: Memory, statement: str, **params: object) -> None:
+    """A deletion must not miss a vector that is on its way. If one is busy, the claim lapses."""
+    for _ in range(_TRIES_FOR_THE_LOCK):
+        with transaction.atomic():
+            if memory.try_lock_to_append():
+                memory.run(statement, **params)
+                return
+        time.sleep(_PAUSE_SECONDS)
 
 
 def _wording(actor: str, title: str, text: str) -> str:

@@ -7,47 +7,70 @@ from django.utils import timezone
 
 from awareness.core import sql
 from billing import metering
-from memories.models import Memory, Tombstone
-from memories.search import index
+from memories.events import purging
+from memories.models import Memory, Purge, Tombstone
+from memories.search.index import passages
 
 _BURY = """
 WITH gone AS (
-    DELETE FROM memories_event WHERE id = ANY(%s::uuid[]) AND memory_id = %s RETURNING *
+    DELETE FROM memories_event
+    WHERE workspace_id = %(workspace)s AND memory_id = %(memory)s AND id = ANY(%(events)s::uuid[])
+    RETURNING id, kind, thread_id, size, occurred_at,
+              CASE WHEN external_id <> '' OR time_supplied THEN identity END AS identity
 ), buried AS (
-    INSERT INTO memories_tombstone (id, workspace_id, memory_id, identity, deleted_at)
-    SELECT id, workspace_id, memory_id,
-           CASE WHEN external_id <> '' OR time_supplied THEN identity END, now()
-    FROM gone WHERE kind = 'event'
+    INSERT INTO memories_tombstone (workspace_id, memory_id, id, identity, deleted_at)
+    SELECT %(workspace)s, %(memory)s, id, identity, now() FROM gone WHERE kind = 'event'
 ), uncounted AS (
     INSERT INTO memories_daycount AS c (workspace_id, memory_id, stripe, day, events)
-    SELECT workspace_id, memory_id, 0, (occurred_at AT TIME ZONE 'UTC')::date, -count(*)
-    FROM gone WHERE kind = 'event' GROUP BY 1, 2, 4
-    ON CONFLICT (memory_id, day, stripe) DO UPDATE SET events = c.events + excluded.events
+    SELECT %(workspace)s, %(memory)s, 0, (occurred_at AT TIME ZONE 'UTC')::date, -count(*)
+    FROM gone WHERE kind = 'event' GROUP BY 4
+    ON CONFLICT (memory_id, day, stripe, workspace_id)
+    DO UPDATE SET events = c.events + excluded.events
 )
 SELECT thread_id, sum(size) FROM gone GROUP BY 1
 """
 
-_TIDY_THREADS = """
-DELETE FROM memories_thread t WHERE id = ANY(%(threads)s::bigint[])
-AND NOT EXISTS (SELECT FROM memories_event WHERE thread_id = t.id);
-UPDATE memories_thread t
-SET last_at = (SELECT max(occurred_at) FROM memories_event WHERE thread_id = t.id)
-WHERE id = ANY(%(threads)s::bigint[]) AND last_at IS NOT NULL
+_ITS_EVENTS = "memories_event WHERE workspace_id = t.workspace_id AND thread_id = t.id"
+_THESE = "workspace_id = %(workspace)s AND id = ANY(%(threads)s::bigint[])"
+_TIDY_THREADS = f"""
+DELETE FROM memories_thread t WHERE {_THESE} AND NOT EXISTS (SELECT FROM {_ITS_EVENTS});
+UPDATE memories_thread t SET last_at = (SELECT max(occurred_at) FROM {_ITS_EVENTS})
+WHERE {_THESE} AND last_at IS NOT NULL
 """
+
+# Not by the ORM, which would also delete what is left to the purge.
+_DELETE_MEMORY = (
+    "DELETE FROM memories_memory WHERE workspace_id = %(workspace)s AND id = %(memory)s"
+)
 
 
 def remove_events(memory: Memory, event_ids: Sequence[UUID]) -> None:
-    """Hold the whole memory's lock."""
-    if event_ids:
-        index.remove_passages(memory, event_ids)
-        threads = sql.run(_BURY, [event_ids, memory.id])
-        sql.run(_TIDY_THREADS, {"threads": sql.bigints(thread for thread, _ in threads)})
-        metering.count_growth(memory.workspace_id, memory.id, -sum(size for _, size in threads))
+    """Hold the memory's lock. A large number leave the index later; search passes over them."""
+    if not event_ids:
+        return
+    threads = memory.run_once(_BURY, events=sql.array(event_ids))
+    step = purging.EVENTS_PER_STEP
+    if len(event_ids) <= step:
+        passages.remove_passages(memory, event_ids)
+    else:
+        # In order of time, so that a step touches few blocks.
+        ids = sorted(event_ids)
+        steps = (ids[start : start + step] for start in range(0, len(ids), step))
+        memory.rows(Purge).bulk_create(Purge(**memory.columns, events=each) for each in steps)
+    memory.run_once(_TIDY_THREADS, threads=sql.array(thread for thread, _ in threads))
+    metering.count_growth(memory.workspace_id, memory.id, -sum(size for _, size in threads))
+
+
+def discard_all(memory: Memory) -> None:
+    """Delete the memory itself, under its lock. What is large of it goes in the background."""
+    memory.run_once(_DELETE_MEMORY)
+    if not purging.drop_some_of(memory):
+        memory.rows(Purge).create(**memory.columns)
 
 
 def bury(memory: Memory, identities: Mapping[UUID, UUID | None]) -> None:
     """Leave a tombstone for each id, with what the same thing would have if it were sent again."""
-    home = {"workspace_id": memory.workspace_id, "memory": memory, "deleted_at": timezone.now()}
+    home = {**memory.columns, "deleted_at": timezone.now()}
     memory.rows(Tombstone).bulk_create(
         (Tombstone(id=x, identity=y, **home) for x, y in identities.items()), ignore_conflicts=True
     )

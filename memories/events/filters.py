@@ -10,6 +10,7 @@ from typing import Any
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from awareness.core import sql
 from awareness.core.ids import parse_id
 from memories.models import Event, Kind, Memory
 
@@ -17,6 +18,10 @@ from memories.models import Event, Kind, Memory
 COLUMNS = frozenset(
     {"actor", "agent_role", "event_type", "external_id", "scope", "session_id", "source", "user_id"}
 )
+_EVERY_EVENT = f"""
+SELECT * FROM memories_event
+WHERE workspace_id = %(workspace)s AND memory_id = %(memory)s AND kind = '{Kind.EVENT}'
+"""
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,10 @@ class EventFilter:
         events = self._passing(memory).filter(unexpired())
         # Named even when all are wanted, because the index on time starts with the kind.
         return events.filter(kind__in=self.kinds or Kind.values)
+
+    def as_sql(self, memory: Memory) -> str:
+        """`apply`, as a subquery. With no condition its text never varies, so its plan is kept."""
+        return sql.subquery(self.apply(memory)) if self else _EVERY_EVENT
 
     def _passing(self, memory: Memory) -> QuerySet[Event]:
         events = memory.rows(Event)

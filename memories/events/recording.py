@@ -1,36 +1,56 @@
 """Store events. They are committed, and findable by keyword, before this returns."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from enum import StrEnum
+from functools import partial
 from typing import Any
 from uuid import UUID
 
-from django.db import transaction
+from django.db import DatabaseError, transaction
 from django.utils import timezone
+from psycopg.errors import DeadlockDetected, UniqueViolation
 
 from awareness.accounts.callers import Caller, Right
 from awareness.core import sql
 from awareness.core.fairness import giving_way
 from awareness.core.ids import new_id
 from billing import metering
-from memories import locks
 from memories.embedding.queue import wake_embedder
 from memories.events import repeats
-from memories.handle import no_such_memory
 from memories.models import Event, Memory, Scope
-from memories.search import index
+from memories.search.drafts import Draft, draft_passages
+from memories.search.index import passages
 
 UPDATED_AT_PRECISION = timedelta(minutes=1)
 # Building one statement holds the interpreter, so a long list is stored in short ones.
-_EVENTS_PER_INSERT = 50
+_EVENTS_PER_INSERT = 100
+_ATTEMPTS = 3
+_AHEAD_CHARS = 16 * 2**20
+# Redacting these would merge different ones.
+_IDENTIFIERS = ("session_id", "user_id", "external_id")
 
-_COUNT_BY_DAY = """
+_COLUMNS = [each.attname for each in Event._meta.concrete_fields]
+# Each connection adds to a day's count of its own, so writers seldom wait for each other.
+_INSERT = f"""
+WITH added AS (
+    INSERT INTO memories_event ({", ".join(_COLUMNS)})
+    SELECT {", ".join(_COLUMNS)} FROM json_populate_recordset(NULL::memories_event, %(events)s)
+    RETURNING kind, occurred_at
+)
 INSERT INTO memories_daycount AS c (workspace_id, memory_id, stripe, day, events)
-SELECT %s, %s, %s, * FROM unnest(%s::date[], %s::int[])
-ON CONFLICT (memory_id, day, stripe) DO UPDATE SET events = c.events + excluded.events
+SELECT %(workspace)s, %(memory)s, pg_backend_pid() %% 32, (occurred_at AT TIME ZONE 'UTC')::date,
+       count(*)
+FROM added WHERE kind = 'event' GROUP BY 4 ORDER BY 4
+ON CONFLICT (memory_id, day, stripe, workspace_id) DO UPDATE SET events = c.events + excluded.events
+"""
+# Skipped when locked, so that writers never queue on the memory's row.
+_TOUCH = """
+UPDATE memories_memory SET updated_at = now() WHERE workspace_id = %(workspace)s AND id IN (
+    SELECT id FROM memories_memory WHERE workspace_id = %(workspace)s AND id = %(memory)s
+    FOR NO KEY UPDATE SKIP LOCKED
+)
 """
 
 
@@ -86,36 +106,62 @@ def record_events(
     now = timezone.now()
     events = [_build(caller, memory, new, now) for new in giving_way(new_events)]
     repeats.identify(events)
-    # Analysis is the slow part, so it is done before any lock is taken.
-    drafts = {event.id: index.draft_passages(event) for event in giving_way(events)}
+    append = partial(_append, caller, memory, events, _drafts_ahead(events), collapse, past_limits)
+    for _ in range(_ATTEMPTS - 1):
+        try:
+            return append()
+        except DatabaseError as error:
+            # Another writer was storing some of the same events, and has by now finished.
+            if not isinstance(error.__cause__, UniqueViolation | DeadlockDetected):
+                raise
+    return append()
 
-    ids, outcomes, fresh, notice = [], [], [], ""
-    with transaction.atomic():
-        memory.lock_to_append()
-        locks.lock_events(memory.id, (event.identity for event in events))
-        originals = repeats.find_originals(memory, events, by_text=collapse)
-        for event in events:
-            if original := originals.get(event.identity):
-                ids.append(str(original.id))
-                outcomes.append(Outcome.DELETED if original.deleted else Outcome.DUPLICATE)
-                continue
-            if collapse or event.external_id:
-                originals[event.identity] = repeats.Original(event.id)
-            ids.append(str(event.id))
-            outcomes.append(Outcome.WRITTEN)
-            fresh.append(event)
-        if fresh:
-            growth = sum(event.size for event in fresh)
-            notice = metering.charge_writes(
-                caller, memory.id, len(fresh), growth, past_limits=past_limits
-            )
-            store(memory, fresh, drafts)
-            _count_by_day(memory, fresh)
-    return Receipt(ids, list(outcomes), dict(memory.redactions), notice)
+
+def _drafts_ahead(events: list[Event]) -> dict[UUID, list[Draft]]:
+    """Analysis is the slow part, so as much as can be held is done before the lock is taken."""
+    drafts, held = {}, 0
+    for event in giving_way(events):
+        drafts[event.id] = draft_passages(event)
+        if (held := held + sum(len(each.lexemes) for each in drafts[event.id])) > _AHEAD_CHARS:
+            break
+    return drafts
+
+
+@transaction.atomic
+def _append(
+    caller: Caller,
+    memory: Memory,
+    events: list[Event],
+    ahead: passages.Drafts,
+    collapse: bool,
+    past_limits: bool,
+) -> Receipt:
+    memory.lock_to_append()
+    originals = repeats.find_originals(memory, events, by_text=collapse)
+    ids: list[str] = []
+    outcomes: list[str] = []
+    fresh, notice = [], ""
+    for event in events:
+        if original := originals.get(event.identity):
+            ids.append(str(original.id))
+            outcomes.append(Outcome.DELETED if original.deleted else Outcome.DUPLICATE)
+            continue
+        if collapse or event.external_id:
+            originals[event.identity] = repeats.Original(event.id)
+        ids.append(str(event.id))
+        outcomes.append(Outcome.WRITTEN)
+        fresh.append(event)
+    if fresh:
+        growth = sum(event.size for event in fresh)
+        notice = metering.charge_writes(
+            caller, memory.id, len(fresh), growth, past_limits=past_limits
+        )
+        store(memory, fresh, ahead)
+    return Receipt(ids, outcomes, dict(memory.redactions), notice)
 
 
 def lengthen_events(memory: Memory, again: Sequence[NewEvent]) -> set[str]:
-    """Where a stored event's text is only the start of the new one. Hold the whole memory's lock.
+    """Where a stored event's text is only the start of the new one. Hold the memory's lock.
 
     Returns the external ids of those that grew.
     """
@@ -133,7 +179,7 @@ def lengthen_event(memory: Memory, event: Event, content: str) -> bool:
 
 
 def take_over_event(memory: Memory, event: Event, new: NewEvent) -> bool:
-    """Give a stored event the new one's external id, metadata and text. Hold the whole lock.
+    """Give a stored event the new one's external id, metadata and text. Hold the memory's lock.
 
     Returns whether its text changed.
     """
@@ -147,62 +193,43 @@ def _rewrite(memory: Memory, event: Event, content: str) -> bool:
     if content == event.content:
         return False
     metering.count_growth(memory.workspace_id, memory.id, len(content.encode()) - event.size)
-    index.remove_passages(memory, [event.id])
+    passages.remove_passages(memory, [event.id])
     event.content, event.size = content, len(content.encode())
-    drafts = {event.id: index.draft_passages(event)}
-    index.place_in_threads(memory, [event], drafts)
-    index.add_passages(memory, [event], drafts)
+    drafts = {event.id: draft_passages(event)}
+    passages.add_passages(
+        memory, [event], drafts, passages.place_in_threads(memory, [event], drafts)
+    )
     event.save(update_fields=["content", "size"])
     transaction.on_commit(wake_embedder)
     return True
 
 
 def _build(caller: Caller, memory: Memory, new: NewEvent, now: datetime) -> Event:
-    content = memory.redact(new.content)
-    return Event(
-        id=new.id or new_id(),
-        workspace_id=memory.workspace_id,
-        memory_id=memory.id,
-        content=content,
-        size=len(content.encode()),
-        title=memory.redact(new.title),
-        tags=memory.redact(list(new.tags)),
-        metadata=memory.redact(new.metadata),
-        scope=new.scope,
-        event_type=memory.redact(new.event_type),
-        source=memory.redact(new.source),
-        actor=memory.redact(new.actor),
-        agent_role=memory.redact(new.agent_role),
-        # Identifiers stay as they are: redacting them would merge different ones.
-        session_id=new.session_id,
-        user_id=new.user_id,
-        external_id=new.external_id,
-        key_id=caller.key_id,
-        occurred_at=new.occurred_at or now,
-        time_supplied=new.occurred_at is not None,
-        recorded_at=new.recorded_at or now,
-        indexed=new.indexed,
-    )
+    given: dict[str, Any] = vars(new) | {"tags": list(new.tags)}
+    fields = {k: memory.redact(x) if x and k not in _IDENTIFIERS else x for k, x in given.items()}
+    fields |= {
+        "id": new.id or new_id(),
+        "size": len(fields["content"].encode()),
+        "key_id": caller.key_id,
+        "occurred_at": new.occurred_at or now,
+        "time_supplied": new.occurred_at is not None,
+        "recorded_at": new.recorded_at or now,
+    }
+    return Event(**memory.columns, **fields)
 
 
-def store(memory: Memory, events: list[Event], drafts: dict[UUID, list[index.Draft]]) -> None:
-    if not index.place_in_threads(memory, events, drafts):
-        raise no_such_memory()
-    for start in giving_way(range(0, len(events), _EVENTS_PER_INSERT)):
+def store(memory: Memory, events: list[Event], ahead: passages.Drafts) -> None:
+    """Hold the memory's lock, in either way."""
+    if len(events) > _EVENTS_PER_INSERT and (spoken := [x for x in events if x.session_id]):
+        # All sessions' threads are locked first and in order, as two long writes could deadlock.
+        passages.place_in_threads(memory, spoken, {})
+    for start in range(0, len(events), _EVENTS_PER_INSERT):
         batch = events[start : start + _EVENTS_PER_INSERT]
-        memory.rows(Event).bulk_create(batch)
-        index.add_passages(memory, batch, drafts)
+        drafts = {event.id: ahead.get(event.id) or draft_passages(event) for event in batch}
+        positions = passages.place_in_threads(memory, batch, drafts)
+        rows = ({name: getattr(event, name) for name in _COLUMNS} for event in batch)
+        memory.run(_INSERT, events=sql.records(rows))
+        passages.add_passages(memory, batch, drafts, positions)
     transaction.on_commit(wake_embedder)
     if events[0].recorded_at - memory.updated_at > UPDATED_AT_PRECISION:
-        # Skipped when locked, so that writers never queue on the memory's row.
-        sql.run(
-            """UPDATE memories_memory SET updated_at = now() WHERE id IN
-               (SELECT id FROM memories_memory WHERE id = %s FOR NO KEY UPDATE SKIP LOCKED)""",
-            [memory.id],
-        )
-
-
-def _count_by_day(memory: Memory, events: list[Event]) -> None:
-    days = Counter(event.occurred_at.astimezone(UTC).date() for event in events)
-    stripe = locks.stripe_of(events[0].identity)
-    sql.run(_COUNT_BY_DAY, [memory.workspace_id, memory.id, stripe, [*days], [*days.values()]])
+        memory.run(_TOUCH)

@@ -2,6 +2,9 @@
 
 A repeat has the same external id; failing that, the same session, user, actor, supplied time
 and text within ten minutes. Similar text is never a repeat.
+
+Two writers of one new event both find no original. Each gives it the same `occurrence`, so a
+unique index refuses the second, who looks again.
 """
 
 from collections import Counter
@@ -17,21 +20,24 @@ from memories.models import Event, Memory
 WINDOW = timedelta(minutes=10)
 
 _SEEN = """
-SELECT identity, id, false FROM memories_event
-WHERE identity = ANY(%(identities)s::uuid[]) AND memory_id = %(memory)s
-  AND (external_id <> '' OR (%(by_text)s AND recorded_at > %(since)s))
-UNION ALL
-SELECT identity, id, true FROM memories_tombstone
-WHERE memory_id = %(memory)s AND identity = ANY(%(identities)s::uuid[])
-ORDER BY 2
+SELECT seen.* FROM unnest(%(identities)s::uuid[]) wanted (identity), LATERAL (
+    SELECT identity, id, false AS deleted, occurrence,
+           external_id <> '' OR (%(by_text)s AND recorded_at > %(since)s) AS counts
+    FROM memories_event WHERE workspace_id = %(workspace)s AND identity = wanted.identity
+    UNION ALL
+    SELECT identity, id, true, NULL, true FROM memories_tombstone
+    WHERE workspace_id = %(workspace)s AND memory_id = %(memory)s AND identity = wanted.identity
+    OFFSET 0
+) seen ORDER BY id
 """
 
 # Among the given events, those after which another speaker said something new.
 _ANSWERED = """
 SELECT e.id FROM memories_event e
-WHERE e.id = ANY(%(ids)s::uuid[]) AND EXISTS (
+WHERE e.workspace_id = %(workspace)s AND e.id = ANY(%(ids)s::uuid[]) AND EXISTS (
     SELECT FROM memories_event later
-    WHERE later.memory_id = e.memory_id AND later.session_id = e.session_id
+    WHERE later.workspace_id = e.workspace_id AND later.memory_id = e.memory_id
+      AND later.session_id = e.session_id
       AND later.occurred_at > e.occurred_at AND later.recorded_at > e.recorded_at
       AND later.actor NOT IN (e.actor, '') AND later.id <> ALL(%(ids)s::uuid[])
 )
@@ -66,17 +72,21 @@ def identity_of(memory_id: UUID, *parts: object) -> UUID:
 def find_originals(
     memory: Memory, events: Sequence[Event], *, by_text: bool
 ) -> dict[UUID, Original]:
-    """Map identities to the stored or deleted events that have them. Hold the events' locks."""
-    rows = sql.run(
+    """Map identities to the stored or deleted events that have them, and number the others."""
+    rows = memory.run(
         _SEEN,
-        {
-            "memory": memory.id,
-            "identities": [event.identity for event in events],
-            "by_text": by_text,
-            "since": events[0].recorded_at - WINDOW,
-        },
+        identities=sql.array(event.identity for event in events),
+        by_text=by_text,
+        since=events[0].recorded_at - WINDOW,
     )
-    originals = {identity: Original(event_id, deleted) for identity, event_id, deleted in rows}
+    originals: dict[UUID, Original] = {}
+    occurrences: Counter[UUID] = Counter()
+    for identity, event_id, deleted, occurrence, counts in rows:
+        occurrences[identity] = max(occurrences[identity], occurrence or 0)
+        if counts:
+            originals[identity] = Original(event_id, deleted)
+    for event in events:
+        event.occurrence = occurrences[event.identity] + 1 if by_text else None
     # Sent turn by turn, with no times, a second "yes" shows only by the reply in between.
     turns = {
         originals[event.identity].id: event.identity
@@ -84,7 +94,7 @@ def find_originals(
         if event.identity in originals and _is_bare_turn(event)
     }
     if turns:
-        for (answered,) in sql.run(_ANSWERED, {"ids": list(turns)}):
+        for (answered,) in memory.run_once(_ANSWERED, ids=sql.array(turns)):
             del originals[turns[answered]]
     return originals
 

@@ -1,43 +1,20 @@
 """Read stored events."""
 
-from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import accumulate
 from typing import Any
 
 from django.db.models import Count, Max, Q, QuerySet, Sum
 from django.db.models.fields.json import KT
-from django.db.models.functions import Left, Substr, TruncDate
-from django.utils import timezone
+from django.db.models.functions import Left
 
 from awareness.core import limits
 from awareness.core.errors import NotFound
-from awareness.core.text import one_spaced
 from memories.events.filters import EventFilter
-from memories.models import DayCount, Event, Kind, Memory, Thread
-from memories.models.events import CHECKPOINT
-from memories.search.index import SESSION
+from memories.models import DayCount, Event, Kind, Memory
 
 PREVIEW_CHARS = 1000
-_LINE_CHARS = 200
-_LINES_PER_DAY = 3
-_MAX_DAYS = 14
 _NEWEST_FIRST = ("-occurred_at", "-id")
-
-
-@dataclass(frozen=True)
-class Day:
-    date: date
-    count: int
-    lines: list[str]
-
-
-@dataclass(frozen=True)
-class Session:
-    id: str
-    last_at: datetime
-    count: int
-    last_line: str
 
 
 def no_such_event() -> NotFound:
@@ -115,27 +92,6 @@ def journal_topics(memory: Memory) -> QuerySet[Any, Any]:
     return entries.values_list(KT("metadata__topic")).annotate(count=Count("*")).order_by("-count")
 
 
-def newest_checkpoint(memory: Memory, chosen: EventFilter, agent_role: str) -> Event | None:
-    checkpoints = chosen.apply(memory).filter(event_type=CHECKPOINT)
-    if agent_role:
-        checkpoints = checkpoints.filter(agent_role__in=[agent_role, ""])
-    return checkpoints.order_by(*_NEWEST_FIRST).first()
-
-
-def recent_days(memory: Memory, chosen: EventFilter, *, days: int) -> list[Day]:
-    events, first = chosen.apply(memory), (timezone.now() - timedelta(days=days)).date()
-    counts: QuerySet[Any, Any]
-    if chosen:
-        since = events.filter(occurred_at__gte=datetime.combine(first, time.min, UTC))
-        counts = since.values_list(TruncDate("occurred_at")).annotate(count=Count("*"))
-    else:
-        counts = events_by_day(memory).filter(day__gte=first)
-    return [
-        Day(day, count, _newest_lines(_on_day(events, day), _LINES_PER_DAY))
-        for day, count in sorted(counts, reverse=True)[:_MAX_DAYS]
-    ]
-
-
 def events_by_day(memory: Memory) -> QuerySet[Any, Any]:
     """Each day on which something happened, with its count, the latest first."""
     shares = memory.rows(DayCount)
@@ -155,31 +111,6 @@ def openings_on(memory: Memory, day: date, *, limit: int, offset: int) -> list[t
     return [(opening[thread], count) for thread, count in counts.items() if thread in opening]
 
 
-def recent_sessions(
-    memory: Memory, chosen: EventFilter, *, limit: int, offset: int = 0
-) -> list[Session]:
-    events = chosen.apply(memory)
-    newest: QuerySet[Any, Any]
-    if chosen:
-        named = events.exclude(session_id="").values_list("session_id")
-        newest = named.annotate(last_at=Max("occurred_at")).order_by("-last_at", "session_id")
-    else:
-        threads = memory.rows(Thread).filter(last_at__isnull=False)
-        newest = threads.values_list(Substr("key", len(SESSION) + 1), "last_at")
-        newest = newest.order_by("-last_at", "key")
-    page = dict(newest[offset : offset + limit])
-    sizes = dict(
-        events.filter(session_id__in=page).values_list("session_id").annotate(n=Count("*"))
-    )
-    return [
-        Session(
-            name, last_at, sizes[name], "".join(_newest_lines(events.filter(session_id=name), 1))
-        )
-        for name, last_at in page.items()
-        if name in sizes
-    ]
-
-
 def end_users(memory: Memory) -> QuerySet[Any, Any]:
     """Each user that an event or a card names, with their events' count and latest time."""
     named = EventFilter().searchable(memory).exclude(user_id="").values_list("user_id")
@@ -191,8 +122,3 @@ def _on_day(events: QuerySet[Event], day: date) -> QuerySet[Event]:
     # As a range, which the index can answer.
     start = datetime.combine(day, time.min, UTC)
     return events.filter(occurred_at__gte=start, occurred_at__lt=start + timedelta(days=1))
-
-
-def _newest_lines(events: QuerySet[Event], count: int) -> list[str]:
-    starts = events.order_by(*_NEWEST_FIRST).values_list(Left("content", _LINE_CHARS), flat=True)
-    return [one_spaced(start) for start in starts[:count]]

@@ -5,16 +5,18 @@ from dataclasses import dataclass
 from datetime import timedelta
 from uuid import UUID
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from awareness.accounts.callers import Caller
+from awareness.core import sql
 from awareness.core.errors import NotFound
 from awareness.core.ids import parse_id
 from awareness.core.tenancy import Row
 from billing import metering
 from memories.events.filters import EventFilter, unexpired
 from memories.models import Card, CardVersion, Kind, Memory
+from memories.models.events import CARD_KINDS as CARD_KINDS
 from memories.search.recall import Query, recall
 
 TECHNICAL = ("decision", "problem_solution", "workflow", "key_point", "pitfall", "insight")
@@ -30,13 +32,28 @@ PERSONAL = (
 PREFERENCES = PERSONAL[:2]
 # The keys of the state sections, in the order in which they are shown.
 SECTIONS = ("identity", "human", "today", "workspace")
-CARD_KINDS = (Kind.CARD, Kind.RISK, Kind.FLAG)
 CURRENT_FIRST = ("-effective_at", "-number")
 MOST_SALIENT = ("-salience", "-id")
 # A hook recalls before every prompt, so uses closer together than this count once.
 USE_PRECISION = timedelta(hours=1)
 _MOST_MATCHES = 100
 _LEAST_SCORE = 0.3
+
+# `cards_for`, to follow FROM in plain SQL. It takes `user_id`.
+CARDS_FOR = """memories_card
+WHERE workspace_id = %(workspace)s AND memory_id = %(memory)s AND live
+  AND (expires_at IS NULL OR expires_at > statement_timestamp())
+  AND (%(user_id)s::text = '' OR user_id IN (%(user_id)s::text, ''))"""
+
+# A card that is locked is being changed, and a recall must not wait for that.
+_COUNT_USE = """
+UPDATE memories_card SET use_count = use_count + 1, last_used_at = %(now)s
+WHERE workspace_id = %(workspace)s AND id = ANY(ARRAY(
+    SELECT id FROM memories_card WHERE workspace_id = %(workspace)s AND id = ANY(%(cards)s::uuid[])
+      AND (last_used_at IS NULL OR last_used_at <= %(since)s)
+    FOR NO KEY UPDATE SKIP LOCKED
+))
+"""
 
 
 @dataclass(frozen=True)
@@ -124,11 +141,9 @@ def in_order(rows: QuerySet[Row], ids: Sequence[UUID]) -> list[Row]:
 
 
 def count_use(memory: Memory, card_ids: Sequence[UUID]) -> None:
-    now = timezone.now()
-    due = all_cards(memory).filter(id__in=card_ids).exclude(last_used_at__gt=now - USE_PRECISION)
-    for card_id in due.values_list("id", flat=True):
-        # One row at a time, so that this can never deadlock with a writer.
-        due.filter(id=card_id).update(use_count=F("use_count") + 1, last_used_at=now)
+    if card_ids:
+        now = timezone.now()
+        memory.run(_COUNT_USE, cards=sql.array(card_ids), now=now, since=now - USE_PRECISION)
 
 
 def _with_status(memory: Memory, chosen: CardFilter) -> QuerySet[Card]:

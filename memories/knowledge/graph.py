@@ -3,13 +3,14 @@
 import heapq
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import Count, Q, QuerySet, Value
-from django.db.models.functions import StrIndex
-from django.db.models.lookups import GreaterThan
+from django.db.models import Count, Q, QuerySet
 
+from awareness.core import sql
 from awareness.core.errors import Invalid, NotFound
 from awareness.core.ids import parse_id
 from awareness.core.limits import LABEL_CHARS
@@ -17,6 +18,28 @@ from awareness.core.text import one_spaced
 from memories.knowledge import card_queries
 from memories.knowledge.origin import KnowledgeWriter, Origin
 from memories.models import Entity, Memory, Relation
+
+_CONTAINED = """
+SELECT id, workspace_id, name, folded_name FROM memories_entity
+WHERE workspace_id = %(workspace)s AND memory_id = %(memory)s AND strpos(%(text)s, folded_name) > 0
+LIMIT 200
+"""
+_EDGES = """
+SELECT r.source_id, source.name, r.predicate, r.target_id, target.name FROM memories_relation r
+JOIN memories_entity source ON source.workspace_id = r.workspace_id AND source.id = r.source_id
+JOIN memories_entity target ON target.workspace_id = r.workspace_id AND target.id = r.target_id
+WHERE r.workspace_id = %(workspace)s
+  AND (r.source_id = ANY(%(ends)s::uuid[]) OR r.target_id = ANY(%(ends)s::uuid[]))
+ORDER BY r.created_at LIMIT %(limit)s
+"""
+
+
+class Edge(NamedTuple):
+    source_id: UUID
+    source: str
+    predicate: str
+    target_id: UUID
+    target: str
 
 
 @dataclass(frozen=True)
@@ -96,10 +119,14 @@ def neighbourhood(memory: Memory, centres: list[Entity], *, hops: int, limit: in
     return Neighbourhood({each: hop for each, hop in distance.items() if hop}, followed)
 
 
-def named_in(memory: Memory, text: str) -> list[Entity]:
-    text = fold(text)
-    contained = entities(memory).filter(GreaterThan(StrIndex(Value(text), "folded_name"), 0))
-    return [entity for entity in contained[:200] if mentions(text, entity.folded_name)]
+def contained_in(memory: Memory, folded_text: str) -> list[Entity]:
+    """Those whose names are in the text, if only as part of a word."""
+    return memory.load(Entity, _CONTAINED, text=folded_text)
+
+
+def edges_of(memory: Memory, entity_ids: Iterable[UUID], *, limit: int) -> list[Edge]:
+    """One hop of `neighbourhood`, in names only, at a cost that every recall can bear."""
+    return [Edge(*row) for row in memory.run(_EDGES, ends=sql.array(entity_ids), limit=limit)]
 
 
 def mentions(folded_text: str, folded_name: str) -> bool:

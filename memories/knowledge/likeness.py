@@ -2,12 +2,17 @@
 
 import math
 import re
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import Any
 
+from awareness.core import sql
 from memories.events.filters import EventFilter
 from memories.knowledge import card_queries
 from memories.models import Card, Memory, Review
-from memories.search.analysis import analyse
+from memories.search import query_vectors
+from memories.search.analysis import analyse, is_latin
+from memories.search.index import vectors
 from memories.search.recall import Query, recall
 
 NEIGHBOURS = 6
@@ -26,6 +31,35 @@ _FILLER = frozenset(analyse("use using used not never no longer more instead rat
 _VALUE = re.compile(r"v?\d.*|(?:mon|tues|wednes|thurs|fri|satur|sun)day|true|fals|enabl|disabl")
 # In these, two cards that differ in one word usually make different choices on one matter.
 _CHOICES = ("decision", "personal_preference", "activity_preference")
+# The most salient of each category, so that the cost of a write has a limit.
+_MOST_COMPARED = 500
+
+_ANY_OF_CATEGORIES = f"""
+SELECT FROM {card_queries.CARDS_FOR} AND category = ANY(%(categories)s::text[]) LIMIT 1
+"""
+# The closest by meaning and, of those that have no vector yet, the ones that share most words.
+_CLOSEST = f"""
+WITH {vectors.QUERY}, passages AS MATERIALIZED (
+    SELECT card.id, p.lexemes,
+           (SELECT {vectors.COSINE} FROM {{vectors}} AND passage_id = p.id) AS cosine
+    FROM unnest(%(categories)s::text[]) wanted (category), LATERAL (
+        SELECT id FROM {card_queries.CARDS_FOR} AND category = wanted.category
+        ORDER BY salience DESC LIMIT {_MOST_COMPARED}
+    ) card, LATERAL (
+        SELECT id, lexemes FROM memories_passage
+        WHERE workspace_id = %(workspace)s AND event_id = card.id LIMIT {_MOST_COMPARED}
+    ) p
+), closest AS (
+    (SELECT id, cosine FROM passages WHERE cosine >= %(least)s::float8
+     ORDER BY cosine DESC LIMIT {NEIGHBOURS})
+    UNION ALL
+    (SELECT id, cosine FROM passages WHERE cosine IS NULL
+     ORDER BY length(ts_delete(lexemes, %(words)s::text[])) - length(lexemes) LIMIT {NEIGHBOURS})
+)
+SELECT {sql.columns(Card)}, best.cosine
+FROM (SELECT id, max(cosine) AS cosine FROM closest GROUP BY id) best
+JOIN memories_card ON memories_card.workspace_id = %(workspace)s AND memories_card.id = best.id
+"""
 
 
 @dataclass(frozen=True)
@@ -45,10 +79,41 @@ def neighbours(
     among = EventFilter(kinds=card_queries.CARD_KINDS, matches=[("user_id", [user_id, ""])])
     hits = recall(memory, Query(text, NEIGHBOURS + 1, chosen=among)).hits
     similarity = {hit.event.id: hit.explanation["similarity"] for hit in hits}
+    cards = card_queries.current_cards(memory).filter(id__in=similarity.keys() - {besides})
+    return _closest_first(text, {card: similarity[card.id] for card in cards})
+
+
+def on_the_same_topic(
+    memory: Memory, text: str, *, user_id: str, categories: Collection[str]
+) -> list[Neighbour]:
+    """Among the cards of a few categories. Every short write asks this, so it is no search."""
+    text, among = text[:_READ_CHARS], {"user_id": user_id, "categories": list(categories)}
+    if not memory.run(_ANY_OF_CATEGORIES, **among):
+        return []
+    vector = query_vectors.embed(text)
+    if vector and not (vector.gauge.multilingual or is_latin(text)):
+        vector = None
+    own_vectors = vectors.of_memory(memory, vector.model if vector else "")
+    cards: list[Any] = memory.load(
+        Card,
+        _CLOSEST.format(vectors=own_vectors),
+        query=vector and vector.text,
+        least=vector and vector.gauge.unrelated + SAME_TOPIC * vector.gauge.span,
+        words=list(_words(text)),
+        **among,
+    )
+    similarity = {
+        x: float(vector.gauge.similarity(x.cosine)) if vector and x.cosine is not None else math.nan
+        for x in cards
+    }
+    return [x for x in _closest_first(text, similarity) if x.closeness >= SAME_TOPIC]
+
+
+def _closest_first(text: str, similarity: Mapping[Card, float]) -> list[Neighbour]:
     words, found = _words(text), []
-    for card in card_queries.current_cards(memory).filter(id__in=similarity.keys() - {besides}):
+    for card, closeness in similarity.items():
         theirs = _words(card.text)
-        shared, closeness = len(words & theirs), similarity[card.id]
+        shared = len(words & theirs)
         if math.isnan(closeness):
             closeness = 1.8 * shared / max(math.sqrt(len(words) * len(theirs)), 1)
         found.append(Neighbour(card, closeness, shared / max(min(len(words), len(theirs)), 1)))

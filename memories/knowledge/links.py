@@ -6,18 +6,19 @@ keyword index already knows which passages hold it, so no list of mentions is ke
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 from uuid import UUID
 
 import numpy as np
 from django.db.models import QuerySet
 
 from awareness.core import sql
-from memories.knowledge import card_queries, graph, reviews
-from memories.models import Card, Event, Memory
-from memories.search import postings
+from memories.knowledge import card_queries, graph
+from memories.models import Card, Event, Memory, Passage, Review
 from memories.search.analysis import find_names, signature
-from memories.search.recall import Hit, Query
+from memories.search.arrays import passages_of
+from memories.search.index import candidates, postings
+from memories.search.index import hits as index_hits
+from memories.search.recall import Hit, Query, Recalled
 
 SEEDS = 3
 LEAST_SEED_SCORE = 0.5
@@ -30,10 +31,22 @@ QUERY_SCORE = 0.8
 MOST_CARDS_PER_NAME = 5
 _MOST_NAMES = 24
 _READ_CHARS = 1500
+_LINKED_CHARS = 15_000
 
-_CARD_PASSAGES = """
-SELECT p.id, p.event_id FROM memories_passage p JOIN memories_card c ON c.id = p.event_id
-WHERE p.id = ANY(%s::bigint[]) AND c.memory_id = %s
+# The newest correction of each card, with a passage by which to load it.
+_CORRECTIONS = f"""
+SELECT DISTINCT ON (r.card_id) r.card_id, r.other_id, p.id
+FROM memories_review r, LATERAL (
+    SELECT effective_at FROM memories_card
+    WHERE workspace_id = r.workspace_id AND id = r.other_id AND live
+      AND (expires_at IS NULL OR expires_at > statement_timestamp())
+) other, LATERAL (
+    SELECT min(id) AS id FROM memories_passage
+    WHERE workspace_id = r.workspace_id AND event_id = r.other_id
+) p
+WHERE r.workspace_id = %(workspace)s AND r.card_id = ANY(%(cards)s::uuid[])
+  AND r.reason = '{Review.Reason.CONTRADICTION}' AND NOT r.dismissed
+ORDER BY r.card_id, other.effective_at DESC
 """
 
 
@@ -44,20 +57,21 @@ class _Lead:
     via: str
 
 
-def with_linked_cards(memory: Memory, query: Query, hits: Sequence[Hit]) -> list[Hit]:
-    leads = sorted(_leads(memory, query, hits), key=lambda lead: -lead.score)[:_MOST_NAMES]
-    holders = cards_naming(memory, {lead.name for lead in leads})
+def with_linked_cards(memory: Memory, query: Query, recalled: Recalled) -> list[Hit]:
+    hits = recalled.hits
+    leads = sorted(_leads(memory, query, recalled), key=lambda lead: -lead.score)[:_MOST_NAMES]
+    holders = _passages_naming(memory, {lead.name for lead in leads})
+    telling = [lead for lead in leads if len(holders[lead.name]) <= MOST_CARDS_PER_NAME]
+    mirrors = _mirrors(memory, query, [x for lead in telling for x in holders[lead.name]])
     scores = {hit.event.id: hit.score or 0 for hit in hits}
-    best: dict[UUID, _Lead] = {}
-    for lead in leads:
-        if len(cards := holders[lead.name]) <= MOST_CARDS_PER_NAME:
-            best = {card: lead for card in cards if lead.score > scores.get(card, 0)} | best
-    linked = [
-        Hit(event, round(best[event.id].score, 3), event.content[:200], via=best[event.id].via)
-        for event in _mirrors(memory, query, best)
-    ]
+    best: dict[UUID, Hit] = {}
+    for lead in telling:
+        for card in (mirrors[each] for each in holders[lead.name] if each in mirrors):
+            if lead.score > scores.get(card.id, 0):
+                hit = Hit(card, round(lead.score, 3), card.content[:200], via=lead.via)
+                best.setdefault(card.id, hit)
     # Links add to what search found, and must not crowd it out.
-    linked = sorted(linked, key=_rank)[: max(1, query.limit // 4)]
+    linked = sorted(best.values(), key=_rank)[: max(1, query.limit // 4)]
     kept = [hit for hit in hits if all(hit.event.id != each.event.id for each in linked)]
     return sorted(kept + linked, key=_rank)[: query.limit]
 
@@ -65,9 +79,10 @@ def with_linked_cards(memory: Memory, query: Query, hits: Sequence[Hit]) -> list
 def with_corrections_first(memory: Memory, query: Query, hits: Sequence[Hit]) -> list[Hit]:
     """A card that a newer one seems to contradict is marked, and follows that one."""
     cards = [hit.event.id for hit in hits if hit.event.kind in card_queries.CARD_KINDS]
-    disputes = reviews.disputes(memory).filter(card__in=cards).order_by("other__effective_at")
-    newer = dict(disputes.values_list("card", "other")) if cards else {}
-    known = {event.id: Hit(event) for event in _mirrors(memory, query, newer.values())}
+    corrections = memory.run(_CORRECTIONS, cards=sql.array(cards)) if cards else []
+    newer = {card: other for card, other, _ in corrections}
+    mirrors = _mirrors(memory, query, [passage for *_, passage in corrections if passage])
+    known = {event.id: Hit(event) for event in mirrors.values()}
     known |= {hit.event.id: hit for hit in hits}
     placed: dict[UUID, Hit] = {}
 
@@ -83,30 +98,34 @@ def with_corrections_first(memory: Memory, query: Query, hits: Sequence[Hit]) ->
 
 
 def cards_about(memory: Memory, name: str) -> QuerySet[Card]:
-    named = card_queries.current_cards(memory).filter(id__in=cards_naming(memory, [name])[name])
+    passages = memory.rows(Passage).filter(id__in=_passages_naming(memory, [name])[name])
+    named = card_queries.current_cards(memory).filter(id__in=passages.values("event"))
     return named.order_by(*card_queries.MOST_SALIENT)
 
 
-def cards_naming(memory: Memory, names: Iterable[str]) -> dict[str, set[UUID]]:
+def _passages_naming(memory: Memory, names: Iterable[str]) -> dict[str, list[int]]:
+    """For each name, one passage of each card that holds it."""
     signatures = {name: signature(name) for name in names}
-    if not (lexemes := set().union(*signatures.values())):
-        return {name: set() for name in signatures}
-    lists = postings.read(memory.id, lexemes).entries
-    holding: dict[str, list[int]] = {
-        name: reduce(np.intersect1d, [lists[lexeme]["passage"] for lexeme in wanted]).tolist()
-        if wanted and wanted <= lists.keys()
-        else []
-        for name, wanted in signatures.items()
-    }
-    passages = sql.bigints(set().union(*holding.values()))
-    card_of = dict(sql.run(_CARD_PASSAGES, [passages, memory.id]))
-    return {
-        name: {card_of[each] for each in ids if each in card_of} for name, ids in holding.items()
+    lexemes = set().union(*signatures.values())
+    lists = postings.read_of_cards(memory, lexemes) if lexemes else {}
+    # Each card is a thread of its own.
+    threads = {
+        lexeme: dict(zip(passages_of(entries).tolist(), entries["thread"].tolist(), strict=True))
+        for lexeme, entries in lists.items()
     }
 
+    def holding(wanted: set[str]) -> list[int]:
+        if not wanted or not wanted <= threads.keys():
+            return []
+        first, *rest = (threads[lexeme] for lexeme in wanted)
+        shared = sorted(set(first).intersection(*rest), reverse=True)
+        return list({first[passage]: passage for passage in shared}.values())
 
-def _leads(memory: Memory, query: Query, hits: Sequence[Hit]) -> Iterable[_Lead]:
-    seeds = [hit for hit in hits[:SEEDS] if (hit.score or 0) >= LEAST_SEED_SCORE]
+    return {name: holding(wanted) for name, wanted in signatures.items()}
+
+
+def _leads(memory: Memory, query: Query, recalled: Recalled) -> Iterable[_Lead]:
+    seeds = [hit for hit in recalled.hits[:SEEDS] if (hit.score or 0) >= LEAST_SEED_SCORE]
     texts = [(query.text[:_READ_CHARS], QUERY_SCORE * NAME_SHARE)]
     for hit in seeds:
         score = hit.score or 0
@@ -114,23 +133,31 @@ def _leads(memory: Memory, query: Query, hits: Sequence[Hit]) -> Iterable[_Lead]
         yield from (_Lead(name, score * NAME_SHARE, name) for name in find_names(hit.passage)[:8])
         yield from (_Lead(tag, score * TAG_SHARE, f"tag {tag}") for tag in hit.event.tags[:4])
 
+    if recalled.has_entities:
+        yield from _leads_of_the_graph(memory, [(graph.fold(text), x) for text, x in texts])
+
+
+def _leads_of_the_graph(memory: Memory, texts: list[tuple[str, float]]) -> Iterable[_Lead]:
     named = {
-        entity: max((x for text, x in texts if graph.mentions(graph.fold(text), name)), default=0)
-        for entity in graph.named_in(memory, "\n".join(text for text, _ in texts))
-        if (name := entity.folded_name)
+        entity.id: _Lead(entity.name, max(scores), entity.name)
+        for entity in graph.contained_in(memory, "\n".join(text for text, _ in texts))
+        if (scores := [x for text, x in texts if graph.mentions(text, entity.folded_name)])
     }
-    yield from (_Lead(entity.name, score, entity.name) for entity, score in named.items())
-    for each in graph.neighbourhood(memory, list(named), hops=1, limit=_MOST_NAMES).relations:
-        via = f"{each.source.name} {each.predicate} {each.target.name}"
-        for here, there in ((each.source, each.target), (each.target, each.source)):
+    yield from named.values()
+    for each in graph.edges_of(memory, named, limit=_MOST_NAMES) if named else ():
+        via = f"{each.source} {each.predicate} {each.target}"
+        for here, there in ((each.source_id, each.target), (each.target_id, each.source)):
             if here in named:
-                yield _Lead(there.name, named[here], via)
+                yield _Lead(there, named[here].score, via)
 
 
-def _mirrors(memory: Memory, query: Query, ids: Iterable[UUID]) -> list[Event]:
-    """Those of these cards that pass the query's filter."""
-    wanted = list(ids)
-    return list(query.chosen.searchable(memory).filter(id__in=wanted)) if wanted else []
+def _mirrors(memory: Memory, query: Query, passages: list[int]) -> dict[int, Event]:
+    """The cards of these passages that pass the query's filter."""
+    if passages and query.chosen:
+        passages = candidates.eligible(memory, query.chosen, np.array(passages)).tolist()
+    mirrors = index_hits.load(memory, passages) if passages else {}
+    index_hits.widen(memory, [*mirrors.values()], _LINKED_CHARS)
+    return mirrors
 
 
 def _rank(hit: Hit) -> float:

@@ -1,7 +1,7 @@
 """Search knows only events. So each current card or skill has one, under its own id.
 
 Filters, embedding, ranking and reindexing then need no second form. Listings leave mirrors out.
-Hold the whole memory's lock.
+Hold the memory's lock.
 """
 
 from collections.abc import Sequence
@@ -14,7 +14,6 @@ from billing import metering
 from memories.events import recording
 from memories.events.deletion import remove_events
 from memories.models import Card, DerivedRow, Event, Kind, Memory, Scope, Skill
-from memories.search import index
 
 
 def show_card(memory: Memory, card: Card) -> None:
@@ -68,8 +67,7 @@ def _show(memory: Memory, row: DerivedRow, **fields: Any) -> None:
     event = Event(
         id=row.id,
         identity=row.id,
-        workspace_id=memory.workspace_id,
-        memory_id=memory.id,
+        **memory.columns,
         scope=Scope.INSIGHT,
         size=len(fields["content"].encode()),
         key_id=row.key_id,
@@ -78,4 +76,4 @@ def _show(memory: Memory, row: DerivedRow, **fields: Any) -> None:
         **fields,
     )
     metering.count_growth(memory.workspace_id, memory.id, event.size)
-    recording.store(memory, [event], {event.id: index.draft_passages(event)})
+    recording.store(memory, [event], {})

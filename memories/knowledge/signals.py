@@ -30,13 +30,10 @@ class Signal:
 
 def about_text(memory: Memory, text: str, *, user_id: str, own: Sequence[UUID]) -> list[Signal]:
     """`own` are the cards that came with the text, which are no news to its writer."""
-    watched = card_queries.cards_for(memory, user_id).filter(category__in=_WATCHED)
-    if not watched.exclude(id__in=own).exists():
-        return []
     signals = []
-    for near in likeness.neighbours(memory, text, user_id=user_id):
-        kind = _WATCHED.get(near.card.category)
-        if kind and near.card.id not in own and near.closeness >= likeness.SAME_TOPIC:
+    for near in likeness.on_the_same_topic(memory, text, user_id=user_id, categories=_WATCHED):
+        if near.card.id not in own:
+            kind = _WATCHED[near.card.category]
             disputed = kind == "related_decision" and likeness.contradicts(text, near)
             signals.append(Signal("contradiction" if disputed else kind, near.card))
     return signals

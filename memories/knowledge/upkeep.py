@@ -12,7 +12,7 @@ from django.utils import timezone
 from memories.embedding import loader
 from memories.embedding.base import EmbedderDown
 from memories.knowledge import card_queries, cards, reviews, skills
-from memories.models import Card, Memory, Review, Vector
+from memories.models import Card, Memory, Passage, Review, Vector
 
 logger = logging.getLogger(__name__)
 
@@ -96,4 +96,5 @@ def _list_stale(memory: Memory, now: datetime) -> None:
 def _cards_await_vectors(memory: Memory) -> bool:
     """Not counting those that the model has already failed on."""
     waiting = memory.rows(Vector).filter(model="", attempts__lt=2)
-    return waiting.filter(passage__event__kind__in=card_queries.CARD_KINDS).exists()
+    of_cards = memory.rows(Passage).filter(event__in=memory.rows(Card).values("id"))
+    return waiting.filter(passage__in=of_cards).exists()

@@ -1,11 +1,10 @@
 """What an agent is always told: the state sections, the flags and the pinned notes."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from django.db.models import QuerySet
-from django.db.models.functions import Left, Length
-
-from memories.knowledge import card_queries
+from awareness.core import sql
+from memories.knowledge.card_queries import CARDS_FOR, SECTIONS
 from memories.models import Card, Kind, Memory
 
 SECTION_BYTES = 4000
@@ -13,6 +12,23 @@ PINNED_CHARS = 12_000
 MOST_PINNED = 200
 MOST_FLAGS = 20
 FLAG_CHARS = 500
+
+_CARD = sql.columns(Card, without=["summary", "details", "metadata", "salience_parts"])
+_READ = f"""
+(SELECT 0 AS part, {_CARD}, left(summary, {SECTION_BYTES + 1}) AS start, 0 AS chars, 0 AS total
+ FROM {CARDS_FOR} AND key <> '' AND key = ANY(%(sections)s::text[]))
+UNION ALL
+(SELECT 1, {_CARD}, left(summary, {FLAG_CHARS + 1}), 0, count(*) OVER ()
+ FROM {CARDS_FOR} AND kind = '{Kind.FLAG}' ORDER BY id DESC LIMIT {MOST_FLAGS})
+UNION ALL
+(SELECT 2, {_CARD}, '', length(summary), count(*) OVER ()
+ FROM {CARDS_FOR} AND pinned AND key <> ALL(%(sections)s::text[]) AND kind <> '{Kind.FLAG}'
+ ORDER BY id LIMIT {MOST_PINNED})
+"""
+_TEXTS = """
+SELECT id, summary FROM memories_card
+WHERE workspace_id = %(workspace)s AND id = ANY(%(cards)s::uuid[])
+"""
 
 
 @dataclass(frozen=True)
@@ -40,27 +56,16 @@ class WorkingSet:
 
 def working_set(memory: Memory, user_id: str = "") -> WorkingSet:
     """In an order that only a change to these cards can alter, for the sake of prompt caches."""
-    cards = card_queries.cards_for(memory, user_id).defer("summary", "details", "metadata")
-    keyed = cards.filter(key__in=card_queries.SECTIONS).exclude(key="")
+    cards: list[Any] = memory.load(Card, _READ, user_id=user_id, sections=list(SECTIONS))
+    keyed, flags, pinned = ([x for x in cards if x.part == part] for part in range(3))
     # A user's own section wins over the shared one. With no user, the shared one wins.
-    starts = keyed.annotate(start=Left("summary", SECTION_BYTES + 1))
-    sections = {card.key: card for card in starts.order_by("user_id" if user_id else "-user_id")}
-    flags = cards.filter(kind=Kind.FLAG).annotate(start=Left("summary", FLAG_CHARS + 1))
-    newest_flags = list(flags.order_by("-id")[:MOST_FLAGS])
-    pinned = (
-        cards.filter(pinned=True).exclude(key__in=card_queries.SECTIONS).exclude(kind=Kind.FLAG)
-    )
-    notes = _pinned_notes(pinned)
+    sections = {x.key: x for x in sorted(keyed, key=lambda x: x.user_id, reverse=not user_id)}
     return WorkingSet(
-        [
-            _section(sections[key], sections[key].start)
-            for key in card_queries.SECTIONS
-            if key in sections
-        ],
-        [Note(x, x.start[:FLAG_CHARS], len(x.start) <= FLAG_CHARS) for x in newest_flags[::-1]],
-        notes,
-        more_flags=flags.count() - MOST_FLAGS if len(newest_flags) == MOST_FLAGS else 0,
-        more_pinned=pinned.count() - MOST_PINNED if len(notes) == MOST_PINNED else 0,
+        [_section(sections[key], sections[key].start) for key in SECTIONS if key in sections],
+        [Note(x, x.start[:FLAG_CHARS], len(x.start) <= FLAG_CHARS) for x in flags[::-1]],
+        _pinned_notes(memory, pinned),
+        more_flags=flags[0].total - len(flags) if flags else 0,
+        more_pinned=pinned[0].total - len(pinned) if pinned else 0,
     )
 
 
@@ -72,13 +77,12 @@ def _section(card: Card, start: str) -> Note:
     return Note(card, lines if len(lines) > len(shown) / 2 else shown, whole=False)
 
 
-def _pinned_notes(pinned: QuerySet[Card]) -> list[Note]:
+def _pinned_notes(memory: Memory, pinned: list[Any]) -> list[Note]:
     """The oldest first. A note is shown whole or not at all, and a later one may still fit."""
-    listed = list(pinned.annotate(chars=Length("summary")).order_by("id")[:MOST_PINNED])
     room, fitting = PINNED_CHARS, []
-    for card in listed:
+    for card in pinned:
         if card.chars <= room:
             room -= card.chars
             fitting.append(card.id)
-    texts = dict(pinned.filter(id__in=fitting).values_list("id", "summary"))
-    return [Note(card, texts.get(card.id), card.id in texts) for card in listed]
+    texts = dict(memory.run(_TEXTS, cards=sql.array(fitting))) if fitting else {}
+    return [Note(card, texts.get(card.id), card.id in texts) for card in pinned]

@@ -5,11 +5,19 @@ from memories.models.events import (
     Kind,
     Memory,
     MemoryRow,
+    Purge,
     Scope,
     Thread,
     Tombstone,
 )
-from memories.models.index import Passage, PostingList, SearchState, Vector
+from memories.models.index import (
+    ActiveModel,
+    Passage,
+    PostingList,
+    SearchState,
+    UnpackedPassage,
+    Vector,
+)
 from memories.models.knowledge import (
     Card,
     CardVersion,
@@ -22,6 +30,7 @@ from memories.models.knowledge import (
 )
 
 __all__ = [
+    "ActiveModel",
     "Card",
     "CardVersion",
     "CascadingRow",
@@ -34,6 +43,7 @@ __all__ = [
     "MemoryRow",
     "Passage",
     "PostingList",
+    "Purge",
     "Relation",
     "Review",
     "Scope",
@@ -42,5 +52,6 @@ __all__ = [
     "SkillRevision",
     "Thread",
     "Tombstone",
+    "UnpackedPassage",
     "Vector",
 ]

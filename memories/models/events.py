@@ -61,6 +61,11 @@ class MemoryRow(TenantModel):
     class Meta:
         abstract = True
 
+    @property
+    def home(self) -> Memory:
+        """Its memory's handle, with none of the memory's own fields, for the worker."""
+        return Memory(workspace_id=self.workspace_id, id=self.memory_id)
+
 
 class CascadingRow(MemoryRow):
     """Postgres deletes these rows with their memory, and refuses one whose memory is gone."""
@@ -69,10 +74,6 @@ class CascadingRow(MemoryRow):
 
     class Meta:
         abstract = True
-
-
-# Links between these rows are DO_NOTHING so that Django deletes them in bulk without loading
-# them. The constraints remain, so a deletion that forgets a table fails.
 
 
 class Thread(MemoryRow):
@@ -93,7 +94,11 @@ class Thread(MemoryRow):
                 name="thread_newest",
             )
         ]
-        constraints = [models.UniqueConstraint(fields=["memory", "key"], name="one_thread_per_key")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["memory", "key", "workspace"], name="one_thread_per_key"
+            )
+        ]
 
 
 class Scope(models.TextChoices):
@@ -112,6 +117,7 @@ class Kind(models.TextChoices):
     SKILL = "skill"
 
 
+CARD_KINDS = (Kind.CARD, Kind.RISK, Kind.FLAG)
 CHECKPOINT = "context_checkpoint"
 # What an agent's host wrote of a conversation when it compacted it.
 HOST_SUMMARY = "compaction_summary"
@@ -123,11 +129,13 @@ class Event(MemoryRow):
     """What happened, verbatim apart from redaction, with its own time."""
 
     id = models.UUIDField(primary_key=True, default=new_id, editable=False)
-    thread = models.ForeignKey(Thread, models.DO_NOTHING, related_name="+")
+    thread = TenantForeignKey(Thread, models.DO_NOTHING, related_name="+", db_constraint=False)
     kind = models.CharField(max_length=8, choices=Kind, default=Kind.EVENT)
     external_id = models.CharField(max_length=LABEL_CHARS, default="")
     # What a repeat of this event would share with it; see repeats.py.
     identity = models.UUIDField()
+    # Among the events of one identity. Null where repeats are wanted.
+    occurrence = models.IntegerField(null=True)
 
     content = models.TextField()
     size = models.IntegerField()
@@ -165,14 +173,16 @@ class Event(MemoryRow):
                 condition=Q(metadata__has_key="topic"),
                 name="event_journal",
             ),
-            models.Index(fields=["identity"], name="event_identity"),
         ]
         constraints = [
             models.UniqueConstraint(
-                fields=["memory", "external_id"],
+                fields=["memory", "external_id", "workspace"],
                 condition=~Q(external_id=""),
                 name="one_event_per_external_id",
-            )
+            ),
+            models.UniqueConstraint(
+                fields=["identity", "occurrence", "workspace"], name="one_event_per_occurrence"
+            ),
         ]
 
 
@@ -189,7 +199,7 @@ class Tombstone(MemoryRow):
 
 
 class DayCount(MemoryRow):
-    """A share of one day's events. A writer adds to a stripe that it has locked, so none waits."""
+    """A share of one day's events. Writers add to different stripes, so that few wait."""
 
     day = models.DateField()
     stripe = models.SmallIntegerField()
@@ -197,5 +207,17 @@ class DayCount(MemoryRow):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["memory", "day", "stripe"], name="one_count_per_stripe")
+            models.UniqueConstraint(
+                fields=["memory", "day", "stripe", "workspace"], name="one_count_per_stripe"
+            )
         ]
+
+
+class Purge(MemoryRow):
+    """One step of a large deletion, which the worker has still to take; see events/purging.py."""
+
+    # Deleted events that are still in the search index. Null stands for a deleted memory.
+    events = ArrayField(models.UUIDField(), null=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["memory"], name="purge_of_memory")]

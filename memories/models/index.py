@@ -2,37 +2,43 @@
 
 from django.contrib.postgres.search import SearchVectorField
 from django.db import models
-from django.db.models import Q
 from pgvector.django import HalfVectorField
 
+from awareness.core.tenancy import TenantForeignKey
 from memories.models.events import Event, Memory, MemoryRow, Thread
 
 
 class Passage(MemoryRow):
-    """The unit of search: an event, or a part of a long one."""
+    """The unit of search: an event, or a part of a long one. Its row is never changed."""
 
-    event = models.ForeignKey(Event, models.DO_NOTHING, related_name="+")
-    thread = models.ForeignKey(Thread, models.DO_NOTHING, related_name="+", db_index=False)
+    event = TenantForeignKey(Event, models.DO_NOTHING, related_name="+", db_constraint=False)
+    thread = TenantForeignKey(
+        Thread, models.DO_NOTHING, related_name="+", db_index=False, db_constraint=False
+    )
     position = models.IntegerField()
+    # Empty where it is the event's whole text.
     text = models.TextField()
     # A digest of the event's whole text, so that equal texts are shown once.
     text_digest = models.BigIntegerField()
     occurred_at = models.DateTimeField()
     lexemes = SearchVectorField()
     length = models.SmallIntegerField()
-    # The block of posting lists that holds it. Until it has one, it is searched directly.
+    # The block of posting lists that holds it, or will.
     block = models.IntegerField(null=True)
 
     class Meta:
-        indexes = [
-            models.Index(fields=["memory", "block"], name="passage_block"),
-            models.Index(fields=["memory"], condition=Q(block=None), name="passage_unpacked"),
-            models.Index(fields=["thread", "position"], name="passage_neighbours"),
-        ]
+        indexes = [models.Index(fields=["thread", "position"], name="passage_neighbours")]
+
+
+class UnpackedPassage(MemoryRow):
+    """A passage that is in no posting list yet, and so is searched directly."""
+
+    pk = models.CompositePrimaryKey("memory", "passage_id")
+    passage_id = models.BigIntegerField()
 
 
 class PostingList(MemoryRow):
-    """The passages of one block that hold one lexeme; see search/postings.py."""
+    """The passages of one block that hold one lexeme; see search/index/postings.py."""
 
     pk = models.CompositePrimaryKey("memory", "lexeme", "block")
     lexeme = models.TextField(db_collation="C")
@@ -56,9 +62,15 @@ class SearchState(MemoryRow):
 
 
 class Vector(MemoryRow):
-    """A passage's embedding. The rows that have none yet are the work queue."""
+    """A passage's embedding.
 
-    passage = models.OneToOneField(Passage, models.DO_NOTHING, primary_key=True, related_name="+")
+    The rows that have no model yet are the work queue, and a partition of their own. The others
+    are partitioned by a hash of their memory, so that a query meets few memories' HNSW indexes.
+    """
+
+    passage = models.OneToOneField(
+        Passage, models.DO_NOTHING, primary_key=True, related_name="+", db_constraint=False
+    )
     model = models.TextField(default="")
     embedding = HalfVectorField(null=True)
     # From the text's digest: the first rows in this order are a fair, repeatable sample.
@@ -70,7 +82,16 @@ class Vector(MemoryRow):
         indexes = [
             models.Index(fields=["memory", "model", "draw"], name="vector_of_memory"),
             models.Index(fields=["model"], name="vector_model"),
-            models.Index(
-                fields=["memory", "passage"], condition=Q(model=""), name="vector_pending"
-            ),
         ]
+
+
+class ActiveModel(models.Model):
+    """The one row that says which model makes the vectors; see embedding/active.py."""
+
+    id = models.SmallIntegerField(primary_key=True)
+    label = models.TextField()
+    name = models.TextField()
+    # Its commit on the hub, or empty for a folder or an endpoint.
+    revision = models.TextField()
+    # Vectors of a former model may still be stored.
+    has_strays = models.BooleanField(default=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from awareness.core.cleaning import dump_json
-from awareness.core.text import clip
+from awareness.core.text import clip, fair_share
 from memories.search.analysis import locate
 from memories.search.recall import Hit
 
@@ -34,7 +34,7 @@ def leading(items: Iterable[Any], room: int) -> list[Any]:
 
 def share_out(texts: Sequence[str], room: int) -> list[str]:
     """Cut the longest texts until all of them take `room` bytes within JSON strings."""
-    share = _fair_share([_text_size(text) for text in texts], max(room, 0))
+    share = fair_share([_text_size(text) for text in texts], max(room, 0))
     return [opening(text, share) for text in texts]
 
 
@@ -67,7 +67,7 @@ def fit(hits: Sequence[Hit], lexemes: Mapping[str, float], room: int, render: Re
         plans.append((hit, bare, frames[bare]))
 
     sizes = [_text_size(hit.event.content) for hit, _, _ in plans]
-    share = _fair_share(sizes, room - sum(frame for _, _, frame in plans))
+    share = fair_share(sizes, room - sum(frame for _, _, frame in plans))
     return [
         render(hit, hit.event.content if size <= share else excerpt(hit, lexemes, share), bare)
         for (hit, bare, _), size in zip(plans, sizes, strict=True)
@@ -105,15 +105,6 @@ def _densest(text: str, lexemes: Mapping[str, float], span: int) -> int:
         return sum(lexemes[lexeme] for lexeme in set().union(*near))
 
     return max((place for place, _ in places), key=worth, default=0)
-
-
-def _fair_share(sizes: list[int], room: int) -> int:
-    """The largest cap under which all fit: short texts leave their room to long ones."""
-    for taken, size in enumerate(sorted(sizes)):
-        if size > (share := room // (len(sizes) - taken)):
-            return share
-        room -= size
-    return max(sizes, default=0)
 
 
 def _text_size(text: str) -> int:

@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memories.embedding.base import Floats
+from memories.search import arrays
 from memories.search.analysis import analyse
-from memories.search.postings import ENTRY, Postings, Totals
-
-Ids = NDArray[np.int64]
+from memories.search.arrays import ENTRY, Ids, Postings, Totals
 
 K1 = 0.9
 B = 0.4
@@ -46,11 +45,12 @@ class KeywordScores:
         entries = np.frombuffer(b"".join(each.data for each in lists), ENTRY)
         column = np.repeat(np.arange(len(lexemes)), sizes)
         weight = np.array([weights[lexeme] for lexeme in lexemes])
-        counts = entries["count"].astype(float)
+        counts = arrays.counts_of(entries).astype(float)
 
-        self.passages, row = np.unique(entries["passage"].astype(np.int64), return_inverse=True)
-        rarity = weight * _idf(sizes, totals.passages)
-        relative_length = entries["length"] * (totals.passages / max(totals.length, 1))
+        self.passages, row = np.unique(arrays.passages_of(entries), return_inverse=True)
+        frequency = np.array([postings.frequency[lexeme] for lexeme in lexemes])
+        rarity = weight * _idf(frequency, totals.passages)
+        relative_length = arrays.lengths_of(entries) * (totals.passages / max(totals.length, 1))
         gains = rarity[column] * _saturate(counts, relative_length, K1, B)
         self._scores = np.bincount(row, gains, len(self.passages))
         self._mean, self._spread = _moments(self._scores, totals.passages)
@@ -90,7 +90,7 @@ class KeywordScores:
         return look_up(self.passages, self._coverage, passages)
 
     def of_threads(self, threads: Ids, lengths: Floats) -> Floats:
-        return self._threads.standard(threads, lengths)
+        return self._threads.standard(arrays.as_in_entries(threads), lengths)
 
 
 class ThreadScores:

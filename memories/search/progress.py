@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from django.db.models import Count, Q
 
 from memories.embedding import loader
-from memories.models import Memory, Passage, Vector
-from memories.search import hnsw, postings
+from memories.models import Memory, Purge, UnpackedPassage, Vector
+from memories.search.index import hnsw, packing
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class IndexProgress:
     passages: int
     # Passages that have no vector of the current model.
     pending: int
-    # Nothing is left to embed, pack or build, so search is at its best and fastest.
+    # Nothing is left to embed, pack, purge or build, so search is at its best and fastest.
     settled: bool
 
     @property
@@ -27,11 +27,12 @@ def index_progress(memory: Memory) -> IndexProgress:
     waiting = ~Q(model=embedder.label) if embedder else Q(model="")
     vectors = memory.rows(Vector)
     counts = vectors.aggregate(passages=Count("*"), pending=Count("model", filter=waiting))
-    unpacked = memory.rows(Passage).filter(block=None)
+    unpacked = memory.rows(UnpackedPassage)
     unsettled = (
         counts["pending"]
-        or unpacked[postings.PACK_FROM - 1 :].exists()
+        or unpacked[packing.PACK_FROM - 1 :].exists()
+        or memory.rows(Purge).exists()
         or embedder is None
-        or hnsw.due(embedder).filter(memory=memory).exclude(hnsw_model=embedder.label).exists()
+        or hnsw.due(embedder).filter(**memory.columns).exclude(hnsw_model=embedder.label).exists()
     )
     return IndexProgress(**counts, settled=not unsettled)

@@ -1,36 +1,32 @@
 """Recall, stage by stage: analyse, find candidates, score, and load the best."""
 
-import logging
-from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
 from uuid import UUID
 
 import numpy as np
 from django.conf import settings
 from django.utils import timezone
 
-from awareness.core import sql
+from awareness.core.text import fair_share
 from memories.embedding import loader
-from memories.embedding.base import Floats, unit
+from memories.embedding.base import Floats
 from memories.events.filters import EventFilter
 from memories.models import Event, Memory
-from memories.models.events import PAGE
-from memories.search import calibration, candidates, dates, postings, scoring, vectors
+from memories.search import calibration, dates, query_vectors, scoring
 from memories.search.analysis import analyse, is_latin
-from memories.search.keywords import Ids, KeywordScores, query_weights
+from memories.search.arrays import Ids
+from memories.search.index import candidates, hits, postings, vectors
+from memories.search.index.state import IndexState, read_state
+from memories.search.keywords import KeywordScores, query_weights
+from memories.search.query_vectors import HINT_WEIGHT, QueryVector
 from memories.search.scoring import Fusion
-from memories.search.splitting import PASSAGE_CHARS
-
-logger = logging.getLogger(__name__)
 
 # A query can be a whole prompt. Its start and its end are where people say what they want.
 QUERY_CHARS = 6000
-# The caller's own keywords and made-up answer help, but count for less than the query.
-HINT_WEIGHT = 0.3
 MIN_DEPTH = 30
 LARGE_DEPTH = 100
 EXACT_DEPTH = 500
@@ -53,8 +49,12 @@ class Query:
     fusion: Fusion = Fusion.SCORE
     # Load each hit's whole text, not only the passage that matched.
     whole: bool = False
+    # The most text that the hits will be given room for, in all.
+    most_bytes: int = 3 * 2**20
     # Take no shortcut: read every posting, compare every vector, and rank many candidates.
     exact: bool = False
+    # The text's embedding, if it was worked out ahead.
+    vector: QueryVector | None = None
 
 
 @dataclass(frozen=True)
@@ -78,6 +78,7 @@ class Recalled:
     lexemes: dict[str, float] = field(default_factory=dict)
     keywords_only: bool = False
     has_knowledge: bool = False
+    has_entities: bool = False
 
 
 @dataclass(frozen=True)
@@ -88,44 +89,52 @@ class _Ranked:
 
 
 def recall(memory: Memory, query: Query) -> Recalled:
-    totals = postings.read_totals(memory.id)
-    if not totals.passages:
+    state = read_state(memory)
+    if not state.totals.passages:
         return Recalled([])
-    search = _Search(memory, query, totals)
+    loader.follow(state.model_name, state.model_revision)
+    search = _Search(memory, query, state)
     # The larger the memory, the further down one list a hit can stand and still win overall.
-    usual = int(np.clip(np.sqrt(totals.passages) / 4.5, MIN_DEPTH, LARGE_DEPTH))
+    usual = min(max(int(state.totals.passages**0.5 / 4.5), MIN_DEPTH), LARGE_DEPTH)
     depth = max(EXACT_DEPTH if query.exact else usual, query.limit * 3 // 2)
     ranked, crowded = search.rank(depth)
     # Copies of one text, or parts of one long event, can fill the candidate lists.
     while crowded and depth < MAX_DEPTH:
         depth *= 6
         ranked, crowded = search.rank(depth)
+    by_meaning = search.vector and state.model_label in ("", search.vector.model)
     return Recalled(
-        _load(memory, ranked, whole=query.whole),
+        _load(memory, ranked, query),
         search.rarity,
-        keywords_only=search.vector is None and query.fusion != Fusion.KEYWORD,
-        has_knowledge=totals.has_knowledge,
+        keywords_only=not by_meaning and query.fusion != Fusion.KEYWORD,
+        has_knowledge=state.has_cards,
+        has_entities=state.has_entities,
     )
 
 
 class _Search:
-    def __init__(self, memory: Memory, query: Query, totals: postings.Totals) -> None:
-        self.memory, self.query, self.totals = memory, query, totals
+    def __init__(self, memory: Memory, query: Query, state: IndexState) -> None:
+        self.memory, self.query, self.totals = memory, query, state.totals
         text = _shorten(query.text)
-        by_meaning = query.fusion != Fusion.KEYWORD
-        # In this context, so that its log lines carry the request's trace id.
-        vector = _embedding.submit(copy_context().run, _embed, text, query) if by_meaning else None
+        embedding: Future[QueryVector | None] | None = None
+        if query.fusion != Fusion.KEYWORD and not query.vector:
+            # In this context, so that its log lines carry the request's trace id.
+            embedding = _embedding.submit(
+                copy_context().run, query_vectors.embed, text, query.hypothetical_answer
+            )
         hints = analyse(_shorten(f"{query.keywords} {query.hypothetical_answer}"))
         weights = dict.fromkeys(hints, HINT_WEIGHT) | query_weights(analyse(text))
-        found = postings.read(memory.id, weights, exact=query.exact)
-        self.keywords = KeywordScores(weights, found, totals)
+        found = postings.read(memory, weights, exact=query.exact)
+        self.keywords = KeywordScores(weights, found, state.totals)
         self.rarity = {lexeme: 1 / count for lexeme, count in found.frequency.items()}
         self.window = dates.mentioned_window(text, query.as_of or timezone.now())
-        self.vector = vector.result() if vector else None
+        self.vector = embedding.result() if embedding else query.vector
         self.understood = bool(self.vector and (self.vector.gauge.multilingual or is_latin(text)))
         self.indexed = bool(
-            self.vector and self.vector.model == totals.hnsw_model and not query.exact
+            self.vector and self.vector.model == state.hnsw_model and not query.exact
         )
+        # Even the empty filter passes no passage whose event has been deleted.
+        self.filtered = bool(query.chosen) or state.awaits_purge
         # Every passage that passes the filter, once it has proved necessary to list them.
         self.among: Ids | None = None
 
@@ -133,8 +142,8 @@ class _Search:
         """The best passage of each distinct text, and whether looking deeper might find more."""
         legs, cosine_sample = self._legs(depth)
         seeds = np.unique(np.concatenate(legs))
-        found = candidates.gather(self.memory.id, seeds, self.vector)
-        if self.query.chosen:
+        found = candidates.gather(self.memory, seeds, self.vector)
+        if self.filtered:
             # A neighbour that the filter excludes is no hit, and lends no support.
             found = found.only(self._passing(found.passage))
         parts = scoring.contributions(
@@ -157,19 +166,21 @@ class _Search:
         nearness = scoring.nearness(found.time, self.window)
         confidence = calibration.confidence(similarity, coverage, nearness, self.totals.passages)
         details = {**parts, "cosine": found.cosine, "similarity": similarity, "coverage": coverage}
+        rows = zip(
+            found.passage[best].tolist(),
+            calibration.never_rising(confidence[best]).tolist(),
+            np.array(list(details.values()))[:, best].T.tolist(),
+            strict=True,
+        )
         ranked = [
-            _Ranked(
-                int(found.passage[row]),
-                round(float(score), 3),
-                {name: float(part[row]) for name, part in details.items()},
-            )
-            for row, score in zip(best, calibration.never_rising(confidence[best]), strict=True)
+            _Ranked(passage, round(score, 3), dict(zip(details, values, strict=True)))
+            for passage, score, values in rows
             if score >= calibration.FLOOR
         ]
         return ranked, crowded
 
     def _legs(self, depth: int) -> tuple[list[Ids], Floats]:
-        legs, cosine_sample = self._filtered_legs(depth) if self.query.chosen else self._best(depth)
+        legs, cosine_sample = self._filtered_legs(depth) if self.filtered else self._best(depth)
         if self.window and self.query.fusion == Fusion.SCORE:
             chosen = self.query.chosen
             legs.append(candidates.newest_within(self.memory, chosen, self.window, MIN_DEPTH))
@@ -202,7 +213,7 @@ class _Search:
         if not self.vector:
             return legs, np.zeros(0)
         near = vectors.nearest(
-            self.memory.id, self.vector, count, among=self.among, indexed=self.indexed
+            self.memory, self.vector, count, among=self.among, indexed=self.indexed
         )
         return [*legs, near.passages], near.sample
 
@@ -213,40 +224,12 @@ def _shorten(text: str) -> str:
     return f"{text[: QUERY_CHARS // 2]} {text[-QUERY_CHARS // 2 :]}"
 
 
-def _embed(text: str, query: Query) -> vectors.QueryVector | None:
-    embedder = loader.current()
-    if embedder is None:
-        return None
-    try:
-        vector = embedder.embed_query(text)
-        if query.hypothetical_answer:
-            vector = unit(vector + HINT_WEIGHT * embedder.embed_query(query.hypothetical_answer))
-    except Exception as error:
-        logger.warning("A query was not embedded: %s", type(error).__name__)
-        return None
-    return vectors.QueryVector.of(embedder, vector)
-
-
-_COLUMNS = ", ".join(
-    f"e.{each.column}" for each in Event._meta.concrete_fields if each.name != "content"
-)
-_LOAD = f"""
-SELECT {_COLUMNS}, p.id AS passage_id, p.text AS passage,
-       CASE WHEN %s OR (e.size <= {PASSAGE_CHARS} AND e.event_type <> '{PAGE}')
-            THEN e.content ELSE p.text END AS content
-FROM memories_passage p JOIN memories_event e ON e.id = p.event_id
-WHERE p.id = ANY(%s::bigint[]) AND p.workspace_id = %s
-  AND (e.expires_at IS NULL OR e.expires_at > statement_timestamp())
-"""
-
-
-def _load(memory: Memory, ranked: list[_Ranked], *, whole: bool) -> list[Hit]:
-    if not ranked:
-        return []
-    params = [whole, sql.bigints(each.passage for each in ranked), memory.workspace_id]
-    rows: Iterable[Any] = Event.across_tenants.raw(_LOAD, params)
-    events = {event.passage_id: event for event in rows}
-    # A passage that was deleted a moment ago has no event.
+def _load(memory: Memory, ranked: list[_Ranked], query: Query) -> list[Hit]:
+    events = hits.load(memory, (each.passage for each in ranked)) if ranked else {}
+    if query.whole:
+        # No more of a long text is read than could be shown.
+        share = fair_share([each.size for each in events.values()], query.most_bytes)
+        hits.widen(memory, [*events.values()], share + 1)
     return [
         Hit(events[each.passage], each.score, events[each.passage].passage, each.explanation)
         for each in ranked

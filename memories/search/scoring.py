@@ -5,7 +5,7 @@ from enum import StrEnum
 import numpy as np
 
 from memories.embedding.base import Floats
-from memories.search.candidates import Candidates
+from memories.search.arrays import Candidates
 from memories.search.dates import Window
 from memories.search.keywords import KeywordScores
 

@@ -1,7 +1,7 @@
 import pytest
 
 from memories.models import Tombstone
-from memories.search import postings
+from memories.search.index import packing
 from tests.support.api import embed_everything, whole_database
 
 
@@ -62,7 +62,7 @@ def test_deleted_means_gone_from_every_table(agent, packed):
     event = agent.write({"content": "the wombat cache", **fields}, Idempotency_Key="k")["id"]
     embed_everything()
     if packed:
-        postings.pack_where_due()
+        packing.pack_where_due()
     assert agent.recalled("wombat")[0] == "the wombat cache"
 
     agent.ok("DELETE", f"content/{event}")
@@ -90,7 +90,7 @@ def test_deleting_a_memory_leaves_nothing_of_it(agent):
     other = agent.new_memory()
     other.record("kept")
     agent.record_all(f"wombat {n}" for n in range(130))
-    postings.pack_where_due()
+    packing.pack_where_due()
     assert agent.colleague("member").send("DELETE", "").status_code == 403
     agent.ok("DELETE", "")
     assert "wombat" not in whole_database()

@@ -1,10 +1,14 @@
-"""A new query on these paths is paid for before every prompt. Add one only on purpose."""
+"""A new statement on these paths is paid for before every prompt. Add one only on purpose."""
 
 import pytest
 
 from tests.support.api import embed_everything
 from tests.support.notes import BILLING_NOTES
 from tests.support.statements import statements
+
+
+def count(call):
+    return len(statements(call))
 
 
 @pytest.fixture
@@ -14,22 +18,47 @@ def stocked(agent):
     return agent
 
 
+@pytest.fixture
+def lived_in(stocked):
+    for name in ("refunds", "invoices", "webhooks"):
+        text = f"The {name} tests live in billing/test_{name}.py, and never call the bank."
+        stocked.card(text, category="decision", tags=["billing"])
+    stocked.card("Answer in English.", pinned=True)
+    embed_everything()
+    return stocked
+
+
 @pytest.mark.parametrize("limit", [1, 50])
 def test_recall(stocked, limit):
     # The key, the memory, totals, postings, nearest vectors, candidates, hits, and the meter.
-    assert len(statements(lambda: stocked.recall("refund tests", limit=limit))) == 8
-    assert len(statements(lambda: stocked.recall("refund tests", limit=limit, session_id="s"))) == 9
-    assert (
-        len(statements(lambda: stocked.tool("awareness_recall", query="refund", limit=limit))) == 8
-    )
+    assert count(lambda: stocked.recall("refund tests", limit=limit)) == 8
+    assert count(lambda: stocked.recall("refund tests", limit=limit, session_id="s")) == 9
+    assert count(lambda: stocked.tool("awareness_recall", query="refund", limit=limit)) == 8
 
 
-@pytest.mark.parametrize(("events", "expected"), [(1, 11), (5, 10), (6, 13), (200, 16)])
+def test_recall_among_cards(lived_in):
+    # Four more: who shares a name with the best hits, those cards, corrections, and the use.
+    assert count(lambda: lived_in.recall("where do the refunds tests live?")) == 12
+
+
+@pytest.mark.parametrize(("events", "expected"), [(1, 9), (5, 8), (6, 11), (200, 11)])
 def test_record(stocked, events, expected):
-    # The key, the memory, locks, repeats, threads, events, passages with their vector rows,
-    # the day's count and the meter. A short write also looks for pitfalls and decisions to warn of.
+    # The key, the memory, its lock, repeats, the meter, threads, events and passages.
+    # A short write also asks whether there are pitfalls or decisions to warn of.
     # Six events are enough to ask for extraction, which reads them, known cards and open tasks.
-    # Each further 50 events take two more.
-    assert (
-        len(statements(lambda: stocked.record_all(f"note {n}" for n in range(events)))) == expected
-    )
+    # Each further 100 events take three more.
+    assert count(lambda: stocked.record_all(f"note {n}" for n in range(events))) == expected
+
+
+def test_record_among_cards(lived_in):
+    # One more, to compare it with them.
+    assert count(lambda: lived_in.record("The refunds tests call the bank now.")) == 10
+
+
+@pytest.mark.parametrize("sessions", [1, 6])
+def test_context(lived_in, sessions):
+    for number in range(sessions):
+        lived_in.record("Hello.", session_id=f"later {number}")
+    # The key, the memory, cards and their counts, the board and its tasks, the working set and
+    # its texts, the checkpoint, skills, days and sessions.
+    assert count(lambda: lived_in.ok("GET", "context")) == 12

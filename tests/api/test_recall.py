@@ -5,7 +5,7 @@ import pytest
 from django.utils import timezone
 
 from memories.embedding import loader
-from memories.search import postings
+from memories.search.index import packing
 from tests.support.api import embed_everything
 from tests.support.notes import BILLING_NOTES, PARAPHRASE, PROJECT_NOTES
 
@@ -133,7 +133,7 @@ def test_filters_apply_before_the_cut(agent, chosen):
     wanted = "Long after everything else had been discussed, somebody mentioned a deploy."
     fields = {"user_id": "u", "session_id": "s", "agent_role": "lead", "scope": "knowledge"}
     agent.record(wanted, **fields, tags=["ops", "db"], timestamp="2020-01-01", team__in="core")
-    postings.pack_where_due()
+    packing.pack_where_due()
     assert wanted not in agent.recalled("deploy")
     assert agent.recalled("deploy", **chosen) == [wanted]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from memories.search import postings
+from memories.search.index import packing
 from tests.support.api import CARDS, embed_everything, whole_database
 from tests.support.notes import BILLING_NOTES
 
@@ -19,7 +19,7 @@ def test_forgetting_an_event_takes_all_that_came_from_it(agent):
     agent.record_all(BILLING_NOTES * 3, session_id="other")
     agent.card("giraffe")
     event = agent.record("zebra", insights=DERIVED, external_id="e")["id"]
-    postings.pack_where_due()
+    packing.pack_where_due()
     embed_everything()
     assert agent.tool("awareness_forget", id=event)["deleted"] == 1
     assert "zebra" not in whole_database()

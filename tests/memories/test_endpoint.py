@@ -3,8 +3,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from memories.embedding import active, loader, queue
 from memories.embedding import endpoint as client
-from memories.embedding import loader, queue
 from memories.embedding.base import EmbedderDown
 from memories.models import Vector
 from tests.support.api import embed_everything
@@ -130,7 +130,7 @@ def test_a_change_of_model_never_mixes_vectors(agent, use):
         (hit,) = agent.recall("brakes", explain=True)
         assert (hit["content"], hit["explain"]["cosine"]) == (NOTE, None)
 
-        queue.requeue_other_models(embedder)
+        queue.requeue_other_models(active.embedder())
         queue.embed_batch(embedder)
         assert (pending(agent), agent.recalled("brakes")[0]) == (19, NOTE)
         embed_everything()

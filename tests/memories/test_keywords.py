@@ -4,8 +4,10 @@ import random
 import numpy as np
 import pytest
 
-from memories.models import Passage
-from memories.search import keywords, postings
+from memories.models import Memory, Passage, UnpackedPassage
+from memories.search import keywords
+from memories.search.index import packing, postings
+from memories.search.index.state import read_state
 
 
 @pytest.fixture
@@ -18,9 +20,13 @@ def corpus(agent):
     return [{"content": text, "session_id": f"s{n % 17}"} for n, text in enumerate(texts)]
 
 
+def memory_of(agent):
+    return Memory.across_tenants.get(id=agent.memory_id)
+
+
 def served_scores(agent, query):
-    found = postings.read(agent.memory_id, query)
-    totals = postings.read_totals(agent.memory_id)
+    found = postings.read(memory_of(agent), query)
+    totals = read_state(memory_of(agent)).totals
     ids = Passage.across_tenants.filter(memory=agent.memory_id).order_by("id").values_list("id")
     scores = keywords.KeywordScores(dict.fromkeys(query, 1.0), found, totals)
     return scores.raw(np.array(ids).ravel())
@@ -50,11 +56,11 @@ def test_scores_are_true_bm25_through_packing_and_deletion(agent, outsider, corp
 
     agent.record_all(corpus[:140])
     check(corpus[:140])
-    postings.pack_where_due()
-    assert not Passage.across_tenants.filter(memory=agent.memory_id, block=None).exists()
+    packing.pack_where_due()
+    assert not memory_of(agent).rows(UnpackedPassage).exists()
     check(corpus[:140])
     agent.record_all(corpus[140:280])
-    postings.pack_where_due()
+    packing.pack_where_due()
     agent.record_all(corpus[280:])
     check(corpus)
     agent.ok("POST", "content/delete", {"session_id": "s3"})
@@ -62,9 +68,10 @@ def test_scores_are_true_bm25_through_packing_and_deletion(agent, outsider, corp
 
 
 def test_a_long_query_keeps_its_rarest_words(agent, corpus, monkeypatch):
-    monkeypatch.setattr(postings, "ENTRIES_PER_QUERY", 100)
+    monkeypatch.setattr(postings, "LEAST_ENTRIES", 100)
+    monkeypatch.setattr(postings, "ENTRIES_PER_LEXEME", 0)
     agent.record_all(corpus)
-    found = postings.read(agent.memory_id, [f"w{n}" for n in range(40)])
+    found = postings.read(memory_of(agent), [f"w{n}" for n in range(40)])
     kept = [found.frequency[word] for word in found.entries]
     dropped = [count for word, count in found.frequency.items() if word not in found.entries]
     assert sum(kept) - max(kept) < 100

@@ -7,7 +7,8 @@ from django.test.utils import CaptureQueriesContext
 from awareness.core import sql
 from memories.embedding import loader
 from memories.models import Memory, Passage, PostingList, SearchState, Thread
-from memories.search import hnsw, postings, recall, reindexing, vectors
+from memories.search import recall, reindexing
+from memories.search.index import hnsw, packing, vectors
 from tests.support.api import Agent, embed_everything
 from tests.support.notes import BILLING_NOTES, PARAPHRASE, PROJECT_NOTES
 
@@ -27,7 +28,7 @@ def large(transactional_db, monkeypatch):
     monkeypatch.setattr(recall, "MIN_DEPTH", 8)
     agent = Agent.in_new_workspace("owner@example.com")
     agent.record_all(EVENTS)
-    postings.pack_where_due()
+    packing.pack_where_due()
     embed_everything()
     yield agent
     Memory.across_tenants.all().delete()
@@ -46,7 +47,7 @@ def test_a_large_memory_gets_an_index_that_search_uses_and_deletion_drops(large)
 
     with CaptureQueriesContext(connection) as queries:
         assert large.recalled(QUESTION)[0] == NOTE
-    (walk,) = [each["sql"] for each in queries if "hnsw.ef_search" in each["sql"]]
+    (walk,) = [each["sql"] for each in queries if "hnsw.ef_search" in (each["sql"] or "")]
     assert name in str(sql.run(walk.replace("WITH query", "EXPLAIN WITH query")))
 
     large.ok("DELETE", "")
@@ -78,7 +79,7 @@ def test_reindexing_mends_a_damaged_index_and_search_works_throughout(large, mon
     monkeypatch.setattr(reindexing, "EVENTS_PER_STEP", 30)
     before = answers()
     PostingList.across_tenants.filter(lexeme="refund").delete()
-    Passage.across_tenants.filter(text=NOTE).update(text="garbled")
+    Passage.across_tenants.filter(event__content=NOTE).update(text="garbled")
     SearchState.across_tenants.update(length=7_000)
     Thread.across_tenants.update(length=1)
     assert answers() != before

@@ -15,7 +15,7 @@ from awareness.accounts.callers import Caller
 from awareness.accounts.keys import mint_key
 from awareness.accounts.models import Member
 from awareness.workflows.onboarding import account_for, open_workspace
-from memories.embedding import loader, queue
+from memories.embedding import active, queue
 from squads.models import Task
 from tests.support.board import BoardCalls
 
@@ -142,7 +142,7 @@ def tool_result(reply):
 
 def embed_everything():
     """What the worker does."""
-    while queue.embed_batch(loader.current()):
+    while queue.embed_batch(active.embedder()):
         pass
 
 

@@ -15,7 +15,7 @@ from awareness.protocol.context.notes import FULL_TOKENS, NoteReply, describe_wo
 from awareness.protocol.events.summaries import timestamp
 from awareness.protocol.fields import Budget, Count, Flag, Input, Text
 from awareness.workflows.context import Briefing, Wanted
-from memories.events.timeline import Session
+from memories.events.recent import Session
 from memories.knowledge.working_set import WorkingSet
 from memories.models import Card, Skill
 from memories.search import budget

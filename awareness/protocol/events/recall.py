@@ -83,6 +83,7 @@ class RecallInput(FilterInput):
             as_of=self.as_of,
             fusion=Fusion(self.fusion),
             whole=self.detail in ("full", "debug"),
+            most_bytes=self.token_budget * budget.BYTES_PER_TOKEN,
             exact=self.exact,
         )
 

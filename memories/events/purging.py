@@ -1,0 +1,81 @@
+"""Finish large deletions in the background. Each step is a short transaction of its own."""
+
+import contextlib
+import time
+
+from django.db import transaction
+
+from awareness.core.errors import NotFound
+from memories.models import Memory, Purge
+from memories.search.index import passages
+
+EVENTS_PER_STEP = 500
+ROWS_PER_STEP = 5000
+SHIFT_SECONDS = 4
+
+_OWN = "workspace_id = %(workspace)s AND memory_id = %(memory)s"
+
+_DROP_EVENTS = f"""
+WITH events AS (
+    DELETE FROM memories_event WHERE workspace_id = %(workspace)s AND id = ANY(ARRAY(
+        SELECT id FROM memories_event WHERE {_OWN} LIMIT {ROWS_PER_STEP}
+    )) RETURNING id
+), passages AS (
+    DELETE FROM memories_passage
+    WHERE workspace_id = %(workspace)s AND event_id = ANY(ARRAY(SELECT id FROM events))
+)
+SELECT count(*) FROM events
+"""
+_DROP_ROWS = f"""
+WITH gone AS (
+    DELETE FROM {{table}} WHERE {_OWN} AND (tableoid, ctid) IN (
+        SELECT tableoid, ctid FROM {{table}} WHERE {_OWN} LIMIT {ROWS_PER_STEP}
+    ) RETURNING 1
+)
+SELECT count(*) FROM gone
+"""
+# No foreign key ties these to their memory, so that its deletion need not wait for them.
+_TABLES = (
+    "searchstate",
+    "unpackedpassage",
+    "vector",
+    "postinglist",
+    "thread",
+    "tombstone",
+    "daycount",
+)
+_DROPS = [_DROP_EVENTS, *(_DROP_ROWS.format(table=f"memories_{name}") for name in _TABLES)]
+
+
+def purge_where_due() -> bool:
+    """Return whether there is more. Memories take turns, so none waits on another."""
+    deadline = time.monotonic() + SHIFT_SECONDS
+    while due := {
+        each.memory_id: each.home for each in Purge.across_tenants.only("workspace", "memory")
+    }:
+        for memory in due.values():
+            with transaction.atomic():
+                with contextlib.suppress(NotFound):
+                    memory.lock()
+                purge_step(memory)
+            if time.monotonic() > deadline:
+                return True
+    return False
+
+
+def purge_step(memory: Memory) -> bool:
+    """Hold the memory's lock. Returns False if there was nothing to do."""
+    purge = memory.rows(Purge).order_by("id").first()
+    if purge is None:
+        return False
+    if purge.events is not None:
+        passages.remove_passages(memory, purge.events)
+    elif not drop_some_of(memory):
+        return True
+    purge.delete()
+    return True
+
+
+def drop_some_of(deleted: Memory) -> bool:
+    """Take a batch from each table. Returns whether that was the last of the memory."""
+    return all([deleted.run_once(statement)[0][0] < ROWS_PER_STEP for statement in _DROPS])  # noqa: C419

@@ -1,0 +1,1 @@
+"""The search index in Postgres. All of search's SQL is here, and none of its arithmetic."""

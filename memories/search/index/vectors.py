@@ -1,0 +1,102 @@
+"""The vector leg: an exact scan of a small memory, HNSW in a large one."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+from django.db import InternalError
+
+from awareness.core import sql
+from memories.embedding.base import Floats
+from memories.models import Memory, SearchState
+from memories.search.arrays import Ids
+from memories.search.query_vectors import QueryVector
+
+logger = logging.getLogger(__name__)
+
+# Up to this many vectors, comparing with them all is as quick as an index, and exact.
+EXACT_UP_TO = 3000
+SAMPLE = 128
+EF_SEARCH = 100
+
+# Read once. Left in place, the text would be parsed again for each row.
+QUERY = "query AS MATERIALIZED (SELECT %(query)s::halfvec AS vector)"
+COSINE = "-(embedding <#> (SELECT vector FROM query))"
+
+_AMONG = "AND passage_id = ANY(%(among)s::bigint[])"
+# "+ 0" keeps the planner from fetching the rows by id, which would pass the HNSW index by.
+_AMONG_WHILE_WALKING = "AND passage_id + 0 = ANY(%(among)s::bigint[])"
+
+_HNSW_SETTINGS = """
+SET LOCAL hnsw.ef_search = {ef_search}; SET LOCAL hnsw.iterative_scan = relaxed_order;
+SET LOCAL hnsw.max_scan_tuples = 100000; SET LOCAL enable_sort = off;
+"""
+
+_NEAREST = f"""
+WITH {QUERY}
+SELECT (
+    SELECT string_agg(int8send(passage_id), '') FROM (
+        SELECT passage_id FROM {{vectors}} {{among}}
+        ORDER BY {{embedding}} <#> (SELECT vector FROM query) LIMIT %(count)s
+    ) nearest
+), (
+    SELECT string_agg(float8send(cosine), '')
+    FROM (SELECT {COSINE} AS cosine FROM {{vectors}} ORDER BY draw LIMIT {SAMPLE}) sample
+)
+"""
+
+
+@dataclass(frozen=True)
+class Nearest:
+    passages: Ids
+    # The query's cosines with a fair sample of the memory, which show what is usual there.
+    sample: Floats
+
+
+def of_memory(memory: Memory, model: str) -> str:
+    """What follows FROM. With constants, Postgres plans for one partition and its few indexes."""
+    return (
+        "memories_vector WHERE workspace_id = %(workspace)s "
+        f"AND memory_id = {sql.constant(memory.id)} AND model = {sql.constant(model)}"
+    )
+
+
+def indexed_expression(dimensions: int) -> str:
+    """The column has no fixed size, so that models can differ; an index needs one."""
+    return f"(embedding::halfvec({dimensions:d}))"
+
+
+def nearest(
+    memory: Memory, query: QueryVector, count: int, *, among: Ids | None, indexed: bool
+) -> Nearest:
+    own = of_memory(memory, query.model)
+    params = {"query": query.text, "count": count}
+    if among is not None:
+        params["among"] = sql.array(among.tolist())
+    if indexed and (among is None or len(among) > EXACT_UP_TO):
+        walk = _HNSW_SETTINGS.format(ef_search=min(max(EF_SEARCH, count), 1000)) + _NEAREST.format(
+            vectors=own,
+            embedding=indexed_expression(query.gauge.dimensions),
+            among="" if among is None else _AMONG_WHILE_WALKING,
+        )
+        try:
+            return _unpacked(*memory.run_once(walk, **params)[0])
+        except InternalError:
+            give_up_index(memory)
+    scan = _NEAREST.format(
+        vectors=own, embedding="embedding", among="" if among is None else _AMONG
+    )
+    return _unpacked(*memory.run(scan, **params)[0])
+
+
+def give_up_index(memory: Memory) -> None:
+    """Search scans the memory's vectors until the worker has built its index anew."""
+    logger.error("The vector index of memory %s has failed, and will be rebuilt.", memory.id)
+    memory.rows(SearchState).update(hnsw_model="")
+
+
+def _unpacked(passages: bytes | None, sample: bytes | None) -> Nearest:
+    return Nearest(
+        np.frombuffer(passages or b"", ">i8").astype(np.int64),
+        np.frombuffer(sample or b"", ">f8").astype(float),
+    )

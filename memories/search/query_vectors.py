@@ -1,0 +1,43 @@
+"""A query's embedding, in the form in which it is sent to Postgres."""
+
+import logging
+from dataclasses import dataclass
+
+from memories.embedding import loader
+from memories.embedding.base import literal, unit
+from memories.embedding.gauge import Gauge
+
+logger = logging.getLogger(__name__)
+
+# The caller's own keywords and made-up answer help, but count for less than the query.
+HINT_WEIGHT = 0.3
+
+
+@dataclass(frozen=True)
+class QueryVector:
+    model: str
+    text: str
+    gauge: Gauge
+
+
+def embed(text: str, hypothetical_answer: str = "") -> QueryVector | None:
+    """None while there is no model, or if it fails."""
+    embedder = loader.current()
+    if embedder is None:
+        return None
+    try:
+        vector = embedder.embed_query(text)
+        if hypothetical_answer:
+            vector = unit(vector + HINT_WEIGHT * embedder.embed_query(hypothetical_answer))
+    except Exception as error:
+        logger.warning("A query was not embedded: %s", type(error).__name__)
+        return None
+    return QueryVector(embedder.label, literal(vector), embedder.gauge)
+
+
+def restore(model: str, text: str) -> QueryVector | None:
+    """One that was worked out earlier, unless the model has changed since."""
+    embedder = loader.current()
+    return (
+        QueryVector(model, text, embedder.gauge) if embedder and embedder.label == model else None
+    )

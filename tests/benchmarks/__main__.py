@@ -2,16 +2,22 @@
 
 import argparse
 import sys
+from functools import cache
 from pathlib import Path
 
 from tests.benchmarks import (
     business,
     context,
     corpora,
+    disk,
+    hindsight,
     hooks,
     linearity,
+    lived_in,
     load,
+    peak_memory,
     quality,
+    release,
     rules,
     speed,
     squad,
@@ -19,48 +25,79 @@ from tests.benchmarks import (
 )
 from tests.benchmarks.report import hardware
 
-WITHOUT_DATA = {
-    "squad": squad,
-    "business": business,
-    "transfer": transfer,
-    "load": load,
-    "linearity": linearity,
+# Each returns something true if it failed.
+BENCHMARKS = {
+    "quality": lambda: quality.run(
+        sets(), ablation=not options.no_ablation, peer=options.peer_quality
+    ),
+    "rules": lambda: rules.run(sets()),
+    "hooks": lambda: hooks.run(sets()),
+    "speed": lambda: speed.run(largest_set(), peer=not options.no_peer),
+    "context": lambda: context.run(largest_set()),
+    "release": lambda: release.run(lived_in_memory(), options.part or release.PARTS),
+    "disk": lambda: disk.run(lived_in_memory()),
+    "hindsight": lambda: hindsight.run(lived_in_memory(), options.hindsight),
+    "squad": squad.run,
+    "business": business.run,
+    "transfer": transfer.run,
+    "peak-memory": peak_memory.run,
+    "load": load.run,
+    "linearity": linearity.run,
 }
 
 parser = argparse.ArgumentParser(prog="make bench", description=__doc__)
 parser.add_argument("data", nargs="*", type=Path, help="evaluation files, or folders of them")
-parser.add_argument(
-    "--only", choices=["quality", "speed", "context", "rules", "hooks", *WITHOUT_DATA]
-)
+parser.add_argument("--only", action="append", choices=BENCHMARKS, help="may be repeated")
 parser.add_argument(
     "--first", type=int, metavar="N", help="for quality, each set's first N corpora"
 )
 parser.add_argument("--no-ablation", action="store_true")
 parser.add_argument("--no-peer", action="store_true", help="leave the peer out of the speed run")
 parser.add_argument("--peer-quality", action="store_true", help="rank with the peer as well")
+parser.add_argument(
+    "--events",
+    type=int,
+    default=lived_in.EVENTS,
+    metavar="N",
+    help=f"for release, disk and hindsight: the memory's size, from 200 to {lived_in.EVENTS}",
+)
+parser.add_argument("--part", action="append", choices=release.PARTS, help="of release")
+parser.add_argument(
+    "--release-checkout",
+    type=lambda text: Path(text).resolve(),
+    metavar="FOLDER",
+    help=f"one of {lived_in.RELEASE} that has a .venv; otherwise it is taken from git",
+)
+parser.add_argument("--hindsight", metavar="URL", help="where a Hindsight server is running")
 options = parser.parse_args()
 
-if options.only in WITHOUT_DATA:
-    print(f"Measured on {hardware()}.")
-    sys.exit(WITHOUT_DATA[options.only].run())
-if missing := [str(path) for path in options.data if not path.exists()]:
-    parser.error(f"not found: {', '.join(missing)}")
-if not (files := corpora.find_sets(options.data)):
-    parser.error(f"no file ends in {', '.join(corpora.SUFFIXES)}")
 
+def files():
+    if missing := [str(path) for path in options.data if not path.exists()]:
+        parser.error(f"not found: {', '.join(missing)}")
+    if not (found := corpora.find_sets(options.data)):
+        parser.error(f"no file ends in {', '.join(corpora.SUFFIXES)}")
+    return found
+
+
+def sets():
+    return {name: corpora.read_set(file, options.first) for name, file in files().items()}
+
+
+@cache
+def largest_set():
+    return corpora.read_set(max(files().values(), key=lambda file: file.stat().st_size))
+
+
+def lived_in_memory():
+    return lived_in.LivedIn(speed.Workload(largest_set()), options.events, options.release_checkout)
+
+
+chosen = options.only or [x for x in BENCHMARKS if x != "hindsight" or options.hindsight]
+if "hindsight" in chosen and not options.hindsight:
+    parser.error("name the server with --hindsight URL")
+if not 200 <= options.events <= lived_in.EVENTS:
+    parser.error(f"--events must be from 200 to {lived_in.EVENTS}")
 print(f"Measured on {hardware()}.")
-if options.only in (None, "quality"):
-    sets = {name: corpora.read_set(file, options.first) for name, file in files.items()}
-    quality.run(sets, ablation=not options.no_ablation, peer=options.peer_quality)
-if options.only in (None, "rules"):
-    rules.run({name: corpora.read_set(file, options.first) for name, file in files.items()})
-if options.only in (None, "hooks"):
-    hooks.run({name: corpora.read_set(file, options.first) for name, file in files.items()})
-largest = max(files.values(), key=lambda file: file.stat().st_size)
-if options.only in (None, "speed"):
-    speed.run(corpora.read_set(largest), peer=not options.no_peer)
-if options.only in (None, "context"):
-    context.run(corpora.read_set(largest))
-if options.only is None:
-    for benchmark in WITHOUT_DATA.values():
-        benchmark.run()
+failed = [name for name in chosen if BENCHMARKS[name]()]
+sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)

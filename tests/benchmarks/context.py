@@ -1,15 +1,14 @@
 """Does the start-of-session context cost more in a memory a hundred times the size?"""
 
 import subprocess
-import time
 from functools import partial
 from urllib.parse import urlencode
 
 import numpy as np
 
 from tests.benchmarks.client import Client
-from tests.benchmarks.report import note, ratio_row, table, timed, track
-from tests.benchmarks.service import FOLDER, kept_server, wait_until_indexed
+from tests.benchmarks.report import ratio_row, table, timed, track
+from tests.benchmarks.service import FOLDER, kept_server, wait_until_indexed, wait_until_scored
 from tests.benchmarks.speed import DAYS, LARGE, SMALL, Workload
 
 EVENTS_PER_CARD = 20
@@ -46,12 +45,7 @@ def _with_cards(memory, turns):
     for start in track(range(stored, len(cards), 100), "Hundreds of cards"):
         memory.call("POST", f"{insights}/submit", {"knowledge_cards": cards[start : start + 100]})
     wait_until_indexed(memory)
-    # The oldest card is scored last.
-    oldest = f"{insights}/knowledge-cards?offset={len(cards) - 1}"
-    card = f"{insights}/knowledge-cards/{memory.call('GET', oldest)['cards'][0]['id']}"
-    while not memory.call("GET", card)["scored_at"]:
-        note("The worker is scoring cards")
-        time.sleep(10)
+    wait_until_scored(memory)
     return memory
 
 

@@ -47,3 +47,8 @@ def ratio_row(name, first, second):
         "Second": f"{second:.1f}",
         "Ratio": f"{first / second:.2f}",
     }
+
+
+def target_cells(ratio, target):
+    verdict = f"{target}: {'met' if ratio >= target else 'missed'}" if target else ""
+    return {"Times as fast": f"{ratio:.2f}", "Target": verdict}

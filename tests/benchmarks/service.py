@@ -3,29 +3,35 @@
 import json
 import os
 import time
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
+import psutil
+
 from tests.benchmarks.report import note, track
-from tests.support.server import Account, Server
+from tests.support.server import AWARENESS, Account, Server
 
 CHECKOUT = Path(__file__).parents[2]
 FOLDER = Path(os.environ.get("BENCH_FOLDER") or CHECKOUT / ".bench").resolve()
 EVENTS_PER_REQUEST = 1000
+# Of one core. The periodic jobs of a server with nothing to do take less.
+IDLE_SHARE = 0.2
 
 
-def kept_server(name, *, cache_vectors, build_indexes=True):
+def kept_server(name, *, cache_vectors, build_indexes=True, checkout=CHECKOUT):
     # So that another model can be measured.
     variables = {key: os.environ[key] for key in os.environ if "AWARENESS_EMBEDDING_" in key}
     if cache_vectors:
         variables |= {
             "DJANGO_SETTINGS_MODULE": "tests.benchmarks.caching_settings",
-            "PYTHONPATH": CHECKOUT,
+            "PYTHONPATH": checkout,
             "BENCH_FOLDER": FOLDER,
             "BENCH_BUILD_INDEXES": int(build_indexes),
         }
+    program = AWARENESS if checkout == CHECKOUT else checkout / ".venv/bin/awareness"
     # The limiter still counts each request; one client here outruns its default.
-    return Server(FOLDER / name, AWARENESS_RATE_LIMIT=10**9, **variables)
+    return Server(FOLDER / name, program=program, AWARENESS_RATE_LIMIT=10**9, **variables)
 
 
 def tenant(server, name):
@@ -72,3 +78,30 @@ def wait_until_indexed(memory, *, settled=True):
         if checks % 10 == 0:
             note("Indexing: {pending} of {passages} passages wait".format(**state["index"]))
         time.sleep(1)
+
+
+def wait_until_scored(memory):
+    """The oldest card is scored last."""
+    cards = f"/memories/{memory.memory_id}/insights/knowledge-cards"
+    last = memory.call("GET", f"{cards}?limit=1")["total"] - 1
+    oldest = memory.call("GET", f"{cards}?offset={last}")["cards"][0]
+    while not memory.call("GET", f"{cards}/{oldest['id']}")["scored_at"]:
+        note("The worker is scoring cards")
+        time.sleep(10)
+
+
+def wait_until_idle(server):
+    """For work that no reply tells of, such as autovacuum's."""
+    while True:
+        before = _cpu_seconds(server)
+        time.sleep(1)
+        if sum(x - before.get(pid, 0) for pid, x in _cpu_seconds(server).items()) < IDLE_SHARE:
+            return
+
+
+def _cpu_seconds(server):
+    used = {}
+    for process in psutil.Process(server.process.pid).children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            used[process.pid] = sum(process.cpu_times()[:2])
+    return used

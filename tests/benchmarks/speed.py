@@ -113,11 +113,11 @@ def _recall_rows(work, small, medium, large, *, peer):
     with ExitStack() as stack:
         alone = work.memory(stack.enter_context(kept_server("alone", cache_vectors=False)), SMALL)
         searches = {
-            "alone": _search(alone),
-            "small": _search(small),
-            "medium": _search(medium),
-            "large": _search(large),
-            "filtered": _search(large, metadata_filter={"actor": "user"}),
+            "alone": searcher(alone),
+            "small": searcher(small),
+            "medium": searcher(medium),
+            "large": searcher(large),
+            "filtered": searcher(large, metadata_filter={"actor": "user"}),
         }
         if peer:
             daemon = stack.enter_context(Peer("speed"))
@@ -160,7 +160,7 @@ def _shared_with_exact(work, memory):
     }
     figures = {}
     for name, chosen in filters.items():
-        search, shared, total = _search(memory, limit=10, token_budget=100_000, **chosen), 0, 0
+        search, shared, total = searcher(memory, limit=10, token_budget=100_000, **chosen), 0, 0
         for query in track(work.queries[:EXACT_QUERIES], f"Exact search, {name}"):
             exact = {hit["id"] for hit in search(query, exact=True)}
             shared += len(exact.intersection(hit["id"] for hit in search(query)))
@@ -208,7 +208,7 @@ def _write_rate(work, connect, write):
 def _during_import(work, medium, small, importer):
     """Recall times with and without the import, and how long fresh writes wait behind it."""
     note("Timing recall during an import")
-    search, target, stop = _search(medium), importer.new_memory(), Event()
+    search, target, stop = searcher(medium), importer.new_memory(), Event()
     # Spread out, so that they meet every phase of an import's request.
     measure = partial(timed, search, work.queries, pause=0.05)
     events = [as_event(turn) for turn in work.unseen]
@@ -251,7 +251,7 @@ def _delete_from(memory, **labels):
     memory.call("POST", f"/memories/{memory.memory_id}/content/delete", {"metadata_filter": labels})
 
 
-def _search(memory, **options):
+def searcher(memory, **options):
     client, path = Client(memory.url, memory.key), f"/api/v1/memories/{memory.memory_id}/retrieve"
 
     def search(query, **more):

@@ -6,6 +6,7 @@ import lzma
 from tests.benchmarks.audit import audit
 from tests.benchmarks.corpora import Question, Turn, find_sets, read_set
 from tests.benchmarks.metrics import Answer, ranking
+from tests.benchmarks.release import fields_of
 
 
 def test_the_line_format(tmp_path):
@@ -90,3 +91,9 @@ def test_the_audit_of_a_board_sees_each_fault():
     assert faults(log(*second, *first)) == ["Started early"]
     assert faults(log(*first)) == ["Lost"]
     assert faults(log("created a x", *first, *second)[1:]) == ["Gaps"]
+
+
+def test_a_reply_that_has_been_hollowed_out_has_lost_fields():
+    full = [{"hits": [{"id": "a"}, {"id": "b", "via": "tag"}], "total": 0}, {"notice": "Cut."}]
+    assert fields_of(full) == {"hits.id", "hits.via", "total", "notice"}
+    assert fields_of([{"hits": [], "total": 0, "notice": None}]) == {"total"}

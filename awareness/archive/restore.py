@@ -13,8 +13,8 @@ from awareness.core.errors import Invalid
 from awareness.protocol.knowledge.cards import DETAILS, CardInput
 from awareness.protocol.knowledge.skills import SkillChangeInput
 from awareness.protocol.memories import MemoryChangeInput
-from awareness.workflows.facts import FORGET_REASON
 from memories import catalog
+from memories.documents import FORGET_REASON
 from memories.knowledge import card_queries, cards, graph, mirror, skills
 from memories.knowledge.origin import KnowledgeWriter
 from memories.models import (
@@ -43,10 +43,10 @@ class NoSuchEnd(Invalid):
 
 def settings(writer: KnowledgeWriter, row: Any) -> bool:
     """What the memory has of its own is kept."""
-    memory, given = writer.memory, MemoryChangeInput.parse_untyped(row)
+    memory, given = writer.memory, MemoryChangeInput.parse(row)
     wanted = {
-        "description": memory.description or given.get("description", ""),
-        "config": given.get("config", {}) | memory.config,
+        "description": memory.description or given.description,
+        "config": given.config | memory.config,
     }
     changes = {name: value for name, value in wanted.items() if value != getattr(memory, name)}
     if changed := bool(changes and writer.caller.may(Right.MANAGE_MEMORIES)):
@@ -83,11 +83,9 @@ def _with_typed_details(row: Row) -> Row:
     """Others read these as the types that a write gives them."""
     details = row.get("details", {})
     known = {name: details[name] for name in details.keys() & DETAILS}
-    typed = {name: "" for name, value in known.items() if value == ""} | CardInput.parse_untyped(
-        known
-    )
+    blank = {name: "" for name, value in known.items() if value == ""}
     reason = {x: y for x, y in details.items() if x == FORGET_REASON and isinstance(y, str)}
-    return row | {"details": typed | reason}
+    return row | {"details": blank | CardInput.parse(known).details() | reason}
 
 
 def _review(writer: KnowledgeWriter, row: Row) -> bool:
@@ -104,9 +102,8 @@ def _review(writer: KnowledgeWriter, row: Row) -> bool:
 
 def _skill(writer: KnowledgeWriter, row: Row) -> bool:
     history = row.pop("revisions")
-    steps = SkillChangeInput.parse_untyped(
-        {x: row.get(x) for x in ("methods", "trigger_conditions")}
-    )
+    given = SkillChangeInput.parse({x: row.get(x) for x in ("methods", "trigger_conditions")})
+    steps = {"methods": given.methods or [], "trigger_conditions": given.trigger_conditions or []}
     skill = _made(writer, Skill, row | steps)
     skill.name_digest = skills.name_digest(skill.name, skill.user_id)
     if skills.all_skills(writer.memory).filter(name_digest=skill.name_digest).exists():

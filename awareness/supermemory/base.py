@@ -1,99 +1,58 @@
 """What every route of the dialect shares: its caller, its container tags and its errors."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import transaction
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 
-from awareness.accounts.callers import Caller, Right
+from awareness.accounts.callers import Caller
 from awareness.core.cleaning import clean_text, dump_json
-from awareness.core.errors import Conflict, Forbidden, Invalid, MethodNotAllowed, NotFound, Refusal
-from awareness.protocol.fields import Input, Strings, Text
+from awareness.core.errors import Conflict, MethodNotAllowed, NotFound, Refusal
+from awareness.protocol.fields import Input
 from awareness.protocol.requests import identify, json_body, query_parameters
+from awareness.supermemory.filters import parse_condition
+from awareness.supermemory.inputs import TagsInput
+from awareness.supermemory.shapes import Json
+from awareness.supermemory.store.tags import Tags
 from billing import quotas
-from memories import catalog
-from memories.knowledge.origin import KnowledgeWriter
-from memories.models import Memory
 
-DEFAULT_TAG = "sm_project_default"
-MOST_TAGS = 20
-_TAG = re.compile(r"[A-Za-z0-9_:.-]{1,100}")
-
-
-class TagsInput(Input):
-    containerTag = Text()
-    containerTags = Strings(MOST_TAGS)
+Shape = TypeVar("Shape", bound=Input)
+Handler = Callable[..., Any]
 
 
 @dataclass(frozen=True)
 class Call:
     request: HttpRequest
     caller: Caller
-    body: Any
+    # With the URL's parameters.
+    body: object
 
-    @property
-    def tags(self) -> list[str]:
-        return tags_in(self.body)
+    def parse(self, shape: type[Shape]) -> Shape:
+        return shape.parse(self.body)
 
-    def readable(self, tags: Sequence[str] = ()) -> list[Memory]:
-        """A tag that is unknown, or outside the key's reach, is simply not among them."""
-        return catalog.find_by_name(self.caller, tags or self.tags or [self._default_tag])
+    def tags(self) -> Tags:
+        return Tags(self.caller, self.parse(TagsInput).names())
 
-    def writer(self, tags: Sequence[str] = ()) -> KnowledgeWriter:
-        """The memory is made if need be, in the write's own transaction."""
-        caller = self.caller
-        caller.require(Right.WRITE)
-        tag, *others = tags or self.tags or [self._default_tag]
-        if others:
-            raise Invalid("containerTags: a write takes one tag, since tags never share data.")
-        if found := catalog.find_by_name(caller, [tag]):
-            return KnowledgeWriter(caller, found[0])
-        if caller.only_memory_id:
-            own = tag_of(catalog.access_memory(caller, None))
-            raise Forbidden(
-                f"This key is limited to one memory, so it cannot write to the tag {tag}. Set "
-                f'"containerTag" and "projectContainerTag" to "{own}" in supermemory.json.'
-            )
-        return KnowledgeWriter(caller, catalog.create_memory(caller, name=tag, external_id=tag))
+    def condition(self) -> Q:
+        return parse_condition(self.body)
 
-    @property
-    def _default_tag(self) -> str:
-        return str(self.caller.only_memory_id or DEFAULT_TAG)
-
-
-Handler = Callable[..., Any]
-
-
-def tags_in(body: Any) -> list[str]:
-    given = TagsInput.parse_untyped(body)
-    tags = list(
-        dict.fromkeys(filter(None, [given.get("containerTag"), *given.get("containerTags", [])]))
-    )
-    return [checked_tag(tag) for tag in tags]
-
-
-def checked_tag(tag: str) -> str:
-    if not _TAG.fullmatch(tag):
-        raise Invalid("containerTag: use up to 100 letters, digits and the signs _ : . -")
-    return tag
-
-
-def tag_of(memory: Memory) -> str:
-    return memory.external_id if _TAG.fullmatch(memory.external_id) else str(memory.id)
+    def with_notice(self, reply: Json) -> Json:
+        """The reply to a write says so if the plan's limit has been passed."""
+        notice = quotas.grace_notice(self.caller.workspace_id)
+        return {**reply, "notice": notice} if notice else reply
 
 
 def writing(handler: Handler) -> Handler:
-    """All of it or none, with a notice if the plan's limit has been passed."""
+    """For a write to one tag: all of it or none."""
 
     def write(call: Call, **arguments: str) -> Any:
         with transaction.atomic():
             reply = handler(call, **arguments)
-        notice = reply and quotas.grace_notice(call.caller.workspace_id)
-        return {**reply, "notice": notice} if notice else reply
+        return reply and call.with_notice(reply)
 
     return write
 
@@ -120,7 +79,7 @@ def unsupported(request: HttpRequest, **_: str) -> HttpResponse:
     return _refuse(NotFound("This server does not offer this part of Supermemory's API."))
 
 
-def _body(request: HttpRequest) -> Any:
+def _body(request: HttpRequest) -> object:
     if request.content_type == "multipart/form-data":
         return {}
     body = json_body(request)
@@ -138,5 +97,5 @@ def _refuse(refusal: Refusal) -> HttpResponse:
     return response
 
 
-def _json(body: Any, status: int = 200) -> HttpResponse:
-    return HttpResponse(dump_json(body), content_type="application/json", status=status)
+def _json(reply: object, status: int = 200) -> HttpResponse:
+    return HttpResponse(dump_json(reply), content_type="application/json", status=status)

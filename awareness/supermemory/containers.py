@@ -1,52 +1,36 @@
 """Settings of a tag and of the organisation. They steer a language model, so none has an effect."""
 
-from typing import Any
-
-from awareness.accounts.callers import Right
 from awareness.core.errors import Invalid, NotFound
-from awareness.core.redaction import Redactor
 from awareness.protocol.events.summaries import timestamp
 from awareness.protocol.fields import Input, Text
-from awareness.supermemory.base import Call, checked_tag, writing
-from awareness.supermemory.inputs import CONTEXT_CHARS
+from awareness.supermemory.base import Call, writing
+from awareness.supermemory.inputs import checked_tag
 from awareness.supermemory.shapes import Json
-from memories import catalog
-from memories.knowledge.origin import KnowledgeWriter
+from awareness.supermemory.store.tags import CONTEXT, Tags, configure
 from memories.models import Memory
 
-_CONTEXT = "entity_context"
+CONTEXT_CHARS = 1500
 
 
 class ContainerInput(Input):
     name = Text()
     entityContext = Text(max_length=CONTEXT_CHARS)
 
+    def context(self) -> str | None:
+        """Here an empty one or a null takes the stored one away."""
+        return self.entityContext if "entityContext" in self._raw else None
+
 
 def read_container(call: Call, tag: str) -> Json:
-    if not (found := call.readable([checked_tag(tag)])):
+    if not (found := Tags(call.caller, [checked_tag(tag)]).memories()):
         raise NotFound("No such container tag.")
     return _describe(found[0], tag)
 
 
 @writing
 def change_container(call: Call, tag: str) -> Json:
-    given, writer = ContainerInput.parse_untyped(call.body), call.writer([checked_tag(tag)])
-    memory = keep_context(
-        writer, given.get("entityContext", "" if "entityContext" in call.body else None)
-    )
-    if given.get("name", memory.name) not in (memory.name, ""):
-        memory = catalog.update_memory(call.caller, memory.id, name=given["name"])
-    return _describe(memory, tag)
-
-
-def keep_context(writer: KnowledgeWriter, context: str | None) -> Memory:
-    """Plugins send the same one again and again, which is no change to record."""
-    memory, caller = writer.memory, writer.caller
-    if context is None or not caller.may(Right.MANAGE_MEMORIES):
-        return memory
-    if Redactor().text(context) == memory.config.get(_CONTEXT, ""):
-        return memory
-    return catalog.update_memory(caller, memory.id, config=memory.config | {_CONTEXT: context})
+    given, tags = call.parse(ContainerInput), Tags(call.caller, [checked_tag(tag)])
+    return _describe(configure(tags, name=given.name, context=given.context()), tag)
 
 
 def read_settings(call: Call) -> Json:
@@ -62,7 +46,7 @@ def change_settings(call: Call) -> Json:
     return {"orgId": workspace, "orgSlug": workspace, "updated": {x: call.body[x] for x in known}}
 
 
-def no_connections(call: Call) -> list[Any]:
+def no_connections(call: Call) -> list[Json]:
     return []
 
 
@@ -70,7 +54,7 @@ def _describe(memory: Memory, tag: str) -> Json:
     return {
         "containerTag": tag,
         "name": memory.name,
-        "entityContext": memory.config.get(_CONTEXT) or None,
+        "entityContext": memory.config.get(CONTEXT) or None,
         "memoryFilesystemPaths": None,
         "profileBuckets": [],
         "updatedAt": timestamp(memory.updated_at),

@@ -1,17 +1,16 @@
 """/v4/conversations."""
 
 import re
-from typing import Any
 
 from awareness.core import limits
 from awareness.core.blocks import without_blocks
 from awareness.core.errors import Invalid, TooLarge
 from awareness.protocol.fields import Events, Input, Object, Text
 from awareness.supermemory.base import Call, writing
-from awareness.supermemory.containers import keep_context
-from awareness.supermemory.inputs import SOURCE
-from awareness.supermemory.shapes import Json, document_id
-from awareness.workflows.documents import add_turns
+from awareness.supermemory.shapes import Json
+from awareness.supermemory.store.reading import document_id
+from awareness.supermemory.store.tags import keep_context
+from awareness.supermemory.store.writing import SOURCE, add_turns
 from memories.events.recording import NewEvent
 
 _MODEL_LINE = re.compile(r"\A\[model: [^\]\n]{0,200}\]\s*")
@@ -23,32 +22,34 @@ class ConversationInput(Input):
     conversationId = Text(required=True)
     messages = Events()
     metadata = Object(limits.METADATA_BYTES)
-    entityContext = Text(max_length=limits.METADATA_BYTES)
+    entityContext = Text(max_length=limits.METADATA_BYTES).or_none()
+
+    def turns(self) -> list[NewEvent]:
+        if len(self.messages) > (most := limits.EVENTS_PER_REQUEST):
+            raise TooLarge(f"messages: more than {most}. Send only the new ones.")
+        said = [_parse_message(message, index) for index, message in enumerate(self.messages)]
+        return [
+            NewEvent(text, actor=role, event_type="message", source=SOURCE, metadata=self.metadata)
+            for role, text in said
+            if text and role in _KEPT_ROLES
+        ]
 
 
 @writing
 def add(call: Call) -> Json:
-    given = ConversationInput.parse_untyped(call.body)
-    messages, name = given.get("messages", []), given["conversationId"]
-    if len(messages) > limits.EVENTS_PER_REQUEST:
-        raise TooLarge(f"messages: more than {limits.EVENTS_PER_REQUEST}. Send only the new ones.")
-    labels = {"event_type": "message", "source": SOURCE, "metadata": given.get("metadata", {})}
-    turns = [
-        NewEvent(text, actor=message["role"], **labels)
-        for index, message in enumerate(messages)
-        if (text := _text(message, index)) and message["role"] in _KEPT_ROLES
-    ]
-    writer = call.writer()
-    keep_context(writer, given.get("entityContext"))
-    thread_id = add_turns(writer, name, turns)
+    given = call.parse(ConversationInput)
+    turns, writer = given.turns(), call.tags().writer()
+    keep_context(writer, given.entityContext)
+    thread_id = add_turns(writer, given.conversationId, turns)
     return {
         "id": document_id(thread_id) if thread_id else "",
-        "conversationId": name,
+        "conversationId": given.conversationId,
         "status": "done",
     }
 
 
-def _text(message: Any, index: int) -> str:
+def _parse_message(message: object, index: int) -> tuple[str, str]:
+    """Its role and its text."""
     if not isinstance(message, dict) or not isinstance(message.get("role"), str):
         raise Invalid(f"messages[{index}]: must be an object with a role and content.")
     content = message.get("content") or ""
@@ -61,4 +62,4 @@ def _text(message: Any, index: int) -> str:
         raise TooLarge(f"messages[{index}].content: over 1 MiB. Add it as a document.")
     if message["role"] == "assistant":
         content = _MODEL_LINE.sub("", content)
-    return without_blocks(content).strip()
+    return message["role"], without_blocks(content).strip()

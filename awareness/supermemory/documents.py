@@ -1,123 +1,95 @@
 """/v3/documents."""
 
-from dataclasses import replace
-from typing import Any
-
-from django.db import transaction
-from django.db.models import Q
-
-from awareness.accounts.callers import Right
 from awareness.core import limits
 from awareness.core.cleaning import clean_text
-from awareness.core.errors import Invalid, Refusal
-from awareness.core.ids import parse_id
+from awareness.core.errors import Invalid, Refusal, TooLarge
 from awareness.protocol.fields import Events, Input, Strings
 from awareness.protocol.requests import uploaded_text
-from awareness.supermemory import inputs, shapes
-from awareness.supermemory.base import Call, tag_of, writing
-from awareness.supermemory.containers import keep_context
-from awareness.supermemory.filters import condition_in
+from awareness.supermemory import shapes
+from awareness.supermemory.base import Call, writing
 from awareness.supermemory.inputs import DocumentInput, PageInput
-from awareness.supermemory.locating import locate, locate_all, reachable_events, read_whole
 from awareness.supermemory.shapes import Json
-from awareness.workflows import documents as writes
-from awareness.workflows.forgetting import forget
-from billing.quotas import OverLimit
-from memories import catalog, documents
-from memories.documents import Document
-from memories.events.filters import EventFilter
-from memories.knowledge import card_queries
-from memories.knowledge.origin import KnowledgeWriter
-from memories.models import Card, CardVersion, Memory
+from awareness.supermemory.store import documents, facts
+from awareness.supermemory.store.documents import Addition
+from awareness.supermemory.store.listing import list_documents
+from awareness.supermemory.store.locating import locate, read_whole
+from awareness.supermemory.store.tags import tag_of
 
-MOST_IN_BATCH = 600
+MOST_IN_BATCH = limits.EVENTS_PER_REQUEST
+_SHARED_KEYS = frozenset(DocumentInput.fields).union(*DocumentInput.aliases.values())
 
 
 class BatchInput(Input):
+    """The fields beside the list stand for those that a document leaves out."""
+
     documents = Events()
+
+    def additions(self) -> list[Addition | Refusal]:
+        if not 0 < len(self.documents) <= MOST_IN_BATCH:
+            raise Invalid(f"documents: give 1 to {MOST_IN_BATCH}.")
+        parsed, chars = [], 0
+        for entry in self.documents:
+            parsed.append(addition := self._addition(entry))
+            chars += len(addition.document.text) if isinstance(addition, Addition) else 0
+            # A content beside the list counts once for each document that takes it.
+            if chars > limits.REQUEST_BYTES:
+                raise TooLarge("documents: too much content in all. Send fewer at once.")
+        return parsed
+
+    def _addition(self, entry: object) -> Addition | Refusal:
+        own = entry if isinstance(entry, dict) else {"content": entry}
+        shared = {name: self._raw.get(name) for name in _SHARED_KEYS}
+        if own.get("containerTag") or own.get("containerTags"):
+            shared |= {"containerTag": None, "containerTags": None}
+        try:
+            return DocumentInput.parse(shared | own).addition()
+        except Refusal as refusal:
+            return refusal
 
 
 class BulkInput(Input):
     ids = Strings(100)
 
+    def named(self) -> list[str]:
+        if self._raw.get("ids") == []:
+            raise Invalid("ids: empty. Leave it out to delete by containerTags or filepath alone.")
+        return self.ids
+
 
 @writing
 def add(call: Call) -> Json:
-    return add_one(call, call.body)
+    return shapes.stored(documents.add(call.caller, call.parse(DocumentInput).addition()))
 
 
 @writing
 def add_file(call: Call) -> Json:
     name, text = uploaded_text(call.request)
     form = {clean_text(key): clean_text(str(value)) for key, value in call.request.POST.items()}
-    return add_one(call, {**form, "content": text}, title=name)
+    addition = DocumentInput.parse({**form, "content": text}).addition(title=name)
+    return shapes.stored(documents.add(call.caller, addition))
 
 
-@writing
 def add_batch(call: Call) -> Json:
-    items, results = BatchInput.parse_untyped(call.body).get("documents", []), []
-    if not 0 < len(items) <= MOST_IN_BATCH:
-        raise Invalid(f"documents: give 1 to {MOST_IN_BATCH}.")
-    bodies = [each if isinstance(each, dict) else {"content": each} for each in items]
-    for body in bodies:
-        own_tag = body.get("containerTag") or body.get("containerTags")
-        shared = {
-            x: y for x, y in call.body.items() if not (own_tag and x.startswith("containerTag"))
-        }
-        try:
-            with transaction.atomic():
-                results.append(add_one(call, shared | body))
-        except OverLimit:
-            raise
-        except Refusal as refusal:
-            results.append({"id": "", "status": "error", "error": refusal.message})
+    parsed = call.parse(BatchInput).additions()
+    added = iter(documents.add_many(call.caller, [x for x in parsed if isinstance(x, Addition)]))
+    results = [_result(next(added) if isinstance(each, Addition) else each) for each in parsed]
     failed = sum("error" in each for each in results)
-    return {"results": results, "success": len(results) - failed, "failed": failed}
-
-
-def add_one(call: Call, body: Any, title: str = "") -> Json:
-    given = DocumentInput.parse_untyped(body)
-    if not given.get("content"):
-        raise Invalid("content: required.")
-    writer = replace(call, body=body).writer()
-    keep_context(writer, given.get("entityContext"))
-    thread_id = writes.add_document(writer, replace(inputs.new_document(given), title=title))
-    return {"id": shapes.document_id(thread_id), "status": "done"}
+    return call.with_notice(
+        {"results": results, "success": len(results) - failed, "failed": failed}
+    )
 
 
 def listing(call: Call) -> Json:
     """With no tag, of every memory that the key reaches."""
-    given = PageInput.parse_untyped(call.body)
-    memories = call.readable() if call.tags else list(catalog.list_memories(call.caller))
-    found, total = read_page(call, memories, given)
+    given, memories = call.parse(PageInput), call.tags().memories_or_all()
+    page, whole = given.wanted(), given.includeContent
+    found, total = list_documents(memories, call.condition(), page, whole=whole)
     tags = {memory.id: [tag_of(memory)] for memory in memories}
     rows = [
-        shapes.describe_document(x, with_content=given["includeContent"])
-        | {"containerTags": tags[x.first.memory_id]}
+        shapes.describe_document(x, with_content=whole) | {"containerTags": tags[x.first.memory_id]}
         for x in found
     ]
-    return {"memories": rows, "pagination": shapes.pagination(given["page"], given["limit"], total)}
-
-
-def read_page(
-    call: Call, memories: list[Memory], given: dict[str, Any]
-) -> tuple[list[Document], int]:
-    workspace_id, condition = call.caller.workspace_id, condition_in(call.body)
-    if not memories:
-        return [], 0
-    events = documents.standing_events(workspace_id, memories)
-    threads = documents.threads_of(events.filter(condition))
-    page = list(
-        threads.order_by(*inputs.ordering(given, "created", "updated", "thread"))[
-            inputs.bounds(given)
-        ]
-    )
-    room = (
-        limits.REQUEST_BYTES // max(len(page), 1)
-        if given["includeContent"]
-        else 4 * shapes.SUMMARY_CHARS
-    )
-    return documents.read_documents(workspace_id, events, page, room), threads.count()
+    return {"memories": rows, "pagination": shapes.pagination(page, total)}
 
 
 def none_in_progress(call: Call) -> Json:
@@ -125,94 +97,38 @@ def none_in_progress(call: Call) -> Json:
 
 
 def read(call: Call, document_id: str) -> Json:
-    memory, thread_id = locate(call, document_id)
+    memory, thread_id = locate(call.tags(), document_id)
     document = read_whole(memory, thread_id)
-    drawn = writes.cards_from(memory, EventFilter().apply(memory).filter(thread=thread_id))
-    facts = shapes.as_facts(
-        list(card_queries.current_cards(memory).filter(id__in=drawn).order_by("id"))
-    )
     return shapes.describe_document(document, with_content=True) | {
         "containerTags": [tag_of(memory)],
         "source": document.first.source or None,
         "raw": None,
         "dreamingStatus": "done",
         "latestRevision": 1,
-        "memories": [fact.describe() for fact in facts],
+        "memories": [shapes.describe_fact(fact) for fact in facts.drawn_from(memory, thread_id)],
     }
 
 
 @writing
 def change(call: Call, document_id: str) -> Json:
-    given = DocumentInput.parse_untyped(call.body)
-    memory, thread_id = locate(call, document_id)
-    # The lock first, so that what is read still holds when it is rewritten.
-    writer = KnowledgeWriter(call.caller, memory)
-    document = read_whole(memory, thread_id)
-    if call.tags and call.readable() != [memory]:
-        raise Invalid("containerTag: a document cannot move. Add it there, and delete it here.")
-    was = shapes.describe_document(document, with_content=True)
-    kept = {
-        name: was[name] for name in ("content", "metadata", "filepath", "taskType") if was[name]
-    }
-    new = replace(
-        inputs.new_document(kept | {x: y for x, y in given.items() if y != ""}),
-        title=document.first.title,
-    )
-    is_reference = was["taskType"] == "superrag"
-    reworded = new.text != was["content"] or (new.kind == writes.REFERENCE) != is_reference
-    if new.occurred_at and not reworded and len(document.events) > 1:
-        raise Invalid("documentDate: this document has several parts, each with its own date.")
-    if reworded or new.occurred_at:
-        writes.rewrite(writer, document, new)
-    elif {"metadata", "filepath"} & call.body.keys():
-        writes.relabel(writer, document, new.metadata)
-    if new.name:
-        writes.rename(writer, document, new.name)
-    return {"id": was["id"], "status": "done"}
+    wanted = call.parse(DocumentInput).change()
+    return shapes.stored(documents.change(call.tags(), document_id, wanted))
 
 
 @writing
 def delete(call: Call, document_id: str) -> None:
-    """A plugin also sends the id of a memory or of a chunk here, and then means only that."""
-    call.caller.require(Right.DELETE)
-    workspace_id, named = call.caller.workspace_id, parse_id(document_id)
-    visible = catalog.list_memories(call.caller)
-    versions = CardVersion.objects.of(workspace_id).filter(id=named).values("card")
-    cards = Card.objects.of(workspace_id).filter(
-        Q(id=named) | Q(id__in=versions), memory__in=visible
-    )
-    if row := cards.first() or reachable_events(call).filter(id=named).first():
-        forget(call.caller, row.memory, EventFilter(ids=[str(row.id)]))
-    else:
-        memory, thread_id = locate(call, document_id)
-        writes.delete_threads(KnowledgeWriter(call.caller, memory), [thread_id])
+    documents.delete(call.tags(), document_id)
 
 
-@writing
 def delete_many(call: Call) -> Json:
-    call.caller.require(Right.DELETE)
-    ids, condition = BulkInput.parse_untyped(call.body).get("ids", []), condition_in(call.body)
-    if call.body.get("ids") == []:
-        raise Invalid("ids: empty. Leave it out to delete by containerTags or filepath alone.")
-    if not (ids or call.tags or condition):
-        raise Invalid("Give ids, containerTags or filepath. With none, it would delete everything.")
-    memories = call.readable() if call.tags else list(catalog.list_memories(call.caller))
-    named = locate_all(call, ids)
-    errors = [{"id": x, "error": y.message} for x, y in named.items() if isinstance(y, Refusal)]
-    places = {place for place in named.values() if not isinstance(place, Refusal)}
-    if condition or not ids:
-        events = reachable_events(call).filter(condition, memory__in=memories)
-        events = events.filter(thread__in=[thread for _, thread in places]) if ids else events
-        places = set(events.values_list("memory", "thread").distinct())
-    deleted = 0
-    # Always in one order, since each memory is locked in turn.
-    for memory in sorted(memories, key=lambda each: each.id):
-        if threads := [thread for memory_id, thread in places if memory_id == memory.id]:
-            writes.delete_threads(KnowledgeWriter(call.caller, memory), threads)
-            deleted += len(threads)
-    return {
-        "success": not errors,
-        "deletedCount": deleted,
-        "errors": errors,
-        "containerTags": call.tags,
-    }
+    ids, tags = call.parse(BulkInput).named(), call.tags()
+    deleted, refused = documents.delete_many(tags, ids, call.condition())
+    errors = [{"id": each, "error": refusal.message} for each, refusal in refused.items()]
+    reply = {"success": not errors, "deletedCount": deleted, "errors": errors}
+    return call.with_notice({**reply, "containerTags": tags.names})
+
+
+def _result(outcome: int | Refusal) -> Json:
+    if isinstance(outcome, Refusal):
+        return {"id": "", "status": "error", "error": outcome.message}
+    return shapes.stored(outcome)

@@ -1,32 +1,23 @@
 """/v4/memories."""
 
-from dataclasses import replace
-from typing import Any
+from typing import Self
 
-from django.db.models import QuerySet
-
-from awareness.accounts.callers import Right
 from awareness.core import limits
 from awareness.core.errors import Invalid
 from awareness.protocol.fields import Events, Flag, Input, Object, Text, Time
-from awareness.supermemory import inputs, shapes
 from awareness.supermemory.base import Call, writing
-from awareness.supermemory.filters import condition_in
 from awareness.supermemory.inputs import PageInput
-from awareness.supermemory.shapes import Fact, Json
-from awareness.workflows import facts
-from awareness.workflows.documents import add_facts
-from memories.events.filters import unexpired
+from awareness.supermemory.shapes import Json, describe_fact, describe_history, pagination
+from awareness.supermemory.store import facts
+from awareness.supermemory.store.listing import list_facts
+from awareness.supermemory.store.reading import document_id
+from awareness.supermemory.store.writing import NewDocument, add_facts
+from memories.documents import FORGET_REASON
 from memories.knowledge.cards import Draft
-from memories.knowledge.origin import KnowledgeWriter
-from memories.models import Card, Memory
+from memories.models import Card
 
 FACT_CHARS = 10_000
 MOST_AT_ONCE = 100
-
-
-class FactsInput(Input):
-    memories = Events()
 
 
 class FactInput(Input):
@@ -35,93 +26,73 @@ class FactInput(Input):
     metadata = Object(limits.METADATA_BYTES)
 
 
+class FactsInput(Input):
+    memories = Events()
+
+    def documents(self) -> list[NewDocument]:
+        if not 0 < len(self.memories) <= MOST_AT_ONCE:
+            raise Invalid(f"memories: give 1 to {MOST_AT_ONCE}.")
+        given = (FactInput.parse(x, within=f"memories[{n}].") for n, x in enumerate(self.memories))
+        return [NewDocument(x.content, metadata=x.metadata, pinned=x.isStatic) for x in given]
+
+
 class NamedInput(Input):
-    id = Text(default="")
-    content = Text(default="", max_length=limits.CARD_CHARS)
-    reason = Text(default="", max_length=FACT_CHARS)
+    id = Text()
+    content = Text(max_length=limits.CARD_CHARS)
+    reason = Text(max_length=FACT_CHARS)
+
+    @classmethod
+    def parse(cls, data: object, *, within: str = "") -> Self:
+        given = super().parse(data, within=within)
+        if not (given.id or given.content):
+            raise Invalid("id: required, unless content gives the memory's exact words.")
+        return given
 
 
 class RevisionInput(Input):
     newContent = Text(required=True, max_length=FACT_CHARS)
-    metadata = Object(limits.METADATA_BYTES)
+    metadata = Object(limits.METADATA_BYTES).or_none()
     forgetAfter = Time()
     forgetReason = Text(max_length=FACT_CHARS)
+
+    def draft(self) -> Draft:
+        return Draft(
+            summary=self.newContent,
+            metadata=self.metadata,
+            expires_at=self.forgetAfter,
+            never_expires=self._raw.get("forgetAfter", "") is None,
+            details={FORGET_REASON: self.forgetReason} if self.sent("forgetReason") else {},
+        )
 
 
 @writing
 def add(call: Call) -> Json:
-    items = FactsInput.parse_untyped(call.body).get("memories", [])
-    if not 0 < len(items) <= MOST_AT_ONCE:
-        raise Invalid(f"memories: give 1 to {MOST_AT_ONCE}.")
-    given = [
-        FactInput.parse_untyped(item, within=f"memories[{n}].") for n, item in enumerate(items)
-    ]
-    new = [replace(inputs.new_document(each), pinned=each["isStatic"]) for each in given]
-    thread_id, cards = add_facts(call.writer(), new)
+    new = call.parse(FactsInput).documents()
+    thread_id, cards = add_facts(call.tags().writer(), new)
     return {
-        "documentId": shapes.document_id(thread_id) if thread_id else None,
-        "memories": [fact.describe() for fact in shapes.as_facts(cards)],
+        "documentId": document_id(thread_id) if thread_id else None,
+        "memories": [describe_fact(fact) for fact in facts.as_facts(cards)],
     }
 
 
 @writing
 def revise(call: Call) -> Json:
-    named, given, writer = (
-        _named(call),
-        RevisionInput.parse_untyped(call.body),
-        existing_writer(call),
-    )
-    if (card := facts.find_fact(writer.memory, named["id"], named["content"])) is None:
-        raise facts.no_such_fact()
-    draft = Draft(
-        summary=given["newContent"],
-        metadata=given.get("metadata"),
-        expires_at=given.get("forgetAfter"),
-        never_expires=call.body.get("forgetAfter", "") is None,
-        details={facts.FORGET_REASON: given["forgetReason"]} if "forgetReason" in given else {},
-    )
-    return shapes.as_facts([facts.revise(writer, card, draft)])[0].describe()
+    named, draft = call.parse(NamedInput), call.parse(RevisionInput).draft()
+    return describe_fact(facts.revise(call.tags(), named.id, named.content, draft))
 
 
 @writing
 def forget(call: Call) -> Json:
-    named = _named(call)
-    row = facts.forget_softly(existing_writer(call), named["id"], named["content"], named["reason"])
-    shown = shapes.as_facts([row])[0].id if isinstance(row, Card) else str(row.id)
-    return {"id": named["id"] or shown, "forgotten": True}
+    named = call.parse(NamedInput)
+    row = facts.forget_softly(call.tags(), named.id, named.content, named.reason)
+    shown = facts.as_facts([row])[0].id if isinstance(row, Card) else str(row.id)
+    return {"id": named.id or shown, "forgotten": True}
 
 
 def listing(call: Call) -> Json:
-    given = PageInput.parse_untyped(call.body)
-    found, total = read_page(call, call.readable(), given)
+    page = call.parse(PageInput).wanted()
+    found, total = list_facts(call.tags(), call.condition(), page)
     return {
-        "memoryEntries": [fact.describe() | {"history": fact.history()} for fact in found],
-        "pagination": shapes.pagination(given["page"], given["limit"], total),
+        "memoryEntries": [describe_fact(x) | {"history": describe_history(x)} for x in found],
+        "pagination": pagination(page, total),
     }
-
-
-def read_page(call: Call, memories: list[Memory], given: dict[str, Any]) -> tuple[list[Fact], int]:
-    cards = current_cards(call, memories).order_by(
-        *inputs.ordering(given, "created_at", "updated_at", "id")
-    )
-    return shapes.as_facts(list(cards[inputs.bounds(given)])), cards.count()
-
-
-def current_cards(call: Call, memories: list[Memory]) -> QuerySet[Card]:
-    cards = Card.objects.of(call.caller.workspace_id).filter(unexpired(), live=True)
-    return cards.filter(condition_in(call.body), memory__in=memories)
-
-
-def existing_writer(call: Call) -> KnowledgeWriter:
-    """A tag is not made for a change to what it cannot hold."""
-    call.caller.require(Right.WRITE)
-    if not (call.readable() or call.caller.only_memory_id):
-        raise facts.no_such_fact()
-    return call.writer()
-
-
-def _named(call: Call) -> dict[str, Any]:
-    named = NamedInput.parse_untyped(call.body)
-    if not (named["id"] or named["content"]):
-        raise Invalid("id: required, unless content gives the memory's exact words.")
-    return named

@@ -10,11 +10,10 @@ from django.db.models.functions import Cast, Coalesce
 
 from awareness.core.cleaning import dump_json, parse_json
 from awareness.core.errors import Invalid
+from awareness.supermemory.store.reading import FILEPATH
 
 MOST_LEVELS = 8
 MOST_CONDITIONS = 200
-# Where a document's file path is kept among its metadata.
-FILEPATH = "sm_filepath"
 
 _COMPARISONS = {
     "=": lookups.Exact,
@@ -39,8 +38,10 @@ _OPERATORS: dict[str, dict[str, Any]] = {
 _NUMBER = r"^-?[0-9]{1,100}(\.[0-9]{1,100})?$"
 
 
-def condition_in(body: dict[str, Any]) -> Q:
+def parse_condition(body: object) -> Q:
     """Empty if the body has no filter."""
+    if not isinstance(body, dict):
+        raise Invalid("body: must be a JSON object.")
     given = body.get("filters") or body.get("filter") or {}
     tree = parse_json(given, "filters") if isinstance(given, str) else given
     condition = _Reader().read(tree, 1) if tree else Q()

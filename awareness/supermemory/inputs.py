@@ -1,14 +1,29 @@
 """The fields that the dialect's requests have in common."""
 
-from typing import Any
+from django.db.models import Q
 
 from awareness.core import limits
-from awareness.protocol.fields import Choice, Count, Flag, Input, Object, Score, Text, Time
-from awareness.supermemory.filters import FILEPATH
-from awareness.workflows.documents import DOCUMENT, REFERENCE, NewDocument
+from awareness.core.errors import Invalid
+from awareness.protocol.fields import Choice, Count, Flag, Input, Object, Score, Strings, Text, Time
+from awareness.supermemory.store.documents import Addition, DocumentChange
+from awareness.supermemory.store.finding import Search
+from awareness.supermemory.store.listing import Page
+from awareness.supermemory.store.reading import DOCUMENT, FILEPATH, REFERENCE
+from awareness.supermemory.store.tags import TAG
+from awareness.supermemory.store.writing import NewDocument
 
-SOURCE = "supermemory"
-CONTEXT_CHARS = 1500
+MOST_TAGS = 20
+THRESHOLD = 0.6
+_KINDS = {"memory": DOCUMENT, "superrag": REFERENCE}
+
+
+class TagsInput(Input):
+    containerTag = Text()
+    containerTags = Strings(MOST_TAGS)
+
+    def names(self) -> tuple[str, ...]:
+        named = filter(None, [self.containerTag, *self.containerTags])
+        return tuple(checked_tag(tag) for tag in dict.fromkeys(named))
 
 
 class PageInput(Input):
@@ -18,8 +33,12 @@ class PageInput(Input):
     order = Choice(["asc", "desc"], default="desc")
     includeContent = Flag(default=False)
 
+    def wanted(self) -> Page:
+        by_update, newest_first = self.sort == "updatedat", self.order == "desc"
+        return Page(self.page, self.limit, by_update, newest_first)
 
-class QueryInput(Input):
+
+class SearchInput(Input):
     aliases = {"q": ("query",), "threshold": ("chunkThreshold",)}
 
     q = Text(max_length=limits.REQUEST_BYTES, default="")
@@ -28,40 +47,54 @@ class QueryInput(Input):
     searchMode = Choice(
         ["memories", "hybrid", "documents"], {"chunks": "documents"}, required=False
     )
+
+    def search(self, condition: Q, usual_mode: str) -> Search:
+        if not self.q:
+            raise Invalid("q: required. Say what to search for.")
+        threshold = THRESHOLD if self.threshold is None else self.threshold
+        return Search(self.q, self.searchMode or usual_mode, self.limit, threshold, condition)
+
+
+class QueryInput(SearchInput):
     include = Object()
 
 
-class DocumentInput(Input):
+class DocumentInput(TagsInput):
     aliases = {"documentDate": ("date",), "entityContext": ("supportingContext",)}
 
     content = Text(max_length=limits.REQUEST_BYTES)
     customId = Text()
-    metadata = Object(limits.METADATA_BYTES)
+    metadata = Object(limits.METADATA_BYTES).or_none()
     filepath = Text(max_length=1000)
-    taskType = Choice(["memory", "superrag"], required=False)
+    taskType = Choice([*_KINDS], required=False)
     documentDate = Time()
-    entityContext = Text(max_length=limits.METADATA_BYTES)
+    entityContext = Text(max_length=limits.METADATA_BYTES).or_none()
+
+    def addition(self, title: str = "") -> Addition:
+        if not self.content:
+            raise Invalid("content: required.")
+        document = NewDocument(
+            self.content,
+            name=self.customId,
+            title=title,
+            metadata=(self.metadata or {}) | ({FILEPATH: self.filepath} if self.filepath else {}),
+            kind=_KINDS.get(self.taskType, DOCUMENT),
+            occurred_at=self.documentDate,
+        )
+        return Addition(document, self.names(), self.entityContext)
+
+    def change(self) -> DocumentChange:
+        return DocumentChange(
+            text=self.content,
+            name=self.customId,
+            metadata=self.metadata,
+            filepath=self.filepath,
+            kind=_KINDS.get(self.taskType, ""),
+            occurred_at=self.documentDate,
+        )
 
 
-def new_document(given: dict[str, Any]) -> NewDocument:
-    metadata = given.get("metadata", {}) | (
-        {FILEPATH: given["filepath"]} if "filepath" in given else {}
-    )
-    return NewDocument(
-        given.get("content", ""),
-        name=given.get("customId", ""),
-        metadata=metadata,
-        kind=REFERENCE if given.get("taskType") == "superrag" else DOCUMENT,
-        occurred_at=given.get("documentDate"),
-        source=SOURCE,
-        is_preference=metadata.get("type") == "preference",
-    )
-
-
-def bounds(given: dict[str, Any]) -> slice:
-    return slice((given["page"] - 1) * given["limit"], given["page"] * given["limit"])
-
-
-def ordering(given: dict[str, Any], created: str, updated: str, tie: str) -> list[str]:
-    sign = "-" if given["order"] == "desc" else ""
-    return [sign + (updated if given["sort"] == "updatedat" else created), sign + tie]
+def checked_tag(tag: str) -> str:
+    if not TAG.fullmatch(tag):
+        raise Invalid("containerTag: use up to 100 letters, digits and the signs _ : . -")
+    return tag

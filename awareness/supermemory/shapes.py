@@ -1,95 +1,75 @@
 """Cards as memories, and threads as documents."""
 
 import math
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from awareness.core.text import clip
 from awareness.protocol.events.summaries import timestamp
-from awareness.supermemory.filters import FILEPATH
-from awareness.workflows.documents import REFERENCE, UNNAMED
-from awareness.workflows.facts import FORGET_REASON
-from memories.documents import Document
-from memories.knowledge import card_queries
-from memories.models import Card, CardVersion, Event
+from awareness.supermemory.store.facts import Fact
+from awareness.supermemory.store.finding import Found
+from awareness.supermemory.store.listing import Page
+from awareness.supermemory.store.reading import (
+    FILEPATH,
+    REFERENCE,
+    SUMMARY_CHARS,
+    UNNAMED,
+    Document,
+    document_id,
+    own_metadata,
+)
+from memories.documents import FORGET_REASON
 
 Json = dict[str, Any]
 
-# Routes take an id or a customId, so it is one that no client would choose.
-_DOCUMENT_PREFIX = "awdoc_"
-SUMMARY_CHARS = 1000
 _TITLE_CHARS = 100
 
 
-@dataclass(frozen=True)
-class Fact:
-    """A card with its versions, the current one first. Each version is a memory with its own id."""
+def describe_fact(fact: Fact, back: int = 0) -> Json:
+    """As it stands, or as it stood so many versions back."""
+    card, version, earlier = fact.card, fact.versions[back], fact.versions[back + 1 :]
+    is_going = card.expires_at or not card.live
+    return {
+        "id": str(version.id),
+        "memory": (version.summary or version.title) if back else card.text,
+        "version": version.number,
+        "isLatest": not back,
+        "isStatic": fact.is_static,
+        "isForgotten": not card.live,
+        "isInference": False,
+        "sourceCount": 1,
+        "parentMemoryId": str(earlier[0].id) if earlier else None,
+        "rootMemoryId": str(fact.versions[-1].id),
+        "forgetAfter": card.expires_at and timestamp(card.expires_at),
+        "forgetReason": card.details.get(FORGET_REASON) if is_going else None,
+        "metadata": own_metadata(version),
+        "createdAt": timestamp(version.created_at),
+        "updatedAt": timestamp(version.created_at if back else card.updated_at),
+    }
 
-    card: Card
-    versions: list[CardVersion]
 
-    @property
-    def id(self) -> str:
-        return str(self.versions[0].id)
+def describe_history(fact: Fact) -> list[Json]:
+    return [describe_fact(fact, back) for back in range(1, len(fact.versions))]
 
-    def describe(self, back: int = 0) -> Json:
-        card, version, earlier = self.card, self.versions[back], self.versions[back + 1 :]
-        return {
-            "id": str(version.id),
-            "memory": (version.summary or version.title) if back else card.text,
-            "version": version.number,
-            "isLatest": not back,
-            "isStatic": is_static(card),
-            "isForgotten": not card.live,
-            "isInference": False,
-            "sourceCount": 1,
-            "parentMemoryId": str(earlier[0].id) if earlier else None,
-            "rootMemoryId": str(self.versions[-1].id),
-            "forgetAfter": card.expires_at and timestamp(card.expires_at),
-            "forgetReason": card.details.get(FORGET_REASON)
-            if card.expires_at or not card.live
-            else None,
-            "metadata": own_metadata(version),
-            "createdAt": timestamp(version.created_at),
-            "updatedAt": timestamp(version.created_at if back else card.updated_at),
+
+def describe_result(found: Found, mode: str = "") -> Json:
+    event = found.event
+    if found.fact:
+        about = describe_fact(found.fact)
+        result = {
+            name: about[name] for name in ("id", "metadata", "version", "rootMemoryId", "updatedAt")
         }
-
-    def history(self) -> list[Json]:
-        return [self.describe(back) for back in range(1, len(self.versions))]
-
-
-def as_facts(cards: Sequence[Card]) -> list[Fact]:
-    if not cards:
-        return []
-    versions = defaultdict(list)
-    every = CardVersion.objects.of(cards[0].workspace_id).filter(card__in=cards)
-    for version in every.order_by(*card_queries.CURRENT_FIRST):
-        versions[version.card_id].append(version)
-    return [Fact(card, versions[card.id]) for card in cards if versions[card.id]]
+    else:
+        result = {
+            "id": str(event.id),
+            "metadata": own_metadata(event),
+            "updatedAt": timestamp(event.occurred_at),
+        }
+    form = "memory" if found.fact and mode != "documents" else "chunk"
+    return {**result, form: found.text, "similarity": found.score}
 
 
-def is_static(card: Card) -> bool:
-    return (
-        card.pinned
-        or card.category in card_queries.PREFERENCES
-        or card.key in card_queries.SECTIONS
-    )
-
-
-def own_metadata(row: Event | Card | CardVersion) -> Json:
-    return {name: value for name, value in row.metadata.items() if name != FILEPATH}
-
-
-def document_id(thread_id: int) -> str:
-    return f"{_DOCUMENT_PREFIX}{thread_id}"
-
-
-def thread_in(document_id: str) -> int | None:
-    number = document_id.removeprefix(_DOCUMENT_PREFIX)
-    is_one = number != document_id and number.isdecimal() and len(number) < 19
-    return int(number) if is_one else None
+def stored(thread_id: int) -> Json:
+    return {"id": document_id(thread_id), "status": "done"}
 
 
 def describe_document(document: Document, *, with_content: bool = False) -> Json:
@@ -113,10 +93,10 @@ def describe_document(document: Document, *, with_content: bool = False) -> Json
     }
 
 
-def pagination(page: int, limit: int, total: int) -> Json:
+def pagination(page: Page, total: int) -> Json:
     return {
-        "currentPage": page,
-        "limit": limit,
+        "currentPage": page.number,
+        "limit": page.size,
         "totalItems": total,
-        "totalPages": math.ceil(total / limit),
+        "totalPages": math.ceil(total / page.size),
     }

@@ -1,8 +1,12 @@
 """Make a card of each standing rule that a user lays down in a conversation."""
 
+from collections.abc import Iterable
 from uuid import UUID
 
-from memories import documents
+from django.db.models import Value
+from django.db.models.functions import Lower
+from django.db.models.lookups import In
+
 from memories.events.recording import NewEvent
 from memories.knowledge import card_queries, cards
 from memories.knowledge.cards import Draft
@@ -16,7 +20,13 @@ MOST_RULES_IN_A_TURN = 10
 def keep_rules(writer: KnowledgeWriter, turn: NewEvent, event_id: UUID) -> None:
     preferences = card_queries.current_cards(writer.memory).filter(category=PREFERENCE)
     for rule in find_rules(turn.content)[:MOST_RULES_IN_A_TURN] if turn.actor == "user" else ():
-        if not preferences.filter(documents.saying([rule])).exists():
+        if not preferences.filter(saying([rule])).exists():
             draft = Draft(summary=rule, category=PREFERENCE, metadata=turn.metadata)
             origin = Origin(turn.session_id, source_event_id=event_id, occurred_at=turn.occurred_at)
             cards.save_card(writer, draft, origin)
+
+
+def saying(rules: Iterable[str]) -> In:
+    """For a `summary` that is one of these rules, in any letter case and with any final stop."""
+    forms = {rule.rstrip(".! ") + end for rule in rules for end in ("", ".", "!")}
+    return In(Lower("summary"), [Lower(Value(each)) for each in forms])

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from awareness.core.cleaning import parse_json
 from awareness.core.errors import Refusal
 from awareness.protocol.events.filters import FilterInput
-from awareness.supermemory.filters import condition_in
+from awareness.supermemory.filters import parse_condition
 from memories.events.filters import EventFilter
 from memories.models import Memory
 from tests.support.seeded import seeded
@@ -40,7 +40,7 @@ def ours(body):
 
 
 def theirs(body):
-    return EventFilter(where=condition_in(body))
+    return EventFilter(where=parse_condition(body))
 
 
 def listed(value):

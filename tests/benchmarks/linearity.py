@@ -120,7 +120,7 @@ def _parts(folder):
 def _filters():
     from awareness.core.errors import Refusal
     from awareness.protocol.events.filters import FilterInput
-    from awareness.supermemory.filters import condition_in
+    from awareness.supermemory.filters import parse_condition
 
     def ours(text):
         with suppress(Refusal):
@@ -128,7 +128,7 @@ def _filters():
 
     def theirs(text):
         with suppress(Refusal):
-            condition_in({"filters": text})
+            parse_condition({"filters": text})
 
     def within_limits(make):
         return lambda chars: make(chars // 40)

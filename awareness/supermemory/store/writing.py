@@ -15,10 +15,9 @@ from django.utils import timezone
 
 from awareness.core.errors import Invalid
 from awareness.core.ids import digest, new_id
+from awareness.supermemory.store.reading import DOCUMENT, UNNAMED, Document, read_threads
 from awareness.workflows.forgetting import forget
 from awareness.workflows.rules import PREFERENCE, keep_rules
-from memories import documents
-from memories.documents import Document
 from memories.events.filters import EventFilter
 from memories.events.recording import NewEvent, record_events
 from memories.events.uploads import PART_CHARS
@@ -29,11 +28,7 @@ from memories.models import Card, CardVersion, Event, Memory, Scope, Thread
 from memories.search.index.passages import SESSION
 from memories.search.splitting import PASSAGE_CHARS, split
 
-# Begins the session of a document that its writer gave no name.
-UNNAMED = "document:"
-DOCUMENT = "document"
-# A document that is only to be searched, and yields no card.
-REFERENCE = "reference"
+SOURCE = "supermemory"
 
 
 @dataclass(frozen=True)
@@ -44,9 +39,7 @@ class NewDocument:
     metadata: dict[str, Any] = field(default_factory=dict)
     kind: str = DOCUMENT
     occurred_at: datetime | None = None
-    source: str = ""
     pinned: bool = False
-    is_preference: bool = False
 
 
 def add_document(writer: KnowledgeWriter, new: NewDocument) -> int:
@@ -54,7 +47,7 @@ def add_document(writer: KnowledgeWriter, new: NewDocument) -> int:
     new = _redacted(writer, new)
     session = new.name or UNNAMED + digest(new.text, new.metadata, new.kind)[:24]
     threads = [*_in_session(writer, session).values_list("thread", flat=True)[:1]]
-    known = next(iter(documents.read_threads(writer.memory, threads).values()), None)
+    known = next(iter(read_threads(writer.memory, threads).values()), None)
     if known and not new.name and known.text != new.text:
         # That one has been changed since, and is no longer this text.
         session, known = UNNAMED + new_id().hex, None
@@ -140,12 +133,11 @@ def rename(writer: KnowledgeWriter, document: Document, name: str) -> str:
     if name != document.first.session_id:
         if _in_session(writer, name).exists():
             raise Invalid("customId: another document has it.")
-        events, workspace_id = _in_thread(writer, document), writer.memory.workspace_id
-        for derived in (Card, CardVersion):
-            drawn = derived.objects.of(workspace_id).filter(source_event_id__in=events.values("id"))
-            drawn.update(session_id=name)
+        memory, events = writer.memory, _in_thread(writer, document)
+        for derived in (memory.rows(Card), memory.rows(CardVersion)):
+            derived.filter(source_event_id__in=events.values("id")).update(session_id=name)
         events.update(session_id=name)
-        thread = Thread.objects.of(workspace_id).filter(id=document.thread_id)
+        thread = memory.rows(Thread).filter(id=document.thread_id)
         thread.update(key=SESSION + name, last_at=document.updated_at)
     return name
 
@@ -173,7 +165,7 @@ def _store(
             metadata=new.metadata,
             scope=Scope.KNOWLEDGE,
             event_type=new.kind,
-            source=new.source,
+            source=SOURCE,
             session_id=session,
             occurred_at=new.occurred_at,
             # Or a dated text that was once replaced could never be put back.
@@ -187,7 +179,7 @@ def _store(
         draft = Draft(
             summary=new.text,
             metadata=new.metadata,
-            category=PREFERENCE if new.is_preference else None,
+            category=PREFERENCE if new.metadata.get("type") == "preference" else None,
             pinned=new.pinned,
             # Two documents with one text each keep a card, since either may be deleted.
             external_id=f"{UNNAMED}{ids[0]}",

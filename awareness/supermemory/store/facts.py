@@ -1,0 +1,109 @@
+"""Cards as plain facts: found by an id or by their words, revised, and softly forgotten."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from django.db.models import Q, QuerySet
+
+from awareness.accounts.callers import Right
+from awareness.core.errors import NotFound
+from awareness.core.ids import parse_id
+from awareness.supermemory.store.tags import Tags
+from awareness.supermemory.store.writing import cards_from
+from memories.documents import FORGET_REASON
+from memories.events.filters import EventFilter, unexpired
+from memories.knowledge import card_queries, cards
+from memories.knowledge.cards import Draft
+from memories.knowledge.origin import KnowledgeWriter, Origin
+from memories.models import Card, CardVersion, Event, Memory
+from memories.search.index import passages
+
+
+@dataclass(frozen=True)
+class Fact:
+    """A card with its versions, the current one first. Each version is a memory with its own id."""
+
+    card: Card
+    versions: list[CardVersion]
+
+    @property
+    def id(self) -> str:
+        return str(self.versions[0].id)
+
+    @property
+    def is_static(self) -> bool:
+        card = self.card
+        lasts = card.category in card_queries.PREFERENCES or card.key in card_queries.SECTIONS
+        return card.pinned or lasts
+
+
+def as_facts(found: Sequence[Card]) -> list[Fact]:
+    if not found:
+        return []
+    versions = defaultdict(list)
+    every = CardVersion.objects.of(found[0].workspace_id).filter(card__in=found)
+    for version in every.order_by(*card_queries.CURRENT_FIRST):
+        versions[version.card_id].append(version)
+    return [Fact(card, versions[card.id]) for card in found if versions[card.id]]
+
+
+def current_cards(tags: Tags, memories: list[Memory], condition: Q) -> QuerySet[Card]:
+    every = Card.objects.of(tags.caller.workspace_id).filter(unexpired(), live=True)
+    return every.filter(condition, memory__in=memories)
+
+
+def drawn_from(memory: Memory, thread_id: int) -> list[Fact]:
+    drawn = cards_from(memory, EventFilter().apply(memory).filter(thread=thread_id))
+    return as_facts(list(card_queries.current_cards(memory).filter(id__in=drawn).order_by("id")))
+
+
+def revise(tags: Tags, fact_id: str, text: str, draft: Draft) -> Fact:
+    """The new version keeps the source, so that it is deleted with its document."""
+    writer = _existing_writer(tags)
+    if (card := _find(writer.memory, fact_id, text)) is None:
+        raise _no_such_fact()
+    origin = Origin(card.session_id, card.user_id, source_event_id=card.source_event_id)
+    card, _ = cards.save_card(writer, replace(draft, updates=str(card.id)), origin)
+    return as_facts([card])[0]
+
+
+def forget_softly(tags: Tags, fact_id: str, text: str = "", reason: str = "") -> Card | Event:
+    """A card is archived, with any that say the same. An event is withdrawn from search."""
+    writer = _existing_writer(tags)
+    memory = writer.memory
+    if card := _find(memory, fact_id, text):
+        same = {name: getattr(card, name) for name in ("summary", "title", "user_id")}
+        for twin in card_queries.current_cards(memory).filter(**same):
+            cards.archive(writer, twin, {FORGET_REASON: reason} if reason else {})
+        return card
+    events = EventFilter(ids=[fact_id]).apply(memory).filter(indexed=True)
+    if (event := events.first()) is None:
+        raise _no_such_fact()
+    writer.caller.require(Right.DELETE)
+    for drawn in cards_from(memory, events).filter(live=True):
+        cards.archive(writer, drawn, {})
+    passages.remove_passages(memory, [event.id])
+    events.update(indexed=False)
+    return event
+
+
+def _existing_writer(tags: Tags) -> KnowledgeWriter:
+    """A tag is not made for a change to what it cannot hold."""
+    tags.caller.require(Right.WRITE)
+    if not (tags.memories() or tags.caller.only_memory_id):
+        raise _no_such_fact()
+    return tags.writer()
+
+
+def _no_such_fact() -> NotFound:
+    return NotFound("No memory here has that id or that exact content. Search to find its id.")
+
+
+def _find(memory: Memory, fact_id: str, text: str = "") -> Card | None:
+    """The id of an earlier version leads to the card as it stands now."""
+    current, named = card_queries.current_cards(memory), parse_id(fact_id)
+    if not fact_id:
+        return current.filter(summary=text.strip()).order_by("id").last()
+    versions = memory.rows(CardVersion).filter(id=named)
+    return current.filter(Q(id=named) | Q(id__in=versions.values("card"))).first()

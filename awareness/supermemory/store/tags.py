@@ -1,0 +1,81 @@
+"""A container tag is a memory, named by its external id or by its id."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+
+from awareness.accounts.callers import Caller, Right
+from awareness.core.errors import Forbidden, Invalid
+from awareness.core.redaction import Redactor
+from memories import catalog
+from memories.knowledge.origin import KnowledgeWriter
+from memories.models import Event, Kind, Memory
+
+DEFAULT_TAG = "sm_project_default"
+TAG = re.compile(r"[A-Za-z0-9_:.-]{1,100}")
+# The key of a tag's entityContext in its memory's config.
+CONTEXT = "entity_context"
+
+
+@dataclass(frozen=True)
+class Tags:
+    """The tags that a caller has named. With none, most operations take the default tag."""
+
+    caller: Caller
+    names: Sequence[str] = ()
+
+    def memories(self) -> list[Memory]:
+        """A tag that is unknown, or outside the key's reach, is simply not among them."""
+        return catalog.find_by_name(self.caller, self._or_default)
+
+    def memories_or_all(self) -> list[Memory]:
+        return self.memories() if self.names else list(catalog.list_memories(self.caller))
+
+    def reachable_events(self) -> QuerySet[Event]:
+        """Of every memory that the key reaches, whatever the tags."""
+        events = Event.objects.of(self.caller.workspace_id)
+        return events.filter(memory__in=catalog.list_memories(self.caller), kind=Kind.EVENT)
+
+    def writer(self) -> KnowledgeWriter:
+        """The memory is made if need be, in the write's own transaction."""
+        caller = self.caller
+        caller.require(Right.WRITE)
+        tag, *others = self._or_default
+        if others:
+            raise Invalid("containerTags: a write takes one tag, since tags never share data.")
+        if found := self.memories():
+            return KnowledgeWriter(caller, found[0])
+        if caller.only_memory_id:
+            own = tag_of(catalog.access_memory(caller, None))
+            raise Forbidden(
+                f"This key is limited to one memory, so it cannot write to the tag {tag}. Set "
+                f'"containerTag" and "projectContainerTag" to "{own}" in supermemory.json.'
+            )
+        return KnowledgeWriter(caller, catalog.create_memory(caller, name=tag, external_id=tag))
+
+    @property
+    def _or_default(self) -> Sequence[str]:
+        return self.names or [str(self.caller.only_memory_id or DEFAULT_TAG)]
+
+
+def tag_of(memory: Memory) -> str:
+    return memory.external_id if TAG.fullmatch(memory.external_id) else str(memory.id)
+
+
+def configure(tags: Tags, *, name: str, context: str | None) -> Memory:
+    memory = keep_context(tags.writer(), context)
+    if name in (memory.name, ""):
+        return memory
+    return catalog.update_memory(tags.caller, memory.id, name=name)
+
+
+def keep_context(writer: KnowledgeWriter, context: str | None) -> Memory:
+    """Plugins send the same one again and again, which is no change to record."""
+    memory, caller = writer.memory, writer.caller
+    if context is None or not caller.may(Right.MANAGE_MEMORIES):
+        return memory
+    if Redactor().text(context) == memory.config.get(CONTEXT, ""):
+        return memory
+    return catalog.update_memory(caller, memory.id, config=memory.config | {CONTEXT: context})

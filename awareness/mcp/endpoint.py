@@ -93,7 +93,8 @@ def _dispatch(
             return {"prompts": [prompt.describe() for prompt in prompts.values()], **_CACHEABLE}
         case "prompts/get" if prompts:
             if prompt := prompts.get(str(params.get("name"))):
-                return {**prompt.fill(_object(params.get("arguments"), "arguments")), **_COMPLETE}
+                values = prompt.parse_values(_object(params.get("arguments"), "arguments"))
+                return {**prompt.fill(values), **_COMPLETE}
             raise RpcError(INVALID_PARAMS, f"name: unknown. Use one of {', '.join(prompts)}.")
         case "initialize":
             asked = params.get("protocolVersion")
@@ -153,5 +154,5 @@ def _failure(request_id: Any, error: RpcError) -> Message:
     return {"jsonrpc": "2.0", "id": request_id, "error": error.error}
 
 
-def _respond(body: Any, status: int) -> HttpResponse:
-    return HttpResponse(dump_json(body), content_type="application/json", status=status)
+def _respond(reply: object, status: int) -> HttpResponse:
+    return HttpResponse(dump_json(reply), content_type="application/json", status=status)

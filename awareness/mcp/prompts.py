@@ -21,8 +21,11 @@ class Prompt:
         ]
         return {"name": self.name, "description": self.description, "arguments": arguments}
 
-    def fill(self, given: dict[str, Any]) -> dict[str, Any]:
-        values = {name: given.get(name) or usual for name, (_, usual) in self.arguments.items()}
+    def parse_values(self, arguments: dict[str, object]) -> dict[str, str]:
+        declared = self.arguments.items()
+        return {name: str(arguments.get(name) or usual) for name, (_, usual) in declared}
+
+    def fill(self, values: dict[str, str]) -> dict[str, Any]:
         content = {"type": "text", "text": self.text.format(**values)}
         return {"description": self.description, "messages": [{"role": "user", "content": content}]}
 

@@ -99,16 +99,6 @@ class Input:
         """Whether the field arrived with a value, under any of its names."""
         return self.fields[name].field_name in vars(self)
 
-    @classmethod
-    def parse_untyped(cls, data: object, *, within: str = "") -> dict[str, Any]:
-        """Temporary, until every caller reads the attributes of `parse`."""
-        parsed = cls.parse(data, within=within)
-        return {
-            name: getattr(parsed, name)
-            for name, field in cls.fields.items()
-            if parsed.sent(name) or field.default is not empty
-        }
-
 
 def without_empty(data: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in data.items() if value not in (None, "")}

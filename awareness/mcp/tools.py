@@ -8,14 +8,14 @@ from awareness.accounts.callers import Right
 from awareness.core.cleaning import dump_json
 from awareness.core.errors import Refusal
 from awareness.mcp import host_limits, playbooks, schemas
-from awareness.mcp import task_tool as moves
 from awareness.mcp.calls import Call, Result
 from awareness.mcp.card_tool import CardToolInput, use_card
 from awareness.mcp.forget_tool import ForgetInput, use_forget
 from awareness.mcp.lookup_tool import LookupInput, look_up
 from awareness.mcp.schedule_tool import ScheduleToolInput, use_schedule
-from awareness.mcp.task_tool import TaskToolInput, list_tasks, use_task
+from awareness.mcp.task_tool import TaskToolInput, list_tasks, update_task, use_task
 from awareness.protocol.board import overview
+from awareness.protocol.board.moves import MoveInput
 from awareness.protocol.context import guidance, opening
 from awareness.protocol.events import recall
 from awareness.protocol.events.new_events import WriteInput
@@ -28,7 +28,7 @@ from awareness.workflows.writing import write
 from billing.quotas import OverLimit
 from memories.knowledge import skills
 
-_MOVE_FIELDS = {*moves.MoveInput().fields, "visibility"}
+_MOVE_FIELDS = {*MoveInput.fields, "visibility"}
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def _record(call: Call) -> Result:
             reply["notice"] = f"Nothing but the task's change was stored. {refusal.message}"
     if moving:
         memory = call.memory(Right.WRITE)
-        reply |= moves.update_task(call.caller, memory, arguments.get("task_id"), move)
+        reply |= update_task(call.caller, memory, arguments.get("task_id"), move)
         if reply["status"] != "conflict":
             reply |= {"status": "ok", "task_id": reply["id"], "new_status": reply["status"]}
     return reply

@@ -80,7 +80,10 @@ def sections_of(lists: dict[str, Any]) -> dict[str, list[str]]:
 def frame(sections: dict[str, list[str]], room: int) -> str:
     """At most `room` bytes as a JSON string."""
     lines = [line for name, found in sections.items() if found for line in (f"## {name}", *found)]
-    return enclose(_HEADING, budget.leading(lines, room - FRAME_BYTES))
+    room -= FRAME_BYTES
+    return enclose(
+        _HEADING, lines if budget.size_of(lines) <= room else budget.leading(lines, room)
+    )
 
 
 def enclose(heading: str, lines: list[str]) -> str:

@@ -42,14 +42,18 @@ def describe_working_set(
     room -= _COUNT_BYTES + (block.NOTE_HEADINGS_BYTES if in_block else 0)
     # Half of the room at most is set aside for titles, so that they cannot displace every text.
     titles = [_title_only(category, note) for category, note in notes]
-    spare = room - min(sum(size(title) + 1 for title in titles), room // 2)
+    title_sizes = [size(title) for title in titles]
+    spare = room - min(sum(title_sizes) + len(titles), room // 2)
     entries: list[NoteReply] = []
-    for (category, note), title in zip(notes, titles, strict=True):
-        entry = _with_text(category, note) if note.text is not None else title
-        extra = size(entry) - size(title)
-        entries.append(entry if extra <= spare else title)
-        spare -= extra if extra <= spare else 0
-    totals = accumulate(size(entry) + 1 for entry in entries)
+    sizes: list[int] = []
+    for (category, note), entry, taken in zip(notes, titles, title_sizes, strict=True):
+        if note.text is not None:
+            with_text = _with_text(category, note)
+            if (extra := size(with_text) - taken) <= spare:
+                entry, taken, spare = with_text, taken + extra, spare - extra
+        entries.append(entry)
+        sizes.append(taken + 1)
+    totals = accumulate(sizes)
     shown = [entry for entry, total in zip(entries, totals, strict=True) if total <= room]
     left_out = len(entries) - len(shown) + working_set.more_flags + working_set.more_pinned
     if left_out and room >= 0:

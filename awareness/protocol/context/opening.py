@@ -1,7 +1,6 @@
 """The start-of-session context, within its budget."""
 
 import secrets
-from dataclasses import replace
 from typing import Any, NotRequired, TypedDict, cast
 from uuid import UUID
 
@@ -15,10 +14,11 @@ from awareness.protocol.context.notes import FULL_TOKENS, NoteReply, describe_wo
 from awareness.protocol.events.summaries import timestamp
 from awareness.protocol.fields import Budget, Count, Flag, Input, Text
 from awareness.workflows.context import Briefing, Wanted
-from memories.events.recent import Session
+from memories.events.recent import Day, Session
 from memories.knowledge.working_set import WorkingSet
-from memories.models import Card, Skill
+from memories.models import Card, Event, Skill
 from memories.search import budget
+from memories.search.recall import Recalled
 from squads.models import Task
 
 # What hosts show of a tool's reply: Gemini CLI cuts at 40,000 characters, OpenCode at 51,200 bytes.
@@ -28,6 +28,7 @@ _SESSION_ID_BYTES = 80
 _CHECKPOINT_CHARS = 2000
 # Of the budget, the most that is held back from a large working set for everything else.
 _KEPT_FOR_THE_REST = 0.25
+_PRIORITIES = dict(Task.Priority.choices)
 
 
 class ContextBudget(Budget):
@@ -100,13 +101,13 @@ def describe_context(
     notes_once: bool = False,
 ) -> ContextReply:
     """With `notes_once`, for a model that reads it all, the lists leave the notes to the block."""
-    counts = briefing.counts
+    counts, lists = briefing.counts, _Lists(briefing)
     needs_attention = bool(counts["stale_tasks"] or counts["high_risks"])
     # What changes least comes first, for the sake of prompt caches.
     frame: Any = {
         "memory_id": str(memory_id),
         "days_included": given.days,
-        **_lists(briefing, 0),
+        **lists.empty(),
         "attention_summary": {**counts, "needs_attention": needs_attention},
         "generated_at": timestamp(timezone.now()),
     }
@@ -118,11 +119,12 @@ def describe_context(
     if given.render or given.sent("query"):
         frame["rendered_context"] = ""
         part = 1 if given.render else 7 / 8 if notes_once else 2 / 3
-        frame["rendered_context"] = _render(briefing, int((room - budget.size_of(frame)) * part))
+        for_block = int((room - budget.size_of(frame)) * part)
+        frame["rendered_context"] = _render(lists, briefing.relevant, for_block)
         if notes_once:
-            briefing = replace(briefing, working_set=WorkingSet([], [], [], 0, 0))
+            lists.working_set = WorkingSet([], [], [], 0, 0)
     if not given.render:
-        frame |= _lists(briefing, room - budget.size_of(frame))
+        frame |= lists.within(room - budget.size_of(frame))
     return cast(ContextReply, frame)
 
 
@@ -146,14 +148,52 @@ def describe_session(session: Session) -> SessionReply:
     )
 
 
-def _render(briefing: Briefing, room: int) -> str:
+class _Lists:
+    """A briefing's lists, described and measured once, since they are fitted up to three times."""
+
+    def __init__(self, briefing: Briefing) -> None:
+        self.working_set, self._checkpoint = briefing.working_set, briefing.checkpoint
+        self._whole: dict[str, list[Any]] = {
+            "user_preferences": [_card(card) for card in briefing.preferences],
+            "knowledge_cards": [_card(card) for card in briefing.cards],
+            "risks": [_card(x) | {"level": x.details.get("level")} for x in briefing.risks],
+            "active_skills": [_skill(skill) for skill in briefing.skills],
+            "open_tasks": [_task(task) for task in briefing.tasks],
+            # Its length depends on the room.
+            "checkpoint": [],
+            "recent_days": [_day(day) for day in briefing.days],
+            "last_sessions": [describe_session(session) for session in briefing.sessions],
+        }
+        self._size = budget.size_of(self._whole)
+
+    def empty(self) -> dict[str, Any]:
+        return {name: None if name == "checkpoint" else [] for name in self._whole}
+
+    def within(self, room: int, *, in_block: bool = False) -> dict[str, Any]:
+        """The working set first. Then the lists take turns, so that none starves the others."""
+        checkpoint = [_checkpoint(self._checkpoint, room)] if self._checkpoint else []
+        wanted = self._whole | {"checkpoint": checkpoint}
+        size = self._size + sum(map(budget.size_of, checkpoint))
+        held_back = min(size, int(room * _KEPT_FOR_THE_REST))
+        notes = describe_working_set(self.working_set, room - held_back, in_block=in_block)
+        taken = sum(block.note_size(x) + 1 for x in notes) if in_block else budget.size_of(notes)
+        # The rest takes less room as lines than as JSON, so what fits as one fits as the other.
+        kept = wanted if size <= room - taken else budget.in_turns(wanted, room - taken)
+        return kept | {
+            "user_preferences": [*notes, *kept["user_preferences"]],
+            "checkpoint": next(iter(kept["checkpoint"]), None),
+        }
+
+
+def _render(every: _Lists, recalled: Recalled, room: int) -> str:
     room -= block.FRAME_BYTES
-    for_hits = min(room // 2, 6000)
-    # A note that has given way to its title may come back as a hit.
-    shown = _shown_whole(_lists(briefing, room - for_hits, in_block=True))
-    hits = [hit for hit in briefing.relevant.hits if str(hit.event.id) not in shown]
-    fitted = budget.fit(hits, briefing.relevant.lexemes, for_hits, block.hit_line)
-    lists = _lists(briefing, room - budget.size_of(fitted), in_block=True)
+    for_hits, hits = min(room // 2, 6000), recalled.hits
+    if hits:
+        # A note that has given way to its title may come back as a hit.
+        shown = _shown_whole(every.within(room - for_hits, in_block=True))
+        hits = [hit for hit in hits if str(hit.event.id) not in shown]
+    fitted = budget.fit(hits, recalled.lexemes, for_hits, block.hit_line)
+    lists = every.within(room - budget.size_of(fitted), in_block=True)
     relevant = {str(hit.event.id): line for hit, line in zip(hits, fitted, strict=False)}
     for each in _shown_whole(lists):
         relevant.pop(each, None)
@@ -165,37 +205,17 @@ def _shown_whole(lists: dict[str, Any]) -> set[str]:
     return {note["id"] for note in lists["user_preferences"] if "truncated" not in note}
 
 
-def _lists(briefing: Briefing, room: int, *, in_block: bool = False) -> dict[str, Any]:
-    """The working set first. Then the lists take turns, so that none starves the others."""
-    checkpoint = briefing.checkpoint
-    wanted: dict[str, list[Any]] = {
-        "user_preferences": [_card(card) for card in briefing.preferences],
-        "knowledge_cards": [_card(card) for card in briefing.cards],
-        "risks": [_card(risk) | {"level": risk.details.get("level")} for risk in briefing.risks],
-        "active_skills": [_skill(skill) for skill in briefing.skills],
-        "open_tasks": [_task(task) for task in briefing.tasks],
-        "checkpoint": [
-            {
-                "id": str(each.id),
-                "content": inert(clip(each.content, min(_CHECKPOINT_CHARS, room // 8 + 1))),
-                "created_at": timestamp(each.occurred_at),
-            }
-            for each in filter(None, [checkpoint])
-        ],
-        "recent_days": [
-            DayReply(date=x.date.isoformat(), narrative=inert("; ".join(x.lines)), count=x.count)
-            for x in briefing.days
-        ],
-        "last_sessions": [describe_session(session) for session in briefing.sessions],
+def _checkpoint(event: Event, room: int) -> dict[str, str]:
+    return {
+        "id": str(event.id),
+        "content": inert(clip(event.content, min(_CHECKPOINT_CHARS, room // 8 + 1))),
+        "created_at": timestamp(event.occurred_at),
     }
-    held_back = min(budget.size_of(wanted), int(room * _KEPT_FOR_THE_REST))
-    notes = describe_working_set(briefing.working_set, room - held_back, in_block=in_block)
-    taken = sum(block.note_size(note) + 1 for note in notes) if in_block else budget.size_of(notes)
-    # The rest takes less room as lines than as JSON, so what fits as one fits as the other.
-    lists: dict[str, Any] = budget.in_turns(wanted, room - taken)
-    lists["user_preferences"][:0] = notes
-    lists["checkpoint"] = next(iter(lists["checkpoint"]), None)
-    return lists
+
+
+def _day(day: Day) -> DayReply:
+    narrative = inert("; ".join(day.lines))
+    return DayReply(date=day.date.isoformat(), narrative=narrative, count=day.count)
 
 
 def _card(card: Card) -> dict[str, Any]:
@@ -228,6 +248,6 @@ def _task(task: Task) -> dict[str, Any]:
     return {
         "id": str(task.id),
         "title": inert(clip(task.title, 200)),
-        "priority": task.get_priority_display(),
+        "priority": _PRIORITIES[task.priority],
         "status": task.status,
     }

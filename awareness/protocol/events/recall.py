@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import NotRequired, Self, TypedDict, cast
 from uuid import UUID
 
@@ -30,6 +31,8 @@ MOST_HITS = 100
 _NO_QUERY = "No query arrived, so this is a digest. To search, use the knowledge lookup or MCP."
 _KEYWORDS_ONLY = "Searched by keywords only: the embedding model is not available."
 _OVER_BUDGET = "Raise token_budget to see more."
+# For each hit: more than `budget.fit` sets aside for the marks of a cut.
+_SPARE_BYTES = 40
 # One SDK appends this line to every task, where it would outweigh the task's own words.
 _SDK_BOILERPLATE = "\nReturn architecture decisions, changed files,"
 
@@ -111,17 +114,12 @@ def describe_recall(
     reply = RecallReply(memory_id=str(memory_id), results=[])
     reply["notice"] = f"{notice} {_OVER_BUDGET}".strip()
 
-    def render(hit: Hit, text: str, bare: bool) -> HitReply:
-        return render_hit(hit, text, bare=bare, explain=given.explain)
-
     is_chosen = given.sent("token_budget")
     tokens = given.token_budget if is_chosen else min(given.token_budget, most_tokens)
     allowed = tokens * budget.BYTES_PER_TOKEN
     if budget.size_of(reply) > allowed:
         reply["notice"] = notice = _OVER_BUDGET
-    reply["results"] = budget.fit(
-        recalled.hits, recalled.lexemes, allowed - budget.size_of(reply), render
-    )
+    reply["results"] = _fit(recalled, allowed - budget.size_of(reply), explain=given.explain)
     if len(reply["results"]) == len(recalled.hits):
         reply["notice"] = notice
     if not reply["notice"]:
@@ -152,3 +150,15 @@ def notice_of(given: RecallInput, recalled: Recalled) -> str:
     if not (given.ids or given.text):
         return _NO_QUERY
     return _KEYWORDS_ONLY if recalled.keywords_only else ""
+
+
+def _fit(recalled: Recalled, room: int, *, explain: bool) -> list[HitReply]:
+    """Most replies have room to spare, and sharing it out renders every hit three times."""
+    render, hits = partial(render_hit, explain=explain), recalled.hits
+    if sum(len(hit.event.content) for hit in hits) < room:
+        whole = [render(hit, hit.event.content, False) for hit in hits]
+        sizes = [budget.size_of(each) + _SPARE_BYTES for each in whole]
+        # A hit that takes more than a quarter may have to do without its labels.
+        if sum(sizes) <= room and all(size <= room / 4 for size in sizes):
+            return whole
+    return budget.fit(hits, recalled.lexemes, room, render)

@@ -45,11 +45,11 @@ class EventReply(EventSummary):
 
 def timestamp(moment: datetime) -> str:
     """One fixed form, because clients sort times as text."""
-    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
 def summarise(event: Event, text: str, *, bare: bool = False) -> EventSummary:
-    labels: Any = {} if bare else {name: getattr(event, name) for name in _LABELS}
+    labels: Any = {} if bare else {x: value for x in _LABELS if (value := getattr(event, x))}
     summary = EventSummary(
         id=str(event.id),
         content=text,
@@ -57,7 +57,7 @@ def summarise(event: Event, text: str, *, bare: bool = False) -> EventSummary:
         session_id=event.session_id or None,
         metadata={} if bare else event.metadata,
     )
-    summary.update({name: value for name, value in labels.items() if value})  # type: ignore[typeddict-item]
+    summary.update(labels)
     if text != event.content or len(text.encode()) < event.size:
         summary["truncated"] = True
     return summary

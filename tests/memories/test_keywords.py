@@ -4,8 +4,8 @@ import random
 import numpy as np
 import pytest
 
-from memories.models import Memory, Passage, UnpackedPassage
-from memories.search import keywords
+from memories.models import Memory, Passage, SearchState, UnpackedPassage
+from memories.search import arrays, keywords
 from memories.search.index import packing, postings
 from memories.search.index.state import read_state
 
@@ -76,3 +76,16 @@ def test_a_long_query_keeps_its_rarest_words(agent, corpus, monkeypatch):
     dropped = [count for word, count in found.frequency.items() if word not in found.entries]
     assert sum(kept) - max(kept) < 100
     assert max(kept) <= min(dropped)
+
+
+def test_a_word_too_common_to_read_whole_gives_its_newest_blocks(agent, monkeypatch):
+    monkeypatch.setattr(postings, "LEAST_ENTRIES", 50)
+    monkeypatch.setattr(postings, "ENTRIES_PER_LEXEME", 0)
+    for block in range(3):
+        agent.record_all(f"common {block}x{n}" for n in range(40))
+        packing.pack(memory_of(agent))
+        SearchState.across_tenants.update(packed=(block + 1) * packing.BLOCK_PASSAGES)
+    found = postings.read(memory_of(agent), ["common"])
+    newest = Passage.across_tenants.order_by("-id").values_list("id", flat=True)[:80]
+    assert found.frequency == {"common": 120}
+    assert set(arrays.passages_of(found.entries["common"])) == set(newest)

@@ -1,7 +1,7 @@
 """The paths of a large memory, reached with small limits."""
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
 from awareness.core import sql
@@ -100,3 +100,43 @@ def test_one_worker_builds_indexes_at_a_time(large):
         assert (ours, indexes()) == (True, [])
     hnsw.tend(loader.current())
     assert len(indexes()) == 1
+
+
+def test_a_query_meets_only_the_indexes_of_its_own_partition(large):
+    hnsw.tend(loader.current())
+    (name,) = indexes()
+    partition = "SELECT DISTINCT tableoid FROM memories_vector WHERE memory_id = %s"
+    neighbours = (large.new_memory(f"Neighbour {n}") for n in range(20))
+    for neighbour in neighbours:
+        neighbour.record(NOTE)
+        embed_everything()
+        if sql.run(partition, [neighbour.memory_id]) != sql.run(partition, [large.memory_id]):
+            break
+
+    def locks_the_index(agent):
+        with transaction.atomic():
+            recall.recall(Memory.across_tenants.get(id=agent.memory_id), recall.Query(QUESTION))
+            held = "SELECT relation::regclass::text FROM pg_locks WHERE pid = pg_backend_pid()"
+            return (name,) in sql.run(held)
+
+    assert (locks_the_index(large), locks_the_index(neighbour)) == (True, False)
+
+
+def test_an_index_that_fails_is_passed_by_and_built_again(large, monkeypatch):
+    hnsw.tend(loader.current())
+    (name,) = indexes()
+    built = sql.run("SELECT %s::regclass::oid", [name])
+    with monkeypatch.context() as patch:
+        fail = "DO $$ BEGIN RAISE 'bad page' USING ERRCODE = 'index_corrupted'; END $$;"
+        patch.setattr(vectors, "_HNSW_SETTINGS", fail)
+        assert large.recalled(QUESTION)[0] == NOTE
+    assert not large.ok("GET", "")["index_settled"]
+    hnsw.tend(loader.current())
+    assert sql.run("SELECT %s::regclass::oid", [name]) != built
+    assert large.ok("GET", "")["index_settled"]
+
+
+def test_no_partition_allows_a_parallel_build(db):
+    leaves = """SELECT reloptions FROM pg_partition_tree('memories_vector_made')
+                JOIN pg_class ON oid = relid WHERE isleaf"""
+    assert sql.run(leaves) == [(["parallel_workers=0"],)] * 32

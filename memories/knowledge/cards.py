@@ -126,7 +126,7 @@ def was_deleted(memory: Memory, external_id: str) -> bool:
 
 
 def delete_cards(memory: Memory, cards: Sequence[Card]) -> None:
-    """With their history and reviews. Hold the whole memory's lock."""
+    """With their history and reviews. Hold the memory's lock."""
     ids = [card.id for card in cards]
     mirror.hide(memory, ids)
     versions = memory.rows(CardVersion).filter(card__in=ids)

@@ -28,7 +28,7 @@ class Origin:
 
 
 def lock_for_change(caller: Caller, memory: Memory, need: Right = Right.WRITE) -> None:
-    """Check the right, and hold the whole memory's lock until the transaction ends.
+    """Check the right, and hold the memory's lock until the transaction ends.
 
     A key, a version or a name is then checked and taken with nobody in between.
     """

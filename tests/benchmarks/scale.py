@@ -17,7 +17,7 @@ from awareness.runtime.embedded import backing_services
 from awareness.runtime.folders import DataFolder
 from tests.benchmarks.report import note, table, timed, track
 from tests.benchmarks.service import kept_server, loaded, tenant, wait_until_indexed
-from tests.benchmarks.speed import MEDIUM, SMALL, _search
+from tests.benchmarks.speed import MEDIUM, SMALL, searcher
 
 COPIES = 100
 NEIGHBOURS = 1000
@@ -83,7 +83,7 @@ def run(work):
             "medium": _real(work, crowded, MEDIUM),
             "million": tenant(crowded, "million"),
         }
-        searches = {name: _search(memory) for name, memory in memories.items()}
+        searches = {name: searcher(memory) for name, memory in memories.items()}
         for name, search in searches.items():
             wait_until_indexed(memories[name])
             timed(search, [turn.text[:80] for turn in work.unseen[-1000:]])
@@ -187,7 +187,7 @@ def _index(db, home, sample):
 
 def _shared_with_exact(memory, queries):
     """By text, since one copy of it is as good as another."""
-    search, shared, total = _search(memory, limit=10, token_budget=100_000), 0, 0
+    search, shared, total = searcher(memory, limit=10, token_budget=100_000), 0, 0
     for query in track(queries, "Exact search"):
         exact = {hit["content"] for hit in search(query, exact=True)}
         shared += len(exact.intersection(hit["content"] for hit in search(query)))

@@ -1,8 +1,6 @@
 """The Celery application: `celery -A awareness.celery worker`, and likewise `beat`."""
 
-import contextlib
 import gc
-import logging
 import os
 import sys
 import time
@@ -10,13 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from celery import Celery
-from celery.signals import after_task_publish, task_failure, task_postrun
-from django.db import Error, OperationalError
+from celery.signals import (
+    after_task_publish,
+    task_postrun,
+    worker_process_shutdown,
+    worker_shutdown,
+)
 from kombu.transport.virtual import Channel
 
+from awareness.core import lanes
 from awareness.runtime import environment
-
-logger = logging.getLogger(__name__)
 
 COLLECT_EVERY_SECONDS = 20
 _next_collection = 0.0
@@ -24,7 +25,7 @@ _next_collection = 0.0
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "awareness.settings")
 
 _import_path = sys.path[:]
-app = Celery("awareness")
+app = Celery("awareness", task_cls=lanes.Job)
 # Celery puts the working folder first, where a project's own `billing` would hide ours. It does
 # not do so again while the folder is anywhere on the path.
 sys.path[:] = [*_import_path, str(Path.cwd())]
@@ -38,17 +39,19 @@ app.set_default()
 Channel.do_restore = False
 
 
-@task_failure.connect
-def note_failure(sender: Any, exception: BaseException, **_: object) -> None:
-    from awareness.core import failed_jobs
+@task_postrun.connect
+def show_heartbeat(sender: Any, **_: object) -> None:
+    """A periodic job has been handed over, which vouches for beat as well as for the worker."""
+    from memories.health import report_worker_alive
 
-    if isinstance(exception, OperationalError):
-        logger.warning("The job %s lost Postgres, and will come round again.", sender.name)
-    else:
-        logger.error("The job %s failed.", sender.name, exc_info=exception)
-    # The database may be what failed.
-    with contextlib.suppress(Error):
-        failed_jobs.note_failure(sender.name, exception)
+    if sender.name in app.conf.beat_schedule:
+        report_worker_alive()
+
+
+@worker_shutdown.connect
+@worker_process_shutdown.connect
+def finish_jobs(**_: object) -> None:
+    lanes.finish_those_begun()
 
 
 @task_postrun.connect

@@ -34,7 +34,6 @@ class Health:
 
 
 def report_worker_alive() -> None:
-    """Called from a scheduled task, so it vouches for beat as well as for the worker."""
     with contextlib.suppress(RedisDown), redis_client() as redis:
         redis.set(_HEARTBEAT, 1, ex=_HEARTBEAT_SECONDS)
 

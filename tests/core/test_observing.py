@@ -5,7 +5,7 @@ import logging
 
 import pytest
 
-from awareness.celery import note_failure
+from awareness.core.lanes import note_failure
 from awareness.core.logs import JsonFormatter, TextFormatter
 from memories import jobs
 from memories.embedding import queue
@@ -50,7 +50,7 @@ def test_a_crash_is_logged_with_its_trace_id_and_place_but_no_text(
 
 def test_a_failed_job_is_logged_without_its_message(db, caplog):
     caplog.handler.setFormatter(JsonFormatter())
-    note_failure(jobs.sweep, ValueError(TEXT))
+    note_failure(jobs.sweep.name, ValueError(TEXT))
     line = json.loads(caplog.text)
     assert (line["message"], line["traceback"]) == (
         "The job memories.tasks.sweep failed.",

@@ -6,6 +6,7 @@ This costs less than half the CPU of Django's own ASGI handler for each request.
 import asyncio
 import gc
 import os
+import time
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -23,6 +24,7 @@ from awareness.protocol import waiting
 from awareness.serving import bodies, tenants
 from awareness.serving.admission import Gate, Place
 from awareness.serving.answers import Answer, Message, Receive, Send
+from awareness.serving.blocked import until_unblocked
 from awareness.serving.live import respond
 from awareness.serving.spool import Spool
 from awareness.serving.threads import Threads
@@ -78,7 +80,7 @@ class _Request:
         if probe := _probes.get(self.scope["path"]):
             return await probe.answer(self.scope, self.body, self.spool)
         try:
-            return await self._through_the_gate(hold)
+            return await until_unblocked(partial(self._through_the_gate, hold), self.trace)
         except Refusal as refusal:
             if self.spool.has_begun:
                 raise ConnectionAbortedError("A download was cut off.") from refusal
@@ -90,6 +92,7 @@ class _Request:
             # A task must not be claimed for a client that is no longer there to hear of it.
             if hold.is_abandoned():
                 return None
+            self.trace.attempt_began = time.monotonic()
             self.trace.next_turn = partial(_next_turn, place, asyncio.get_running_loop())
             answer = await _django.answer(self.scope, self.body, self.spool)
         tenants.learn(self.credential, self.trace.workspace_id)

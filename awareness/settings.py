@@ -63,10 +63,11 @@ _database["OPTIONS"] = {
     "keepalives_interval": 2,
     "tcp_user_timeout": 15_000,
     **_database.get("OPTIONS", {}),
-    # Three more for /readyz, /metrics and the watcher of boards. On a timeout the backend probes.
+    # It grows to one for each thread: a web process has 11 that use Postgres, and a worker one for
+    # each kind of job. On a timeout the backend probes.
     "pool": {
         "min_size": 1,
-        "max_size": WEB_THREADS + 3,
+        "max_size": 16,
         "timeout": 0.5,
         "connection_class": Connection,
     },
@@ -208,7 +209,7 @@ MIDDLEWARE = [
     "awareness.core.middleware.EdgeMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "awareness.core.middleware.ProgramsMiddleware",
+    "awareness.serving.programs.ProgramsMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -266,7 +267,7 @@ LOGGING = {
         "django": {"handlers": [], "level": "NOTSET"},
         "django.request": {"filters": ["crashes"]},
         "django.server": {"handlers": ["stderr"], "level": "INFO", "propagate": False},
-        # It quotes a failed job's error. awareness/celery.py logs the failure without that.
+        # It quotes a failed job's error. core/lanes.py logs the failure without that.
         "celery.app.trace": {"level": "CRITICAL"},
         # It reports each attempt during an outage. The backend reports the outage once.
         "psycopg.pool": {"level": "ERROR"},

@@ -10,7 +10,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from awareness.core import sql
+from awareness.core import lock_waits, sql
 from awareness.core.errors import NotFound
 from awareness.core.redaction import Redactor
 from awareness.core.tenancy import TenantModel, rows_of
@@ -55,14 +55,19 @@ class MemoryHandle:
 
         Take it before `lock_to_append`: two holders of that one would wait for each other here.
         """
-        self.run("SELECT pg_advisory_xact_lock(%(key)s::bigint)", key=self._lock_key)
+        self._wait_for("pg_advisory_xact_lock")
         # A statement of its own, which sees what the last holder did.
         if not self.run(_EXISTS):
             raise no_such_memory()
 
     def lock_to_append(self) -> None:
         """Keep out whoever would `lock`, but not others who append, until the transaction ends."""
-        self.run("SELECT pg_advisory_xact_lock_shared(%(key)s::bigint)", key=self._lock_key)
+        self._wait_for("pg_advisory_xact_lock_shared")
+
+    def _wait_for(self, lock: str) -> None:
+        statement = f"SELECT {lock_waits.LIMIT}, {lock}(%(key)s::bigint)"
+        timeout = lock_waits.timeout_for("memory", self.id)
+        self.run(statement, key=self._lock_key, lock_timeout=timeout)
 
     def try_lock_to_append(self) -> bool:
         """For the worker, which has other memories to get on with."""

@@ -2,12 +2,14 @@
 
 import re
 import uuid
+from functools import partialmethod
 from types import SimpleNamespace
 
 import pytest
 from django.core.management import call_command
 from django.db import connection, transaction
 from django.http import HttpResponse
+from django.test import Client
 from django.urls import URLResolver, get_resolver
 
 from awareness.accounts.members import find_invitation, invite
@@ -295,3 +297,27 @@ def test_the_checks_notice_a_planted_foreign_write(world, db, monkeypatch, state
     monkeypatch.setitem(CASES, "planted", case)
     with pytest.raises(AssertionError, match="Another's rows were changed"):
         test_a_foreign_id_is_answered_like_an_unknown_one(world, db, "planted")
+
+
+@pytest.mark.parametrize("name", [x for x in CASES if not x.startswith(("page", "GET"))])
+def test_a_retry_under_an_idempotency_key_changes_nothing(world, db, name, monkeypatch):
+    def changed_tables():
+        # A read is counted too, and an export is noted in the audit log.
+        bookkeeping = {"billing_usage", "accounts_apikey", "accounts_auditentry"}
+        if re.search("'(q|query)':", name):
+            # A search notes which cards it showed.
+            bookkeeping.add("memories_card")
+        return sorted(set(tables_open_for_writing()) - bookkeeping)
+
+    ids, token = world.own | {"key_id": world.owner.narrowed().key_id}, world.owner.token()
+    monkeypatch.setattr(world.owner, "token", lambda: token)
+    send_with_key = partialmethod(Client.generic, HTTP_IDEMPOTENCY_KEY="k")
+    monkeypatch.setattr(Client, "generic", send_with_key)
+    first = CASES[name](world.owner, ids)
+    if changed_tables() or "apikeys" in name:
+        tables = [*changed_tables(), "accounts_apikey"]
+        assert "core_idempotencyrecord" in tables
+        before = sorted(rows_as_text(tables))
+        again = CASES[name](world.owner, ids)
+        assert (again.status_code, again.text) == (first.status_code, first.text)
+        assert sorted(rows_as_text(tables)) == before

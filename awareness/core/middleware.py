@@ -3,16 +3,13 @@
 import logging
 import time
 from collections.abc import Callable
-from functools import lru_cache
 from http import HTTPMethod
 
 from django.conf import settings
 from django.core.exceptions import DisallowedHost
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.template.response import SimpleTemplateResponse
-from django.urls import resolve
-from psycopg.errors import DiskFull, ReadOnlySqlTransaction
+from psycopg.errors import DiskFull, LockNotAvailable, ReadOnlySqlTransaction
 from redis import RedisError
 
 from awareness.core import metrics, tracing
@@ -24,8 +21,6 @@ access_log = logging.getLogger("awareness.requests")
 
 # Load balancers and Prometheus ask each process for these, by its address.
 PROBES = ("/healthz", "/readyz", "/metrics")
-# These routes know their caller by a key, and use no cookie.
-FOR_PROGRAMS = ("/api/v1/", "/mcp", "/k/", "/v3/", "/v4/", "/ns/")
 
 
 def refusal_response(refusal: Refusal) -> JsonResponse:
@@ -61,49 +56,29 @@ class EdgeMiddleware:
         response["X-Trace-Id"] = trace.id
         if not response.streaming:
             response["Content-Length"] = len(response.content)
-        report(trace, request.method or "", response.status_code)
+        if not trace.is_blocked:
+            report(trace, request.method or "", response.status_code)
         return response
 
     def process_view(self, request: HttpRequest, *view: object) -> None:
-        _note_route(request)
+        note_route(request)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        return _explained(error)
+        return explained(error)
 
 
-class ProgramsMiddleware:
-    """Call a program's view directly. The middleware after this one is for people's pages."""
-
-    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
-        self.get_response = get_response
-
-    def __call__(self, request: HttpRequest) -> HttpResponse:
-        if not request.path_info.startswith(FOR_PROGRAMS):
-            return self.get_response(request)
-        path = request.path_info
-        match = request.resolver_match = _resolve(path) if len(path) < 200 else resolve(path)
-        _note_route(request)
-        try:
-            response: HttpResponse = match.func(request, *match.args, **match.kwargs)
-            return response.render() if isinstance(response, SimpleTemplateResponse) else response
-        except Exception as error:
-            if explained := _explained(error):
-                return explained
-            raise
-
-
-# A program asks for the same few paths again and again.
-_resolve = lru_cache(maxsize=2048)(resolve)
-
-
-def _note_route(request: HttpRequest) -> None:
+def note_route(request: HttpRequest) -> None:
     if (trace := tracing.current.get()) and request.resolver_match:
         trace.route = f"/{request.resolver_match.route}"
 
 
-def _explained(error: Exception) -> HttpResponse | None:
-    cause = error.__cause__ or error
-    if isinstance(cause, DiskFull | ReadOnlySqlTransaction):
+def explained(error: Exception) -> HttpResponse | None:
+    """The answer to a refusal or an outage. Any other error is a fault of the server's."""
+    cause, trace = error.__cause__ or error, tracing.current.get()
+    if isinstance(cause, LockNotAvailable) and trace and trace.patience and trace.locks:
+        trace.is_blocked = True
+        error = Unavailable("Another write holds a lock that this one needs.", retry_after=2)
+    elif isinstance(cause, DiskFull | ReadOnlySqlTransaction):
         logger.error("Postgres cannot write: %s", type(cause).__name__)
         error = Unavailable(
             "The database has no room left, or is read-only. Ask whoever runs this server.",

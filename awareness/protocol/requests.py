@@ -2,7 +2,7 @@
 
 import base64
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from django.conf import settings
 from django.http import HttpRequest
@@ -10,29 +10,36 @@ from django.http.multipartparser import MultiPartParserError
 
 from awareness.accounts.authentication import authenticate
 from awareness.accounts.callers import Caller
+from awareness.core import tracing
 from awareness.core.cleaning import clean_text, decode_text, parse_json
 from awareness.core.errors import Invalid, Unauthenticated
 from awareness.core.limits import LABEL_CHARS
-from awareness.protocol.waiting import hold_of
 from awareness.workflows.local import local_caller
 from billing import quotas
 
+_CALLER = "awareness.caller"
+
 
 def identify(request: HttpRequest, url_token: str = "") -> Caller:
+    if known := request.META.get(_CALLER):
+        return cast(Caller, known)
     # A request that the server asks again while its client waits counts once.
-    counted = not hold_of(request).repeated
-    caller = _credentials(request, url_token, counted=counted)
-    if counted:
+    trace = tracing.current.get() or tracing.Trace("")
+    caller = _credentials(request, url_token, counted=not trace.is_counted)
+    if not trace.is_counted:
         quotas.limit_rate(caller.workspace_id)
+    trace.is_counted, request.META[_CALLER] = True, caller
     return caller
 
 
-def _credentials(request: HttpRequest, url_token: str, *, counted: bool) -> Caller:
-    if url_token:
-        return authenticate(url_token, from_url=True, counted=counted)
+def bearer_key(request: HttpRequest) -> str:
     scheme, _, secret = header(request, "Authorization").partition(" ")
-    if scheme.lower() == "bearer" and secret.strip():
-        return authenticate(secret.strip(), counted=counted)
+    return secret.strip() if scheme.lower() == "bearer" else ""
+
+
+def _credentials(request: HttpRequest, url_token: str, *, counted: bool) -> Caller:
+    if secret := url_token or bearer_key(request):
+        return authenticate(secret, from_url=bool(url_token), counted=counted)
     if settings.LOCAL_PROJECT:
         return local_caller(_project_folder(request))
     raise Unauthenticated("Send a key, as `Authorization: Bearer aw_…`.")

@@ -16,7 +16,7 @@ from django.db.backends.postgresql import base, features
 from psycopg.errors import ConnectionTimeout
 from psycopg_pool import PoolTimeout
 
-from awareness.core import tracing
+from awareness.core import lock_waits, tracing
 from awareness.core.postgres.connections import Connection
 from awareness.core.text import one_line
 
@@ -77,6 +77,10 @@ class DatabaseWrapper(base.DatabaseWrapper):
             connection.prepare_threshold = _RUNS_BEFORE_PREPARING
             connection.prepared_max = _MOST_PREPARED
         return bool(changed)
+
+    def commit(self) -> None:
+        lock_waits.cannot_start_over()
+        super().commit()
 
     def chunked_cursor(self) -> Any:
         # Outside a transaction, PgBouncer would send each fetch to a different session.

@@ -1,16 +1,23 @@
+import threading
+
 from celery import shared_task
 from django.db.models.functions import Now
 from django.utils import timezone
 
 from squads.board import queries as board
+from squads.board import vectors
 from squads.models import Task
 from squads.schedules import firing
 from squads.sweeping import sweep
+
+_embedding = threading.Lock()
 
 
 @shared_task(name="squads.tasks.end_lapsed_leases")
 def end_lapsed_leases() -> None:
     """Every read and move does this too. This is for the boards that nobody is looking at."""
+    # This is the boards' one sweep, so it looks after their vectors too.
+    vectors.wake_worker_if_needed()
     lapsed = Task.across_tenants.filter(lease_expires_at__lte=Now()).only("workspace", "memory")
     sweep(lapsed.distinct("memory_id"), lambda memory, _: board.settle(memory))
 
@@ -18,3 +25,15 @@ def end_lapsed_leases() -> None:
 @shared_task(name="squads.tasks.fire_schedules")
 def fire_schedules() -> None:
     firing.fire_due(timezone.now())
+
+
+@shared_task(name=vectors.JOB)
+def embed_tasks() -> None:
+    # One at a time in a process, which leaves the other cores to requests.
+    if _embedding.acquire(blocking=False):
+        try:
+            more = vectors.fill_for_a_while()
+        finally:
+            _embedding.release()
+        if more:
+            vectors.wake_worker()

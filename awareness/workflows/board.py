@@ -73,7 +73,10 @@ def update_task(caller: Caller, memory: Memory, task_id: object, wanted: Update)
                 task = editing.edit(caller, memory, task.id, wanted.edit, wanted.version, role)
     except Lost as lost:
         return lost
-    briefing = brief_holder(memory, replace(moved.claim, task=task)) if moved.claim else None
+    claim = moved.claim
+    if claim and wanted.edit:
+        claim = replace(claim, task=task, vector=None)
+    briefing = brief_holder(memory, claim) if claim else None
     return Updated(task, briefing, dict(memory.redactions))
 
 

@@ -10,7 +10,7 @@ from awareness.workflows.recalling import CONFIDENT, recall_for_free
 from memories.events.filters import EventFilter
 from memories.models import Memory
 from memories.search.recall import Hit, Query, Recalled
-from squads.board import dependencies
+from squads.board import dependencies, vectors
 from squads.board.claims import Claim
 from squads.board.transitions import Status
 from squads.models import Task
@@ -19,7 +19,6 @@ logger = logging.getLogger(__name__)
 
 MOST_DEPENDENCIES = 20
 MOST_MEMORIES = 6
-_DETAIL_CHARS = 1000
 
 
 @dataclass(frozen=True)
@@ -55,6 +54,6 @@ def _relevant(memory: Memory, claim: Claim, earlier: list[Task]) -> Recalled:
         return (hit.score or 0) >= CONFIDENT and tuple(note) not in told
 
     chosen = EventFilter(matches=[("user_id", [task.user_id, ""])] if task.user_id else [])
-    text = f"{task.title}\n{task.detail[:_DETAIL_CHARS]}"
-    recalled = recall_for_free(memory, Query(text, MOST_MEMORIES + len(told), chosen=chosen))
+    text, limit = vectors.query_for(task.title, task.detail), MOST_MEMORIES + len(told)
+    recalled = recall_for_free(memory, Query(text, limit, chosen=chosen, vector=claim.vector))
     return replace(recalled, hits=[*filter(is_news, recalled.hits)][:MOST_MEMORIES])

@@ -17,6 +17,8 @@ from awareness.accounts.callers import Caller, Right
 from awareness.core.ids import digest, new_secret
 from billing import quotas
 from memories.models import Memory
+from memories.search import query_vectors
+from memories.search.query_vectors import QueryVector
 from squads.board import queries
 from squads.board.ledger import MEMORY_STAYS, announce
 from squads.board.rows import IN_MEMORY, TASK_COLUMNS
@@ -33,12 +35,19 @@ FROM squads_task WHERE {IN_MEMORY} AND status = '{Status.OPEN}' AND blocked_by =
 """
 _IF_ANY_READY = f"SELECT FROM squads_board WHERE {IN_MEMORY} AND EXISTS (SELECT {_READY})"
 
-# Of the task `claimed`. The `+ 0` keeps Postgres from walking back through the whole log.
-_WHY_REOPENED = f"""coalesce((
+# Ends a statement in which `claimed` is the task, with what its briefing starts from.
+_FOR_THE_BRIEFING = f"""
+vector AS (
+    DELETE FROM squads_taskvector WHERE {IN_MEMORY} AND task_id = (SELECT id FROM claimed)
+    RETURNING model, text
+)
+SELECT claimed.*, vector.model AS vector_model, vector.text AS vector_text, (
     SELECT details ->> 'reason' FROM squads_entry
     WHERE {IN_MEMORY} AND task_id = claimed.id AND action = '{Action.REOPENED}'
-    ORDER BY number + 0 DESC LIMIT 1
-), '')"""
+    ORDER BY number DESC LIMIT 1
+) AS reopened
+FROM claimed LEFT JOIN vector ON true
+"""
 
 # It sees the board as that was before it waited for the lock. FOR UPDATE looks at a task again,
 # and so passes over those that were taken meanwhile.
@@ -75,10 +84,9 @@ WITH locked AS (
     SELECT %(workspace)s, %(memory)s, last_entry, id, '{Status.CLAIMED.rules.action}', status,
            claims, holder_role, holder_id, '{{}}', updated_at
     FROM claimed, counted
-)
-SELECT claimed.*, {_WHY_REOPENED} AS reopened FROM claimed
+), {_FOR_THE_BRIEFING}
 """
-_BACKGROUND = f"WITH claimed AS (SELECT %(task)s::uuid AS id) SELECT {_WHY_REOPENED} FROM claimed"
+_AFTER_CLAIM = f"WITH claimed AS (SELECT %(task)s::uuid AS id), {_FOR_THE_BRIEFING}"
 
 
 @dataclass(frozen=True)
@@ -88,6 +96,8 @@ class Claim:
     token: str = field(repr=False)
     # Why the task was last reopened.
     reopened: str
+    # Its query, if the worker had embedded that.
+    vector: QueryVector | None
 
 
 @dataclass(frozen=True)
@@ -134,13 +144,18 @@ def _claim_first(
     with transaction.atomic() if settings.BILLING else contextlib.nullcontext():
         for task in memory.load(Task, _CLAIM, **holder, **filters):
             require_room(caller, task)
-            return Claim(task, token, vars(task).pop("reopened"))
+            extras = (vars(task)[name] for name in ("vector_model", "vector_text", "reopened"))
+            return _claim(task, token, *extras)
     return None
 
 
 def claim_of(memory: Memory, task: Task, token: str) -> Claim:
     """For a task that has just been claimed by its id."""
-    return Claim(task, token, *memory.run(_BACKGROUND, task=task.id)[0])
+    return _claim(task, token, *memory.run(_AFTER_CLAIM, task=task.id)[0][1:])
+
+
+def _claim(task: Task, token: str, model: str | None, text: str, reopened: str | None) -> Claim:
+    return Claim(task, token, reopened or "", query_vectors.restore(model, text) if model else None)
 
 
 def new_token() -> str:

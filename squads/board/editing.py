@@ -7,7 +7,7 @@ from uuid import UUID
 from awareness.accounts.callers import Caller, Right
 from awareness.core.errors import Conflict
 from memories.models import Memory
-from squads.board import dependencies
+from squads.board import dependencies, vectors
 from squads.board import queries as board
 from squads.board.ledger import Ledger, open_ledger
 from squads.models import Entry, Task
@@ -59,6 +59,9 @@ def apply_edit(
     if ledger.caller and _STEERING.intersection(changed):
         changes["editor_ids"] = sorted({*task.editor_ids, ledger.caller.actor_id})
     ledger.update(task, changes | {"version": task.version + 1})
+    if {"title", "detail"}.intersection(changed):
+        vectors.drop(ledger.memory, task)
+        vectors.queue(ledger.memory, [task])
     details = {"fields": changed, "version": task.version}
     ledger.log(task, Entry.Action.EDITED, agent_role=agent_role, details=details)
 

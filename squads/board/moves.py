@@ -15,7 +15,7 @@ from awareness.core.ids import digest
 from billing import quotas
 from memories.knowledge.origin import Origin
 from memories.models import Memory
-from squads.board import claims, dependencies, notes, rows
+from squads.board import claims, dependencies, notes, rows, vectors
 from squads.board.ledger import RELEASED, Ledger, open_ledger
 from squads.board.transitions import (
     BEGUN,
@@ -156,8 +156,11 @@ def _apply(
     )
     if RULES[was].frees_dependents != RULES[task.status].frees_dependents:
         dependencies.tell_dependents(ledger, task)
-    claim = claims.claim_of(ledger.memory, task, token) if token else None
-    return Moved(task, changed=True, claim=claim)
+    if token:
+        return Moved(task, changed=True, claim=claims.claim_of(ledger.memory, task, token))
+    if was in FREE and task.status not in FREE:
+        vectors.drop(ledger.memory, task)
+    return Moved(task, changed=True)
 
 
 def obstacle_to(ledger: Ledger, task: Task, wanted: Move, caller: Caller, role: str) -> Loss | None:

@@ -15,7 +15,7 @@ from awareness.core.errors import Invalid, Refusal
 from awareness.core.ids import parse_id
 from memories.knowledge.origin import KnowledgeWriter, Origin
 from memories.models import Memory
-from squads.board import dependencies, editing
+from squads.board import dependencies, editing, vectors
 from squads.board.ledger import Ledger, open_ledger
 from squads.board.transitions import FINISHED, UNDER_WAY, Action, Status
 from squads.models import Task
@@ -81,6 +81,7 @@ def post(
             ledger.state.totals[task.status] += 1
             ledger.log(task, Action.CREATED, agent_role=task.agent_role)
         ledger.tasks.bulk_create(new.values(), batch_size=200)
+        vectors.queue(writer.memory, new.values())
         writer.charge(len(new))
         for plan in plans:
             if not (plan.created or plan.refusal):

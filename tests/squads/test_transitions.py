@@ -14,8 +14,10 @@ WORDS = "|".join(Status)
 
 # The code that means one status in particular, whatever others there may be.
 MEANT = {
-    # The index of ready tasks, and a new task's status. A run has outcomes of the same names.
-    "squads/models.py": {"open", "done", "failed"},
+    # The index of ready tasks, and a new task's status.
+    "squads/models/board.py": {"open"},
+    # A run has outcomes of the same names.
+    "squads/models/schedules.py": {"done", "failed"},
     # A claim takes an open task.
     "squads/board/claims.py": {"open", "claimed"},
     "squads/board/moves.py": {"open"},

@@ -1,11 +1,11 @@
+"""Tasks, the board that holds them, and its log."""
+
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from awareness.core.limits import LABEL_CHARS
-from awareness.core.tenancy import TenantForeignKey
 from memories.models import CascadingRow, DerivedRow
 from squads.board import transitions
 
@@ -125,68 +125,21 @@ class Entry(CascadingRow):
     class Meta:
         verbose_name_plural = "entries"
         indexes = [
+            *(
+                models.Index(
+                    fields=[name], condition=Q(**{f"{name}__isnull": False}), name=f"entry_{name}"
+                )
+                for name in ("note_id", "source_event_id")
+            ),
+            # Every claim asks why its task was last reopened.
             models.Index(
-                fields=[name], condition=Q(**{f"{name}__isnull": False}), name=f"entry_{name}"
-            )
-            for name in ("note_id", "source_event_id")
+                fields=["memory", "task_id", "number"],
+                condition=Q(action=transitions.Action.REOPENED),
+                name="entry_reopening",
+            ),
         ]
         constraints = [
             models.UniqueConstraint(
                 fields=["memory", "number", "workspace"], name="one_entry_per_number"
-            )
-        ]
-
-
-class Schedule(DerivedRow):
-    """Puts a task on the board when it is due, on behalf of whoever saved it last."""
-
-    name = models.CharField(max_length=LABEL_CHARS)
-    title = models.TextField()
-    detail = models.TextField(default="")
-    priority = models.SmallIntegerField(choices=Task.Priority, default=Task.Priority.MEDIUM)
-    timeout_seconds = models.IntegerField(default=600)
-    # It has a cron expression or, to run once, a time.
-    cron = models.TextField(default="")
-    run_at = models.DateTimeField(null=True)
-    timezone = models.TextField(default="UTC")
-    paused = models.BooleanField(default=False)
-    # Why the server paused it.
-    reason = models.TextField(default="")
-    member_id = models.UUIDField()
-    next_run_at = models.DateTimeField(null=True, db_index=True)
-
-    class Meta:
-        constraints = [
-            models.UniqueConstraint(
-                fields=["memory", "name", "workspace"], name="one_schedule_per_name"
-            )
-        ]
-
-
-class Run(CascadingRow):
-    class Outcome(models.TextChoices):
-        # Its task is on the board.
-        POSTED = "posted"
-        # The task of the run before it was unfinished.
-        SKIPPED = "skipped"
-        REFUSED = "refused"
-        DONE = "done"
-        FAILED = "failed"
-        DELETED = "deleted"
-
-    schedule = TenantForeignKey(Schedule, models.CASCADE, related_name="+", db_index=False)
-    due_at = models.DateTimeField()
-    outcome = models.CharField(max_length=8, choices=Outcome)
-    task_id = models.UUIDField(null=True)
-    flagged = models.BooleanField(default=False)
-
-    class Meta:
-        indexes = [
-            models.Index(fields=["memory"], condition=Q(outcome="posted"), name="run_unsettled"),
-            models.Index(fields=["memory"], name="run_of_memory"),
-        ]
-        constraints = [
-            models.UniqueConstraint(
-                fields=["schedule", "due_at", "workspace"], name="one_run_when_due"
             )
         ]

@@ -14,7 +14,7 @@ from tests.support.api import Agent
 from tests.support.server import Server
 
 # `make test-slow` runs the tests in these, and those that Hypothesis drives or that need npm. Any
-# other test that starts a service of its own, or that downloads, carries the marker itself.
+# other test that starts a service of its own, kills a process or downloads is marked by itself.
 SLOW = [
     Path(__file__).parent / name
     for name in (

@@ -66,8 +66,8 @@ def _sized(memory: Memory, table: Table) -> QuerySet[Any]:
         if x.attname in table.fields and isinstance(x, _UNBOUNDED)
     )
     size = sum((Coalesce(each, 0) for each in lengths), Value(0))
-    found: QuerySet[Any] = memory.rows(model)
-    return found.annotate(stored_size=size).order_by(table.order, "id")
+    found: QuerySet[Any] = memory.rows(model).annotate(stored_size=size)
+    return found.order_by(table.order, "id")
 
 
 def _listed(chosen: QuerySet[Any], *more: str) -> Iterator[Any]:

@@ -184,6 +184,7 @@ def test_a_damaged_row_costs_no_other_and_breaks_no_page(agent, outsider, bring,
     assert contents(outsider)
 
 
+@pytest.mark.slow
 def test_paused_downloads_hold_no_thread(server, account):
     # Far more than the sockets' buffers hold, in a field that is not indexed.
     noise = [

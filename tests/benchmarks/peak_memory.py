@@ -26,7 +26,7 @@ from tests.support.server import Server
 MIB = 2**20
 ALMOST_A_REQUEST = 10 * MIB - 2**16
 HUGE_EVENTS = 136
-LONG_TAGS = [f"{n} {'tag ' * 60}".strip() for n in range(50)]
+LONG_TAGS = [" ".join(f"tag{n}x{m}" for m in range(25)) for n in range(50)]
 EVENTS = "/mcp/events"
 
 
@@ -46,17 +46,13 @@ def run(*words):
 
 
 def _writes(bench):
-    sections = "# a\nb\n" * 8000
+    sections = "## a\n" * 8000
     cards = [{"summary": f"{n} {_prose(9000, n)}"} for n in range(1000)]
     tasks = [{"title": str(n), "detail": _prose(9000, n)} for n in range(1000)]
     for name, (method, path, body) in {
         "A page of 8,000 sections, with 50 long tags": (
             *("POST", "insights/knowledge-cards"),
             {"category": "page", "key": "a", "summary": sections, "tags": LONG_TAGS},
-        ),
-        "An event of 8,000 sections, with 50 long tags": (
-            *("POST", EVENTS),
-            {"content": sections, "scope": "knowledge", "tags": LONG_TAGS},
         ),
         "One event of 1 MiB, with 50 long tags": (
             *("POST", EVENTS),

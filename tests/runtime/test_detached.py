@@ -123,6 +123,7 @@ def test_a_failed_start_gives_its_cause_and_its_log(stopped_afterwards):
     assert revive(server.data) == [False]
 
 
+@pytest.mark.slow
 def test_a_server_that_cannot_start_is_tried_ever_more_seldom(stopped_afterwards, monkeypatch):
     server, now = stopped_afterwards, time.time()
     data = DataFolder(server.data)

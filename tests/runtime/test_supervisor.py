@@ -144,7 +144,9 @@ def test_with_a_full_disk_children_are_restarted_and_stopped(data, monkeypatch):
 @pytest.mark.parametrize(
     ("then", "said"), [("exit 1", "stopped while starting"), ("sleep 600", "was not ready")]
 )
-def test_a_failed_start_quotes_the_log_and_names_it(data, then, said):
+def test_a_failed_start_quotes_the_log_and_names_it(data, monkeypatch, then, said):
+    # The shell's own child gets no signal, and is killed only after this long.
+    monkeypatch.setattr("awareness.runtime.supervisor.STOP_SECONDS", 0.2)
     log = data.log("slow")
     with Supervisor(data) as supervisor, pytest.raises(CommandError) as failure:
         supervisor.start(child := Child("Slow", ["sh", "-c", f"echo no room; {then}"], log=log))

@@ -7,9 +7,9 @@ from uuid import UUID
 from django.db import IntegrityError
 from django.db.models import Sum
 
-from awareness.accounts.callers import Caller
+from awareness.accounts.callers import Caller, workspace_gone
 from awareness.core import sql
-from awareness.core.errors import NotFound
+from awareness.core.tenancy import ACROSS_TENANTS
 from billing import quotas
 from billing.models import Usage
 
@@ -25,14 +25,16 @@ DO UPDATE SET writes = u.writes + excluded.writes, recalls = u.recalls + exclude
 """
 _OR_ADD = f"ON CONFLICT (workspace_id, day, memory_id, actor_id, share) {_ADD}"
 _COUNT = f"""
-{_INTO} VALUES (%s, (now() AT TIME ZONE 'UTC')::date, %s, %s, pg_backend_pid(), %s, %s, %s)
+{_INTO} VALUES (%(workspace)s, (now() AT TIME ZONE 'UTC')::date, %(memory)s, %(actor)s,
+                pg_backend_pid(), %(writes)s, %(recalls)s, %(growth)s)
 {_OR_ADD}
 """
 # One statement, so that no reader sees a share both loose and in its total, or in neither.
-_GATHER = f"""
+_GATHER = f"""{ACROSS_TENANTS}
 WITH loose AS (
-    DELETE FROM billing_usage WHERE id IN
-    (SELECT id FROM billing_usage WHERE NOT share = 0 FOR UPDATE SKIP LOCKED) RETURNING *
+    DELETE FROM billing_usage WHERE (id, workspace_id) IN
+    (SELECT id, workspace_id FROM billing_usage WHERE NOT share = 0 FOR UPDATE SKIP LOCKED)
+    RETURNING *
 ), by_day AS (
     {_INTO} SELECT workspace_id, day, memory_id, actor_id, 0, sum(writes), sum(recalls), sum(growth)
     FROM loose GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 3, 4 {_OR_ADD}
@@ -55,7 +57,7 @@ def charge_writes(
     if not writes:
         return ""
     notice = "" if past_limits else quotas.require_write(caller.workspace_id, writes, growth)
-    sql.run(_COUNT, [caller.workspace_id, memory_id, caller.actor_id, writes, 0, growth])
+    _count(caller.workspace_id, memory_id, caller.actor_id, writes=writes, growth=growth)
     return notice
 
 
@@ -65,15 +67,15 @@ def charged_recall(caller: Caller, memory_id: UUID) -> Iterator[None]:
     quotas.require_recall(caller.workspace_id)
     yield
     try:
-        sql.run(_COUNT, [caller.workspace_id, memory_id, caller.actor_id, 0, 1, 0])
+        _count(caller.workspace_id, memory_id, caller.actor_id, recalls=1)
     except IntegrityError:
         # Unlike a write, a recall holds no lock that a deletion would wait for.
-        raise NotFound("This workspace has just been deleted.") from None
+        raise workspace_gone() from None
 
 
 def count_growth(workspace_id: UUID, memory_id: UUID, growth: int) -> None:
     if growth:
-        sql.run(_COUNT, [workspace_id, memory_id, NOBODY, 0, 0, growth])
+        _count(workspace_id, memory_id, NOBODY, growth=growth)
 
 
 def count_as_emptied(workspace_id: UUID, memory_id: UUID) -> None:
@@ -83,3 +85,8 @@ def count_as_emptied(workspace_id: UUID, memory_id: UUID) -> None:
 
 def gather_shares() -> None:
     sql.run(_GATHER)
+
+
+def _count(workspace: UUID, memory: UUID, actor: UUID, **counts: int) -> None:
+    place = {"workspace": workspace, "memory": memory, "actor": actor}
+    sql.execute(_COUNT, {**place, "writes": 0, "recalls": 0, "growth": 0, **counts})

@@ -11,6 +11,8 @@ from billing.models import Limits
 
 LIMITS = tuple(field.name for field in Limits._meta.fields)
 
+_STANDING = "SELECT billing_standing(%(workspace)s, %(billing)s, %(grace)s)"
+
 
 @dataclass(frozen=True)
 class Standing:
@@ -30,8 +32,9 @@ class Standing:
 
 def standing_of(workspace_id: UUID) -> Standing:
     """The migration `standing` defines the function."""
-    given = [workspace_id, settings.BILLING, timedelta(days=settings.PAYMENT_GRACE_DAYS)]
-    ((found,),) = sql.run("SELECT billing_standing(%s, %s, %s)", given)
+    grace = timedelta(days=settings.PAYMENT_GRACE_DAYS)
+    given = {"workspace": workspace_id, "billing": settings.BILLING, "grace": grace}
+    ((found,),) = sql.execute(_STANDING, given)
     plan, account = found["plan"] or {}, found["account"] or {}
     limits = {x: plan.get(x) if account.get(x) is None else account[x] for x in LIMITS}
     month = date.fromisoformat(found["month"])

@@ -20,6 +20,7 @@ WARN_AT_PER_CENT = 80
 # Automatic capture never retries, so a write that is refused is lost.
 GRACE_PER_CENT = 110
 _RATE_CACHE_SECONDS = 5
+_TAKE_TURN = "SELECT pg_advisory_xact_lock(hashtextextended(%(limit)s, 0))"
 
 # For one, and for any other number.
 _NOUNS = {
@@ -128,7 +129,7 @@ def require_recall(workspace_id: UUID) -> None:
 def require_room(workspace_id: UUID, name: str, others: QuerySet[Any]) -> None:
     """For one more beside `others`. Whoever asks next waits until this transaction has ended."""
     if settings.BILLING and (standing := standing_of(workspace_id)).limits[name] is not None:
-        sql.run("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [f"{name} {workspace_id}"])
+        sql.execute(_TAKE_TURN, {"limit": f"{name} {workspace_id}"})
         _require(Meter(standing, name, others.count()), 1)
 
 

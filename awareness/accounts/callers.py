@@ -6,8 +6,18 @@ from enum import Enum
 from typing import Self
 from uuid import UUID
 
-from awareness.accounts.models import Access, AuditEntry, Member, Role
-from awareness.core.errors import Forbidden, Suspended
+from django.utils import timezone
+
+from awareness.accounts.models import Access, Member, Role
+from awareness.core import sql
+from awareness.core.errors import Forbidden, NotFound, Suspended
+
+_AUDIT = """
+INSERT INTO accounts_auditentry (workspace_id, action, user_id, key_id, target_id, created_at)
+SELECT id, %(action)s, %(user)s, %(key)s::uuid, %(target)s, %(now)s
+FROM accounts_workspace WHERE id = %(workspace)s FOR KEY SHARE
+RETURNING id
+"""
 
 
 class Right(Enum):
@@ -76,10 +86,11 @@ class Caller:
 
 
 def audit(caller: Caller, action: str, target_id: UUID) -> None:
-    AuditEntry(
-        workspace_id=caller.workspace_id,
-        action=action,
-        user_id=caller.user_id,
-        key_id=caller.key_id,
-        target_id=target_id,
-    ).save()
+    """Raises if the workspace was deleted meanwhile, and otherwise holds off its deletion."""
+    entry = {"action": action, "user": caller.user_id, "key": caller.key_id, "target": target_id}
+    if not sql.execute(_AUDIT, {**entry, "workspace": caller.workspace_id, "now": timezone.now()}):
+        raise workspace_gone()
+
+
+def workspace_gone() -> NotFound:
+    return NotFound("This workspace has just been deleted.")

@@ -1,15 +1,18 @@
 """Opening and closing workspaces."""
 
 import secrets
+from contextlib import suppress
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right
+from awareness.accounts.keys import list_keys
 from awareness.accounts.members import found_workspace, memberships
 from awareness.accounts.models import Role, User, Workspace
-from awareness.core.errors import Forbidden, Invalid
+from awareness.core.errors import Forbidden, Invalid, NotFound
 from billing import payments
 from memories.catalog import create_memory, delete_memory, list_memories
 from memories.models import Memory
@@ -30,19 +33,34 @@ def may_open_workspace(user: User) -> bool:
     return bool(settings.OPEN_SIGNUP or owned) and not any(each.suspended_at for each in owned)
 
 
-@transaction.atomic
 def close_workspace(caller: Caller) -> None:
-    """Delete it, with every memory, key and record that it has."""
+    """Delete it, with every memory, key and record that it has.
+
+    Each memory goes in a transaction of its own, as Postgres has room for only so many locks.
+    If that is cut short, the owner still has the workspace, and can delete it again.
+    """
     caller.require(Right.ADMINISTER)
-    if caller.role != Role.OWNER:
+    if caller.role != Role.OWNER or caller.only_memory_id:
         raise Forbidden("Only an owner can delete a workspace.")
     payments.require_no_subscription(caller)
-    # One at a time, since each waits for its writers.
-    for memory in list_memories(caller).order_by("id"):
-        delete_memory(caller, memory.id)
-    # Locked first, or a recall could add a row of usage after the others have gone.
-    for workspace in Workspace.objects.select_for_update().filter(id=caller.workspace_id):
+    while not _delete_if_empty(caller):
+        # First, or its agents could make memories as fast as they are deleted.
+        list_keys(caller).update(revoked_at=timezone.now())
+        for memory_id in list_memories(caller).values_list("id", flat=True):
+            # Someone else may have deleted it since.
+            with suppress(NotFound):
+                delete_memory(caller, memory_id)
+
+
+@transaction.atomic
+def _delete_if_empty(caller: Caller) -> bool:
+    # Locked first, so that no memory and no row of usage can be added after the others have gone.
+    workspace = Workspace.objects.select_for_update().filter(id=caller.workspace_id).first()
+    if list_memories(caller).exists():
+        return False
+    if workspace:
         workspace.delete()
+    return True
 
 
 def account_for(email: str | None) -> User:

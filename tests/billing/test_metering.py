@@ -1,5 +1,6 @@
 import csv
 import io
+import threading
 from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import timedelta
 from functools import partial
@@ -92,22 +93,31 @@ def test_a_count_does_not_wait_for_another_that_is_uncommitted(agent):
 @pytest.mark.django_db(transaction=True)
 def test_a_recall_and_its_workspaces_deletion_both_end_cleanly(agent):
     agent.record("note")
-    recall = on_own_connection(partial(agent.send, "POST", "retrieve", {"query": "note"}))
-    waiting, recalls = (
-        "SELECT 1 FROM pg_locks WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid))",
-        [],
-    )
+    searched, last_step = threading.Event(), threading.Event()
+    waiting = "SELECT 1 FROM pg_locks WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid))"
 
-    def recall_before_the_last_step(execute, statement, *rest):
+    def count_late(execute, statement, *rest):
+        if "INSERT INTO billing_usage" in statement:
+            searched.set()
+            assert last_step.wait(60)
+        return execute(statement, *rest)
+
+    def recall():
+        with connection.execute_wrapper(count_late):
+            return agent.send("POST", "retrieve", {"query": "note"})
+
+    def count_before_the_last_step(execute, statement, *rest):
         if statement.startswith('DELETE FROM "accounts_workspace"'):
-            recalls.append(pool.submit(recall))
-            while wait(recalls, 0.02).not_done and not sql.run(waiting):
+            last_step.set()
+            while wait([recalling], 0.02).not_done and not sql.run(waiting):
                 pass
         return execute(statement, *rest)
 
-    with ThreadPoolExecutor(1) as pool, connection.execute_wrapper(recall_before_the_last_step):
+    with ThreadPoolExecutor(1) as pool, connection.execute_wrapper(count_before_the_last_step):
+        recalling = pool.submit(on_own_connection(recall))
+        assert searched.wait(60)
         close_workspace(agent.caller)
-    reply = recalls[0].result()
+    reply = recalling.result()
     assert (reply.status_code, "just been deleted" in reply.text) == (404, True)
     assert not Usage.across_tenants.exists()
 

@@ -169,7 +169,7 @@ def test_32_creations_at_once_never_pass_a_hard_limit(agent, limit, name, room):
 def test_the_control_without_the_lock_they_pass_it(agent, limit, monkeypatch):
     both_have_counted = threading.Barrier(2, timeout=60)
     limit(memories=2)
-    monkeypatch.setattr(quotas, "sql", SimpleNamespace(run=lambda *_: []))
+    monkeypatch.setattr(quotas, "sql", SimpleNamespace(execute=lambda *_: []))
     monkeypatch.setattr("memories.catalog.audit", lambda *_: both_have_counted.wait())
     replies = at_once([on_own_connection(call) for call in creations(agent, "memories")[:2]])
     assert [each.status_code for each in replies] == [201, 201]

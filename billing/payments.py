@@ -51,7 +51,7 @@ def portal_url(caller: Caller) -> str:
 def suspended_customers(user: User) -> QuerySet[Member]:
     """Where this person owns a suspended workspace that Stripe knows."""
     owned = memberships(user).filter(role=Role.OWNER, workspace__suspended_at__isnull=False)
-    customers = Account.objects.exclude(customer_id="").values("workspace")
+    customers = subscriptions.customers().values("workspace")
     return owned.filter(workspace__in=customers) if takes_payments() else owned.none()
 
 

@@ -17,6 +17,7 @@ from kombu.exceptions import KombuError
 
 from awareness.core.errors import Invalid, NotFound, Refusal
 from awareness.core.redis import RedisDown, redis_client
+from awareness.core.tenancy import across_tenants
 from billing.gateway import stripe_client, takes_payments
 from billing.models import Account, Plan, StripeEvent
 
@@ -43,7 +44,7 @@ def receive_webhook(body: bytes, signature: str) -> None:
         customer = event.get("data", {}).get("object", {}).get("customer")
     except (stripe.SignatureVerificationError, ValueError, KeyError, TypeError):
         raise Invalid("Stripe-Signature: it does not match this body, or is too old.") from None
-    if customer and Account.objects.filter(customer_id=customer).exists():
+    if customer and customers().filter(customer_id=customer).exists():
         StripeEvent.objects.bulk_create(
             [StripeEvent(**fields, customer_id=customer)], ignore_conflicts=True
         )
@@ -55,6 +56,11 @@ def wake_worker() -> None:
     with contextlib.suppress(RedisDown, KombuError), redis_client() as redis:
         redis.ping()
         current_app.send_task("billing.tasks.follow_stripe")
+
+
+def customers() -> QuerySet[Account]:
+    """The accounts that Stripe knows."""
+    return across_tenants(Account.objects.exclude(customer_id=""))
 
 
 def unhandled() -> QuerySet[StripeEvent]:
@@ -80,7 +86,7 @@ def handle_events() -> None:
 def queue_reconciliation() -> None:
     """Ask about every customer once a day, in case a webhook never came."""
     now = timezone.now()
-    stale = Account.objects.exclude(customer_id="").filter(synced_at__lt=now - RECONCILE_EVERY)
+    stale = customers().filter(synced_at__lt=now - RECONCILE_EVERY)
     StripeEvent.objects.bulk_create(
         (
             StripeEvent(id=f"{now:%F} {customer}", type="reconciliation", customer_id=customer)
@@ -95,7 +101,7 @@ def queue_reconciliation() -> None:
 @transaction.atomic
 def sync(customer_id: str) -> None:
     # Locked first, or an older answer from Stripe could be saved after a newer one.
-    account = Account.objects.select_for_update().filter(customer_id=customer_id).first()
+    account = customers().select_for_update().filter(customer_id=customer_id).first()
     if account is None:
         return
     with stripe_client() as stripe:

@@ -13,6 +13,8 @@ from tests.support import template
 from tests.support.api import Agent
 from tests.support.server import Server
 
+pytest_plugins = ["tests.tenancy.plugin"]
+
 # `make test-slow` runs the tests in these, and those that Hypothesis drives or that need npm. Any
 # other test that starts a service of its own, kills a process or downloads is marked by itself.
 SLOW = [

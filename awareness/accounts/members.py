@@ -89,7 +89,7 @@ def invite(caller: Caller, role: str) -> str:
 
 def list_invitations(caller: Caller) -> QuerySet[Invitation]:
     caller.require(Right.ADMINISTER)
-    invitations = open_invitations().filter(workspace_id=caller.workspace_id)
+    invitations = Invitation.objects.of(caller.workspace_id).filter(expires_at__gt=timezone.now())
     return invitations.select_related("invited_by__user").order_by("id")
 
 

@@ -13,6 +13,7 @@ from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 
 from awareness.accounts.models import ApiKey, AuditEntry, Member, User, Workspace
+from awareness.core.tenancy import across_tenants
 from awareness.workflows import staff, usage
 from billing.models import Account, Plan
 from billing.plans import LIMITS
@@ -107,6 +108,9 @@ class Workspaces(Listing):
     )
     inlines = (Terms, Members)
     actions = ("suspend", "restore", "revoke_keys")
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Workspace]:
+        return across_tenants(super().get_queryset(request))
 
     @admin.display
     def plan_and_usage(self, workspace: Workspace) -> str:

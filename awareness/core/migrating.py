@@ -42,12 +42,15 @@ class Step(migrations.SeparateDatabaseAndState):
     def __init__(self, label: str, *operations: Operation, atomic: bool = True) -> None:
         super().__init__(operations, operations)
         self.label, self.in_one_transaction = label, atomic
-        self.reversible = all(each.reversible for each in operations)
+
+    @property
+    def reversible(self) -> bool:  # type: ignore[override]
+        return all(each.reversible for each in self.database_operations)
 
     def describe(self) -> str:
         return f"Step: {self.label}"
 
-    def database_forwards(self, app_label: str, schema_editor: Any, *states: Any) -> None:  # type: ignore[override]
+    def database_forwards(self, app_label: str, schema_editor: Any, *states: Any) -> None:
         if schema_editor.collect_sql:
             super().database_forwards(app_label, schema_editor, *states)
         elif not self._note(app_label, schema_editor).exists():
@@ -57,7 +60,7 @@ class Step(migrations.SeparateDatabaseAndState):
                 _run_deferred(schema_editor)
                 MigrationRecorder(schema_editor.connection).record_applied(app_label, self._name)
 
-    def database_backwards(self, app_label: str, schema_editor: Any, *states: Any) -> None:  # type: ignore[override]
+    def database_backwards(self, app_label: str, schema_editor: Any, *states: Any) -> None:
         if schema_editor.collect_sql:
             super().database_backwards(app_label, schema_editor, *states)
         elif (note := self._note(app_label, schema_editor)).exists():
@@ -108,10 +111,10 @@ class _OnTable(Operation):
     def state_forwards(self, app_label: str, state: Any) -> None:
         pass
 
-    def database_forwards(self, app_label: str, editor: Any, before: Any, after: Any) -> None:  # type: ignore[override]
+    def database_forwards(self, app_label: str, editor: Any, before: Any, after: Any) -> None:
         self._alter(app_label, editor, after, forwards=True)
 
-    def database_backwards(self, app_label: str, editor: Any, before: Any, after: Any) -> None:  # type: ignore[override]
+    def database_backwards(self, app_label: str, editor: Any, before: Any, after: Any) -> None:
         self._alter(app_label, editor, before, forwards=False)
 
     def changes(self, table: Any) -> list[tuple[str, str]]:

@@ -137,7 +137,7 @@ class TenantModel(models.Model):
         self.pk = None
         return deleted
 
-    def _do_update(self, base_qs: models.QuerySet[Self], *rest: Any, **options: Any) -> bool:
+    def _do_update(self, base_qs: models.QuerySet[Self], *rest: Any, **options: Any) -> Any:
         """The UPDATE of `save`."""
         scoped = base_qs.filter(workspace_id=self.workspace_id)
         return super()._do_update(scoped, *rest, **options)

@@ -60,7 +60,9 @@ def test_300_memories_go_under_one_lock_at_a_time_while_agents_write(agent, outs
 
 @pytest.mark.django_db(transaction=True)
 def test_a_write_that_is_under_way_is_waited_for_and_then_deleted(agent):
-    blocked = "SELECT FROM pg_locks WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid))"
+    blocked = "SELECT 1 FROM pg_locks WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid))"
+    # So that the next write has no need to note the key's use, which would lock that instead.
+    agent.record("An earlier note")
     with ThreadPoolExecutor(1) as pool, transaction.atomic():
         agent.record("A zebra")
         closing = pool.submit(on_own_connection(partial(close_workspace, agent.caller)))

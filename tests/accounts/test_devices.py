@@ -5,6 +5,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from awareness.accounts.jobs import purge_expired
+from awareness.accounts.members import remove_member
 from awareness.accounts.models import ApiKey, DeviceGrant
 from tests.support.api import send, whole_database
 
@@ -42,6 +43,20 @@ def test_an_approved_device_gets_a_key_that_lists_the_chosen_memory_first(agent,
     assert poll(flow) == {"status": "pending"}
     decide(agent, flow)
     assert memories_of(poll(flow)["api_key"]) == [agent.memory_id, newer.memory_id]
+
+
+@pytest.mark.parametrize("delivered", [False, True])
+@pytest.mark.parametrize("gone", ["memory", "member"])
+def test_an_approval_ends_with_its_memory_or_its_member(agent, flow, gone, delivered):
+    colleague = agent.colleague("member")
+    decide(colleague, flow)
+    if delivered:
+        assert poll(flow)["status"] == "approved"
+    if gone == "memory":
+        agent.ok("DELETE", "")
+    else:
+        remove_member(agent.caller, colleague.caller.member_id)
+    assert poll(flow) == {"status": "expired"}
 
 
 def test_the_key_can_be_limited_to_the_memory(agent, flow):

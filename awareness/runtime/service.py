@@ -22,7 +22,7 @@ _PYTHON = [sys.executable, "-P"]
 _NO_ROOT_WARNING = "-Wignore:You're running the worker with superuser privileges"
 _CELERY = [*_PYTHON, _NO_ROOT_WARNING, "-m", "awareness.runtime.celery_main"]
 _CELERY += ["--app=awareness.celery", "--quiet"]
-# Threads share one copy of the model, and `nice` lets requests go before indexing.
+# One process has one copy of the model, and `nice` lets requests go before indexing.
 WORKER_COMMAND = ["nice", *_CELERY, "worker", "--pool=threads", "--concurrency=4"]
 BEAT_COMMAND = [*_CELERY, "beat"]
 _OWN_ADDRESSES = {"0.0.0.0": "127.0.0.1", "::": "::1"}

@@ -2,9 +2,12 @@
 
 import threading
 from collections import Counter
+from types import SimpleNamespace
 
 from celery.app.trace import build_tracer
+from celery.fixups.django import DjangoWorkerFixup
 from django.conf import settings
+from django.db import connection
 
 from awareness.celery import app
 from awareness.core import lanes
@@ -41,3 +44,10 @@ def test_the_clock_goes_on_while_every_other_job_hangs(clean, monkeypatch):
     finally:
         over.set()
         lanes.finish_those_begun()
+
+
+def test_a_prefork_worker_leaves_the_pool_open_for_the_jobs_that_are_running(db):
+    fixup, pool = DjangoWorkerFixup(app), connection.pool
+    fixup.worker = SimpleNamespace(pool_cls="prefork")
+    fixup.close_database()
+    assert not pool.closed

@@ -69,6 +69,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
             # Postgres has restarted, and the pool replaces what comes back closed.
             connection.close()
             connection._pool.putconn(connection)
+            _refuse_in_an_outage()
 
     def _configure_connection(self, connection: psycopg.Connection) -> bool:
         """Prepare statements, unless a pooler could send the next one to another session."""
@@ -94,8 +95,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
                     self._probe(conn_params)
             finally:
                 _probing.release()
-        if _next_probe is not None:
-            raise psycopg.OperationalError("Postgres is unavailable.")
+        _refuse_in_an_outage()
 
     def _require_an_answer(self, conn_params: dict[str, Any]) -> None:
         """A request waits for a slow statement only while Postgres answers others. A job waits."""
@@ -109,8 +109,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
                 # To refuse one more connection is to answer.
                 if isinstance(error, ConnectionTimeout):
                     self._begin_outage(error)
-        if _next_probe is not None:
-            raise psycopg.OperationalError("Postgres is unavailable.")
+        _refuse_in_an_outage()
 
     def _probe(self, conn_params: dict[str, Any]) -> None:
         global _next_probe
@@ -130,6 +129,11 @@ class DatabaseWrapper(base.DatabaseWrapper):
         _next_probe = time.monotonic() + PROBE_EVERY_SECONDS
         if pool := self._connection_pools.pop(self.alias, None):  # type: ignore[attr-defined]
             pool.close(timeout=0)
+
+
+def _refuse_in_an_outage() -> None:
+    if _next_probe is not None:
+        raise psycopg.OperationalError("Postgres is unavailable.")
 
 
 def _ask_anything(conn_params: dict[str, Any]) -> None:

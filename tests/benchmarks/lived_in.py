@@ -79,7 +79,9 @@ class LivedIn:
             with kept_server(name, **options) as server:
                 memory = loaded(tenant(server, "owner"), self.work.events(self.size))
                 cards = max(round(self.size * CARDS_PER_EVENT), len(CATEGORIES))
-                _add_knowledge(memory, remarks(self.work.turns[: self.size]), cards)
+                # Finished tasks come last, so an interrupted run that has them has it all.
+                if not memory.board("limit=1")["totals"]["done"]:
+                    _add_knowledge(memory, remarks(self.work.turns[: self.size]), cards)
                 wait_until_indexed(memory, settled=False)
             _finish(name, memory.memory_id, self.release)
         return name

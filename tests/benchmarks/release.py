@@ -180,7 +180,13 @@ def _writes(comparison):
     for side in comparison.sides:
         Tally().send(side.memory, records(side, warm_up), CLIENTS)
         side.settle()
-    tallies = comparison.measure("One record", said(comparison.count(200)), records, is_written)
+    singles, memory = said(comparison.count(200)), comparison.sides[0].memory
+    pitfalls = f"/memories/{memory.memory_id}/insights/knowledge-cards?category=pitfall"
+    # Some run into a known pitfall, so that the replies must have a warning.
+    for event, card in zip(singles[::20], memory.call("GET", pitfalls)["cards"], strict=False):
+        event["content"] = f"Once more: {card['summary']}"
+    tallies = comparison.measure("One record", singles, records, is_written)
+    assert any(reply.get("perception") for reply in tallies[0].replies)
     comparison.add_times("One record", tallies, [50], target=3)
 
     name, distinct = "Writes a second, 8 writers", {x.text: x for x in comparison.work.unseen}

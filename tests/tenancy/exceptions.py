@@ -24,6 +24,9 @@ ACROSS_TENANTS_IN = {
     "squads/schedules/firing.py": "The worker looks for schedules that are due.",
 }
 
+# A restore loads the whole database, with statements that pg_dump wrote.
+RESTORE = "awareness/runtime/dumps.py"
+
 # Files and folders whose statements are not checked yet.
 UNCHECKED = (
     "awareness/accounts/authentication.py",

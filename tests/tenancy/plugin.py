@@ -82,6 +82,8 @@ def _judge(sql, frame):
     if not (passed := _path_from_product(frame)):
         return
     sender = passed[-1]
+    if _file(sender) == exceptions.RESTORE:
+        return
     if _file(sender).startswith(exceptions.UNCHECKED):
         return
     fault, on_a_memory = _read(sql)

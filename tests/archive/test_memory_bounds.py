@@ -69,6 +69,13 @@ def test_text_that_looks_like_countless_values_is_read(tmp_path):
     assert outline(export(tmp_path / "a.zip", rows)) == {"archived_event": 2}
 
 
+@pytest.mark.parametrize("escaped", [True, False])
+def test_an_emoji_does_not_widen_more_text_than_a_row_can_have(tmp_path, escaped):
+    texts = ["a" * 5 * MIB + "😀", "\x01" * (MIB - 4) + "😀", '"' * (MIB - 4) + "😀"]
+    rows = "\n".join(json.dumps({"content": x}, ensure_ascii=escaped) for x in texts)
+    assert outline(export(tmp_path / "a.zip", rows)) == {TOO_LARGE: 1, "archived_event": 2}
+
+
 def test_a_long_history_is_read_a_part_at_a_time(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(layout.MANIFEST, MANIFEST)

@@ -23,6 +23,8 @@ MOST_AT_ONCE = 64 * 2**20
 # What is held at once of a file that is tiny until it is unpacked. The longest row that an export
 # can have, apart from its history, is an event of control characters, which JSON makes 6 MiB.
 LEAST_AT_ONCE = 13 * 2**19
+# One emoji makes every character of a text take four bytes, so less of such a line is held.
+_LEAST_WIDE_CHARS = 5 * 2**19
 # A value in memory takes up to a hundred bytes, and in JSON as few as two.
 _LEAST_VALUES, _STORED_BYTES_FOR_A_VALUE = 2**17, 16
 _PIECE_CHARS = 2**18
@@ -107,16 +109,21 @@ def json_lines(
 
 def object_of_line(pieces: Iterable[str], stored_bytes: int) -> dict[str, Any] | None:
     """None for a blank line."""
-    line = _joined(pieces, at_once(stored_bytes)).strip(" \t\r\n\ufeff\x1a")
+    line = _joined(pieces, stored_bytes).strip(" \t\r\n\ufeff\x1a")
     if _UNDECODED.search(line):
         raise ValueError(_NOT_TEXT)
     return json_object(line, stored_bytes) if line else None
 
 
-def _joined(pieces: Iterable[str], most: int) -> str:
-    kept, size = [], 0
+def _joined(pieces: Iterable[str], stored_bytes: int) -> str:
+    kept, size, escapes, wide = [], 0, 0, False
     for piece in pieces:
-        if (size := size + len(piece)) > most:
+        size += len(piece)
+        # Six characters that stand for one.
+        escapes += piece.count("\\u00")
+        wide = wide or not piece.isascii() or "\\ud" in piece.lower()
+        too_wide = wide and size - 5 * escapes > _LEAST_WIDE_CHARS + stored_bytes
+        if too_wide or size > at_once(stored_bytes):
             raise ValueError(TOO_LARGE)
         kept.append(piece)
     return "".join(kept)

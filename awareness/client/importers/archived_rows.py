@@ -47,7 +47,9 @@ def _in_parts(items: Iterator[str]) -> Iterator[list[Any]]:
     part, size = [], 0
     for item in items:
         part.append(_object([item]))
-        if (size := size + len(item)) >= PART_CHARS:
+        size += len(item)
+        del item
+        if size >= PART_CHARS:
             yield part
             part, size = [], 0
     if part:
@@ -75,9 +77,7 @@ class _Scanner:
 
     def rest_of_list(self) -> Iterator[str]:
         while not self._skip(r"\s*\]\s*\}"):
-            if not (item := self._item()):
-                raise ValueError(_NOT_WHOLE)
-            yield item
+            yield self._item()
             self._skip(",")
 
     def _skip(self, pattern: str) -> bool:
@@ -93,10 +93,14 @@ class _Scanner:
             held = len(self._text) - self._at
             if held > reading.at_once(0):
                 raise ValueError(TOO_LARGE)
-            # Twice as much each time, since it is scanned from its start again.
-            if not self._read_on(min(held, reading.at_once(0) - held) + 1):
+            if not self._read_on(PART_CHARS):
                 raise ValueError(_NOT_WHOLE)
+        if end == self._at:
+            raise ValueError(_NOT_WHOLE)
         item, self._at = self._text[self._at : end], end
+        if len(item) > PART_CHARS:
+            # Or it would be held twice while it is parsed.
+            self._read_on(0)
         return item
 
     def _end_of_item(self) -> int | None:

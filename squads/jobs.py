@@ -1,5 +1,3 @@
-import threading
-
 from celery import shared_task
 from django.db.models.functions import Now
 from django.utils import timezone
@@ -9,8 +7,6 @@ from squads.board import vectors
 from squads.models import Task
 from squads.schedules import firing
 from squads.sweeping import sweep
-
-_embedding = threading.Lock()
 
 
 @shared_task(name="squads.tasks.end_lapsed_leases")
@@ -29,11 +25,5 @@ def fire_schedules() -> None:
 
 @shared_task(name=vectors.JOB)
 def embed_tasks() -> None:
-    # One at a time in a process, which leaves the other cores to requests.
-    if _embedding.acquire(blocking=False):
-        try:
-            more = vectors.fill_for_a_while()
-        finally:
-            _embedding.release()
-        if more:
-            vectors.wake_worker()
+    if vectors.fill_for_a_while():
+        vectors.wake_worker()

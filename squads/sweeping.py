@@ -1,14 +1,15 @@
 """Go through the rows of every tenant, so that no one of them holds up the rest."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 from uuid import UUID
 
 from django.db import transaction
 from psycopg.errors import LockNotAvailable
 
-from awareness.core import sql
+from awareness.core import lock_waits, sql, tracing
 from awareness.core.errors import NotFound
 from memories.models import Memory, MemoryRow
 
@@ -16,7 +17,7 @@ logger = logging.getLogger(__name__)
 
 Row = TypeVar("Row", bound=MemoryRow)
 
-LOCK_WAIT = "2s"
+PATIENCE_SECONDS = 2
 
 
 def sweep(rows: Iterable[Row], step: Callable[[Memory, Row], object]) -> None:
@@ -29,8 +30,7 @@ def sweep(rows: Iterable[Row], step: Callable[[Memory, Row], object]) -> None:
     failures: list[Exception] = []
     for row in (each for each in rows if each.memory_id not in busy):
         try:
-            with transaction.atomic():
-                sql.run("SELECT set_config('lock_timeout', %s, true)", [LOCK_WAIT])
+            with _impatient_transaction():
                 step(Memory.objects.of(row.workspace_id).get(id=row.memory_id), row)
         except (Memory.DoesNotExist, NotFound):
             continue
@@ -43,3 +43,17 @@ def sweep(rows: Iterable[Row], step: Callable[[Memory, Row], object]) -> None:
             failures.append(error)
     if failures:
         raise failures[0]
+
+
+@contextmanager
+def _impatient_transaction() -> Iterator[None]:
+    # The memory's lock sets its own limit, which it takes from the trace.
+    trace = tracing.Trace.begin("")
+    trace.start_over(PATIENCE_SECONDS, is_first_in_line=True)
+    outer = tracing.current.set(trace)
+    try:
+        with transaction.atomic():
+            sql.run(f"SELECT {lock_waits.LIMIT}", {"lock_timeout": lock_waits.timeout_for("board")})
+            yield
+    finally:
+        tracing.current.reset(outer)

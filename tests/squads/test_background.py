@@ -1,6 +1,7 @@
 """Work that serves every tenant goes on when it fails for one of them."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from uuid import uuid4
 
@@ -16,7 +17,6 @@ from squads.jobs import end_lapsed_leases
 from squads.models import Board, Schedule, Task
 from squads.schedules.firing import fire_due
 from tests.support.api import on_own_connection, run_out_lease
-from tests.support.board import at_once
 
 
 def fire_tomorrow():
@@ -40,11 +40,11 @@ def test_a_schedule_that_raises_holds_up_no_other(agent, outsider):
 
 @pytest.mark.django_db(transaction=True)
 def test_a_memory_that_stays_locked_is_left_for_the_next_round(agent, outsider, monkeypatch):
-    monkeypatch.setattr(sweeping, "LOCK_WAIT", "10ms")
+    monkeypatch.setattr(sweeping, "PATIENCE_SECONDS", 0.01)
     schedule_for(agent, outsider)
-    with transaction.atomic():
+    with ThreadPoolExecutor() as pool, transaction.atomic():
         access_memory(agent.caller, agent.memory_id).lock()
-        at_once([on_own_connection(fire_tomorrow)])
+        pool.submit(on_own_connection(fire_tomorrow)).result(timeout=60)
     assert (agent.board()["total"], outsider.board()["total"]) == (0, 1)
     fire_tomorrow()
     assert (agent.board()["total"], outsider.board()["total"]) == (1, 1)

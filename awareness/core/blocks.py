@@ -37,4 +37,5 @@ def _is_mention(opening: re.Match[str], closing: re.Match[str], fences: list[int
 
 def inert(text: str) -> str:
     """Stored text cannot close or forge a client's block. The length stays, so budgets hold."""
-    return re.sub(rf"(?i)<(?=\s{{0,9}}/?\s{{0,9}}(?:{INJECTED}))", "[", text)
+    forged = rf"(?i)<(?=\s{{0,9}}/?\s{{0,9}}(?:{INJECTED}))"
+    return re.sub(forged, "[", text) if "<" in text else text

@@ -20,7 +20,7 @@ _OPEN_RISKS = f"""{CARDS_FOR} AND kind = '{Kind.RISK}'
     AND status NOT IN ('{Card.Status.MITIGATED}', '{Card.Status.RESOLVED}')"""
 _MOST_SALIENT = "salience DESC, id DESC"
 _GRAVEST = f"array_position('{{high,medium,low}}', details ->> 'level'), {_MOST_SALIENT}"
-_SHOWN = "id, workspace_id, memory_id, kind, key, category, title, summary, details, updated_at"
+_SHOWN = sql.columns(Card, without=["metadata", "salience_parts"])
 
 _CHOOSE = f"""
 (SELECT 'preferences' AS list, {_SHOWN} FROM {_UNPINNED} AND category = ANY(%(personal)s::text[])

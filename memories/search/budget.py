@@ -1,5 +1,6 @@
 """Fit hits into a hard budget, cutting long ones down to the part that matched."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -102,7 +103,7 @@ def _densest(text: str, lexemes: Mapping[str, float], span: int) -> int:
 
     def worth(start: int) -> float:
         near = (found for place, found in places if start <= place < start + span)
-        return sum(lexemes[lexeme] for lexeme in set().union(*near))
+        return math.fsum(lexemes[lexeme] for lexeme in set().union(*near))
 
     return max((place for place, _ in places), key=worth, default=0)
 

@@ -141,7 +141,6 @@ def test_making_a_reply_loads_nothing(agent, statements):
     assert [files for files in statements if files] == []
 
 
-@pytest.mark.xfail(strict=True, reason="opening_cards leaves out effective_at, which is shown")
 def test_making_an_opening_loads_nothing(agent, statements):
     agent.card("We deploy with Ansible")
 

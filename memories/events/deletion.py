@@ -6,6 +6,7 @@ from uuid import UUID
 from django.utils import timezone
 
 from awareness.core import sql
+from awareness.core.idempotency import forget_replies
 from billing import metering
 from memories.events import purging
 from memories.models import Memory, Purge, Tombstone
@@ -64,12 +65,15 @@ def remove_events(memory: Memory, event_ids: Sequence[UUID]) -> None:
 def discard_all(memory: Memory) -> None:
     """Delete the memory itself, under its lock. What is large of it goes in the background."""
     memory.run_once(_DELETE_MEMORY)
+    forget_replies(memory.workspace_id, memory.id)
     if not purging.drop_some_of(memory):
         memory.rows(Purge).create(**memory.columns)
 
 
 def bury(memory: Memory, identities: Mapping[UUID, UUID | None]) -> None:
     """Leave a tombstone for each id, with what the same thing would have if it were sent again."""
+    # Every deletion comes this way, even one that has nothing more to bury.
+    forget_replies(memory.workspace_id, memory.id)
     home = {**memory.columns, "deleted_at": timezone.now()}
     memory.rows(Tombstone).bulk_create(
         (Tombstone(id=x, identity=y, **home) for x, y in identities.items()), ignore_conflicts=True

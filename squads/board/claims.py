@@ -14,6 +14,7 @@ from django.conf import settings
 from django.db import transaction
 
 from awareness.accounts.callers import Caller, Right
+from awareness.core import lock_waits
 from awareness.core.ids import digest, new_secret
 from billing import quotas
 from memories.models import Memory
@@ -140,9 +141,10 @@ def _claim_first(
         "digest": digest(token),
         "seconds": wanted.lease_seconds or LEASE_SECONDS,
     }
+    timeout = lock_waits.timeout_for("board", memory.id)
     # Only a plan's limit can undo the claim, and a transaction costs two more round trips.
     with transaction.atomic() if settings.BILLING else contextlib.nullcontext():
-        for task in memory.load(Task, _CLAIM, **holder, **filters):
+        for task in memory.load(Task, _CLAIM, lock_timeout=timeout, **holder, **filters):
             require_room(caller, task)
             extras = (vars(task)[name] for name in ("vector_model", "vector_text", "reopened"))
             return _claim(task, token, *extras)

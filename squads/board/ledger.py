@@ -16,6 +16,7 @@ from django.utils import timezone
 from psycopg.types.json import Jsonb
 
 from awareness.accounts.callers import Caller
+from awareness.core import lock_waits
 from awareness.core.cleaning import dump_json, dump_json_line
 from awareness.core.redis import RedisDown, redis_client
 from memories.models import Memory
@@ -39,8 +40,11 @@ _GIVEN_UP = f"Its lease ran out {MOST_LAPSES} times. Find out why, then reopen i
 
 # A condition of every statement that locks a board. A deletion takes the memory's row and then
 # the board's, so a move, whose entry refers to the memory, must not take them the other way round.
-MEMORY_STAYS = """EXISTS (
-    SELECT FROM memories_memory WHERE workspace_id = %(workspace)s AND id = %(memory)s FOR KEY SHARE
+# It also limits the wait for the board, and so needs `lock_timeout`.
+MEMORY_STAYS = f"""EXISTS (
+    SELECT FROM memories_memory WHERE workspace_id = %(workspace)s AND id = %(memory)s
+        AND {lock_waits.LIMIT} IS NOT NULL
+    FOR KEY SHARE
 )"""
 # The clock is read once the wait for the lock is over.
 _LOCK = f"""
@@ -97,7 +101,7 @@ class Ledger:
     def __init__(self, memory: Memory, caller: Caller | None) -> None:
         self.memory, self.caller = memory, caller
         self._entries: list[Entry] = []
-        found = memory.run(_LOCK)
+        found = memory.run(_LOCK, lock_timeout=lock_waits.timeout_for("board", memory.id))
         self._is_new = not found
         self.state = BoardState.from_row(found[0]) if found else BoardState(timezone.now())
 

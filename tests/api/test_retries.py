@@ -96,11 +96,30 @@ def test_a_caller_who_has_lost_access_learns_nothing(agent):
 
 
 @pytest.mark.parametrize("route", [CLAIM, "/mcp", "/mcp/lean"])
-def test_a_reply_that_is_forgotten_keeps_its_ids_and_token_and_no_text(agent, route):
+def test_after_a_deletion_a_retry_gets_its_ids_and_token_and_no_text(agent, route):
     task = agent.post_task("Feed the wombat", detail="A wombat eats grass.")
     body = {} if route == CLAIM else tool_call("awareness_task", action="next")
     assert "wombat" in agent.send("POST", route, body, **KEY).text
-    idempotency.forget_replies(agent.caller.workspace_id, agent.memory_id)
+    agent.on_board("DELETE", f"/{task}")
     again = json.dumps(agent.ok("POST", route, body, **KEY))
     assert "wombat" not in again
     assert task in again and "claim_token" in again
+
+
+@pytest.mark.parametrize(
+    ("route", "body"),
+    [
+        (CARDS, {"summary": "The wombat sleeps by day."}),
+        ("skills", {"name": "Feed the wombat", "summary": "With grass."}),
+        ("schedules", {"title": "Feed the wombat", "cron": "@daily"}),
+    ],
+)
+@pytest.mark.parametrize("whole_memory", [False, True])
+def test_a_deletion_leaves_no_reply_that_quotes_it(agent, outsider, route, body, whole_memory):
+    outsider.ok("POST", route, body, **KEY)
+    made = agent.ok("POST", route, body, **KEY)
+    with_text = IdempotencyRecord.across_tenants.filter(reply__isnull=False)
+    assert with_text.count() == 2
+    agent.ok("DELETE", "" if whole_memory else f"{route}/{made['id']}")
+    assert with_text.get().workspace_id == outsider.caller.workspace_id
+    assert "wombat" not in agent.send("POST", route, body, **KEY).text.lower()

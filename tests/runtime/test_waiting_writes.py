@@ -55,3 +55,18 @@ def test_simultaneous_claims_under_one_key_take_one_task_even_if_they_wait_for_i
         first, *others = claims.result()
     assert first["claimed"] and others == [first] * 5
     assert account.board()["totals"]["open"] == 5
+
+
+def test_recalls_are_answered_while_claims_wait_for_a_board(server, account):
+    account.record("The cache lives in SQLite.")
+    tasks = account.post_tasks([f"Task {n}" for n in range(16)])
+    with ThreadPoolExecutor(16) as pool:
+        with database_of(server) as database, database.transaction():
+            board = "SELECT FROM squads_board WHERE memory_id = %s FOR UPDATE"
+            database.execute(board, [account.memory_id])
+            claims = [pool.submit(account.claim_next, f"w{n}") for n in range(16)]
+            eventually(lambda: database.execute(WAITERS).fetchone()[0])
+            assert account.recall("cache")
+            eventually(lambda: not database.execute(WAITERS).fetchone()[0])
+            assert not any(each.done() for each in claims)
+        assert {each.result()["task"]["id"] for each in claims} == set(tasks)

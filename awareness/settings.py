@@ -116,6 +116,7 @@ CELERY_BEAT_SCHEDULE = {
         "memories.tasks.score_cards": 2,
         "memories.tasks.nightly_upkeep": 300,
         "squads.tasks.end_lapsed_leases": 15,
+        "squads.jobs.embed_tasks": 5,
         "squads.tasks.fire_schedules": 5,
         "billing.tasks.gather_usage": 60,
         "billing.tasks.follow_stripe": 30,

@@ -12,8 +12,6 @@ from squads.sweeping import sweep
 @shared_task(name="squads.tasks.end_lapsed_leases")
 def end_lapsed_leases() -> None:
     """Every read and move does this too. This is for the boards that nobody is looking at."""
-    # This is the boards' one sweep, so it looks after their vectors too.
-    vectors.wake_worker_if_needed()
     lapsed = Task.across_tenants.filter(lease_expires_at__lte=Now()).only("workspace", "memory")
     sweep(lapsed.distinct("memory_id"), lambda memory, _: board.settle(memory))
 

@@ -12,17 +12,18 @@ from awareness.core import rate_limits, sql, tracing
 from awareness.core.errors import Unauthenticated
 from awareness.core.ids import digest
 from awareness.core.redis import RedisDown
+from awareness.core.tenancy import ACROSS_TENANTS
 
 LAST_USE_PRECISION = timedelta(minutes=1)
 
 # On every request's path, where building it with the ORM takes longer than running it.
-_FIND_KEY = """
+_FIND_KEY = f"""{ACROSS_TENANTS}
 SELECT k.last_used_at, k.workspace_id, m.id, m.user_id, m.role, k.access, k.id,
        k.memory_id, coalesce(k.memory_id, k.default_memory_id), k.expires_at,
        w.suspended_at IS NOT NULL
 FROM accounts_apikey k
 JOIN accounts_workspace w ON w.id = k.workspace_id
-JOIN accounts_member m ON m.id = k.member_id
+JOIN accounts_member m ON m.workspace_id = k.workspace_id AND m.id = k.member_id
 JOIN accounts_user u ON u.id = m.user_id AND u.is_active
 WHERE k.digest = %(digest)s AND k.revoked_at IS NULL
 """

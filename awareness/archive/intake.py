@@ -13,7 +13,6 @@ from awareness.accounts.callers import Caller
 from awareness.archive import restore, rows
 from awareness.archive.tables import TABLES, Row
 from awareness.core.errors import Invalid, Refusal
-from awareness.core.fairness import giving_way
 from awareness.protocol.board.schedules import parse_schedule
 from awareness.protocol.events.new_events import parse_event
 from awareness.protocol.events.turns import parse_checkpoint, parse_turn
@@ -92,9 +91,7 @@ def _singly(
                 "It clashes with another row, or has a value that cannot be stored."
             ) from None
 
-    return [
-        x if isinstance(x, Refusal | Outcome) else _attempt(alone, x) for x in giving_way(records)
-    ]
+    return [x if isinstance(x, Refusal | Outcome) else _attempt(alone, x) for x in records]
 
 
 def _store_events(writer: KnowledgeWriter, parsed: list[NewEvent | Result]) -> list[Result]:
@@ -105,7 +102,7 @@ def _store_events(writer: KnowledgeWriter, parsed: list[NewEvent | Result]) -> l
 
 
 def _events(writer: KnowledgeWriter, records: list[Any]) -> list[Result]:
-    parsed = [_attempt(parse_event, each) for each in giving_way(records)]
+    parsed = [_attempt(parse_event, each) for each in records]
     results = _store_events(writer, parsed)
     # The last answer of a transcript may have been under way when it was first imported.
     known = [x for x, y in zip(parsed, results, strict=True) if y == Outcome.KNOWN]
@@ -117,7 +114,7 @@ def _events(writer: KnowledgeWriter, records: list[Any]) -> list[Result]:
 
 
 def _turns(writer: KnowledgeWriter, records: list[Any]) -> list[Result]:
-    parsed = [_attempt(parse_turn, each) for each in giving_way(records)]
+    parsed = [_attempt(parse_turn, each) for each in records]
     settled = iter(record_turns(writer, [each for each in parsed if isinstance(each, NewTurn)]))
 
     def placed(turn: Settled) -> Placed:
@@ -171,7 +168,7 @@ def _schedule(writer: KnowledgeWriter, record: Any) -> Outcome:
 
 def _archived(kind: str, writer: KnowledgeWriter, records: list[Any]) -> list[Result]:
     memory, table = writer.memory, TABLES[kind]
-    read = [_attempt(rows.checked, table, each) for each in giving_way(records)]
+    read = [_attempt(rows.checked, table, each) for each in records]
     good = rows.localised(memory, table, [each for each in read if isinstance(each, dict)])
     here = rows.present(memory, (row.get("id") for row in good), [table.model])
     graves = rows.present(

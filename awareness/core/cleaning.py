@@ -63,6 +63,13 @@ def _clean(value: Any, field: str, depth: int) -> Any:
         return value
     if depth > limits.JSON_DEPTH:
         raise Invalid(f"{field[:60]}: {_TOO_DEEP}")
+    # In place, since a copy of millions of small containers would double a large body's memory.
     if isinstance(value, list):
-        return [_clean(item, field, depth + 1) for item in value]
-    return {(name := clean_text(key)): _clean(item, name, depth + 1) for key, item in value.items()}
+        for place, item in enumerate(value):
+            value[place] = _clean(item, field, depth + 1)
+        return value
+    if any(map(_UNSTORABLE.search, value)):
+        value = {clean_text(name): item for name, item in value.items()}
+    for name, item in value.items():
+        value[name] = _clean(item, name, depth + 1)
+    return value

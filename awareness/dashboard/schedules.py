@@ -3,8 +3,7 @@
 from django.http import HttpResponse
 
 from awareness.dashboard.pages import PAGE_SIZE, MemoryVisit, memory_page
-from awareness.dashboard.schedule_form import save_schedule
-from awareness.protocol.board.schedules import next_runs
+from awareness.protocol.board.schedules import next_runs, parse_schedule
 from squads.schedules import catalog as schedules
 from squads.schedules import timing
 from squads.schedules.routines import ROUTINES
@@ -13,8 +12,8 @@ from squads.schedules.routines import ROUTINES
 @memory_page
 def schedule_list(visit: MemoryVisit) -> HttpResponse:
     if visit.posted:
-        saved = save_schedule(visit.caller, visit.memory, visit.form)
-        return visit.done("Saved.", "schedule", saved["id"])
+        saved = schedules.save(visit.caller, visit.memory, parse_schedule(visit.form))
+        return visit.done("Saved.", "schedule", saved.id)
     every = list(schedules.with_last_outcomes(visit.memory))
     taken = {each.name for each in every}
     return visit.render(
@@ -32,7 +31,7 @@ def one_schedule(visit: MemoryVisit, schedule_id: str) -> HttpResponse:
         schedules.delete(caller, memory, schedule_id)
         return visit.done("The schedule is deleted.", "schedules")
     if visit.posted:
-        save_schedule(caller, memory, visit.form_clearing("detail"), schedule_id)
+        schedules.save(caller, memory, parse_schedule(visit.form_clearing("detail")), schedule_id)
         return visit.done("Saved.", "schedule", schedule_id)
     schedule = schedules.get_schedule(memory, schedule_id)
     runs = schedules.runs_of(schedule)

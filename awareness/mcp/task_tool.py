@@ -4,8 +4,12 @@ from awareness.accounts.callers import Caller, Right
 from awareness.core.errors import Invalid
 from awareness.core.text import clip
 from awareness.mcp.calls import Call, Result
-from awareness.protocol.board.moves import ClaimInput, UpdateInput, describe_claim, describe_update
-from awareness.protocol.board.moves import MoveInput as MoveInput
+from awareness.protocol.board.moves import (
+    ClaimInput,
+    UpdateInput,
+    describe_claim,
+    describe_update,
+)
 from awareness.protocol.board.overview import PAGE, BoardInput, describe_page
 from awareness.protocol.board.posting import PostInput, describe_posting
 from awareness.protocol.board.tasks import describe_entry, describe_task

@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import threading
 import time
 from uuid import UUID
 
@@ -28,11 +27,6 @@ _WOKEN = "embedder:woken"
 _WOKEN_SECONDS = 15
 # Speakers that say nothing about the meaning of a passage.
 _PLAIN_ROLES = frozenset({"", "user", "assistant", "system", "tool", "agent"})
-
-# One shift at a time in a process, which leaves the other cores to requests.
-_on_shift = threading.Lock()
-# And one waiting. With more, an endpoint that hangs would take every thread of the worker.
-_on_or_next = threading.Semaphore(2)
 
 # Rows with no model are a partition of their own, so these statements meet no HNSW index.
 _WAITING = "memories_vector WHERE model = ''"
@@ -113,24 +107,15 @@ def wake_embedder() -> None:
 
 
 def work_through_backlog() -> None:
-    if _on_or_next.acquire(blocking=False):
-        try:
-            _shift()
-        finally:
-            _on_or_next.release()
-
-
-def _shift() -> None:
-    with _on_shift:
-        # Cleared before looking, so that a write from now on sends a new message.
-        with contextlib.suppress(RedisDown), redis_client() as redis:
-            redis.delete(_WOKEN)
-        embedder = active.embedder()
-        deadline = time.monotonic() + SHIFT_SECONDS
-        while embedder and embed_batch(embedder):
-            if time.monotonic() > deadline:
-                wake_embedder()
-                return
+    # Cleared before looking, so that a write from now on sends a new message.
+    with contextlib.suppress(RedisDown), redis_client() as redis:
+        redis.delete(_WOKEN)
+    embedder = active.embedder()
+    deadline = time.monotonic() + SHIFT_SECONDS
+    while embedder and embed_batch(embedder):
+        if time.monotonic() > deadline:
+            wake_embedder()
+            return
 
 
 def embed_batch(embedder: Embedder) -> int:

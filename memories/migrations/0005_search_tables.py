@@ -106,6 +106,14 @@ def pack_blocks(apps: Any, editor: Any) -> None:
             report_progress("keyword lists", done, len(blocks))
 
 
+def analyse(apps: Any, editor: Any) -> None:
+    """Unless they are empty: Postgres would then plan for tables that stay so."""
+    if apps.get_model("memories", "Event").across_tenants.exists():
+        editor.execute(
+            "ANALYZE memories_event, memories_passage, memories_postinglist, memories_vector"
+        )
+
+
 def unchecked(model: str, name: str, to: str, **options: Any) -> migrations.AlterField:
     return link(model, name, to, models.DO_NOTHING, db_constraint=False, **options)
 
@@ -241,8 +249,6 @@ class Migration(InSteps):
             migrations.RunSQL("DROP TABLE vectors_to_move, blocks_to_pack"),
             migrations.RemoveIndex("passage", "passage_block"),
             migrations.RemoveIndex("passage", "passage_unpacked"),
-            migrations.RunSQL(
-                "ANALYZE memories_event, memories_passage, memories_postinglist, memories_vector"
-            ),
+            migrations.RunPython(analyse),
         ),
     ]

@@ -19,7 +19,7 @@ from memories.models import Memory
 from memories.search import query_vectors
 from squads.board.rows import IN_MEMORY
 from squads.board.transitions import FREE
-from squads.models import Task, TaskVector
+from squads.models import Task
 
 JOB = "squads.jobs.embed_tasks"
 SHIFT_SECONDS = 5
@@ -63,12 +63,6 @@ def drop(memory: Memory, task: Task) -> None:
 def wake_worker() -> None:
     with contextlib.suppress(RedisDown, KombuError), redis_client():
         current_app.send_task(JOB, ignore_result=True)
-
-
-def wake_worker_if_needed() -> None:
-    """For a sweep, which makes up for a lost message or a model that was not yet loaded."""
-    if TaskVector.across_tenants.filter(model="").exists():
-        wake_worker()
 
 
 def fill_for_a_while() -> bool:

@@ -1,5 +1,3 @@
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 from django.db.models import F
@@ -7,7 +5,6 @@ from django.db.models import F
 from memories.embedding import active, loader, queue
 from memories.models import Vector
 from tests.support.api import embed_everything
-from tests.support.server import eventually
 
 
 def pending(agent):
@@ -53,13 +50,3 @@ def test_a_fresh_write_goes_before_another_tenants_backlog(agent, outsider):
     outsider.record_all(f"new {n}" for n in range(300))
     queue.embed_batch(active.embedder())
     assert (pending(agent), pending(outsider)) == (0, 600)
-
-
-def test_a_shift_that_hangs_holds_two_threads_and_no_more(clean, monkeypatch):
-    monkeypatch.setattr(active, "embedder", loader.current)
-    hanging = threading.Event()
-    monkeypatch.setattr(queue, "embed_batch", lambda embedder: not hanging.wait(60))
-    with ThreadPoolExecutor(4) as pool:
-        shifts = [pool.submit(queue.work_through_backlog) for _ in range(4)]
-        eventually(lambda: sum(each.done() for each in shifts) == 2, 30)
-        hanging.set()

@@ -26,10 +26,3 @@ ACROSS_TENANTS_IN = {
 
 # A restore loads the whole database, with statements that pg_dump wrote.
 RESTORE = "awareness/runtime/dumps.py"
-
-# Files and folders whose statements are not checked yet.
-UNCHECKED = (
-    "awareness/accounts/authentication.py",
-    "memories/",
-    "squads/",
-)

@@ -84,8 +84,6 @@ def _judge(sql, frame):
     sender = passed[-1]
     if _file(sender) == exceptions.RESTORE:
         return
-    if _file(sender).startswith(exceptions.UNCHECKED):
-        return
     fault, on_a_memory = _read(sql)
     if not fault and on_a_memory and not any(map(_is_a_door, passed)):
         fault = "Raw SQL on a memory's tables must go through the memory's handle."

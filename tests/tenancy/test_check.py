@@ -117,4 +117,4 @@ def test_only_the_listed_files_reach_across_workspaces():
         if "migrations" not in path.parts and mark.search(path.read_text())
     }
     listed = {*exceptions.ACROSS_TENANTS_IN, "awareness/core/tenancy.py"}
-    assert {x for x in using ^ listed if not x.startswith(exceptions.UNCHECKED)} == set()
+    assert using == listed

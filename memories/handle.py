@@ -42,6 +42,10 @@ class MemoryHandle:
         """Run one statement, which is given `%(workspace)s` and `%(memory)s` to filter by."""
         return sql.execute(statement, self._scoped(params))
 
+    def run_under(self, settings: dict[str, str], statement: str, /, **params: Any) -> list[Any]:
+        """Like `run`, with these settings of Postgres's."""
+        return sql.execute_under(settings, statement, self._scoped(params))
+
     def run_once(self, statements: str, /, **params: Any) -> list[Any]:
         """Like `run`, but planned for these very values, and not kept. There may be several."""
         return sql.run(statements, self._scoped(params))

@@ -8,10 +8,13 @@ from uuid import UUID
 
 import psycopg
 import psycopg.sql
-from django.db import connection, models
+from django.db import DEFAULT_DB_ALIAS, connection, models
 from django.db.models import QuerySet
+from django.db.models.base import ModelState
 
 Row = TypeVar("Row", bound=models.Model)
+
+_SET_LOCALLY = "SELECT set_config(key, value, true) FROM json_each_text(%s)"
 
 
 def execute(statement: str, params: Mapping[str, Any]) -> list[Any]:
@@ -22,23 +25,36 @@ def execute(statement: str, params: Mapping[str, Any]) -> list[Any]:
 def load(model: type[Row], statement: str, params: Mapping[str, Any]) -> list[Row]:
     """Make an instance of each row. Fields that it lacks are deferred, and others are added."""
     names, rows = _execute(statement, params)
-    fields = [each.attname for each in model._meta.concrete_fields if each.attname in names]
-    others = [name for name in names if name not in fields]
     instances = []
     for row in rows:
-        named = dict(zip(names, row, strict=True))
-        instance = model.from_db(connection.alias, fields, [named[name] for name in fields])
-        vars(instance).update({name: named[name] for name in others})
+        # As unpickling does. `Model.__init__` would cost more than the query.
+        instance = model.__new__(model)
+        vars(instance).update(zip(names, row, strict=True), _state=(state := ModelState()))
+        state.adding, state.db = False, DEFAULT_DB_ALIAS
         instances.append(instance)
     return instances
 
 
-def _execute(statement: str, params: Mapping[str, Any]) -> tuple[list[str], list[Any]]:
+def execute_under(
+    settings: Mapping[str, str], statement: str, params: Mapping[str, Any]
+) -> list[Any]:
+    """Like `execute`, with settings for its transaction, which are sent in the same round trip."""
+    return _execute(statement, params, settings)[1]
+
+
+def _execute(
+    statement: str, params: Mapping[str, Any], settings: Mapping[str, str] | None = None
+) -> tuple[list[str], list[Any]]:
     with connection.cursor() as cursor:
         # Django's wrapper stays, for its errors and its log, around a server-binding cursor.
-        cursor.cursor = bound = psycopg.Cursor(connection.connection)
+        cursor.cursor = bound = psycopg.Cursor(driver := connection.connection)
         bound.format = psycopg.pq.Format.BINARY
-        cursor.execute(statement, params)
+        if settings:
+            with connection.wrap_database_errors, driver.pipeline():
+                psycopg.Cursor(driver).execute(_SET_LOCALLY, [json.dumps(settings)])
+                cursor.execute(statement, params)
+        else:
+            cursor.execute(statement, params)
         result = bound.pgresult
         if result is None or result.status != psycopg.pq.ExecStatus.TUPLES_OK:
             return [], []

@@ -9,6 +9,7 @@ from memories.events import timeline
 from memories.events.filters import EventFilter
 from memories.events.recording import NewEvent
 from memories.knowledge import card_queries, extraction, reviews, signals
+from memories.knowledge.likeness import TopicCheck
 from memories.knowledge.reviews import Comparison
 from memories.knowledge.signals import Signal
 from memories.models import Card, Event, Memory, Review, Scope
@@ -35,8 +36,19 @@ class Unprocessed:
     open_tasks: list[Task]
 
 
+def watch(memory: Memory, events: Sequence[NewEvent]) -> TopicCheck | None:
+    if not (0 < len(events) <= EVENTS_WATCHED and events[-1].scope == Scope.TIMELINE):
+        return None
+    text = "\n".join(event.content[:1000] for event in reversed(events))
+    return signals.watch(memory, text, user_id=events[-1].user_id)
+
+
 def advise(
-    caller: Caller, memory: Memory, written: Sequence[NewEvent], card_ids: Sequence[UUID]
+    caller: Caller,
+    memory: Memory,
+    written: Sequence[NewEvent],
+    card_ids: Sequence[UUID],
+    check: TopicCheck | None = None,
 ) -> Advice:
     first = card_ids[:CARDS_COMPARED]
     changed = card_queries.in_order(card_queries.current_cards(memory), first) if first else []
@@ -47,9 +59,8 @@ def advise(
         for reason, other in found.doubts
         if reason == Review.Reason.CONTRADICTION
     ]
-    if 0 < len(written) <= EVENTS_WATCHED and written[-1].scope == Scope.TIMELINE:
-        text = "\n".join(event.content[:1000] for event in reversed(written))
-        raised += signals.about_text(memory, text, user_id=written[-1].user_id, own=card_ids)
+    if check:
+        raised += signals.raised_by(check, own=card_ids)
     listener = (caller.key_id, written[-1].session_id if written else "")
     return Advice(
         comparisons,
@@ -58,7 +69,9 @@ def advise(
     )
 
 
-def due_for_extraction(memory: Memory, written: dict[str, NewEvent]) -> Unprocessed | None:
+def due_for_extraction(
+    memory: Memory, written: dict[str, NewEvent], *, with_material: bool
+) -> Unprocessed | None:
     """`written` has the new events by id. The session of the last is the one that is looked at."""
     if not written:
         return None
@@ -72,6 +85,8 @@ def due_for_extraction(memory: Memory, written: dict[str, NewEvent]) -> Unproces
     ]
     if not (due := extraction.gather(memory, last.session_id, last.user_id, fresh)):
         return None
+    if not with_material:
+        return Unprocessed([], [], [])
     newest = timeline.list_events(memory, EventFilter(ids=due), limit=12, whole_bytes=0)
     known = card_queries.cards_for(memory, last.user_id).order_by("-updated_at").filter(kind="card")
     tasks = board.unfinished(memory, last.user_id)

@@ -7,12 +7,11 @@ from typing import Any
 
 from django.db import transaction
 
-from awareness.accounts.callers import Caller, Right
+from awareness.accounts.callers import Caller
 from awareness.core.idempotency import run_once
 from awareness.workflows import insights as knowledge
 from awareness.workflows.insights import Completion, Insight, Stored
 from billing.quotas import OverLimit
-from memories.catalog import access_memory
 from memories.events.recording import NewEvent, Receipt, record_events
 from memories.knowledge import cards, skills
 from memories.knowledge.cards import Draft, Outcome
@@ -22,7 +21,6 @@ from memories.models import Card, Memory, Skill
 
 @dataclass(frozen=True)
 class Recorded:
-    memory: Memory
     receipt: Receipt
     # One for each insight, in order.
     stored: list[Stored]
@@ -30,16 +28,13 @@ class Recorded:
 
 def record(
     caller: Caller,
-    memory_id: object,
+    memory: Memory,
     events: Sequence[NewEvent],
     insights: Sequence[Insight] = (),
     *,
     collapse: bool = True,
     idempotency_key: str = "",
 ) -> Recorded:
-    # Before any replay, so that a caller who has lost access learns nothing from one.
-    memory = access_memory(caller, memory_id, Right.WRITE)
-
     def write() -> dict[str, Any]:
         if not insights:
             return vars(record_events(caller, memory, events, collapse=collapse))
@@ -65,7 +60,7 @@ def record(
         _finish_tasks_alone(caller, memory, insights)
         raise
     stored = outcome.pop("stored", [])
-    return Recorded(memory, Receipt(**outcome), stored)
+    return Recorded(Receipt(**outcome), stored)
 
 
 def _finish_tasks_alone(caller: Caller, memory: Memory, insights: Sequence[Insight]) -> None:

@@ -4,11 +4,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from awareness.accounts.callers import Caller
-from awareness.workflows.advice import Advice, Unprocessed, advise, due_for_extraction
+from awareness.accounts.callers import Caller, Right
+from awareness.workflows.advice import Advice, Unprocessed, advise, due_for_extraction, watch
 from awareness.workflows.insights import Insight, Stored
 from awareness.workflows.recording import record
 from billing import quotas
+from memories.catalog import access_memory
 from memories.events.recording import NewEvent, Outcome, Receipt
 from memories.knowledge import cards, extraction
 from memories.knowledge.origin import Origin
@@ -24,6 +25,8 @@ class Write:
     processed: Collection[Origin] = ()
     # Whether an exact repeat of a stored event counts as that event.
     collapse: bool = True
+    # The writer is a program, which must be handed the events that it should draw insights from.
+    wants_material: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,21 +42,27 @@ class Written:
 
 
 def write(caller: Caller, new: Write, *, idempotency_key: str = "") -> Written:
+    memory = access_memory(caller, new.memory_id, Right.WRITE)
+    check = watch(memory, new.events)
     recorded = record(
         caller,
-        new.memory_id,
+        memory,
         new.events,
         new.insights,
         collapse=new.collapse,
         idempotency_key=idempotency_key,
     )
-    memory, receipt, stored = recorded.memory, recorded.receipt, recorded.stored
+    receipt, stored = recorded.receipt, recorded.stored
     results = zip(receipt.ids, new.events, receipt.outcomes, strict=True)
     fresh = {event_id: event for event_id, event, outcome in results if outcome == Outcome.WRITTEN}
-    advice = advise(caller, memory, [*fresh.values()], _changed_cards(new.insights, stored))
+    if len(fresh) < len(new.events):
+        # A repeat is no news.
+        check = watch(memory, [*fresh.values()])
+    advice = advise(caller, memory, [*fresh.values()], _changed_cards(new.insights, stored), check)
     for origin in new.processed:
         extraction.mark_processed(memory, origin.session_id, origin.user_id)
-    unprocessed = None if new.processed else due_for_extraction(memory, fresh)
+    unseen = {} if new.processed else fresh
+    unprocessed = due_for_extraction(memory, unseen, with_material=new.wants_material)
     notice = quotas.grace_notice(caller.workspace_id) if stored else receipt.notice
     return Written(receipt, stored, advice, unprocessed, notice)
 

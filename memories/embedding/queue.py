@@ -23,6 +23,7 @@ from memories.search.index.vectors import give_up_index
 logger = logging.getLogger(__name__)
 
 SHIFT_SECONDS = 5
+_STAY_SECONDS = 0.25
 _WOKEN = "embedder:woken"
 _WOKEN_SECONDS = 15
 # Speakers that say nothing about the meaning of a passage.
@@ -107,15 +108,21 @@ def wake_embedder() -> None:
 
 
 def work_through_backlog() -> None:
-    # Cleared before looking, so that a write from now on sends a new message.
+    """Writers send no message while a shift is on, so after any work it stays a while for more."""
+    embedder, leave_at = active.embedder(), time.monotonic()
+    deadline = leave_at + SHIFT_SECONDS
+    while embedder and time.monotonic() < deadline:
+        if embed_batch(embedder):
+            leave_at = time.monotonic() + _STAY_SECONDS
+        elif time.monotonic() < leave_at:
+            time.sleep(_STAY_SECONDS / 5)
+        else:
+            break
+    # Cleared before the last look, so that a write from now on sends a new message.
     with contextlib.suppress(RedisDown), redis_client() as redis:
         redis.delete(_WOKEN)
-    embedder = active.embedder()
-    deadline = time.monotonic() + SHIFT_SECONDS
-    while embedder and embed_batch(embedder):
-        if time.monotonic() > deadline:
-            wake_embedder()
-            return
+    if embedder and embed_batch(embedder):
+        wake_embedder()
 
 
 def embed_batch(embedder: Embedder) -> int:

@@ -40,13 +40,13 @@ SELECT FROM {card_queries.CARDS_FOR} AND category = ANY(%(categories)s::text[]) 
 # The closest by meaning and, of those that have no vector yet, the ones that share most words.
 _CLOSEST = f"""
 WITH {vectors.QUERY}, passages AS MATERIALIZED (
-    SELECT card.id, p.lexemes,
+    SELECT card.id, p.id AS passage,
            (SELECT {vectors.COSINE} FROM {{vectors}} AND passage_id = p.id) AS cosine
     FROM unnest(%(categories)s::text[]) wanted (category), LATERAL (
         SELECT id FROM {card_queries.CARDS_FOR} AND category = wanted.category
         ORDER BY salience DESC LIMIT {_MOST_COMPARED}
     ) card, LATERAL (
-        SELECT id, lexemes FROM memories_passage
+        SELECT id FROM memories_passage
         WHERE workspace_id = %(workspace)s AND event_id = card.id LIMIT {_MOST_COMPARED}
     ) p
 ), closest AS (
@@ -54,7 +54,10 @@ WITH {vectors.QUERY}, passages AS MATERIALIZED (
      ORDER BY cosine DESC LIMIT {NEIGHBOURS})
     UNION ALL
     (SELECT id, cosine FROM passages WHERE cosine IS NULL
-     ORDER BY length(ts_delete(lexemes, %(words)s::text[])) - length(lexemes) LIMIT {NEIGHBOURS})
+     ORDER BY (
+        SELECT length(ts_delete(lexemes, %(words)s::text[])) - length(lexemes)
+        FROM memories_passage WHERE workspace_id = %(workspace)s AND id = passage
+     ) LIMIT {NEIGHBOURS})
 )
 SELECT {sql.columns(Card)}, best.cosine
 FROM (SELECT id, max(cosine) AS cosine FROM closest GROUP BY id) best
@@ -83,30 +86,40 @@ def neighbours(
     return _closest_first(text, {card: similarity[card.id] for card in cards})
 
 
-def on_the_same_topic(
-    memory: Memory, text: str, *, user_id: str, categories: Collection[str]
-) -> list[Neighbour]:
-    """Among the cards of a few categories. Every short write asks this, so it is no search."""
-    text, among = text[:_READ_CHARS], {"user_id": user_id, "categories": list(categories)}
-    if not memory.run(_ANY_OF_CATEGORIES, **among):
-        return []
-    vector = query_vectors.embed(text)
-    if vector and not (vector.gauge.multilingual or is_latin(text)):
-        vector = None
-    own_vectors = vectors.of_memory(memory, vector.model if vector else "")
-    cards: list[Any] = memory.load(
-        Card,
-        _CLOSEST.format(vectors=own_vectors),
-        query=vector and vector.text,
-        least=vector and vector.gauge.unrelated + SAME_TOPIC * vector.gauge.span,
-        words=list(_words(text)),
-        **among,
-    )
-    similarity = {
-        x: float(vector.gauge.similarity(x.cosine)) if vector and x.cosine is not None else math.nan
-        for x in cards
-    }
-    return [x for x in _closest_first(text, similarity) if x.closeness >= SAME_TOPIC]
+class TopicCheck:
+    """Compare a text with the cards of a few categories. It is no search, to be cheap.
+
+    The text is embedded from the start, while the caller gets on with storing it.
+    """
+
+    def __init__(
+        self, memory: Memory, text: str, *, user_id: str, categories: Collection[str]
+    ) -> None:
+        self.text = memory.redactor().text(text)[:_READ_CHARS]
+        self._memory, self._among = memory, {"user_id": user_id, "categories": list(categories)}
+        has_cards = memory.run(_ANY_OF_CATEGORIES, **self._among)
+        self._embedding = query_vectors.begin(self.text) if has_cards else None
+
+    def on_the_same_topic(self) -> list[Neighbour]:
+        if self._embedding is None:
+            return []
+        words, vector = list(_words(self.text)), self._embedding.result()
+        if vector and not (vector.gauge.multilingual or is_latin(self.text)):
+            vector = None
+        cards: list[Any] = self._memory.load(
+            Card,
+            _CLOSEST.format(
+                vectors=vectors.of_memory(self._memory, vector.model if vector else "")
+            ),
+            query=vector and vector.text,
+            least=vector and vector.gauge.unrelated + SAME_TOPIC * vector.gauge.span,
+            words=words,
+            **self._among,
+        )
+        similarity = dict.fromkeys(cards, math.nan)
+        if vector:
+            similarity |= {x: float(vector.gauge.similarity(x.cosine)) for x in cards if x.cosine}
+        return [x for x in _closest_first(self.text, similarity) if x.closeness >= SAME_TOPIC]
 
 
 def _closest_first(text: str, similarity: Mapping[Card, float]) -> list[Neighbour]:

@@ -11,6 +11,7 @@ from uuid import UUID
 from awareness.core.ids import digest
 from awareness.core.redis import RedisDown, redis_client
 from memories.knowledge import card_queries, likeness, reviews, skills
+from memories.knowledge.likeness import TopicCheck
 from memories.knowledge.reviews import Comparison
 from memories.models import Card, Memory
 
@@ -28,13 +29,17 @@ class Signal:
     card: Card
 
 
-def about_text(memory: Memory, text: str, *, user_id: str, own: Sequence[UUID]) -> list[Signal]:
+def watch(memory: Memory, text: str, *, user_id: str) -> TopicCheck:
+    return TopicCheck(memory, text, user_id=user_id, categories=_WATCHED)
+
+
+def raised_by(check: TopicCheck, *, own: Sequence[UUID]) -> list[Signal]:
     """`own` are the cards that came with the text, which are no news to its writer."""
     signals = []
-    for near in likeness.on_the_same_topic(memory, text, user_id=user_id, categories=_WATCHED):
+    for near in check.on_the_same_topic():
         if near.card.id not in own:
             kind = _WATCHED[near.card.category]
-            disputed = kind == "related_decision" and likeness.contradicts(text, near)
+            disputed = kind == "related_decision" and likeness.contradicts(check.text, near)
             signals.append(Signal("contradiction" if disputed else kind, near.card))
     return signals
 

@@ -1,7 +1,11 @@
 """A query's embedding, in the form in which it is sent to Postgres."""
 
 import logging
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass
+
+from django.conf import settings
 
 from memories.embedding import loader
 from memories.embedding.base import literal, unit
@@ -11,6 +15,9 @@ logger = logging.getLogger(__name__)
 
 # The caller's own keywords and made-up answer help, but count for less than the query.
 HINT_WEIGHT = 0.3
+
+# The model and the database both work outside the interpreter's lock, so they can work at once.
+_threads = ThreadPoolExecutor(settings.WEB_THREADS, "query")
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,11 @@ def embed(text: str, hypothetical_answer: str = "") -> QueryVector | None:
         logger.warning("A query was not embedded: %s", type(error).__name__)
         return None
     return QueryVector(embedder.label, literal(vector), embedder.gauge)
+
+
+def begin(text: str, hypothetical_answer: str = "") -> Future[QueryVector | None]:
+    # In this context, so that its log lines carry the request's trace id.
+    return _threads.submit(copy_context().run, embed, text, hypothetical_answer)
 
 
 def restore(model: str, text: str) -> QueryVector | None:

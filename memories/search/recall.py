@@ -1,14 +1,11 @@
 """Recall, stage by stage: analyse, find candidates, score, and load the best."""
 
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextvars import copy_context
 from dataclasses import dataclass, field
 from datetime import datetime
 from uuid import UUID
 
 import numpy as np
-from django.conf import settings
 from django.utils import timezone
 
 from awareness.core.text import fair_share
@@ -33,9 +30,6 @@ EXACT_DEPTH = 500
 MAX_DEPTH = 2000
 # How much further to look when a filter is tried on the best candidates, not on all events.
 FILTER_HEADROOM = 4
-
-# The model and the database both work outside the interpreter's lock, so they can work at once.
-_embedding = ThreadPoolExecutor(settings.WEB_THREADS, "query")
 
 
 @dataclass(frozen=True)
@@ -116,12 +110,8 @@ class _Search:
     def __init__(self, memory: Memory, query: Query, state: IndexState) -> None:
         self.memory, self.query, self.totals = memory, query, state.totals
         text = _shorten(query.text)
-        embedding: Future[QueryVector | None] | None = None
-        if query.fusion != Fusion.KEYWORD and not query.vector:
-            # In this context, so that its log lines carry the request's trace id.
-            embedding = _embedding.submit(
-                copy_context().run, query_vectors.embed, text, query.hypothetical_answer
-            )
+        embeds = query.fusion != Fusion.KEYWORD and not query.vector
+        embedding = query_vectors.begin(text, query.hypothetical_answer) if embeds else None
         hints = analyse(_shorten(f"{query.keywords} {query.hypothetical_answer}"))
         weights = dict.fromkeys(hints, HINT_WEIGHT) | query_weights(analyse(text))
         found = postings.read(memory, weights, exact=query.exact)

@@ -1,8 +1,7 @@
 """The paths of a large memory, reached with small limits."""
 
 import pytest
-from django.db import connection, transaction
-from django.test.utils import CaptureQueriesContext
+from django.db import transaction
 
 from awareness.core import sql
 from memories.embedding import loader
@@ -19,6 +18,10 @@ EVENTS = [
     for n, note in enumerate(PROJECT_NOTES + BILLING_NOTES)
 ] + [{"content": NOTE, "actor": "mechanic"}]
 QUERIES = ["refund tests", "how are retries timed?", "invoice PDF", QUESTION]
+FAILING = """
+CREATE OR REPLACE FUNCTION damaged(halfvec) RETURNS halfvec LANGUAGE plpgsql
+AS $$ BEGIN RAISE 'bad page' USING ERRCODE = 'index_corrupted'; END $$
+"""
 
 
 @pytest.fixture
@@ -45,10 +48,12 @@ def test_a_large_memory_gets_an_index_that_search_uses_and_deletion_drops(large)
     (name,) = indexes()
     assert large.ok("GET", "")["index_settled"]
 
-    with CaptureQueriesContext(connection) as queries:
-        assert large.recalled(QUESTION)[0] == NOTE
-    (walk,) = [each["sql"] for each in queries if "hnsw.ef_search" in (each["sql"] or "")]
-    assert name in str(sql.run(walk.replace("WITH query", "EXPLAIN WITH query")))
+    with transaction.atomic():
+        assert (
+            recall.recall(Memory.across_tenants.get(), recall.Query(QUESTION)).hits[0].passage
+            == NOTE
+        )
+        assert sql.run("SELECT pg_stat_get_xact_numscans(%s::regclass)", [name]) == [(1,)]
 
     large.ok("DELETE", "")
     hnsw.tend(loader.current())
@@ -127,9 +132,10 @@ def test_an_index_that_fails_is_passed_by_and_built_again(large, monkeypatch):
     (name,) = indexes()
     built = sql.run("SELECT %s::regclass::oid", [name])
     with monkeypatch.context() as patch:
-        fail = "DO $$ BEGIN RAISE 'bad page' USING ERRCODE = 'index_corrupted'; END $$;"
-        patch.setattr(vectors, "_HNSW_SETTINGS", fail)
+        sql.run(FAILING)
+        patch.setattr(vectors, "indexed_expression", lambda _: "damaged(embedding)")
         assert large.recalled(QUESTION)[0] == NOTE
+    sql.run("DROP FUNCTION damaged")
     assert not large.ok("GET", "")["index_settled"]
     hnsw.tend(loader.current())
     assert sql.run("SELECT %s::regclass::oid", [name]) != built

@@ -58,7 +58,6 @@ class ParsedWrite:
     envelopes: Envelopes
     # Counting those that had no text.
     entries: int = 0
-    from_sdk: bool = False
     closes_session: bool = False
 
     def reply(self, done: Written) -> WriteReply:
@@ -82,7 +81,7 @@ class ParsedWrite:
             reply["status"] = "ok" if reply["insights_stored"] else reply["status"]
         reply = {**reply, **advice.describe_advice(done.advice)}
         # Code reads the one and a model the other, so nobody is sent both.
-        if done.unprocessed and done.unprocessed.events and self.from_sdk:
+        if done.unprocessed and done.unprocessed.events:
             reply["extraction_request"] = advice.extraction_request(done.unprocessed)
         elif done.unprocessed:
             reply["_extraction_instruction"] = advice.EXTRACTION_INSTRUCTION
@@ -114,8 +113,9 @@ def parse_write(body: object) -> ParsedWrite:
         envelopes.insights,
         envelopes.origins,
         collapse=given.skip_duplicates,
+        wants_material=given.sent("events"),
     )
-    return ParsedWrite(write, envelopes, len(items), given.sent("events"), given.closes_session)
+    return ParsedWrite(write, envelopes, len(items), given.closes_session)
 
 
 def parse_submission(body: object, memory_id: object) -> ParsedWrite:

@@ -27,10 +27,12 @@ _AMONG = "AND passage_id = ANY(%(among)s::bigint[])"
 # "+ 0" keeps the planner from fetching the rows by id, which would pass the HNSW index by.
 _AMONG_WHILE_WALKING = "AND passage_id + 0 = ANY(%(among)s::bigint[])"
 
-_HNSW_SETTINGS = """
-SET LOCAL hnsw.ef_search = {ef_search}; SET LOCAL hnsw.iterative_scan = relaxed_order;
-SET LOCAL hnsw.max_scan_tuples = 100000; SET LOCAL enable_sort = off;
-"""
+# With no sorting to be had, the planner must take the order from the index.
+_HNSW_SETTINGS = {
+    "enable_sort": "off",
+    "hnsw.iterative_scan": "relaxed_order",
+    "hnsw.max_scan_tuples": "100000",
+}
 
 _NEAREST = f"""
 WITH {QUERY}
@@ -56,7 +58,7 @@ class Nearest:
 def of_memory(memory: Memory, model: str) -> str:
     """What follows FROM. With constants, Postgres plans for one partition and its few indexes."""
     return (
-        "memories_vector WHERE workspace_id = %(workspace)s "
+        f"memories_vector WHERE workspace_id = {sql.constant(memory.workspace_id)} "
         f"AND memory_id = {sql.constant(memory.id)} AND model = {sql.constant(model)}"
     )
 
@@ -74,13 +76,14 @@ def nearest(
     if among is not None:
         params["among"] = sql.array(among.tolist())
     if indexed and (among is None or len(among) > EXACT_UP_TO):
-        walk = _HNSW_SETTINGS.format(ef_search=min(max(EF_SEARCH, count), 1000)) + _NEAREST.format(
+        settings = _HNSW_SETTINGS | {"hnsw.ef_search": str(min(max(EF_SEARCH, count), 1000))}
+        walk = _NEAREST.format(
             vectors=own,
             embedding=indexed_expression(query.gauge.dimensions),
             among="" if among is None else _AMONG_WHILE_WALKING,
         )
         try:
-            return _unpacked(*memory.run_once(walk, **params)[0])
+            return _unpacked(*memory.run_under(settings, walk, **params)[0])
         except InternalError:
             give_up_index(memory)
     scan = _NEAREST.format(

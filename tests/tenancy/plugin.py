@@ -27,6 +27,8 @@ PLUMBING = (
     "awareness/core/postgres/",
 )
 _OF_A_MEMORY = ("memories_", "squads_")
+_FRONT_END = re.compile(r"awareness/(api|mcp|dashboard|supermemory(?!/store/))/")
+_WRITES = re.compile(r"\b(INSERT INTO|DELETE FROM|UPDATE \S+( \w+)? SET)\b")
 _SENDERS = {
     psycopg.Cursor: ("execute", "executemany", "stream", "copy"),
     psycopg.ServerCursor: ("execute",),
@@ -87,6 +89,8 @@ def _judge(sql, frame):
     fault, on_a_memory = _read(sql)
     if not fault and on_a_memory and not any(map(_is_a_door, passed)):
         fault = "Raw SQL on a memory's tables must go through the memory's handle."
+    if not fault and _FRONT_END.match(_file(sender)) and _WRITES.search(sql):
+        fault = "A front end must not change rows itself. Call an operation that others can share."
     if fault:
         violations.append((f"{_file(sender)}:{sender.f_lineno}", fault, sql))
 

@@ -78,8 +78,8 @@ def test_one_that_leaves_a_table_open_does_not():
         assert scoping.read(statement.format(**TABLES)).untied == {"squads_task"}, statement
 
 
-def as_product(source, **names):
-    exec(compile(source, f"{CHECKOUT}/awareness/planted.py", "exec"), names)
+def as_product(source, file="planted.py", **names):
+    exec(compile(source, f"{CHECKOUT}/awareness/{file}", "exec"), names)
 
 
 @pytest.mark.parametrize(
@@ -105,6 +105,17 @@ def test_a_violation_planted_in_the_product_fails_the_test(agent, source, fault)
 
     as_product(source, **names)
     with pytest.raises(pytest.fail.Exception, match=f"awareness/planted.py:1: .*{fault}"):
+        plugin.fail_on_violations()
+
+
+@pytest.mark.parametrize("change", ["update(pinned=True)", "delete()"])
+def test_a_front_end_that_changes_rows_itself_fails_the_test(agent, change):
+    names = {"rows": Memory.across_tenants.get().rows(Card)}
+    as_product("rows.count()", "api/planted.py", **names)
+    as_product(f"rows.{change}", "workflows/planted.py", **names)
+    plugin.fail_on_violations()
+    as_product(f"rows.{change}", "api/planted.py", **names)
+    with pytest.raises(pytest.fail.Exception, match="A front end must not"):
         plugin.fail_on_violations()
 
 

@@ -30,6 +30,8 @@ SLOW = [
         "faults",
         "runtime/test_install.py",
         "runtime/test_local_mode.py",
+        # Migrations from an earlier schema.
+        "squads/test_migration.py",
         # Fuzzing.
         "api/test_any_body.py",
         "api/test_openapi.py",

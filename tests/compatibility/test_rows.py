@@ -29,6 +29,7 @@ def test_the_fixture_has_rows_in_every_table_and_a_whole_search_index(install):
     assert len(values("SELECT workspace_id FROM memories_event")) == 2
 
 
+@pytest.mark.slow
 def test_migrating_changes_no_row(install):
     before = rows.Rows(install.database)
     install.run("migrate")

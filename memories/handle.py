@@ -18,6 +18,8 @@ from awareness.core.tenancy import TenantModel, rows_of
 Row = TypeVar("Row", bound=TenantModel)
 Value = TypeVar("Value")
 
+# The condition by which a statement for `run` keeps to its memory.
+IN_MEMORY = "workspace_id = %(workspace)s AND memory_id = %(memory)s"
 _EXISTS = "SELECT FROM memories_memory WHERE workspace_id = %(workspace)s AND id = %(memory)s"
 
 

@@ -12,6 +12,7 @@ from awareness.workflows.recalling import CONFIDENT, recall
 from billing.quotas import OverLimit
 from memories.events import recent
 from memories.events.filters import EventFilter
+from memories.handle import IN_MEMORY
 from memories.knowledge import skills
 from memories.knowledge.opening_cards import opening_cards
 from memories.knowledge.working_set import WorkingSet, working_set
@@ -23,16 +24,15 @@ from squads.models import Task
 MOST_SKILLS = 10
 TASK_STALE_AFTER = timedelta(days=3)
 
-_OWN = "workspace_id = %(workspace)s AND memory_id = %(memory)s"
 _FRESHEST_SKILLS = f"""
 SELECT {sql.columns(Skill)} FROM memories_skill
-WHERE {_OWN} AND (%(user_id)s::text = '' OR user_id IN (%(user_id)s::text, ''))
+WHERE {IN_MEMORY} AND (%(user_id)s::text = '' OR user_id IN (%(user_id)s::text, ''))
   AND status = '{Skill.Status.ACTIVE}' AND (decay_score > {skills.FADED} OR pinned)
 ORDER BY pinned DESC, decay_score * confidence DESC, id LIMIT {MOST_SKILLS}
 """
 _UNFINISHED = f"""
 WITH unfinished AS NOT MATERIALIZED (
-    SELECT * FROM squads_task WHERE {_OWN} AND finished_at IS NULL
+    SELECT * FROM squads_task WHERE {IN_MEMORY} AND finished_at IS NULL
       AND %(user_id)s::text IN ('', user_id)
 )
 SELECT id, workspace_id, memory_id, title, priority, status,

@@ -43,8 +43,7 @@ def record(
             writer = KnowledgeWriter(caller, memory)
             receipt = record_events(caller, memory, events, collapse=collapse)
             stored = knowledge.store(writer, insights, receipt)
-        redactions = dict(memory.redactions)
-        return {**vars(receipt), "redactions": redactions, "stored": stored}
+        return {**vars(receipt), "redactions": dict(memory.redactions), "stored": stored}
 
     try:
         if idempotency_key:

@@ -16,6 +16,7 @@ from awareness.core.tenancy import ACROSS_TENANTS
 from awareness.core.text import opens_with
 from memories.embedding import active
 from memories.embedding.base import Embedder, EmbedderDown, Floats, literal
+from memories.handle import IN_MEMORY
 from memories.models import ActiveModel, Memory, Vector
 from memories.search.index.hits import PASSAGE_TEXT
 from memories.search.index.vectors import give_up_index
@@ -90,10 +91,10 @@ _OTHER_MODEL = "((model > '' AND model < %(model)s) OR model > %(model)s)"
 _WITH_STRAYS = f"""{ACROSS_TENANTS}
 SELECT workspace_id, memory_id FROM memories_vector WHERE {_OTHER_MODEL} LIMIT 1
 """
-_OWN = "workspace_id = %(workspace)s AND memory_id = %(memory)s"
 _REQUEUE = f"""
-UPDATE memories_vector SET model = '', embedding = NULL WHERE {_OWN} AND passage_id = ANY(ARRAY(
-    SELECT passage_id FROM memories_vector WHERE {_OWN} AND {_OTHER_MODEL} LIMIT 5000
+UPDATE memories_vector SET model = '', embedding = NULL
+WHERE {IN_MEMORY} AND passage_id = ANY(ARRAY(
+    SELECT passage_id FROM memories_vector WHERE {IN_MEMORY} AND {_OTHER_MODEL} LIMIT 5000
 ))
 """
 _REQUEUE_SECONDS = 1

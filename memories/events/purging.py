@@ -6,6 +6,7 @@ import time
 from django.db import transaction
 
 from awareness.core.errors import NotFound
+from memories.handle import IN_MEMORY
 from memories.models import Memory, Purge
 from memories.search.index import passages
 
@@ -13,12 +14,11 @@ EVENTS_PER_STEP = 500
 ROWS_PER_STEP = 5000
 SHIFT_SECONDS = 4
 
-_OWN = "workspace_id = %(workspace)s AND memory_id = %(memory)s"
 
 _DROP_EVENTS = f"""
 WITH events AS (
     DELETE FROM memories_event WHERE workspace_id = %(workspace)s AND id = ANY(ARRAY(
-        SELECT id FROM memories_event WHERE {_OWN} LIMIT {ROWS_PER_STEP}
+        SELECT id FROM memories_event WHERE {IN_MEMORY} LIMIT {ROWS_PER_STEP}
     )) RETURNING id
 ), passages AS (
     DELETE FROM memories_passage
@@ -28,8 +28,8 @@ SELECT count(*) FROM events
 """
 _DROP_ROWS = f"""
 WITH gone AS (
-    DELETE FROM {{table}} WHERE {_OWN} AND (tableoid, ctid) IN (
-        SELECT tableoid, ctid FROM {{table}} WHERE {_OWN} LIMIT {ROWS_PER_STEP}
+    DELETE FROM {{table}} WHERE {IN_MEMORY} AND (tableoid, ctid) IN (
+        SELECT tableoid, ctid FROM {{table}} WHERE {IN_MEMORY} LIMIT {ROWS_PER_STEP}
     ) RETURNING 1
 )
 SELECT count(*) FROM gone

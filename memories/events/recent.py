@@ -8,6 +8,7 @@ from django.utils import timezone
 from awareness.core import sql
 from awareness.core.text import one_spaced
 from memories.events.filters import EventFilter
+from memories.handle import IN_MEMORY
 from memories.models import Event, Memory
 from memories.models.events import CHECKPOINT
 from memories.search.index.passages import SESSION
@@ -16,7 +17,6 @@ _LINE = "left(content, 200)"
 _LINES_PER_DAY = 3
 _MOST_DAYS = 14
 _NEWEST_FIRST = "ORDER BY occurred_at DESC, id DESC"
-_OWN = "workspace_id = %(workspace)s AND memory_id = %(memory)s"
 
 _CHECKPOINT = f"""
 SELECT {sql.columns(Event, of="e")} FROM ({{events}}) e
@@ -26,7 +26,8 @@ WHERE event_type = '{CHECKPOINT}' AND (%(role)s::text = '' OR agent_role IN (%(r
 
 # Writers keep counts of days and threads of sessions. Only under a filter are events counted.
 _KEPT_DAYS = f"""
-SELECT day, sum(events) AS count FROM memories_daycount WHERE {_OWN} AND day >= %(first)s GROUP BY 1
+SELECT day, sum(events) AS count FROM memories_daycount
+WHERE {IN_MEMORY} AND day >= %(first)s GROUP BY 1
 """
 _FILTERED_DAYS = """
 SELECT (occurred_at AT TIME ZONE 'UTC')::date AS day, count(*) FROM ({events}) e
@@ -43,7 +44,7 @@ SELECT day, count, ARRAY(
 
 _KEPT_SESSIONS = f"""
 SELECT substr(key, {len(SESSION) + 1}) AS name, last_at FROM memories_thread
-WHERE {_OWN} AND last_at IS NOT NULL ORDER BY last_at DESC, key
+WHERE {IN_MEMORY} AND last_at IS NOT NULL ORDER BY last_at DESC, key
 """
 _FILTERED_SESSIONS = """
 SELECT session_id AS name, max(occurred_at) AS last_at FROM ({events}) e

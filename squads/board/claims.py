@@ -17,12 +17,13 @@ from awareness.accounts.callers import Caller, Right
 from awareness.core import lock_waits
 from awareness.core.ids import digest, new_secret
 from billing import quotas
+from memories.handle import IN_MEMORY
 from memories.models import Memory
 from memories.search import query_vectors
 from memories.search.query_vectors import QueryVector
 from squads.board import queries
 from squads.board.ledger import MEMORY_STAYS, announce
-from squads.board.rows import IN_MEMORY, TASK_COLUMNS
+from squads.board.rows import TASK_COLUMNS
 from squads.board.transitions import Action, Status
 from squads.board.watching import Watch
 from squads.models import Task

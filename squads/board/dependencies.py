@@ -6,9 +6,10 @@ from uuid import UUID
 
 from awareness.core.errors import Conflict, Invalid
 from awareness.core.ids import parse_id
+from memories.handle import IN_MEMORY
 from memories.models import Memory
 from squads.board.ledger import Ledger
-from squads.board.rows import IN_MEMORY, tasks_where
+from squads.board.rows import tasks_where
 from squads.board.transitions import RULES, Action
 from squads.models import Task
 

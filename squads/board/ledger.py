@@ -19,9 +19,9 @@ from awareness.accounts.callers import Caller
 from awareness.core import lock_waits
 from awareness.core.cleaning import dump_json, dump_json_line
 from awareness.core.redis import RedisDown, redis_client
+from memories.handle import IN_MEMORY
 from memories.models import Memory
 from squads.board import rows
-from squads.board.rows import IN_MEMORY
 from squads.board.state import CHANNEL, BoardState
 from squads.board.transitions import Action, Status
 from squads.models import Board, Entry, Task

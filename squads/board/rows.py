@@ -8,14 +8,12 @@ from awareness.core import sql
 from awareness.core.errors import NotFound
 from awareness.core.ids import parse_id
 from awareness.core.tenancy import ACROSS_TENANTS
-from memories.handle import no_such_memory
+from memories.handle import IN_MEMORY, no_such_memory
 from memories.models import Memory
 from squads.board.state import BoardState
 from squads.models import BOARD_ORDER, Entry, Task
 
-IN_MEMORY = "workspace_id = %(workspace)s AND memory_id = %(memory)s"
-# By name, since a prepared statement fails once a migration has changed what `*` stands for.
-TASK_COLUMNS = ", ".join(field.attname for field in Task._meta.concrete_fields)
+TASK_COLUMNS = sql.columns(Task)
 
 
 def tasks_where(condition: str) -> str:

@@ -15,9 +15,9 @@ from kombu.exceptions import KombuError
 from awareness.core import sql
 from awareness.core.redis import RedisDown, redis_client
 from awareness.core.tenancy import ACROSS_TENANTS
+from memories.handle import IN_MEMORY
 from memories.models import Memory
 from memories.search import query_vectors
-from squads.board.rows import IN_MEMORY
 from squads.board.transitions import FREE
 from squads.models import Task
 

@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass
 
+from memories.handle import IN_MEMORY
 from memories.models import Memory
 from memories.search.arrays import Totals
 from memories.search.index.postings import TOTALS, UNPACKED
 
-_OWN = "workspace_id = %(workspace)s AND memory_id = %(memory)s"
 _READ = f"""
 SELECT unpacked.passages + coalesce(s.passages, 0), unpacked.threads + coalesce(s.threads, 0),
        (unpacked.length + coalesce(s.length, 0))::bigint, coalesce(s.hnsw_model, ''),
-       EXISTS (SELECT FROM memories_card WHERE {_OWN} AND live),
-       EXISTS (SELECT FROM memories_entity WHERE {_OWN}),
-       EXISTS (SELECT FROM memories_purge WHERE {_OWN}),
+       EXISTS (SELECT FROM memories_card WHERE {IN_MEMORY} AND live),
+       EXISTS (SELECT FROM memories_entity WHERE {IN_MEMORY}),
+       EXISTS (SELECT FROM memories_purge WHERE {IN_MEMORY}),
        coalesce(active.label, ''), coalesce(active.name, ''), coalesce(active.revision, '')
 FROM (SELECT {TOTALS} FROM ({UNPACKED}) p) unpacked
 LEFT JOIN memories_searchstate s ON s.workspace_id = %(workspace)s AND s.memory_id = %(memory)s

@@ -238,7 +238,7 @@ def test_nothing_is_lost_to_a_server_that_refuses_everything(user, shop, status)
         eventually(lambda: not shop.spooled("notes"))
         assert f"It says {status}." in shop.status()["last_error"]["message"]
     user.point_at(user.account.url)
-    eventually(lambda: shop.hook("SessionEnd", "s1") or not shop.spooled("notes", "outbox"))
+    shop.hook("SessionEnd", "s1")
     assert shop.said() == [CENTS, "Noted."]
 
 
@@ -249,7 +249,7 @@ def test_a_server_that_hangs_does_not_keep_the_hook(user, shop, scheme):
         assert shop.hook("UserPromptSubmit", "s1", prompt=CENTS) == ""
         assert "in time" in next(user.data.glob("hooks/*/health/*.error")).read_text()
     user.point_at(user.account.url)
-    eventually(lambda: shop.hook("SessionEnd", "s1") or not shop.spooled("notes", "outbox"))
+    shop.hook("SessionEnd", "s1")
     assert shop.said() == [CENTS]
 
 

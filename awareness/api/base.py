@@ -1,10 +1,10 @@
 """What every REST view shares: authentication, JSON in and out, and the error shape."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypedDict, TypeVar
 
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.parsers import JSONParser
@@ -14,10 +14,12 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from awareness.accounts.callers import Caller, Right
+from awareness.core.cleaning import dump_json
 from awareness.core.errors import Forbidden, Internal, Invalid, MethodNotAllowed, NotFound
 from awareness.core.middleware import refusal_response
 from awareness.protocol.fields import Input
 from awareness.protocol.requests import header, identify, json_body, named_memory, query_parameters
+from awareness.protocol.waiting import hold_of
 from memories.catalog import access_memory
 from memories.models import Memory
 
@@ -92,10 +94,29 @@ class DeletedReply(TypedDict):
 
 
 def paged(
-    key: str, found: tuple[Sequence[Row], int], describe: Callable[[Row], object]
+    key: str, found: tuple[Iterable[Row], int], describe: Callable[[Row], object]
 ) -> Response:
     rows, total = found
     return Response({key: [describe(row) for row in rows], "total": total})
+
+
+def streamed(
+    request: HttpRequest,
+    key: str,
+    found: tuple[Iterable[Row], int],
+    describe: Callable[[Row], object],
+) -> StreamingHttpResponse:
+    """Like `paged`, for a page that shows long rows whole."""
+    rows, total = found
+
+    def pieces() -> Iterator[str]:
+        yield f'{{"{key}":['
+        for n, row in enumerate(rows):
+            yield "," * bool(n) + dump_json(describe(row))
+        yield f'],"total":{total}}}'
+
+    hold_of(request).spool = True
+    return StreamingHttpResponse(pieces(), content_type="application/json")
 
 
 def not_found(request: HttpRequest, exception: Exception | None = None) -> HttpResponse:

@@ -2,15 +2,16 @@
 
 from typing import TypedDict
 
+from django.http import HttpResponseBase
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from awareness.accounts.callers import Right
-from awareness.api.base import DeletedReply, Endpoint, paged
+from awareness.api.base import DeletedReply, Endpoint, paged, streamed
 from awareness.api.reference import IF_MATCH, documented, page_of
 from awareness.api.tasks import read_board
 from awareness.core import limits
-from awareness.core.paging import page
+from awareness.core.paging import ROWS_AT_ONCE, page
 from awareness.protocol.board.tasks import TaskReply
 from awareness.protocol.fields import Count, Input, Text
 from awareness.protocol.knowledge.cards import (
@@ -117,9 +118,13 @@ class History(Endpoint):
         reply=page_of(VersionReply, "versions"),
         parameters=[ListInput],
     )
-    def get(self, request: Request, memory_id: str, card_id: str) -> Response:
+    def get(self, request: Request, memory_id: str, card_id: str) -> HttpResponseBase:
         versions = card_queries.history(card_queries.get_card(self.memory(), card_id))
-        return paged("versions", page(versions, self.query(ListInput).window), describe_version)
+        given = self.query(ListInput)
+        found = page(versions, given.window)
+        if given.limit > ROWS_AT_ONCE:
+            return streamed(request._request, "versions", found, describe_version)
+        return paged("versions", found, describe_version)
 
 
 class Supersede(Endpoint):

@@ -50,7 +50,7 @@ def listing(visit: MemoryVisit, kind: str) -> HttpResponse:
     return visit.render(
         "cards",
         kind=kind,
-        cards=found,
+        cards=list(found),
         pager=visit.pager(total),
         categories=_CATEGORIES,
         statuses=(*Card.RETIRED, "all"),

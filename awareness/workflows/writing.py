@@ -58,11 +58,12 @@ def write(caller: Caller, new: Write, *, idempotency_key: str = "") -> Written:
     if len(fresh) < len(new.events):
         # A repeat is no news.
         check = watch(memory, [*fresh.values()])
-    advice = advise(caller, memory, [*fresh.values()], _changed_cards(new.insights, stored), check)
     for origin in new.processed:
         extraction.mark_processed(memory, origin.session_id, origin.user_id)
     unseen = {} if new.processed else fresh
     unprocessed = due_for_extraction(memory, unseen, with_material=new.wants_material)
+    # Last, since it may have to wait for the model.
+    advice = advise(caller, memory, [*fresh.values()], _changed_cards(new.insights, stored), check)
     notice = quotas.grace_notice(caller.workspace_id) if stored else receipt.notice
     return Written(receipt, stored, advice, unprocessed, notice)
 

@@ -1,6 +1,6 @@
 """Read cards."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from uuid import UUID
@@ -12,6 +12,7 @@ from awareness.accounts.callers import Caller
 from awareness.core import sql
 from awareness.core.errors import NotFound
 from awareness.core.ids import parse_id
+from awareness.core.paging import page
 from awareness.core.tenancy import Row
 from billing import metering
 from memories.events.filters import EventFilter, unexpired
@@ -103,7 +104,7 @@ def history(card: Card) -> QuerySet[CardVersion]:
 
 def list_cards(
     caller: Caller, memory: Memory, chosen: CardFilter, *, limit: int, offset: int = 0
-) -> tuple[list[Card], int]:
+) -> tuple[Iterable[Card], int]:
     """A page, the best match, the most salient or the newest first, and the total."""
     cards = _with_status(memory, chosen).filter(kind=chosen.kind)
     conditions = {
@@ -123,7 +124,7 @@ def list_cards(
         # Retired cards are not in the index.
         cards = cards.filter(Q(title__icontains=chosen.query) | Q(summary__icontains=chosen.query))
     order = MOST_SALIENT if chosen.by_salience else ("-updated_at", "-id")
-    return list(cards.order_by(*order)[offset : offset + limit]), cards.count()
+    return page(cards.order_by(*order), slice(offset, offset + limit))
 
 
 def search(

@@ -4,9 +4,13 @@ import math
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any
+from operator import itemgetter
+from uuid import UUID
+
+import numpy as np
 
 from awareness.core import sql
+from memories.embedding import loader
 from memories.events.filters import EventFilter
 from memories.knowledge import card_queries
 from memories.models import Card, Memory, Review
@@ -33,35 +37,29 @@ _VALUE = re.compile(r"v?\d.*|(?:mon|tues|wednes|thurs|fri|satur|sun)day|true|fal
 _CHOICES = ("decision", "personal_preference", "activity_preference")
 # The most salient of each category, so that the cost of a write has a limit.
 _MOST_COMPARED = 500
+_PASSAGES_COMPARED = 8
 
 _ANY_OF_CATEGORIES = f"""
 SELECT FROM {card_queries.CARDS_FOR} AND category = ANY(%(categories)s::text[]) LIMIT 1
 """
-# The closest by meaning and, of those that have no vector yet, the ones that share most words.
-_CLOSEST = f"""
-WITH {vectors.QUERY}, passages AS MATERIALIZED (
-    SELECT card.id, p.id AS passage,
-           (SELECT {vectors.COSINE} FROM {{vectors}} AND passage_id = p.id) AS cosine
-    FROM unnest(%(categories)s::text[]) wanted (category), LATERAL (
-        SELECT id FROM {card_queries.CARDS_FOR} AND category = wanted.category
-        ORDER BY salience DESC LIMIT {_MOST_COMPARED}
-    ) card, LATERAL (
-        SELECT id FROM memories_passage
-        WHERE workspace_id = %(workspace)s AND event_id = card.id LIMIT {_MOST_COMPARED}
-    ) p
-), closest AS (
-    (SELECT id, cosine FROM passages WHERE cosine >= %(least)s::float8
-     ORDER BY cosine DESC LIMIT {NEIGHBOURS})
-    UNION ALL
-    (SELECT id, cosine FROM passages WHERE cosine IS NULL
-     ORDER BY (
-        SELECT length(ts_delete(lexemes, %(words)s::text[])) - length(lexemes)
-        FROM memories_passage WHERE workspace_id = %(workspace)s AND id = passage
-     ) LIMIT {NEIGHBOURS})
-)
-SELECT {sql.columns(Card)}, best.cosine
-FROM (SELECT id, max(cosine) AS cosine FROM closest GROUP BY id) best
-JOIN memories_card ON memories_card.workspace_id = %(workspace)s AND memories_card.id = best.id
+# Each passage's vector or, if it has none yet, minus the number of words that it shares.
+_PASSAGES = f"""
+SELECT card.id, vector, CASE WHEN vector IS NULL
+    THEN length(ts_delete(p.lexemes, %(words)s::text[])) - length(p.lexemes) END
+FROM unnest(%(categories)s::text[]) wanted (category), LATERAL (
+    SELECT id FROM {card_queries.CARDS_FOR} AND category = wanted.category
+    ORDER BY salience DESC LIMIT {_MOST_COMPARED}
+) card, LATERAL (
+    SELECT id, lexemes FROM memories_passage
+    WHERE workspace_id = %(workspace)s AND event_id = card.id
+    ORDER BY position LIMIT {_PASSAGES_COMPARED}
+) p, LATERAL (
+    SELECT (SELECT halfvec_send(embedding) FROM {{vectors}} AND passage_id = p.id) AS vector
+    OFFSET 0
+) v
+"""
+_CARDS = f"""
+SELECT {sql.columns(Card)} FROM {card_queries.CARDS_FOR} AND id = ANY(%(cards)s::uuid[])
 """
 
 
@@ -103,23 +101,29 @@ class TopicCheck:
     def on_the_same_topic(self) -> list[Neighbour]:
         if self._embedding is None:
             return []
-        words, vector = list(_words(self.text)), self._embedding.result()
-        if vector and not (vector.gauge.multilingual or is_latin(self.text)):
-            vector = None
-        cards: list[Any] = self._memory.load(
-            Card,
-            _CLOSEST.format(
-                vectors=vectors.of_memory(self._memory, vector.model if vector else "")
-            ),
-            query=vector and vector.text,
-            least=vector and vector.gauge.unrelated + SAME_TOPIC * vector.gauge.span,
-            words=words,
-            **self._among,
-        )
-        similarity = dict.fromkeys(cards, math.nan)
-        if vector:
-            similarity |= {x: float(vector.gauge.similarity(x.cosine)) for x in cards if x.cosine}
-        return [x for x in _closest_first(self.text, similarity) if x.closeness >= SAME_TOPIC]
+        # Read while the model is still at work.
+        embedder = loader.current()
+        understood = embedder and (embedder.gauge.multilingual or is_latin(self.text))
+        model = embedder.label if embedder and understood else ""
+        passages = self._passages(model)
+        vector = self._embedding.result()
+        if model and not (vector and vector.model == model):
+            passages = self._passages("")
+        by_words = sorted((x for x in passages if not x[1]), key=itemgetter(2))
+        similarity = {card: math.nan for card, _, _ in by_words[:NEIGHBOURS]}
+        if vector and (stored := [x for x in passages if x[1]]):
+            near = vector.gauge.similarity(vectors.cosines([x[1] for x in stored], vector))
+            closest = np.argsort(near)[-NEIGHBOURS:]
+            similarity |= {stored[n][0]: float(near[n]) for n in closest if near[n] >= SAME_TOPIC}
+        if not similarity:
+            return []
+        cards = self._memory.load(Card, _CARDS, cards=sql.array(similarity), **self._among)
+        found = _closest_first(self.text, {card: similarity[card.id] for card in cards})
+        return [each for each in found if each.closeness >= SAME_TOPIC]
+
+    def _passages(self, model: str) -> list[tuple[UUID, bytes, int]]:
+        statement = _PASSAGES.format(vectors=vectors.of_memory(self._memory, model))
+        return self._memory.run(statement, words=list(_words(self.text)), **self._among)
 
 
 def _closest_first(text: str, similarity: Mapping[Card, float]) -> list[Neighbour]:

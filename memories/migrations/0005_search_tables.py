@@ -34,8 +34,7 @@ PARTITION_VECTORS: list[Any] = [
     CREATE TABLE memories_vector (
         passage_id bigint NOT NULL, workspace_id uuid NOT NULL, memory_id uuid NOT NULL,
         retry_at timestamptz, attempts integer NOT NULL, draw smallint NOT NULL,
-        model text NOT NULL, embedding halfvec,
-        PRIMARY KEY (memory_id, passage_id, model, workspace_id)
+        model text NOT NULL, embedding halfvec
     ) PARTITION BY LIST (model)
     """,
     "CREATE TABLE memories_vector_waiting PARTITION OF memories_vector FOR VALUES IN ('')",
@@ -46,8 +45,11 @@ PARTITION_VECTORS: list[Any] = [
             FOR VALUES WITH (MODULUS {PARTITIONS}, REMAINDER {number}) WITH (parallel_workers = 0)"""
         for number in range(PARTITIONS)
     ),
-    "CREATE INDEX vector_of_memory ON memories_vector (memory_id, model, draw)",
-    "CREATE INDEX vector_model ON memories_vector (model)",
+    # A key on the whole table would have to hold the model's label, and be twice the size.
+    "ALTER TABLE memories_vector_waiting ADD PRIMARY KEY (memory_id, passage_id, workspace_id)",
+    "ALTER TABLE memories_vector_made ADD PRIMARY KEY (memory_id, passage_id, workspace_id)",
+    "CREATE INDEX vector_of_memory ON memories_vector_made (memory_id, model, draw)",
+    "CREATE INDEX vector_model ON memories_vector_made (model)",
 ]
 
 VECTOR_COLUMNS = "passage_id, workspace_id, memory_id, retry_at, attempts, draw, model, embedding"

@@ -84,6 +84,9 @@ def matched_spans(text: str, wanted: set[str]) -> Iterator[tuple[int, int]]:
 def find_names(text: str) -> list[str]:
     """The paths and identifiers in a text. A path is named by its last two segments."""
     text = text.replace("\\", "/")
+    # Most prose has none, and this is quicker than trying each word.
+    if not _NAME.search(text):
+        return []
     tokens = (token[0] for token in (_ASCII_TOKEN if text.isascii() else _TOKEN).finditer(text))
     names = ("/".join(token.split("/")[-2:]) for token in tokens if _NAME.search(token))
     return list(dict.fromkeys(name for name in names if 5 < len(name) <= MAX_LEXEME_CHARS))

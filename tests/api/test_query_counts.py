@@ -51,8 +51,9 @@ def test_record(stocked, events, expected):
 
 
 def test_record_among_cards(lived_in):
-    # One more, to compare it with them.
-    assert count(lambda: lived_in.record("The refunds tests call the bank now.")) == 10
+    # One more for their vectors, and another to load those that are on its topic.
+    assert count(lambda: lived_in.record("Lunch is at noon.")) == 10
+    assert count(lambda: lived_in.record("The refunds tests call the bank now.")) == 11
 
 
 @pytest.mark.parametrize("sessions", [1, 6])

@@ -38,7 +38,7 @@ def run(*words):
         worker.suspend()
         try:
             bench = Bench(server, words)
-            for cases in (_writes, _huge_events, _long_history, _odd_files):
+            for cases in (_writes, _huge_events, _long_history, _long_pages, _odd_files):
                 cases(bench)
         finally:
             worker.resume()
@@ -122,6 +122,19 @@ def _long_history(bench):
     bench.request(f"{page}: history", memory, "GET", f"{cards}/{card['id']}/history?limit=500")
     bench.round_trip(page, memory)
     bench.request(f"{page}: delete", memory, "DELETE", f"{cards}/{card['id']}")
+
+
+def _long_pages(bench):
+    many = "500 pages of 200 KB"
+    if not bench.wants(many):
+        return
+    memory = bench.owner.new_memory()
+    for n in range(500):
+        body = {"content": f"Page {n} ".ljust(200_000, "-")}
+        memory.call("PUT", f"/memories/{memory.memory_id}/pages/topics/long-{n}", body)
+    bench.request(f"{many}: list", memory, "GET", "pages?limit=500")
+    bench.request(f"{many}: list as cards", memory, "GET", "insights/knowledge-cards?limit=500")
+    bench.request(f"{many}: context", memory, "GET", "context?max_cards=100")
 
 
 def _odd_files(bench):

@@ -90,8 +90,8 @@ class _Scanner:
     def _item(self) -> str:
         """Up to the comma or the bracket that ends it."""
         while (end := self._end_of_item()) is None:
-            held = len(self._text) - self._at
-            if held > reading.at_once(0):
+            most = reading.at_once(0) if self._text.isascii() else reading.LEAST_WIDE_CHARS
+            if len(self._text) - self._at > most:
                 raise ValueError(TOO_LARGE)
             if not self._read_on(PART_CHARS):
                 raise ValueError(_NOT_WHOLE)

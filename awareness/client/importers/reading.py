@@ -24,7 +24,7 @@ MOST_AT_ONCE = 64 * 2**20
 # can have, apart from its history, is an event of control characters, which JSON makes 6 MiB.
 LEAST_AT_ONCE = 13 * 2**19
 # One emoji makes every character of a text take four bytes, so less of such a line is held.
-_LEAST_WIDE_CHARS = 5 * 2**19
+LEAST_WIDE_CHARS = 5 * 2**19
 # A value in memory takes up to a hundred bytes, and in JSON as few as two.
 _LEAST_VALUES, _STORED_BYTES_FOR_A_VALUE = 2**17, 16
 _PIECE_CHARS = 2**18
@@ -122,7 +122,7 @@ def _joined(pieces: Iterable[str], stored_bytes: int) -> str:
         # Six characters that stand for one.
         escapes += piece.count("\\u00")
         wide = wide or not piece.isascii() or "\\ud" in piece.lower()
-        too_wide = wide and size - 5 * escapes > _LEAST_WIDE_CHARS + stored_bytes
+        too_wide = wide and size - 5 * escapes > LEAST_WIDE_CHARS + stored_bytes
         if too_wide or size > at_once(stored_bytes):
             raise ValueError(TOO_LARGE)
         kept.append(piece)

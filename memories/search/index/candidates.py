@@ -23,16 +23,18 @@ WITH {vectors.QUERY}
 SELECT string_agg(
     int8send(id) || int8send(thread_id) || int8send(position) || int8send(text_digest)
     || float8send(date_part('epoch', occurred_at))
-    || float8send(coalesce((
-        SELECT length FROM memories_thread WHERE workspace_id = %(workspace)s AND id = p.thread_id
-    ), 0))
+    || float8send(coalesce(thread_length, 0))
     || float8send(coalesce((
         SELECT {vectors.COSINE} FROM {{vectors}} AND passage_id = p.id
     ), 'NaN')),
     '')
 FROM (
-    SELECT DISTINCT near.* FROM unnest(%(seeds)s::bigint[]) wanted (id), LATERAL (
-        SELECT thread_id, position FROM memories_passage
+    SELECT DISTINCT near.*, thread_length FROM unnest(%(seeds)s::bigint[]) wanted (id), LATERAL (
+        SELECT thread_id, position, (
+            SELECT length FROM memories_thread
+            WHERE workspace_id = %(workspace)s AND id = memories_passage.thread_id
+        ) AS thread_length
+        FROM memories_passage
         WHERE workspace_id = %(workspace)s AND memory_id = %(memory)s AND id = wanted.id OFFSET 0
     ) seed, LATERAL (
         SELECT id, thread_id, position, text_digest, occurred_at FROM memories_passage

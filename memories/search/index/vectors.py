@@ -1,6 +1,8 @@
 """The vector leg: an exact scan of a small memory, HNSW in a large one."""
 
+import json
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -90,6 +92,12 @@ def nearest(
         vectors=own, embedding="embedding", among="" if among is None else _AMONG
     )
     return _unpacked(*memory.run(scan, **params)[0])
+
+
+def cosines(sent: Sequence[bytes], query: QueryVector) -> Floats:
+    """With vectors as `halfvec_send` gives them: four bytes of header, and then the numbers."""
+    stored = np.frombuffer(b"".join(sent), ">f2").reshape(len(sent), -1)[:, 2:]
+    return stored.astype(np.float32) @ np.array(json.loads(query.text), np.float32)
 
 
 def give_up_index(memory: Memory) -> None:

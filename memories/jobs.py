@@ -17,10 +17,10 @@ def embed_pending() -> None:
 @shared_task(name="memories.tasks.sweep")
 def sweep() -> None:
     """Pick up whatever a lost message, a dead worker or a missing model left undone."""
-    packing.pack_where_due()
     if embedder := active.embedder():
         queue.requeue_other_models(embedder)
         queue.wake_embedder()
+    packing.pack_where_due()
 
 
 @worker_ready.connect

@@ -2,11 +2,11 @@ from celery import shared_task
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from memories.sweeping import sweep
 from squads.board import queries as board
 from squads.board import vectors
 from squads.models import Task
 from squads.schedules import firing
-from squads.sweeping import sweep
 
 
 @shared_task(name="squads.tasks.end_lapsed_leases")

@@ -10,9 +10,13 @@ NOTICE = "This was done before. Something has been deleted since, so the reply's
 
 _ID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|awdoc_\d+"
 _IN_PROSE = re.compile(rf"{_ID}|claim_token\W+[0-9a-f]{{32}}")
+_TIME = r"\d{4}-\d\d-\d\dT[\d:.]+Z"
 # The server makes up these strings, and the names within these objects.
-_OWN_STRINGS = ("status", "claim_token", "api_key")
-_OWN_OBJECTS = ("task", "redactions")
+_OWN_STRINGS = ("status", "priority", "claim_token", "api_key")
+_OWN_OBJECTS = (
+    *("task", "briefing", "redactions", "results"),
+    *("cards_skipped", "skills_skipped", "insights_skipped"),
+)
 
 
 def without_text(reply: str) -> str:
@@ -27,18 +31,21 @@ def without_text(reply: str) -> str:
 
 
 def _textless_fields(fields: dict[str, Any]) -> dict[str, Any]:
-    kept = {}
-    for name, value in fields.items():
-        if name in _OWN_OBJECTS and isinstance(value, dict):
-            kept[name] = _textless_fields(value)
-        elif name in _OWN_STRINGS or _is_textless(value):
-            kept[name] = value
-    return kept
+    """Every field stays, so that a program can read the reply as it would the first."""
+    return {name: _textless(name, value) for name, value in fields.items()}
+
+
+def _textless(name: str, value: Any) -> Any:
+    if name in _OWN_OBJECTS and isinstance(value, dict):
+        return _textless_fields(value)
+    if name in _OWN_OBJECTS and isinstance(value, list):
+        return [_textless(name, each) for each in value]
+    return value if name in _OWN_STRINGS or _is_textless(value) else type(value)()
 
 
 def _is_textless(value: Any) -> bool:
     if isinstance(value, list):
         return all(map(_is_textless, value))
     if isinstance(value, str):
-        return bool(re.fullmatch(_ID, value))
+        return bool(re.fullmatch(f"{_ID}|{_TIME}", value))
     return not isinstance(value, dict)

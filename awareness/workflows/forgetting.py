@@ -5,6 +5,7 @@ from django.db.models import Q
 
 from awareness.accounts.callers import Caller, Right, audit
 from awareness.core.errors import Invalid
+from awareness.core.idempotency import forget_replies
 from awareness.core.ids import parse_id
 from awareness.workflows import checkpoints
 from awareness.workflows.insights import BRIEF_OF
@@ -67,6 +68,7 @@ def forget(caller: Caller, memory: Memory, chosen: EventFilter, *, dry_run: bool
         left = table.filter(id__in=ids).values_list("id", flat=True)
         bury(memory, dict.fromkeys(ids.difference(left)))
     if matched or gone:
+        forget_replies(memory.workspace_id, memory.id)
         audit(caller, "events.delete", memory.id)
     return matched
 

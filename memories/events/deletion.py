@@ -72,8 +72,6 @@ def discard_all(memory: Memory) -> None:
 
 def bury(memory: Memory, identities: Mapping[UUID, UUID | None]) -> None:
     """Leave a tombstone for each id, with what the same thing would have if it were sent again."""
-    # Every deletion comes this way, even one that has nothing more to bury.
-    forget_replies(memory.workspace_id, memory.id)
     home = {**memory.columns, "deleted_at": timezone.now()}
     memory.rows(Tombstone).bulk_create(
         (Tombstone(id=x, identity=y, **home) for x, y in identities.items()), ignore_conflicts=True

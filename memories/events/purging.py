@@ -3,12 +3,11 @@
 import contextlib
 import time
 
-from django.db import transaction
-
 from awareness.core.errors import NotFound
 from memories.handle import IN_MEMORY
 from memories.models import Memory, Purge
 from memories.search.index import passages
+from memories.sweeping import sweep
 
 EVENTS_PER_STEP = 500
 ROWS_PER_STEP = 5000
@@ -48,19 +47,19 @@ _DROPS = [_DROP_EVENTS, *(_DROP_ROWS.format(table=f"memories_{name}") for name i
 
 
 def purge_where_due() -> bool:
-    """Return whether there is more. Memories take turns, so none waits on another."""
-    deadline = time.monotonic() + SHIFT_SECONDS
-    while due := {
-        each.memory_id: each.home for each in Purge.across_tenants.only("workspace", "memory")
-    }:
-        for memory in due.values():
-            with transaction.atomic():
-                with contextlib.suppress(NotFound):
-                    memory.lock()
-                purge_step(memory)
-            if time.monotonic() > deadline:
-                return True
-    return False
+    """Return whether to come back at once. Memories take turns, and a locked one is passed over."""
+    deadline, progressed = time.monotonic() + SHIFT_SECONDS, True
+
+    def take_turn(memory: Memory, _: Purge) -> None:
+        nonlocal progressed
+        with contextlib.suppress(NotFound):
+            memory.lock()
+        progressed |= purge_step(memory)
+
+    while progressed and time.monotonic() < deadline:
+        progressed = False
+        sweep(Purge.across_tenants.only("workspace", "memory").distinct("memory_id"), take_turn)
+    return progressed
 
 
 def purge_step(memory: Memory) -> bool:

@@ -205,8 +205,8 @@ def _rewrite(memory: Memory, event: Event, content: str) -> bool:
 
 
 def _build(caller: Caller, memory: Memory, new: NewEvent, now: datetime) -> Event:
-    given: dict[str, Any] = vars(new) | {"tags": list(new.tags)}
-    fields = {k: memory.redact(x) if x and k not in _IDENTIFIERS else x for k, x in given.items()}
+    said: dict[str, Any] = vars(new) | {"tags": list(new.tags)}
+    fields = {k: memory.redact(x) if x and k not in _IDENTIFIERS else x for k, x in said.items()}
     fields |= {
         "id": new.id or new_id(),
         "size": len(fields["content"].encode()),

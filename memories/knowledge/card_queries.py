@@ -98,7 +98,7 @@ def get_card(memory: Memory, card_id: object) -> Card:
 
 def history(card: Card) -> QuerySet[CardVersion]:
     """The current version first."""
-    versions = CardVersion.objects.of(card.workspace_id).filter(card=card)
+    versions = card.home.rows(CardVersion).filter(card=card)
     return versions.order_by(*CURRENT_FIRST)
 
 

@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right
 from awareness.core.errors import Conflict, Invalid
+from awareness.core.idempotency import forget_replies
 from awareness.core.ids import digest, new_id
 from awareness.core.text import clip
 from memories.events.deletion import bury, is_buried
@@ -116,7 +117,7 @@ def put_back(writer: KnowledgeWriter, card: Card, versions: Sequence[CardVersion
     salience.estimate(card)
     writer.charge(len(versions))
     card.save(force_insert=True)
-    CardVersion.objects.of(card.workspace_id).bulk_create(versions)
+    card.home.rows(CardVersion).bulk_create(versions)
     mirror.show_card(writer.memory, card)
 
 
@@ -127,6 +128,9 @@ def was_deleted(memory: Memory, external_id: str) -> bool:
 
 def delete_cards(memory: Memory, cards: Sequence[Card]) -> None:
     """With their history and reviews. Hold the memory's lock."""
+    if not cards:
+        return
+    forget_replies(memory.workspace_id, memory.id)
     ids = [card.id for card in cards]
     mirror.hide(memory, ids)
     versions = memory.rows(CardVersion).filter(card__in=ids)
@@ -161,8 +165,8 @@ def _add(writer: KnowledgeWriter, draft: Draft, origin: Origin) -> tuple[Card, O
     card = Card(**writer.stamp(origin), kind=draft.kind, key=draft.key, category="key_point")
     card.external_id = draft.external_id
     card.details = {"level": "medium"} if card.kind == Kind.RISK else {}
-    given = _given(writer, draft)
-    said = _merge(card, given)
+    changes = _changes(writer, draft)
+    said = _merge(card, changes)
     supplied_time = draft.effective_at or origin.long_ago
     if earlier := _sent_before(memory, card, said):
         dropped = earlier.status == Card.Status.DROPPED
@@ -181,7 +185,7 @@ def _add(writer: KnowledgeWriter, draft: Draft, origin: Origin) -> tuple[Card, O
         if outcome == Outcome.DROPPED:
             return twin, outcome
         if not _has_expired(twin):
-            return _replace(writer, twin, draft, _merge(twin, given), origin, None)
+            return _replace(writer, twin, draft, _merge(twin, changes), origin, None)
     _set_options(card, draft)
     _add_version(writer, card, said, origin, supplied_time)
     return _publish(memory, card), outcome
@@ -233,7 +237,7 @@ def _edit(
     stays_live = (draft.status or card.status) not in Card.RETIRED
     if stays_live and (holder := _holder_of_key(writer.memory, card)) and holder != card:
         raise Conflict(f"key: the card {holder.id} has it now. Supersede that one first.")
-    said = _merge(card, _given(writer, draft))
+    said = _merge(card, _changes(writer, draft))
     return _change(writer, card, draft, said, origin, draft.effective_at)
 
 
@@ -266,21 +270,21 @@ def _change(
     return _publish(writer.memory, card), Outcome.DUPLICATE if unchanged else Outcome.UPDATED
 
 
-def _given(writer: KnowledgeWriter, draft: Draft) -> dict[str, Any]:
+def _changes(writer: KnowledgeWriter, draft: Draft) -> dict[str, Any]:
     """What the draft says, redacted. Each call counts its secrets anew."""
-    given = {name: value for name in _SAID if (value := getattr(draft, name)) is not None}
-    return dict(writer.memory.redact(given))
+    said = {name: value for name in _SAID if (value := getattr(draft, name)) is not None}
+    return dict(writer.memory.redact(said))
 
 
-def _merge(card: Card, given: dict[str, Any]) -> dict[str, Any]:
+def _merge(card: Card, changes: dict[str, Any]) -> dict[str, Any]:
     """What the card would say with these changes."""
-    said = _said(card) | given
+    said = _said(card) | changes
     # A rule restates the words, and some clients show it in their place.
     outdated = {"actionable_rule"} if said["summary"] != card.summary else set()
     kept = {name: value for name, value in card.details.items() if name not in outdated}
     said["details"] = kept | said["details"]
     # A title that was only the start of the text follows the text.
-    if "title" not in given and card.title == title_from(card.summary):
+    if "title" not in changes and card.title == title_from(card.summary):
         said["title"] = title_from(said["summary"])
     if not (said["title"] or said["summary"]):
         raise Invalid("summary: required. Say what is worth remembering.")
@@ -319,7 +323,7 @@ def _adopt(card: Card, version: CardVersion) -> None:
         getattr(card, x) != getattr(version, x) for x in ("title", "summary", "effective_at")
     )
     if not card._state.adding and any(changed):
-        Review.objects.of(card.workspace_id).filter(Q(card=card) | Q(other=card)).delete()
+        card.home.rows(Review).filter(Q(card=card) | Q(other=card)).delete()
     for name in (*_SAID, "effective_at", "source_event_id", "session_id"):
         setattr(card, name, getattr(version, name))
     salience.estimate(card)

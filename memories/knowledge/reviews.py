@@ -16,6 +16,7 @@ from memories.knowledge import card_queries, likeness, salience
 from memories.knowledge.likeness import Neighbour
 from memories.knowledge.origin import lock_for_change
 from memories.models import Card, Memory, Review
+from memories.sweeping import Busy, impatient_transaction
 
 # Closeness at which a card is wholly new, and at which it adds nothing.
 _NOVELTY_RANGE = (0.7, 1.7)
@@ -27,19 +28,27 @@ class Comparison:
     card: Card
     neighbours: list[Neighbour]
     doubts: list[tuple[str, Card]]
+    # False if the memory stayed locked. The worker then compares the card again.
+    is_noted: bool = True
 
 
 def compare(memory: Memory, card: Card) -> Comparison:
     """Find the card's neighbours, and put any doubt on the review list."""
     near = likeness.neighbours(memory, card.text, user_id=card.user_id, besides=card.id)
     doubts = [(reason, each.card) for each in near if (reason := likeness.doubt(card, each))][:3]
-    if doubts:
-        _note(memory, card, doubts)
+    try:
+        if doubts:
+            _note(memory, card, doubts)
+    except Busy:
+        return Comparison(card, near, doubts, is_noted=False)
     return Comparison(card, near, doubts)
 
 
 def score(memory: Memory, card: Card, embedder: Embedder | None) -> None:
+    """Raises Busy."""
     found = compare(memory, card)
+    if not found.is_noted:
+        raise Busy
     # A correction is close to what it corrects, and is news all the same.
     corrected = [other for reason, other in found.doubts if reason == Review.Reason.CONTRADICTION]
     older = [x for x in found.neighbours if _age(x.card) < _age(card) and x.card not in corrected]
@@ -88,7 +97,7 @@ def reweigh(memory: Memory, cards: Sequence[Card]) -> None:
     card_queries.all_cards(memory).bulk_update(cards, SALIENCE_FIELDS)
 
 
-@transaction.atomic
+@impatient_transaction()
 def _note(memory: Memory, card: Card, doubts: list[tuple[str, Card]]) -> None:
     memory.lock()
     now = card_queries.current_cards(memory).in_bulk([card.id, *(other.id for _, other in doubts)])

@@ -5,14 +5,15 @@ import time
 from datetime import datetime, timedelta
 from itertools import islice
 
-from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from awareness.core.errors import NotFound
 from memories.embedding import loader
-from memories.embedding.base import EmbedderDown
+from memories.embedding.base import Embedder, EmbedderDown
 from memories.knowledge import card_queries, cards, reviews, skills
 from memories.models import Card, Memory, Passage, Review, Vector
+from memories.sweeping import Busy, impatient_transaction
 
 logger = logging.getLogger(__name__)
 
@@ -36,16 +37,23 @@ def score_new_cards() -> bool:
         turn = unscored.filter(memory=memory).order_by("-id")[:_CARDS_PER_TURN]
         for card in turn:
             try:
-                reviews.score(memory, card, embedder)
+                _score(memory, card, embedder)
             except EmbedderDown:
                 return False
-            except ValueError:
-                # The model refuses this text, which leaves its words to judge it by.
-                reviews.score(memory, card, None)
+            except (Busy, NotFound):
+                break
             if time.monotonic() > deadline:
                 return True
         more |= len(turn) == _CARDS_PER_TURN
     return more
+
+
+def _score(memory: Memory, card: Card, embedder: Embedder | None) -> None:
+    try:
+        reviews.score(memory, card, embedder)
+    except ValueError:
+        # The model refuses this text, which leaves its words to judge it by.
+        reviews.score(memory, card, None)
 
 
 def tend_where_due() -> None:
@@ -58,26 +66,28 @@ def tend_where_due() -> None:
         if due.filter(id=memory.id).update(tended_at=now):
             try:
                 tend(memory, now)
+            except Busy:
+                Memory.across_tenants.filter(id=memory.id).update(tended_at=memory.tended_at)
             except Exception:
                 logger.exception("The upkeep of memory %s failed.", memory.id)
 
 
 def tend(memory: Memory, now: datetime) -> None:
     dropped = Q(status=Card.Status.DROPPED, updated_at__lt=now - cards.DROPPED_KEPT_FOR)
-    with transaction.atomic():
+    with impatient_transaction():
         memory.lock()
         over = card_queries.all_cards(memory).filter(dropped | Q(expires_at__lte=now))
         cards.delete_cards(memory, list(over))
         skills.decay(memory, now)
     ids = iter(card_queries.current_cards(memory).values_list("id", flat=True))
     while step := list(islice(ids, _CARDS_PER_STEP)):
-        with transaction.atomic():
+        with impatient_transaction():
             memory.lock()
             reviews.reweigh(memory, list(card_queries.all_cards(memory).filter(id__in=step)))
     _list_stale(memory, now)
 
 
-@transaction.atomic
+@impatient_transaction()
 def _list_stale(memory: Memory, now: datetime) -> None:
     memory.lock()
     unused = card_queries.current_cards(memory).exclude(last_used_at__gt=now - STALE_AFTER)

@@ -63,7 +63,7 @@ class MemoryRow(TenantModel):
 
     @property
     def home(self) -> Memory:
-        """Its memory's handle, with none of the memory's own fields, for the worker."""
+        """Its memory's handle, with none of the memory's own fields."""
         return Memory(workspace_id=self.workspace_id, id=self.memory_id)
 
 

@@ -12,6 +12,7 @@ from django.utils import timezone
 from awareness.accounts.callers import Caller, Right
 from awareness.core import limits
 from awareness.core.errors import Invalid, NotFound
+from awareness.core.idempotency import forget_replies
 from awareness.core.ids import digest, parse_id
 from memories.events.deletion import bury, is_buried
 from memories.knowledge.origin import KnowledgeWriter, Origin, lock_for_change
@@ -62,7 +63,7 @@ def get_schedule(memory: Memory, id_or_name: str) -> Schedule:
 
 def runs_of(schedule: Schedule) -> QuerySet[Run]:
     """The latest first."""
-    runs = Run.objects.of(schedule.workspace_id).filter(schedule_id=schedule.id)
+    runs = schedule.home.rows(Run).filter(schedule_id=schedule.id)
     return runs.order_by("-due_at")
 
 
@@ -128,6 +129,7 @@ def delete(caller: Caller, memory: Memory, id_or_name: str) -> UUID:
     """The tasks that it has posted stay."""
     lock_for_change(caller, memory, Right.DELETE)
     schedule = get_schedule(memory, id_or_name)
+    forget_replies(memory.workspace_id, memory.id)
     bury(memory, {schedule.id: _identity(memory, schedule.name)})
     all_schedules(memory).filter(id=schedule.id).delete()
     return schedule.id

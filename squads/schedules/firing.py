@@ -19,6 +19,7 @@ from memories.knowledge import cards
 from memories.knowledge.cards import Draft
 from memories.knowledge.origin import KnowledgeWriter, Origin
 from memories.models import Kind, Memory
+from memories.sweeping import sweep
 from squads.board import posting
 from squads.board import queries as board
 from squads.board.posting import NewTask
@@ -26,7 +27,6 @@ from squads.board.transitions import TROUBLE
 from squads.models import Run, Schedule, Task
 from squads.schedules import timing
 from squads.schedules.catalog import all_schedules, runs_of
-from squads.sweeping import sweep
 
 RUNS_KEPT = 500
 _ROLE = "schedule"

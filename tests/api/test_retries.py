@@ -5,10 +5,13 @@ import json
 import pytest
 from django.db import OperationalError
 from django.test import Client
+from django.utils import timezone
 
 from awareness.accounts.models import Member
 from awareness.core import idempotency
 from awareness.core.models import IdempotencyRecord
+from memories.knowledge import upkeep
+from memories.models import Memory
 from tests.support.api import CARDS, tool_call, tool_result, whole_database
 
 CLAIM = "insights/action-items/claim"
@@ -104,6 +107,32 @@ def test_after_a_deletion_a_retry_gets_its_ids_and_token_and_no_text(agent, rout
     again = json.dumps(agent.ok("POST", route, body, **KEY))
     assert "wombat" not in again
     assert task in again and "claim_token" in again
+
+
+def test_a_reply_that_has_lost_its_text_keeps_its_fields(agent):
+    def shape(reply):
+        return {x: shape(y) if x in ("task", "briefing") else type(y) for x, y in reply.items()}
+
+    agent.record("A wombat eats grass.", session_id="s")
+    agent.post_task("Feed the wombat", priority="high", metadata={"wombat": 1})
+    cards = {"knowledge_cards": [{"summary": "Wombats dig.", "tags": 7, "pinned": "wombat"}]}
+    calls = [(CLAIM, {}), ("insights/submit", cards)]
+    first = [agent.ok("POST", *call, Idempotency_Key=call[0]) for call in calls]
+    agent.ok("POST", "content/delete", {"session_id": "s"})
+    again = [agent.ok("POST", *call, Idempotency_Key=call[0]) for call in calls]
+
+    assert [shape(x) for x in again] == [shape(x) | {"notice": str} for x in first]
+    assert "wombat" not in json.dumps(again).lower()
+    for name in ("priority", "lease_expires_at"):
+        assert again[0]["task"][name] == first[0]["task"][name]
+    assert again[1]["cards_skipped"][0]["card_index"] == 0
+
+
+def test_a_reply_keeps_its_text_while_nothing_is_deleted(agent):
+    first = agent.ok("POST", CARDS, {"summary": "The wombat sleeps by day."}, **KEY)
+    upkeep.tend(Memory.across_tenants.get(), timezone.now())
+    agent.ok("POST", "content/delete", {"session_id": "nobody's"})
+    assert agent.ok("POST", CARDS, {"summary": "The wombat sleeps by day."}, **KEY) == first
 
 
 @pytest.mark.parametrize(

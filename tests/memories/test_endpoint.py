@@ -7,7 +7,7 @@ from memories.embedding import active, loader, queue
 from memories.embedding import endpoint as client
 from memories.embedding.base import EmbedderDown
 from memories.models import Vector
-from tests.support.api import embed_everything
+from tests.support.api import embed_everything, stop_other_workers
 from tests.support.endpoint import Endpoint
 from tests.support.notes import BILLING_NOTES, PARAPHRASE, PROJECT_NOTES
 from tests.support.server import Server, eventually
@@ -24,7 +24,10 @@ def endpoint(services):
 
 @pytest.fixture
 def use(endpoint, settings, monkeypatch):
+    monkeypatch.setattr(active, "SILENCE_SECONDS", 0)
+
     def switch_to(model, **options):
+        stop_other_workers()
         for name, value in {"URL": endpoint.url, "MODEL": model, **options}.items():
             setattr(settings, f"EMBEDDING_{name}", value)
         monkeypatch.setattr(loader, "_embedder", loader.open_embedder())

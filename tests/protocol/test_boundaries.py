@@ -35,7 +35,6 @@ NOT_RAW_INPUT = {
     "awareness/mcp/task_tool.py: update_task(arguments)",
     # These are a model's columns by name, taken from typed values.
     "memories/catalog.py: _checked(fields)",
-    "memories/knowledge/cards.py: _merge(given)",
     # This one is sent, and not received.
     "memories/embedding/endpoint.py: _post(body)",
 }

@@ -9,8 +9,8 @@ import pytest
 from django.db import transaction
 from django.utils import timezone
 
+from memories import sweeping
 from memories.catalog import access_memory
-from squads import sweeping
 from squads.board import watching
 from squads.board.state import BoardState
 from squads.jobs import end_lapsed_leases

@@ -8,7 +8,7 @@ import pytest
 from django.db import connection
 
 from awareness.core import limits
-from awareness.supermemory.store import writing
+from awareness.supermemory.store import documents, writing
 from tests.support.board import at_once
 
 BATCH = "/v3/documents/batch"
@@ -47,6 +47,18 @@ def test_the_locks_held_do_not_grow_with_the_tags(agent, monkeypatch, count):
     assert (reply["success"], gone["deletedCount"]) == (count, count)
     assert first["containerTags"] == [f"tag-{count}"]
     assert adding == deleting == [1] * count
+
+
+@pytest.mark.django_db(transaction=True)
+def test_under_an_idempotency_key_the_tags_are_limited(agent, monkeypatch):
+    monkeypatch.setattr(documents, "TAGS_UNDER_A_KEY", 2)
+    three, everything = under("abc"), {"containerTags": [*"abc"]}
+    assert "in parts" in agent.send("POST", BATCH, three, Idempotency_Key="k").text
+    assert agent.ok("POST", BATCH, under("ab"), Idempotency_Key="k")["success"] == 2
+    assert agent.ok("POST", BATCH, three)["success"] == 3
+    bulk = partial(agent.send, "DELETE", "/v3/documents/bulk", everything)
+    assert bulk(Idempotency_Key="d").status_code == 400
+    assert bulk().json()["deletedCount"] == 3
 
 
 @pytest.mark.django_db(transaction=True)

@@ -14,6 +14,7 @@ from django.test import Client
 from awareness.accounts.callers import Caller
 from awareness.accounts.keys import mint_key
 from awareness.accounts.models import Member
+from awareness.core.redis import redis_client
 from awareness.workflows.onboarding import account_for, open_workspace
 from memories.embedding import active, queue
 from squads.models import Task
@@ -138,6 +139,13 @@ def tool_call(name, /, **arguments):
 def tool_result(reply):
     (block,) = reply["result"]["content"]
     return json.loads(block["text"])
+
+
+def stop_other_workers():
+    """As if their word that they are using the active model had run out."""
+    with redis_client() as redis:
+        for key in redis.keys("model:in-use:*"):
+            redis.delete(key)
 
 
 def embed_everything():

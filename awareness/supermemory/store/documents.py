@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Q
 
 from awareness.accounts.callers import Caller, Right
@@ -29,6 +29,8 @@ from memories import catalog
 from memories.events.filters import EventFilter
 from memories.knowledge.origin import KnowledgeWriter
 from memories.models import Card, CardVersion
+
+TAGS_UNDER_A_KEY = 500
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ def add_many(caller: Caller, additions: Sequence[Addition]) -> list[int | Refusa
     by_tags: dict[tuple[str, ...], dict[int, Addition]] = defaultdict(dict)
     for place, addition in enumerate(additions):
         by_tags[addition.tags][place] = addition
+    _require_room_for_locks(len(by_tags))
     results: dict[int, int | Refusal] = {}
     # In one order all the same, in case a transaction around this one keeps the locks.
     for _, group in sorted(by_tags.items()):
@@ -131,6 +134,7 @@ def delete_many(tags: Tags, ids: list[str], condition: Q) -> tuple[int, dict[str
     threads_in = defaultdict(list)
     for memory_id, thread_id in places:
         threads_in[memory_id].append(thread_id)
+    _require_room_for_locks(len(threads_in))
     deleted = 0
     # One lock at a time and in one order, as in add_many.
     for memory in sorted(memories, key=tag_of):
@@ -139,6 +143,13 @@ def delete_many(tags: Tags, ids: list[str], condition: Q) -> tuple[int, dict[str
                 writing.delete_threads(KnowledgeWriter(tags.caller, memory), threads)
             deleted += len(threads)
     return deleted, {each: place for each, place in named.items() if isinstance(place, Refusal)}
+
+
+def _require_room_for_locks(tags: int) -> None:
+    """Under an Idempotency-Key a request is one transaction, which keeps every lock to its end."""
+    if connection.in_atomic_block and tags > TAGS_UNDER_A_KEY:
+        most = f"at most {TAGS_UNDER_A_KEY} container tags"
+        raise Invalid(f"Idempotency-Key: one request under it can change {most}. Send it in parts.")
 
 
 def _attempt(caller: Caller, addition: Addition) -> int | Refusal:

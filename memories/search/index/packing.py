@@ -1,6 +1,7 @@
 """Make and mend posting lists. postings.py says what they are."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 
 import numpy as np
 from django.db import transaction
@@ -9,6 +10,7 @@ from django.db.models import Count
 from memories.models import Memory, PostingList, SearchState, UnpackedPassage
 from memories.search.arrays import ENTRY, passages_of
 from memories.search.index.postings import ENTRY_OF_WORD, TOTALS, UNPACKED
+from memories.sweeping import sweep
 
 PACK_FROM = 64
 PACK_AT_ONCE = 2048
@@ -76,12 +78,15 @@ ON CONFLICT (memory_id, lexeme, block, workspace_id) DO UPDATE SET entries = exc
 
 
 def pack_where_due() -> None:
+    """Memories take turns, a batch each."""
     waiting = UnpackedPassage.across_tenants.values_list("workspace_id", "memory_id")
-    for workspace_id, memory_id, count in waiting.annotate(n=Count("*")).filter(n__gte=PACK_FROM):
-        memory = Memory(workspace_id=workspace_id, id=memory_id)
-        for _ in range(0, count, PACK_AT_ONCE):
-            if not pack(memory):
-                break
+    due = waiting.annotate(n=Count("*")).filter(n__gte=PACK_FROM)
+    batches = [
+        (start, UnpackedPassage(workspace_id=workspace_id, memory_id=memory_id))
+        for workspace_id, memory_id, count in due
+        for start in range(0, count, PACK_AT_ONCE)
+    ]
+    sweep((row for _, row in sorted(batches, key=itemgetter(0))), lambda memory, _: pack(memory))
 
 
 @transaction.atomic

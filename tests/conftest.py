@@ -16,7 +16,8 @@ from tests.support.server import Server
 pytest_plugins = ["tests.tenancy.plugin"]
 
 # `make test-slow` runs the tests in these, and those that Hypothesis drives or that need npm. Any
-# other test that starts a service of its own, kills a process or downloads is marked by itself.
+# other test that starts a service of its own, waits for beat, kills a process or downloads is
+# marked by itself.
 SLOW = [
     Path(__file__).parent / name
     for name in (
@@ -30,6 +31,8 @@ SLOW = [
         "faults",
         "runtime/test_install.py",
         "runtime/test_local_mode.py",
+        # Commands, each of which starts Python and Django anew.
+        "cli",
         # Migrations from an earlier schema.
         "squads/test_migration.py",
         # Fuzzing.

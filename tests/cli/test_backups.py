@@ -40,7 +40,6 @@ def on_path(folder, script):
     return {"PATH": f"{folder}:{os.environ['PATH']}"}
 
 
-@pytest.mark.slow
 def test_an_install_moves_to_another_folder_and_on_to_external_postgres(
     server, account, services, tmp_path
 ):
@@ -87,7 +86,6 @@ def test_an_install_moves_to_another_folder_and_on_to_external_postgres(
         assert httpx.get(url + path, cookies=signed_in, trust_env=False).status_code == 200
 
 
-@pytest.mark.slow
 def test_an_external_database_is_backed_up_whole_or_not_at_all(services, tmp_path):
     install, folder = External(tmp_path), tmp_path / "out"
     assert "CREATE EXTENSION vector" in refusal(install, "restore", FIXTURE)
@@ -117,7 +115,6 @@ def test_an_external_database_is_backed_up_whole_or_not_at_all(services, tmp_pat
     assert (list(folder.iterdir()), made.read_bytes()) == ([made], before)
 
 
-@pytest.mark.slow
 def test_a_failed_restore_leaves_no_embedded_database(tmp_path):
     install = Server(tmp_path)
     newer = with_manifest(tmp_path / "newer.zip", migrations=["squads.9999_later"])

@@ -8,7 +8,6 @@ from pathlib import Path
 from zipfile import ZipFile
 
 import psycopg
-import pytest
 
 from awareness.cli.database import MIGRATION_LOCK
 from awareness.runtime import backups, dumps
@@ -64,7 +63,6 @@ def pooled(install):
             pooler.terminate()
 
 
-@pytest.mark.slow
 def test_an_embedded_database_is_backed_up_before_each_migration(tmp_path):
     install = Server(tmp_path)
     folder = install.data / "backups"
@@ -101,7 +99,6 @@ def test_the_newest_backups_of_the_last_three_schemas_are_kept(tmp_path, service
     assert {x.name for x in data.backups.iterdir()} == {*earlier[1:3], new.name, "mine.zip"}
 
 
-@pytest.mark.slow
 def test_two_deployments_migrate_at_once_through_a_pooler(services, tmp_path):
     install = External(tmp_path).with_pgvector()
     with backups.opened(FIXTURE) as backup, psycopg.connect(install.database) as connection:
@@ -128,7 +125,6 @@ def test_two_deployments_migrate_at_once_through_a_pooler(services, tmp_path):
     assert not (install.data / "backups").exists()
 
 
-@pytest.mark.slow
 def test_a_newer_database_is_refused(services, tmp_path):
     install = External(tmp_path).having_had("squads", "9999_later")
     for command in (["up", "--port", "0"], ["migrate"], ["login-link"], ["backup"]):

@@ -88,7 +88,6 @@ def test_the_prompt_can_be_an_argument_and_the_task_is_a_file(account, worker):
     assert ("To three" in prompt, untouched, detail) == (True, "echo {prompt}", "To three")
 
 
-@pytest.mark.slow
 def test_it_renews_a_lease_that_the_agent_outlasts(account, worker):
     task = account.post_task("Slow")
     with worker("import time; time.sleep(5)", "--once", "--lease", "4"):
@@ -108,7 +107,6 @@ def test_failures_are_reported_and_a_run_of_them_stops_the_worker(account, worke
     assert "tr0ub4dor" not in failed["result"]
 
 
-@pytest.mark.slow
 def test_a_timeout_kills_the_group(account, worker, tmp_path):
     task = account.post_task("Endless")
     with worker(LINGER, "--once", "--timeout", "3"):
@@ -122,7 +120,6 @@ def test_a_timeout_kills_the_group(account, worker, tmp_path):
     )
 
 
-@pytest.mark.slow
 def test_a_lost_claim_kills_the_group_and_reports_nothing(account, worker, tmp_path):
     task = account.post_task("Taken away")
     with worker(LINGER, "--once", "--lease", "12"):
@@ -133,7 +130,6 @@ def test_a_lost_claim_kills_the_group_and_reports_nothing(account, worker, tmp_p
     assert account.actions(task)[-2:] == ["reopened", "claimed"]
 
 
-@pytest.mark.slow
 def test_ctrl_c_hands_the_task_back(account, worker, tmp_path):
     task = account.post_task("Interrupted")
     account.move(task, handoff={"goal": "From an earlier worker"})
@@ -146,7 +142,6 @@ def test_ctrl_c_hands_the_task_back(account, worker, tmp_path):
     assert account.actions(task)[-1] == "handed_off"
 
 
-@pytest.mark.slow
 def test_a_second_ctrl_c_still_kills_an_agent_that_ignores_sigterm(account, worker, tmp_path):
     account.post_task("Stubborn")
     stubborn = "import signal; signal.signal(signal.SIGTERM, lambda *_: open('asked', 'w'))"
@@ -176,7 +171,6 @@ def test_only_from_and_the_other_commands(server, account, variables, worker):
     assert account.actions(foreign) == ["created"]
 
 
-@pytest.mark.slow
 def test_the_quick_start_runs_as_written(server, tmp_path):
     manual = (Path(__file__).parents[2] / "docs/squads.md").read_text()
     script = manual.split("```sh\n")[1].partition("```")[0]

@@ -2,6 +2,7 @@ from datetime import timedelta
 from pathlib import Path
 from random import Random
 
+import pytest
 from django.db.models import F
 from django.utils import timezone
 
@@ -28,6 +29,7 @@ def explained(agent, card):
     return agent.ok("GET", f"{CARDS}/{card['id']}")
 
 
+@pytest.mark.slow
 def test_a_real_worker_chooses_what_is_worth_keeping(account):
     lines = Path(__file__).with_name("salience_cards.txt").read_text().splitlines()[1:]
     rows = [line.split("|") for line in lines]

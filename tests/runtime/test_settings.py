@@ -29,6 +29,7 @@ DEPLOYMENT = {
         ("web", {"GITHUB_CLIENT_ID": "1"}, "GITHUB_CLIENT_SECRET is needed"),
     ],
 )
+@pytest.mark.slow
 def test_a_wrong_setting_is_named(tmp_path, role, changed, named):
     variables = {f"AWARENESS_{name}": value for name, value in (DEPLOYMENT | changed).items()}
     done = Server(tmp_path, **variables).run(role, check=False)

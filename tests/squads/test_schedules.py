@@ -124,6 +124,7 @@ def test_a_routine_is_switched_on_over_mcp(agent):
     assert agent.tool("awareness_schedule", action="list")["total"] == 0
 
 
+@pytest.mark.slow
 def test_a_schedule_fires_a_worker_runs_it_under_its_timeout_and_its_result_is_recalled(
     server, account
 ):

@@ -6,6 +6,7 @@ from tests.benchmarks.audit import audit, whole_log
 from tests.faults.workload import SESSION
 from tests.support.server import eventually
 
+_WAITING = "SELECT count(*) FROM memories_vector WHERE model = ''"
 _METERED = """
 SELECT sum(writes), sum(recalls), sum(growth) FROM billing_usage WHERE memory_id = %(memory)s
 """
@@ -25,6 +26,7 @@ def reckon(cluster, tenants):
     """Returns what was done, and what went wrong."""
     done, wrong = Counter(), Counter()
     with cluster.database() as database:
+        _wait_for_every_vector(database)
         for tenant in tenants:
             wrong.update(_writes(tenant) | _board(tenant, done) | _usage(tenant, database))
             done["Writes acknowledged"] += len(tenant.acknowledged)
@@ -34,14 +36,23 @@ def reckon(cluster, tenants):
     return dict(done), dict(wrong)
 
 
+def _wait_for_every_vector(database):
+    """Requests go first, so a long run leaves a backlog. It must keep shrinking."""
+
+    def backlog():
+        return database.execute(_WAITING).fetchone()[0]
+
+    while before := backlog():
+        # A passage that a killed worker had taken up waits for its turn to come round again.
+        eventually(lambda before=before: backlog() < before, 180)
+
+
 def _writes(tenant):
     account, stored = tenant.account, []
     path = f"{tenant.home}/content?session_id={SESSION}&limit=500"
     while page := account.call("GET", f"{path}&offset={len(stored)}"):
         stored += [event["content"] for event in page]
     assert set(stored) <= tenant.sent
-    # A passage that a killed worker had taken up waits for its turn to come round again.
-    eventually(lambda: account.index()["pending"] == 0, 180)
     return {
         "Writes lost": len(tenant.acknowledged - set(stored)),
         "Writes doubled": len(stored) - len(set(stored)),

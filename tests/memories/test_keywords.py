@@ -68,8 +68,7 @@ def test_scores_are_true_bm25_through_packing_and_deletion(agent, outsider, corp
 
 
 def test_a_long_query_keeps_its_rarest_words(agent, corpus, monkeypatch):
-    monkeypatch.setattr(postings, "LEAST_ENTRIES", 100)
-    monkeypatch.setattr(postings, "ENTRIES_PER_LEXEME", 0)
+    monkeypatch.setattr(postings, "ENTRIES_PER_QUERY", 100)
     agent.record_all(corpus)
     found = postings.read(memory_of(agent), [f"w{n}" for n in range(40)])
     kept = [found.frequency[word] for word in found.entries]
@@ -79,8 +78,7 @@ def test_a_long_query_keeps_its_rarest_words(agent, corpus, monkeypatch):
 
 
 def test_a_word_too_common_to_read_whole_gives_its_newest_blocks(agent, monkeypatch):
-    monkeypatch.setattr(postings, "LEAST_ENTRIES", 50)
-    monkeypatch.setattr(postings, "ENTRIES_PER_LEXEME", 0)
+    monkeypatch.setattr(postings, "ENTRIES_PER_QUERY", 50)
     for block in range(3):
         agent.record_all(f"common {block}x{n}" for n in range(40))
         packing.pack(memory_of(agent))

@@ -19,8 +19,7 @@ from memories.search.arrays import COUNT_BITS, ENTRY, LENGTH_BITS, Postings
 CARD_BLOCK = 2**31 - 1
 LEXEMES_PER_QUERY = 64
 # A query reads so many entries, the rarest lexemes first, since the commoner ones weigh less.
-LEAST_ENTRIES = 24_000
-ENTRIES_PER_LEXEME = 1250
+ENTRIES_PER_QUERY = 80_000
 
 # The entry for a passage `p` and its lexeme `word`, as arrays.ENTRY reads it.
 ENTRY_OF_WORD = f"""
@@ -86,8 +85,7 @@ SELECT lexeme, string_agg(entries, '') FROM (
 
 
 def read(memory: Memory, lexemes: Collection[str], *, exact: bool = False) -> Postings:
-    allowed = max(LEAST_ENTRIES, ENTRIES_PER_LEXEME * min(len(lexemes), LEXEMES_PER_QUERY))
-    most_bytes = 2**62 if exact else allowed * ENTRY.itemsize
+    most_bytes = 2**62 if exact else ENTRIES_PER_QUERY * ENTRY.itemsize
     rows = memory.run(_READ, lexemes=list(lexemes), most_bytes=str(most_bytes))
     return Postings(
         {lexeme: size // ENTRY.itemsize for lexeme, size, _ in rows},

@@ -129,14 +129,18 @@ def test_the_board_is_live_in_a_browser_and_outlasts_a_restart(cluster, accounts
             eventually(lambda: held(cluster) > before)
             assert cluster.stop(web, signal.SIGTERM) == 0
             assert poll.result()["claimed"] is False
-        account.post_task("During the restart")
-        cluster.start(web)
+        # Not by the proxy: up to 2.11.1, Caddy loses a body that it first offers to a dead process.
+        (other,) = set(WEBS) - {web}
+        try:
+            account.via(cluster.address(other)).post_task("During the restart")
+        finally:
+            cluster.start(web)
         expect(page.get_by_text("During the restart")).to_be_visible()
+        eventually(cluster.is_whole)
         page.locator("#new").click()
         page.get_by_label("Title", exact=True).fill("From the browser")
         button(page, "Create the task").click()
         eventually(lambda: account.board()["totals"]["open"] == 3)
-    eventually(cluster.is_whole)
 
 
 def test_an_export_reads_through_pgbouncer(account):

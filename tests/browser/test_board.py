@@ -56,6 +56,21 @@ def test_a_drag_moves_a_task_and_one_that_loses_a_race_snaps_back(memory, visit)
     assert memory.task(contested)["holder_role"] == "worker-2"
 
 
+def test_a_reason_that_is_typed_while_the_panel_refreshes_is_kept(memory, visit):
+    task, held = memory.post_task("First"), []
+    page = open_board(visit)
+    column(page, "Open").get_by_text("First").click()
+    reason = page.locator("#panel").get_by_label("Reason")
+    expect(reason).to_be_visible()
+    page.route(f"**/tasks/{task}", lambda route: held.append(route))
+    memory.move(task, detail="Changed meanwhile")
+    eventually(lambda: page.wait_for_timeout(50) or held)
+    reason.fill("Typed with care")
+    held[0].continue_()
+    expect(page.locator("#panel")).to_contain_text("Changed meanwhile")
+    expect(reason).to_have_value("Typed with care")
+
+
 def test_a_task_is_created_edited_attested_reopened_and_deleted(memory, visit):
     first = memory.post_task("First")
     page = open_board(visit)
@@ -83,6 +98,7 @@ def test_a_task_is_created_edited_attested_reopened_and_deleted(memory, visit):
     button(panel, "Save").click()
     button(panel, "Attest").click()
     expect(column(page, "Done").get_by_title("Verified by")).to_be_visible()
+    expect(panel).to_contain_text("Verified by")
     panel.get_by_label("Reason").fill("Not yet")
     button(panel, "Reopen").click()
     expect(column(page, "Open")).to_contain_text("Renamed")

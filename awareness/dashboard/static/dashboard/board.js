@@ -6,6 +6,7 @@ const GAP_MS = 300;
 let dragged = null;
 let refreshDue = false;
 let opener = null;
+let unsent = null;
 
 function refreshSoon() {
   if (refreshDue) return;
@@ -115,8 +116,17 @@ document.addEventListener("keydown", ({ key }) => {
   if (key === "Escape" && panel.querySelector("[data-task]")) closePanel();
 });
 
+// A reason that was typed while a reply was on its way outlasts that reply.
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  const text = panel.querySelector("[name=reason]")?.value;
+  const isUnsent = text && text !== detail.requestConfig.formData.get("reason");
+  unsent = isUnsent && { text, task: panel.querySelector("[data-task]").dataset.task };
+});
+
 document.addEventListener("htmx:afterSwap", ({ detail }) => {
   countDown();
+  const reason = unsent && panel.querySelector(`[data-task="${unsent.task}"] [name=reason]`);
+  if (reason) reason.value = unsent.text;
   const asked = detail.requestConfig.triggeringEvent?.type !== "refresh";
   if (detail.target === panel && asked) (panel.querySelector("[autofocus]") ?? panel).focus();
 });

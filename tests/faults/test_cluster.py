@@ -52,7 +52,9 @@ def account(accounts):
 
 @pytest.fixture
 def proxy(cluster):
-    with httpx.Client(base_url=cluster.url, verify=cluster.trust, trust_env=False) as client:
+    with httpx.Client(
+        base_url=cluster.url, verify=cluster.trust, trust_env=False, timeout=60
+    ) as client:
         yield client
 
 

@@ -15,7 +15,7 @@ from awareness.protocol.knowledge.skills import SkillChangeInput
 from awareness.protocol.memories import MemoryChangeInput
 from memories import catalog
 from memories.documents import FORGET_REASON
-from memories.knowledge import card_queries, cards, graph, mirror, skills
+from memories.knowledge import card_queries, cards, graph, mirror, outdating, skills
 from memories.knowledge.origin import KnowledgeWriter
 from memories.models import (
     Card,
@@ -77,6 +77,7 @@ def _versions(writer: KnowledgeWriter, card: Card, history: list[Row]) -> list[C
 def _add_versions(writer: KnowledgeWriter, card: Card, history: list[Row]) -> None:
     writer.charge(len(history))
     writer.memory.rows(CardVersion).bulk_create(_versions(writer, card, history))
+    outdating.mark_sources_of(writer.memory, card)
 
 
 def _with_typed_details(row: Row) -> Row:

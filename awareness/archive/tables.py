@@ -11,8 +11,8 @@ from uuid import UUID
 from django.db.models import Model
 
 from awareness.archive.layout import HISTORIES
-from awareness.workflows.insights import BRIEF_OF
 from memories import models as memory
+from memories.models.events import BRIEF_OF, DRAWN_FROM
 from squads import models as squad
 
 Row = dict[str, Any]
@@ -99,6 +99,9 @@ def with_ids(value: Any, change: Callable[[UUID], UUID]) -> Any:
         task_id := row.get("metadata", {}).get("task_id"), str
     ):
         row["metadata"] = {**row["metadata"], "task_id": _in_text(task_id, change)}
+    if isinstance(quoted := row.get("metadata", {}).get(DRAWN_FROM), list):
+        ids = [_in_text(x, change) if isinstance(x, str) else x for x in quoted]
+        row["metadata"] = {**row["metadata"], DRAWN_FROM: ids}
     return row
 
 

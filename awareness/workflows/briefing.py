@@ -51,7 +51,8 @@ def _relevant(memory: Memory, claim: Claim, earlier: list[Task]) -> Recalled:
 
     def is_news(hit: Hit) -> bool:
         note = (str(hit.event.metadata.get(name)) for name in ("task_id", "task_status"))
-        return (hit.score or 0) >= CONFIDENT and tuple(note) not in told
+        stands = not hit.event.outdated_by
+        return stands and (hit.score or 0) >= CONFIDENT and tuple(note) not in told
 
     chosen = EventFilter(matches=[("user_id", [task.user_id, ""])] if task.user_id else [])
     text, limit = vectors.query_for(task.title, task.detail), MOST_MEMORIES + len(told)

@@ -14,13 +14,11 @@ from memories.events.filters import EventFilter
 from memories.events.recording import NewEvent
 from memories.knowledge import card_queries
 from memories.models import Event, Kind, Memory
-from memories.models.events import CHECKPOINT, HOST_SUMMARY
+from memories.models.events import CHECKPOINT, DRAWN_FROM, HOST_SUMMARY
 from memories.search.budget import share_out
 from memories.search.small_talk import has_subject
 from squads.board import queries as board
 
-# A key of its metadata: the ids of the cards and tasks that it quotes.
-DRAWN_FROM = "drawn_from"
 MOST_DECISIONS = 5
 MOST_TASKS = 4
 MOST_FILES = 12
@@ -43,7 +41,7 @@ class Checkpoint:
 
 
 def compose(memory: Memory, session_id: str, files: Sequence[str] = ()) -> Checkpoint:
-    turns = conversations.turns_of(memory, session_id)
+    turns = conversations.turns_of(memory, session_id).filter(outdated_by=None)
     opening = conversations.shortened(turns.filter(actor=conversations.USER), 8)
     if not opening:
         return Checkpoint("", [])

@@ -82,7 +82,8 @@ def brief(caller: Caller, memory: Memory, wanted: Wanted) -> Briefing:
         except OverLimit as refusal:
             # A session can still start with all that needs no search.
             recalled, notice = relevant, f"The query was not searched. {refusal.meter}"
-        relevant = replace(recalled, hits=[x for x in recalled.hits if (x.score or 0) >= CONFIDENT])
+        current = (hit for hit in recalled.hits if not hit.event.outdated_by)
+        relevant = replace(recalled, hits=[x for x in current if (x.score or 0) >= CONFIDENT])
 
     matching = [hit.event.id for hit in relevant.hits]
     chosen_cards = opening_cards(memory, user, most_cards=wanted.max_cards, matching=matching)

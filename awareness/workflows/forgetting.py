@@ -8,12 +8,12 @@ from awareness.core.errors import Invalid
 from awareness.core.idempotency import forget_replies
 from awareness.core.ids import parse_id
 from awareness.workflows import checkpoints
-from awareness.workflows.insights import BRIEF_OF
 from memories import documents
 from memories.events.deletion import bury, remove_events
 from memories.events.filters import EventFilter
 from memories.knowledge import card_queries, cards, graph, skills
 from memories.models import Memory
+from memories.models.events import BRIEF_OF
 from squads.board import forgetting as tasks
 from squads.board import queries as board
 

@@ -11,18 +11,17 @@ from awareness.core.errors import Refusal
 from billing.quotas import OverLimit
 from memories.events.recording import NewEvent, Receipt, record_events
 from memories.events.recording import Outcome as EventOutcome
-from memories.knowledge import cards, graph, skills
+from memories.knowledge import cards, graph, outdating, skills
 from memories.knowledge.cards import Draft, Outcome
 from memories.knowledge.origin import KnowledgeWriter, Origin
 from memories.knowledge.skills import SkillDraft
+from memories.models.events import BRIEF_OF
 from squads.board import moves, posting
 from squads.board import queries as board
 from squads.board.moves import Move
 from squads.board.posting import NewTask
 
 SKIPPED = "skipped"
-# With an event's id, the external id of its brief, by which the brief is forgotten with it.
-BRIEF_OF = "brief-of:"
 
 
 @dataclass(frozen=True)
@@ -138,6 +137,8 @@ def _store_one(writer: KnowledgeWriter, content: _Single, origin: Origin) -> tup
             )
             receipt = record_events(caller, memory, [brief])
             written = receipt.outcomes == [EventOutcome.WRITTEN]
+            # Its event may have come too late to be news.
+            outdating.mark(memory, [origin.source_event_id] if origin.source_event_id else [])
             return receipt.ids[0], Outcome.CREATED if written else Outcome.DUPLICATE
 
 

@@ -48,7 +48,7 @@ def digest(memory: Memory, chosen: EventFilter, *, agent_role: str, limit: int) 
     )
     ids = list(salient.values_list("id", flat=True)[: 10 * limit])
     cards = card_queries.in_order(chosen.searchable(memory), ids)[:limit]
-    standing = replace(chosen, where=Q(indexed=True) & (chosen.where or Q()))
+    standing = replace(chosen, where=Q(indexed=True, outdated_by=None) & (chosen.where or Q()))
     newest = timeline.list_events(memory, standing, limit=limit, whole_bytes=0)
     distinct: dict[str, Event] = {}
     half = limit // 2

@@ -38,11 +38,12 @@ def shortened(turns: QuerySet[Event], count: int) -> list[Event]:
 
 
 def outcome_of(memory: Memory, request: Event) -> Event | None:
-    """The last answer before the next request."""
+    """The last answer before the next request, unless it is outdated."""
     later = turns_of(memory, request.session_id).filter(_after(request))
     if following := later.filter(actor=USER).only("occurred_at").first():
         later = later.exclude(_after(following))
-    return next(iter(shortened(later.filter(actor=ASSISTANT).reverse(), 1)), None)
+    last = shortened(later.filter(actor=ASSISTANT).reverse(), 1)
+    return next((each for each in last if not each.outdated_by), None)
 
 
 def last_exchanges(memory: Memory, session_id: str) -> list[Exchange]:
@@ -50,7 +51,7 @@ def last_exchanges(memory: Memory, session_id: str) -> list[Exchange]:
     requests = shortened(turns_of(memory, session_id).filter(actor=USER).reverse(), _REQUESTS_READ)
     telling = [each for each in requests if has_subject(each.content)]
     chosen = dict.fromkeys([*telling[:1], *requests[:1]])
-    return [Exchange(each, outcome_of(memory, each)) for each in chosen]
+    return [Exchange(each, outcome_of(memory, each)) for each in chosen if not each.outdated_by]
 
 
 def latest_other(memory: Memory, session_id: str) -> str | None:

@@ -37,7 +37,7 @@ _DAYS = f"""
 SELECT day, count, ARRAY(
     SELECT {_LINE} FROM ({{events}}) e
     WHERE occurred_at >= day::timestamp AT TIME ZONE 'UTC'
-      AND occurred_at < (day + 1)::timestamp AT TIME ZONE 'UTC'
+      AND occurred_at < (day + 1)::timestamp AT TIME ZONE 'UTC' AND outdated_by IS NULL
     {_NEWEST_FIRST} LIMIT {_LINES_PER_DAY}
 ) FROM ({{days}}) days WHERE count > 0 ORDER BY day DESC LIMIT {_MOST_DAYS}
 """
@@ -53,9 +53,13 @@ WHERE session_id <> '' GROUP BY 1 ORDER BY 2 DESC, 1
 # Materialised, or Postgres might walk the whole timeline in search of a session's last event.
 _SESSIONS = f"""
 SELECT name, last_at, its.* FROM ({{sessions}} LIMIT %(limit)s OFFSET %(offset)s) page, LATERAL (
-    WITH turns AS MATERIALIZED (SELECT id, occurred_at FROM ({{events}}) e WHERE session_id = name)
-    SELECT (SELECT count(*) FROM turns) AS count, {_LINE} FROM memories_event
-    WHERE workspace_id = %(workspace)s AND id = (SELECT id FROM turns {_NEWEST_FIRST} LIMIT 1)
+    WITH turns AS MATERIALIZED (
+        SELECT id, occurred_at, outdated_by FROM ({{events}}) e WHERE session_id = name
+    )
+    SELECT count(*), coalesce((
+        SELECT {_LINE} FROM memories_event WHERE workspace_id = %(workspace)s
+          AND id = (SELECT id FROM turns WHERE outdated_by IS NULL {_NEWEST_FIRST} LIMIT 1)
+    ), '') FROM turns
 ) its ORDER BY last_at DESC, name
 """
 
@@ -76,8 +80,10 @@ class Session:
 
 
 def newest_checkpoint(memory: Memory, chosen: EventFilter, agent_role: str) -> Event | None:
+    """None if it is outdated, since an earlier one is no better."""
     statement = _CHECKPOINT.format(events=chosen.as_sql(memory))
-    return next(iter(memory.load(Event, statement, role=agent_role)), None)
+    newest = memory.load(Event, statement, role=agent_role)
+    return next((each for each in newest if not each.outdated_by), None)
 
 
 def recent_days(memory: Memory, chosen: EventFilter, *, days: int) -> list[Day]:

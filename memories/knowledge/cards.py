@@ -17,7 +17,7 @@ from awareness.core.idempotency import forget_replies
 from awareness.core.ids import digest, new_id
 from awareness.core.text import clip
 from memories.events.deletion import bury, is_buried
-from memories.knowledge import card_queries, mirror, salience
+from memories.knowledge import card_queries, mirror, outdating, salience
 from memories.knowledge.origin import KnowledgeWriter, Origin, lock_for_change
 from memories.models import Card, CardVersion, Kind, Memory, Review
 from memories.models.knowledge import Statement
@@ -118,6 +118,8 @@ def put_back(writer: KnowledgeWriter, card: Card, versions: Sequence[CardVersion
     writer.charge(len(versions))
     card.save(force_insert=True)
     card.home.rows(CardVersion).bulk_create(versions)
+    if len(versions) > 1 or not card.live:
+        outdating.mark_sources_of(writer.memory, card)
     mirror.show_card(writer.memory, card)
 
 
@@ -140,7 +142,9 @@ def delete_cards(memory: Memory, cards: Sequence[Card]) -> None:
         for identity in _identities(each, _said(each))
     }
     bury(memory, {new_id(): identity for identity in identities})
+    sources = outdating.events_of(memory, ids)
     card_queries.all_cards(memory).filter(id__in=ids).delete()
+    outdating.mark(memory, sources)
 
 
 def forget_versions(memory: Memory, derived: Q) -> int:
@@ -220,6 +224,7 @@ def _replace(
             return card, Outcome.DUPLICATE
         _add_version(writer, card, said, origin, supplied_time)
         card.save(update_fields=["version"])
+        outdating.mark_sources_of(writer.memory, card)
         return card, Outcome.BACKDATED
     # An expiry belongs to the words that it was set for.
     if _has_expired(card) or said["summary"] != card.summary:
@@ -339,7 +344,10 @@ def _publish(memory: Memory, card: Card) -> Card:
     card.fingerprint = _fingerprint(card, _said(card))
     if card.live:
         card.superseded_by = None
-    card.save(force_insert=card._state.adding)
+    is_new = card._state.adding
+    card.save(force_insert=is_new)
+    if not (is_new and card.live):
+        outdating.mark_sources_of(memory, card)
     mirror.show_card(memory, card)
     return card
 

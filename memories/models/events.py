@@ -119,6 +119,10 @@ class Kind(models.TextChoices):
 
 CARD_KINDS = (Kind.CARD, Kind.RISK, Kind.FLAG)
 CHECKPOINT = "context_checkpoint"
+# A key of a checkpoint's metadata: the ids of the cards and tasks that it quotes.
+DRAWN_FROM = "drawn_from"
+# With an event's id, the external id of its brief, by which the brief follows it.
+BRIEF_OF = "brief-of:"
 # What an agent's host wrote of a conversation when it compacted it.
 HOST_SUMMARY = "compaction_summary"
 # The category of a card that is searched section by section.
@@ -158,6 +162,8 @@ class Event(MemoryRow):
     expires_at = models.DateTimeField(null=True)
     # False where a card says the same and is searched in its place, or it was withdrawn.
     indexed = models.BooleanField(default=True, db_default=True)
+    # The card that speaks in its place, once a card drawn from it has changed or been retired.
+    outdated_by = models.UUIDField(null=True)
 
     class Meta:
         indexes = [

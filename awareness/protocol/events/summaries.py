@@ -35,6 +35,8 @@ class EventSummary(TypedDict):
     source: NotRequired[str]
     user_id: NotRequired[str]
     external_id: NotRequired[str]
+    # The card that speaks in its place, since a card drawn from it has changed.
+    outdated_by: NotRequired[str]
 
 
 class EventReply(EventSummary):
@@ -58,6 +60,8 @@ def summarise(event: Event, text: str, *, bare: bool = False) -> EventSummary:
         metadata={} if bare else event.metadata,
     )
     summary.update(labels)
+    if event.outdated_by:
+        summary["outdated_by"] = str(event.outdated_by)
     if text != event.content or len(text.encode()) < event.size:
         summary["truncated"] = True
     return summary

@@ -17,6 +17,7 @@ from tests.benchmarks import (
     load,
     peak_memory,
     quality,
+    redaction,
     release,
     rules,
     scale,
@@ -32,6 +33,7 @@ BENCHMARKS = {
         sets(), ablation=not options.no_ablation, peer=options.peer_quality
     ),
     "rules": lambda: rules.run(sets()),
+    "redaction": lambda: redaction.run(sets()),
     "hooks": lambda: hooks.run(sets()),
     "speed": lambda: speed.run(largest_set(), peer=not options.no_peer),
     "context": lambda: context.run(largest_set()),

@@ -36,8 +36,6 @@ class Sample:
     template: str
     text: str
     secrets: list[str]
-    # Every third sample was not looked at while the rules were first written.
-    kept_aside: bool
 
     def leaks_from(self, redacted):
         public = re.sub("⟦.*?⟧", " ", self.template)
@@ -51,11 +49,19 @@ class Sample:
 
 def samples(name, seed):
     lines = Path(__file__).with_name(f"{name}.txt").read_text(encoding="utf-8").splitlines()
-    templates = [line for line in lines if not line.startswith("## ")]
-    return [_sample(each, seed, kept_aside=n % 3 == 2) for n, each in enumerate(templates)]
+    return [_sample(line, seed) for line in lines if not line.startswith("## ")]
 
 
-def _sample(template, seed, *, kept_aside):
+def missed(redact, seed):
+    """The samples of which a secret, or a part of one, is left."""
+    return [each for each in samples("secrets", seed) if each.leaks_from(redact(each.text))]
+
+
+def changed(redact, seed):
+    return [each for each in samples("harmless", seed) if redact(each.text) != each.text]
+
+
+def _sample(template, seed):
     chance, secrets = random.Random(f"{seed} {template}"), []
 
     def drawn(match):
@@ -65,7 +71,7 @@ def _sample(template, seed, *, kept_aside):
         return value
 
     text = re.sub(r"[⟦«](?P<kind>[A-Za-z]+)(?P<length>\d*)[⟧»]", drawn, template)
-    return Sample(template, text.replace("⏎", "\n"), secrets, kept_aside)
+    return Sample(template, text.replace("⏎", "\n"), secrets)
 
 
 def _value(chance, kind, length):

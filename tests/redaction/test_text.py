@@ -2,7 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from awareness.core.redaction import Redactor
+from awareness.core.limits import LABEL_CHARS
+from awareness.core.redaction import Redactor, identifier
+from tests.redaction import corpus
 from tests.support.seeded import seeded
 
 # Every value here is made up. Tokens are joined at run time so that scanners pass this file by.
@@ -35,6 +37,15 @@ TOKEN = VALUE * 3
         f"a <private>{VALUE}</private> b",
         f"a <PRIVATE>x <private>y</private> {VALUE}</PRIVATE> b",
         f"cut short: <private>{VALUE}",
+        f"my number is <private> {VALUE} and",
+        f"Use <private> tags, as in <private>{VALUE}",
+        f"<private> and then {VALUE}</private>",
+        f"API key: {'9f' * 8}{VALUE}",
+        f"SECRET_KEY_BASE={TOKEN * 9}",
+        f"curl -u admin:{VALUE} https://example.com",
+        f"https://hooks.slack.com/services/T01/B02/{VALUE * 2}",
+        f"notes-ghp_{TOKEN}.md",
+        f"İİİİ password={VALUE}",
     ],
 )
 def test_secrets_go_and_are_counted(text):
@@ -65,6 +76,11 @@ def test_secrets_go_and_are_counted(text):
         "the bearer authentication scheme",
         "https://example.com:8443/@team/repo",
         "wrap it in `<private>` tags to hide it",
+        "The token is base64-encoded",
+        "credentials: 'include'",
+        "the --password option",
+        "Use <private> tags to hide things.\n\n## The next section",
+        "Spans such as <private>…</private> are removed.",
     ],
 )
 def test_ordinary_text_is_intact(text):
@@ -83,6 +99,58 @@ def test_json_is_redacted_by_key_and_by_value():
         "notes": ["secret=[REDACTED]"],
         "tokens": 7,
     }
+
+
+def test_json_that_only_talks_of_secrets_is_intact():
+    data = {"credentials": "include", "token": "bearer", "key": "a1b2c3d4e5f6a7b8", "secret": True}
+    assert Redactor().json(data) == data
+
+
+def test_a_value_is_known_by_the_name_beside_it_or_above_it():
+    data = {"env": [{"name": "DB_PASSWORD", "value": VALUE}], "api_keys": [TOKEN], "pw": 48213377}
+    assert Redactor().json(data) == {
+        "env": [{"name": "DB_PASSWORD", "value": "[REDACTED]"}],
+        "api_keys": ["[REDACTED]"],
+        "pw": "[REDACTED]",
+    }
+
+
+def test_two_secrets_as_keys_stay_two_keys():
+    redacted = Redactor().json({f"ghp_{TOKEN}": 1, f"gho_{TOKEN}": 2})
+    assert sorted(redacted.values()) == [1, 2]
+    assert VALUE not in str(redacted)
+
+
+@pytest.mark.parametrize("form", ["ghp_{}", "deploys/password={}", "a" * 240 + " pw={}"])
+def test_an_identifier_loses_its_secret_and_still_tells_things_apart(form):
+    values = [TOKEN, TOKEN[::-1]] if "ghp" in form else [VALUE[:8], VALUE[4:]]
+    one, other = (identifier(form.format(value)) for value in values)
+    assert one != other
+    assert values[0] not in one
+    assert one == identifier(form.format(values[0])) == identifier(one)
+    assert len(one) <= LABEL_CHARS
+
+
+SEEDS = range(5)
+
+
+def test_95_in_100_of_the_corpus_of_secrets_are_caught():
+    for seed in SEEDS:
+        missed = [each.text for each in corpus.missed(Redactor().text, seed)]
+        assert len(missed) <= 0.05 * len(corpus.samples("secrets", seed)), missed
+
+
+def test_under_1_in_200_of_the_harmless_lines_are_changed():
+    for seed in SEEDS:
+        changed = [each.text for each in corpus.changed(Redactor().text, seed)]
+        assert len(changed) < 0.005 * len(corpus.samples("harmless", seed)), changed
+
+
+def test_the_corpus_is_redacted_once_and_for_all():
+    texts = [each.text for name in ("secrets", "harmless") for each in corpus.samples(name, 0)]
+    for text in (*texts, "\n".join(texts), " ".join(texts)):
+        for redact in (Redactor().text, Redactor().name):
+            assert redact(once := redact(text)) == once == Redactor().text(once)
 
 
 def test_private_spans_go_even_where_secrets_are_kept():

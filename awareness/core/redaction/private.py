@@ -17,7 +17,7 @@ _AFTER_MENTION = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _BETWEEN_MENTIONS = re.compile(
-    r"(?:[\s.…,/`]|\b(?:and|or|then|ends?|close|closing|it|with|a|the|tags?)\b)*+", re.IGNORECASE
+    r"[ .…`]*+(?:(?<=[ `])(?:tags? )?(?:and|or)(?: (?:ends?|close|closing|it|with|a|the))*+[ `]+)?"
 )
 
 

@@ -31,7 +31,7 @@ _HAN = regex.compile(r"\p{Han}")
 _CYRILLIC = re.compile("[а-я]")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 
-_STOP_WORDS = frozenset(
+STOP_WORDS = frozenset(
     """a about am an and any are as at be been being but by ca can could did do does doing for
     from had has have having he her hers him his how i if in into is it its just me my myself of
     on or our ours she should so some such than that the their theirs them then there these they
@@ -52,7 +52,7 @@ def analyse(text: str) -> list[str]:
 
 
 def date_lexemes(moment: datetime) -> list[str]:
-    return [_stem(MONTHS[moment.month - 1]), str(moment.year)]
+    return [stem(MONTHS[moment.month - 1]), str(moment.year)]
 
 
 def is_latin(text: str) -> bool:
@@ -94,7 +94,7 @@ def find_names(text: str) -> list[str]:
 
 def signature(name: str) -> set[str]:
     """The fewest lexemes that a text must hold to hold this name."""
-    words = [(word, analyse(word)) for word in name.split() if word.lower() not in _STOP_WORDS]
+    words = [(word, analyse(word)) for word in name.split() if word.lower() not in STOP_WORDS]
     return {
         lexeme
         for word, lexemes in words
@@ -102,11 +102,25 @@ def signature(name: str) -> set[str]:
     }
 
 
+def composed(text: str) -> str:
+    """The text with each letter in its usual form, accents kept."""
+    return text if text.isascii() else unicodedata.normalize("NFKC", _EXCESS_MARKS.sub(r"\1", text))
+
+
+def folded(word: str) -> str:
+    """A word as the stemmer is given it."""
+    return _fold(_unaccented(word))
+
+
+def _unaccented(text: str) -> str:
+    if text.isascii():
+        return text
+    text = unicodedata.normalize("NFKD", _EXCESS_MARKS.sub(r"\1", text))
+    return unicodedata.normalize("NFC", _ACCENT.sub("", text))
+
+
 def _lexemes(text: str, *, keep_stop_words: bool) -> list[str]:
-    if not text.isascii():
-        text = unicodedata.normalize("NFKD", _EXCESS_MARKS.sub(r"\1", text))
-        text = unicodedata.normalize("NFC", _ACCENT.sub("", text))
-    text = _CONTRACTION.sub("", text).replace("\\", "/")
+    text = _CONTRACTION.sub("", _unaccented(text)).replace("\\", "/")
     lexemes: list[str] = []
     for token in (_ASCII_TOKEN if text.isascii() else _TOKEN).finditer(text):
         word = token[0]
@@ -130,7 +144,7 @@ def _word_lexemes(word: str, keep_stop_words: bool) -> tuple[str, ...]:
     """A word's stem; for an identifier or a path, the whole, its segments and its parts."""
     pieces = _JOINER.split(word)
     parts = [_fold(part) for piece in pieces for part in _CAMEL_HUMP.split(piece)]
-    lexemes = [_stem(part) for part in parts if keep_stop_words or part not in _STOP_WORDS]
+    lexemes = [stem(part) for part in parts if keep_stop_words or part not in STOP_WORDS]
     if len(parts) > 1:
         segments = word.split("/")
         names = [name for segment in segments for name in segment.split(".")]
@@ -140,7 +154,7 @@ def _word_lexemes(word: str, keep_stop_words: bool) -> tuple[str, ...]:
         known = set(parts)
         # Stemmed like a plain word, so that "PostgreSQL" and "postgresql" meet.
         lexemes += [
-            _stem(whole) if whole.isalnum() else whole
+            stem(whole) if whole.isalnum() else whole
             for whole in dict.fromkeys(map(_fold, wholes))
             if whole not in known and not whole.endswith(":")
         ]
@@ -154,6 +168,6 @@ def _fold(word: str) -> str:
     return word.casefold().translate(_PLAIN_LETTERS)
 
 
-def _stem(word: str) -> str:
+def stem(word: str) -> str:
     with _stemmer_lock:
         return str(_stemmers["russian" if _CYRILLIC.match(word) else "english"].stemWord(word))

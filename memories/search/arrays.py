@@ -1,6 +1,6 @@
 """What the index hands to the stages that score."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -47,6 +47,8 @@ class Postings:
     frequency: dict[str, int]
     # For those within the query's budget: their entries, or the newest of them.
     entries: dict[str, NDArray[Any]]
+    # Where some entries are of a lexeme's relatives: how much of a match each entry is, up to 1.
+    shares: dict[str, Floats] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

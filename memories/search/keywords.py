@@ -11,6 +11,7 @@ from memories.embedding.base import Floats
 from memories.search import arrays
 from memories.search.analysis import analyse
 from memories.search.arrays import ENTRY, Ids, Postings, Totals
+from memories.search.words import hashes, languages, particles
 
 K1 = 0.9
 B = 0.4
@@ -25,6 +26,15 @@ _WEAK = frozenset(
     )
 )
 WEAK_WEIGHT = 0.25
+# Only English function words are left out of the index. Those of other languages weigh this much.
+FUNCTION_WEIGHT = 0.05
+
+
+def weigh(text: str) -> dict[str, float]:
+    """The lexemes of a query, each with its weight."""
+    weights = query_weights(analyse(hashes.in_lower_case(text)))
+    slight = weights.keys() & (languages.function_lexemes(text) | particles.lexemes_in(text))
+    return weights | dict.fromkeys(slight, FUNCTION_WEIGHT)
 
 
 def query_weights(lexemes: list[str]) -> dict[str, float]:
@@ -51,7 +61,13 @@ class KeywordScores:
         frequency = np.array([postings.frequency[lexeme] for lexeme in lexemes])
         rarity = weight * _idf(frequency, totals.passages)
         relative_length = arrays.lengths_of(entries) * (totals.passages / max(totals.length, 1))
-        gains = rarity[column] * _saturate(counts, relative_length, K1, B)
+        held = rarity[column]
+        if postings.shares:
+            shares = np.concatenate(
+                [postings.shares.get(x, np.ones(n)) for x, n in zip(lexemes, sizes, strict=True)]
+            )
+            held *= shares
+        gains = held * _saturate(counts, relative_length, K1, B)
         self._scores = np.bincount(row, gains, len(self.passages))
         self._mean, self._spread = _moments(self._scores, totals.passages)
 
@@ -61,10 +77,11 @@ class KeywordScores:
         asked = rarity.sum() + unseen * rarest
         # No passage could hold a whole prompt, so words past a question's length count for less.
         asked = min(asked, np.sqrt(asked * QUESTION_WORDS * rarest))
-        self._coverage = np.bincount(row, rarity[column], len(self.passages)) / max(asked, 1e-9)
+        self._coverage = np.bincount(row, held, len(self.passages)) / max(asked, 1e-9)
 
+        in_threads = counts * shares if postings.shares else counts
         self._threads = ThreadScores(
-            entries["thread"].astype(np.int64), column, counts, weight, totals
+            entries["thread"].astype(np.int64), column, in_threads, weight, totals
         )
 
     def best(self, count: int, among: Ids | None) -> Ids:

@@ -16,11 +16,12 @@ from memories.models import Event, Memory
 from memories.search import calibration, dates, query_vectors, scoring
 from memories.search.analysis import analyse, is_latin
 from memories.search.arrays import Ids
-from memories.search.index import candidates, hits, postings, vectors
+from memories.search.index import candidates, hits, vectors
 from memories.search.index.state import IndexState, read_state
-from memories.search.keywords import KeywordScores, query_weights
+from memories.search.keywords import KeywordScores, weigh
 from memories.search.query_vectors import HINT_WEIGHT, QueryVector
 from memories.search.scoring import Fusion
+from memories.search.words import relatives
 
 # A query can be a whole prompt. Its start and its end are where people say what they want.
 QUERY_CHARS = 6000
@@ -113,8 +114,9 @@ class _Search:
         embeds = query.fusion != Fusion.KEYWORD and not query.vector
         embedding = query_vectors.begin(text, query.hypothetical_answer) if embeds else None
         hints = analyse(_shorten(f"{query.keywords} {query.hypothetical_answer}"))
-        weights = dict.fromkeys(hints, HINT_WEIGHT) | query_weights(analyse(text))
-        found = postings.read(memory, weights, exact=query.exact)
+        weights = dict.fromkeys(hints, HINT_WEIGHT) | weigh(text)
+        asked = f"{text} {_shorten(query.keywords)}"
+        found = relatives.read(memory, weights, asked, exact=query.exact)
         self.keywords = KeywordScores(weights, found, state.totals)
         self.rarity = {lexeme: 1 / count for lexeme, count in found.frequency.items()}
         self.window = dates.mentioned_window(text, query.as_of or timezone.now())

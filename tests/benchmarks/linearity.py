@@ -41,6 +41,8 @@ TEXTS = {
     "one path": numbered("d{}/"),
     "one name in camel case": numbered("Ab{}"),
     "Chinese": repeated("支付回调超时"),
+    "Korean": repeated("서버에서"),
+    "apostrophes": repeated("dell'a"),
     "stacked accents": repeated("\u0301\u0316", "a"),
     "unclosed quotes": repeated('password="a '),
     "chained assignments": repeated("token="),
@@ -111,13 +113,14 @@ def _on(function, shapes, label=""):
 
 def _parts(folder):
     from awareness.core.redaction import Redactor
-    from memories.search import analysis, splitting
+    from memories.search import analysis, keywords, splitting
 
     def highlight(text):
         return analysis.find_names(text), list(analysis.matched_spans(text, {"deploy", "回调"}))
 
     return {
         "Analyser": _on(analysis.analyse, TEXTS) | _on(highlight, TEXTS, "names and spans in "),
+        "Weights of a query": _on(keywords.weigh, TEXTS),
         "Chunker": _on(lambda text: (splitting.split(text), splitting.sections(text)), TEXTS),
         "Redactor": _on(lambda text: Redactor().text(text), TEXTS),
         "Filter parsers": _filters(),

@@ -6,7 +6,7 @@ holding fixed-size entries. Writers therefore share no row, and a query reads a 
 each of its lexemes instead of one for each match.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -48,16 +48,16 @@ FROM ({UNPACKED}) p,
 WHERE length(ts_delete(p.lexemes, %(lexemes)s::text[])) < length(p.lexemes)
 """
 
-_LISTS = "memories_postinglist WHERE workspace_id = %(workspace)s AND memory_id = %(memory)s"
+LISTS = "memories_postinglist WHERE workspace_id = %(workspace)s AND memory_id = %(memory)s"
 
 # The lexeme at which the budget runs out gives its newest blocks only.
-_READ = f"""
+READ = f"""
 WITH unpacked AS (
     SELECT lexeme, string_agg(entries, '') AS entries FROM ({_UNPACKED_ENTRIES}) e GROUP BY lexeme
 ), sizes AS MATERIALIZED (
     SELECT wanted.lexeme, coalesce(unpacked.entries, '') AS fresh,
            coalesce(length(unpacked.entries), 0) + (
-               SELECT coalesce(sum(length(entries)), 0) FROM {_LISTS} AND lexeme = wanted.lexeme
+               SELECT coalesce(sum(length(entries)), 0) FROM {LISTS} AND lexeme = wanted.lexeme
            ) AS size
     FROM unnest(%(lexemes)s::text[]) wanted (lexeme) LEFT JOIN unpacked USING (lexeme)
 ), ranked AS (
@@ -65,10 +65,10 @@ WITH unpacked AS (
            %(most_bytes)s::bigint - (sum(size) OVER rarest - size) AS room
     FROM sizes WHERE size > 0 WINDOW rarest AS (ORDER BY size, lexeme)
 )
-SELECT lexeme, size, CASE WHEN room > 0 AND rank <= {LEXEMES_PER_QUERY} THEN fresh || (
+SELECT lexeme, size, CASE WHEN room > 0 AND rank <= %(most_lexemes)s::int THEN fresh || (
     SELECT coalesce(string_agg(entries, ''), '') FROM (
         SELECT entries, sum(length(entries)) OVER (ORDER BY block DESC) - length(entries) AS before
-        FROM {_LISTS} AND lexeme = ranked.lexeme
+        FROM {LISTS} AND lexeme = ranked.lexeme
     ) newest_first WHERE before < room
 ) END
 FROM ranked
@@ -76,7 +76,7 @@ FROM ranked
 
 _READ_OF_CARDS = f"""
 SELECT lexeme, string_agg(entries, '') FROM (
-    SELECT lexeme, entries FROM {_LISTS} AND lexeme = ANY(%(lexemes)s::text[])
+    SELECT lexeme, entries FROM {LISTS} AND lexeme = ANY(%(lexemes)s::text[])
                                          AND block = {CARD_BLOCK}
     UNION ALL
     SELECT lexeme, entries FROM ({_UNPACKED_ENTRIES} AND p.block = {CARD_BLOCK}) unpacked
@@ -85,8 +85,24 @@ SELECT lexeme, string_agg(entries, '') FROM (
 
 
 def read(memory: Memory, lexemes: Collection[str], *, exact: bool = False) -> Postings:
-    most_bytes = 2**62 if exact else ENTRIES_PER_QUERY * ENTRY.itemsize
-    rows = memory.run(_READ, lexemes=list(lexemes), most_bytes=str(most_bytes))
+    return from_rows(memory.run(READ, **parameters(lexemes, exact=exact)))
+
+
+def read_many(memory: Memory, lexemes: Collection[str], *, exact: bool) -> Postings:
+    """Like `read`, with a limit on the entries alone."""
+    unlimited = parameters(lexemes, exact=exact) | {"most_lexemes": str(len(lexemes))}
+    return from_rows(memory.run(READ, **unlimited))
+
+
+def parameters(lexemes: Collection[str], *, exact: bool) -> dict[str, Any]:
+    return {
+        "lexemes": list(lexemes),
+        "most_bytes": str(2**62 if exact else ENTRIES_PER_QUERY * ENTRY.itemsize),
+        "most_lexemes": str(LEXEMES_PER_QUERY),
+    }
+
+
+def from_rows(rows: Sequence[Any]) -> Postings:
     return Postings(
         {lexeme: size // ENTRY.itemsize for lexeme, size, _ in rows},
         {lexeme: np.frombuffer(packed, ENTRY) for lexeme, _, packed in rows if packed},

@@ -14,7 +14,7 @@ from awareness.core import sql
 from awareness.core.errors import Forbidden, Invalid
 from awareness.core.ids import parse_id
 from awareness.core.limits import LABEL_CHARS
-from awareness.core.redaction import Redactor
+from awareness.core.redaction import Redactor, forms_of, identifier
 from billing import metering, quotas
 from memories.events.deletion import discard_all
 from memories.handle import no_such_memory
@@ -47,6 +47,7 @@ def access_memory(caller: Caller, memory_id: object, need: Right = Right.READ) -
 def find_by_name(caller: Caller, names: Sequence[str]) -> list[Memory]:
     """A name is a memory's id or, failing that, its external id. Unknown ones are left out."""
     caller.require(Right.READ)
+    names = [form for name in names for form in forms_of(name)]
     named = Q(id__in=map(parse_id, names)) | Q(external_id__in=names) & ~Q(external_id="")
     found = list(_visible(caller).filter(named))
     by_name = {each.external_id: each for each in found} | {str(each.id): each for each in found}
@@ -82,7 +83,10 @@ def create_memory(caller: Caller, *, external_id: str = "", **fields: Any) -> Me
         "created_by_id": caller.user_id,
     }
     if external_id:
-        memory, created = _visible(caller).get_or_create(external_id=external_id, defaults=fields)
+        named = _visible(caller).filter(external_id__in=forms_of(external_id))
+        memory, created = named.get_or_create(
+            defaults=fields | {"external_id": identifier(external_id)}
+        )
     else:
         memory, created = _visible(caller).create(**fields), True
     if created:

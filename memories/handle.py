@@ -85,6 +85,10 @@ class MemoryHandle:
         redacted: Value = self._counting_redactor.json(value)
         return redacted
 
+    def redact_name(self, name: str) -> str:
+        """Like `redact`, for what tells rows apart: two secrets do not become the same."""
+        return self._counting_redactor.name(name)
+
     @property
     def redactions(self) -> Counter[str]:
         """What `redact` has taken out since this handle was loaded, by kind."""

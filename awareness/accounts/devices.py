@@ -18,6 +18,8 @@ from awareness.accounts.models import DeviceGrant
 from awareness.core import rate_limits
 from awareness.core.errors import NotFound
 from awareness.core.ids import digest, new_secret
+from awareness.core.limits import LABEL_CHARS
+from awareness.core.redaction import Redactor
 
 LIFE = timedelta(minutes=10)
 POLL_SECONDS = 5
@@ -56,9 +58,9 @@ def start(
     return device_code, DeviceGrant.objects.create(
         device_digest=digest(device_code),
         user_code="".join(secrets.choice(_CODE_LETTERS) for _ in range(_CODE_LENGTH)),
-        client_name=client_name,
+        client_name=Redactor().text(client_name)[:LABEL_CHARS],
         project_id=project_id,
-        project_name=project_name,
+        project_name=Redactor().text(project_name)[:LABEL_CHARS],
         expires_at=timezone.now() + LIFE,
     )
 

@@ -13,6 +13,7 @@ from awareness.accounts.models import Access, ApiKey, Role
 from awareness.core.errors import Forbidden, Invalid, NotFound
 from awareness.core.ids import digest, new_secret, parse_id
 from awareness.core.limits import LABEL_CHARS
+from awareness.core.redaction import Redactor
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def mint_key(
     key = ApiKey.objects.of(caller.workspace_id).create(
         workspace_id=caller.workspace_id,
         member_id=caller.member_id,
-        name=name[:LABEL_CHARS],
+        name=Redactor().text(name)[:LABEL_CHARS],
         digest=digest(secret),
         hint=f"{secret[:8]}…",
         access=access,

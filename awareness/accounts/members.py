@@ -14,6 +14,7 @@ from awareness.accounts.models import ApiKey, AuditEntry, Invitation, Member, Ro
 from awareness.core.errors import Conflict, Forbidden, Invalid, NotFound
 from awareness.core.ids import digest, new_secret, parse_id
 from awareness.core.limits import LABEL_CHARS
+from awareness.core.redaction import Redactor
 
 INVITATION_LIFE = timedelta(days=7)
 
@@ -38,7 +39,7 @@ def rename_workspace(caller: Caller, name: str) -> None:
 def checked_name(name: str) -> str:
     if not 0 < len(name.strip()) <= LABEL_CHARS:
         raise Invalid(f"name: give one of 1 to {LABEL_CHARS} characters.")
-    return name.strip()
+    return Redactor().text(name.strip())[:LABEL_CHARS]
 
 
 def actor_names(workspace_id: UUID, actor_ids: Collection[UUID]) -> dict[UUID, str]:

@@ -11,13 +11,15 @@ from rest_framework.response import Response
 from awareness.accounts import devices
 from awareness.api.base import PublicEndpoint
 from awareness.api.reference import documented
-from awareness.protocol.fields import Input, Text
+from awareness.protocol.fields import Identifier, Input, Text
 
 
 class DeviceInput(Input):
     client_id = Text()
     device_name = Text()
-    project_id = Text(help_text="The external id of the memory to offer on the approval page.")
+    project_id = Identifier(
+        help_text="The external id of the memory to offer on the approval page."
+    )
     project_name = Text(help_text="Its name, should it have to be made.")
 
 

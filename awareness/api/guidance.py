@@ -11,13 +11,13 @@ from awareness.api.reference import Error, described, documented
 from awareness.core.errors import NeedsLanguageModel
 from awareness.protocol.context import guidance
 from awareness.protocol.context.guidance import PromptInput, PromptReply, RuleReply
-from awareness.protocol.fields import Choice, Input, Text
+from awareness.protocol.fields import Choice, Identifier, Input
 from awareness.workflows import browsing
 
 
 class RulesInput(Input):
     format = Choice(["json", "markdown", "claude_md", "cursorrules"], default="json")
-    user_id = Text(default="")
+    user_id = Identifier(default="")
 
 
 class RulesReply(TypedDict):

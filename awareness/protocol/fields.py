@@ -23,7 +23,7 @@ from rest_framework import serializers
 from rest_framework.exceptions import ErrorDetail, ValidationError
 from rest_framework.fields import SkipField, empty
 
-from awareness.core import limits
+from awareness.core import limits, redaction
 from awareness.core.cleaning import dump_json, parse_json
 from awareness.core.errors import Invalid, TooLarge
 
@@ -123,6 +123,15 @@ class Text(Field[str], serializers.CharField):
         super().__init__(allow_blank=not options["required"], **options)
         # The body was cleaned on entry, and DRF's checks for that go character by character.
         self.validators = [each for each in self.validators if hasattr(each, "limit_value")]
+
+
+class Identifier(Text):
+    """A key or an id. A secret in it is replaced alike for writes and reads, so that they meet."""
+
+    def to_internal_value(self, data: Any) -> str:
+        if isinstance(data, redaction.Replaced):
+            return data
+        return redaction.identifier(super().to_internal_value(data))
 
 
 class Count(Field[int], serializers.IntegerField):

@@ -5,7 +5,7 @@ import re
 from awareness.core import limits
 from awareness.core.blocks import without_blocks
 from awareness.core.errors import Invalid, TooLarge
-from awareness.protocol.fields import Events, Input, Object, Text
+from awareness.protocol.fields import Events, Identifier, Input, Object, Text
 from awareness.supermemory.base import Call, writing
 from awareness.supermemory.shapes import Json
 from awareness.supermemory.store.reading import document_id
@@ -19,7 +19,7 @@ _KEPT_ROLES = ("user", "assistant", "tool")
 
 
 class ConversationInput(Input):
-    conversationId = Text(required=True)
+    conversationId = Identifier(required=True)
     messages = Events()
     metadata = Object(limits.METADATA_BYTES)
     entityContext = Text(max_length=limits.METADATA_BYTES).or_none()

@@ -4,7 +4,18 @@ from django.db.models import Q
 
 from awareness.core import limits
 from awareness.core.errors import Invalid
-from awareness.protocol.fields import Choice, Count, Flag, Input, Object, Score, Strings, Text, Time
+from awareness.protocol.fields import (
+    Choice,
+    Count,
+    Flag,
+    Identifier,
+    Input,
+    Object,
+    Score,
+    Strings,
+    Text,
+    Time,
+)
 from awareness.supermemory.store.documents import Addition, DocumentChange
 from awareness.supermemory.store.finding import Search
 from awareness.supermemory.store.listing import Page
@@ -63,7 +74,7 @@ class DocumentInput(TagsInput):
     aliases = {"documentDate": ("date",), "entityContext": ("supportingContext",)}
 
     content = Text(max_length=limits.REQUEST_BYTES)
-    customId = Text()
+    customId = Identifier()
     metadata = Object(limits.METADATA_BYTES).or_none()
     filepath = Text(max_length=1000)
     taskType = Choice([*_KINDS], required=False)

@@ -19,7 +19,9 @@ MOST_RULES_IN_A_TURN = 10
 
 def keep_rules(writer: KnowledgeWriter, turn: NewEvent, event_id: UUID) -> None:
     preferences = card_queries.current_cards(writer.memory).filter(category=PREFERENCE)
-    for rule in find_rules(turn.content)[:MOST_RULES_IN_A_TURN] if turn.actor == "user" else ():
+    # Redacted whole, since a sentence may lie within a private span.
+    said = writer.memory.redactor().text(turn.content) if turn.actor == "user" else ""
+    for rule in find_rules(said)[:MOST_RULES_IN_A_TURN]:
         if not preferences.filter(saying([rule])).exists():
             draft = Draft(summary=rule, category=PREFERENCE, metadata=turn.metadata)
             origin = Origin(turn.session_id, source_event_id=event_id, occurred_at=turn.occurred_at)

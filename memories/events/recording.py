@@ -28,7 +28,6 @@ UPDATED_AT_PRECISION = timedelta(minutes=1)
 _EVENTS_PER_INSERT = 100
 _ATTEMPTS = 3
 _AHEAD_CHARS = 16 * 2**20
-# Redacting these would merge different ones.
 _IDENTIFIERS = ("session_id", "user_id", "external_id")
 
 _COLUMNS = [each.attname for each in Event._meta.concrete_fields]
@@ -207,6 +206,7 @@ def _rewrite(memory: Memory, event: Event, content: str) -> bool:
 def _build(caller: Caller, memory: Memory, new: NewEvent, now: datetime) -> Event:
     said: dict[str, Any] = vars(new) | {"tags": list(new.tags)}
     fields = {k: memory.redact(x) if x and k not in _IDENTIFIERS else x for k, x in said.items()}
+    fields |= {name: memory.redact_name(said[name]) for name in _IDENTIFIERS}
     fields |= {
         "id": new.id or new_id(),
         "size": len(fields["content"].encode()),

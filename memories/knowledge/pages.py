@@ -3,6 +3,7 @@
 from django.db.models import QuerySet
 
 from awareness.core.errors import Invalid, NotFound
+from awareness.core.redaction import identifier
 from awareness.core.text import one_spaced
 from memories.knowledge import card_queries
 from memories.models import Card, Memory
@@ -11,6 +12,7 @@ from memories.search.splitting import heading_of, sections
 
 
 def page_key(path: str) -> str:
+    path = identifier(path)
     folder, _, name = (part.strip() for part in path.strip("/ ").casefold().partition("/"))
     if not (folder and name):
         raise Invalid(

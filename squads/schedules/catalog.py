@@ -55,7 +55,7 @@ def with_last_outcomes(memory: Memory) -> QuerySet[Schedule]:
 
 
 def get_schedule(memory: Memory, id_or_name: str) -> Schedule:
-    named = Q(id=parse_id(id_or_name)) | Q(name=id_or_name)
+    named = Q(id=parse_id(id_or_name)) | Q(name__in=[id_or_name, stored_name(memory, id_or_name)])
     if schedule := all_schedules(memory).filter(named).first():
         return schedule
     raise NotFound("No such schedule in this memory. List the schedules to see their names.")
@@ -69,7 +69,7 @@ def runs_of(schedule: Schedule) -> QuerySet[Run]:
 
 def stored_name(memory: Memory, name: str) -> str:
     """A title may stand in for it, and hold a secret."""
-    return memory.redactor().text(name)[: limits.LABEL_CHARS]
+    return memory.redactor().name(name)[: limits.LABEL_CHARS]
 
 
 @transaction.atomic

@@ -21,6 +21,7 @@ from awareness.client.importers.reading import (
 from awareness.client.loose import folded
 from awareness.core import limits
 from awareness.core.ids import digest
+from awareness.core.redaction import identifier
 
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?\n)?(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 # Parsed, YAML can take hundreds of times its size.
@@ -70,6 +71,8 @@ def read_note(path: Path, root: Path, zone: tzinfo) -> Read:
 
 
 def card(path: Path, key: str, text: str, time: str | None = None, **fields: Any) -> Read:
+    # First, since the server would not know every token in lower case.
+    key = identifier(key)
     key = key.casefold() if len(key) <= 200 else f"{key[:160].casefold()}-{digest(key)[:16]}"
     time = time or moment(path.stat().st_mtime)
     if len(text) > limits.CARD_CHARS:

@@ -16,6 +16,8 @@ MARK = "[REDACTED]"
 # Taking a secret out can bring the next one within reach of its label.
 _MOST_PASSES = 5
 _LEAST_CHARS = len("pw=1234")
+# The fields of rows that hold an `identifier`.
+IDENTIFIERS = ("session_id", "user_id", "external_id", "key")
 # In an object, one of the first can say what one of the second is.
 _LABEL_KEYS, _VALUE_KEYS = ("name", "key", "title"), ("value", "summary")
 
@@ -49,7 +51,7 @@ class Redactor:
 
     def name(self, name: str) -> str:
         """For what tells things apart: each secret gets a mark of its own, the same every time."""
-        if isinstance(name, Identifier):
+        if isinstance(name, Replaced):
             self.found += name.take_count()
         redacted = self._redact(name, _own_mark)
         return _own_mark(name) if len(name) <= LABEL_CHARS < len(redacted) else redacted
@@ -97,9 +99,10 @@ class Redactor:
         yield text[resume:]
 
 
-class Identifier(str):
+class Replaced(str):
     """An identifier that held a secret. It carries the count to the reply of whoever stores it."""
 
+    sent: str
     found: Counter[str]
 
     def take_count(self) -> Counter[str]:
@@ -112,9 +115,15 @@ def identifier(sent: str) -> str:
     redactor = Redactor()
     if (stored := redactor.name(sent)) == sent:
         return sent
-    replaced = Identifier(stored)
-    replaced.found = redactor.found
+    replaced = Replaced(stored)
+    replaced.sent, replaced.found = sent, redactor.found
     return replaced
+
+
+def forms_of(given: str) -> list[str]:
+    """To look for. What was stored before a rule caught its identifier has it as it was sent."""
+    stored = identifier(given)
+    return [stored, stored.sent] if isinstance(stored, Replaced) else [stored]
 
 
 def _own_mark(secret: str) -> str:

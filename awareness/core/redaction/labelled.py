@@ -34,6 +34,7 @@ _NAME_END = re.compile(rf"(?:{names.STEM})[a-z0-9_-]{{0,40}}+")
 _NOT_IN_NAME = re.compile(r"[^\w-]|\Z")
 _LINE_END = re.compile(r"[ \t]{0,40}(?:\#|\r|\n|\\n|\Z)")
 _VARIABLE_OR_TYPE = re.compile(r"\w*_\w*|[a-z]+[A-Z]\w*|(?:[A-Z][a-z]+)+")
+_SLUG = re.compile(r"[a-z]{2,15}(?:[-_:](?:[a-z]{1,15}\d{0,2}|\d{1,4}[a-z]?)){1,5}")
 _SPACED_PHRASE = re.compile(r"[a-z]{2,20}(?: [a-z]{2,20}){2,23}(?=\r|\n|\Z)")
 _JOINED_PHRASE = re.compile(r"[A-Za-z]{3,}(?:-[A-Za-z]{3,}){3,}")
 # As in "the password is swordfish", but not "the password is unavailable".
@@ -129,6 +130,8 @@ def _is_secret(value: str, kind: Kind, setting: Setting) -> bool:
         return is_unmistakable(value)
     # Such a number is a count, as of tokens.
     if kind != Kind.PASSWORD and value.isdigit() and len(value) < 8:
+        return False
+    if kind != Kind.PASSWORD and setting == Setting.LOOSE and _SLUG.fullmatch(value):
         return False
     return look_of(value) >= _LEAST[kind][setting]
 

@@ -7,7 +7,7 @@ from awareness.core.redaction import values
 # How vendors' tokens begin. Most of these are also in the rules of Gitleaks 8.30, against which
 # the list was checked. A public key, such as Stripe's pk_live_, is no secret.
 _PREFIXES = r"""
-    awt?_ sm_(?=\w{40}) sm_[aps]at_
+    awt?_ sm_(?!project_)(?=\w{40}) sm_[aps]at_
     sk- sk_(?=[A-Za-z0-9]{32}) [rs]k_(?:live|test|prod)_ whsec_ gsk_ xai- pplx- r8_ hf_ api_org_
     nvapi- tvly- pcsk_ lsv2_(?:pt|sk)_ fw_(?=\w{22}) csk- jina_
     gh[oprsu]_ github_pat_ gl(?:pat|ptt|rt|dt|ft|imt|oas|cbt|soat|ffct|agent)- GR1348941

@@ -21,6 +21,7 @@ from awareness.protocol.fields import (
     Choice,
     Count,
     Flag,
+    Identifier,
     Input,
     Json,
     Number,
@@ -74,7 +75,7 @@ class MoveInput(Input):
     status = _status("The new status. Leave it out to keep the present one.")
     expect_status = _status("Change it only if it has this status.")
     agent_role = _role()
-    session_id = Text(default="")
+    session_id = Identifier(default="")
     claim_token = Text(default="", help_text="From your claim. Send it with every later move.")
     lease_seconds = _lease()
     handoff = Handoff(limits.HANDOFF_BYTES, help_text="goal, files, decisions, open_questions.")
@@ -136,7 +137,7 @@ class ClaimInput(Input):
     lease_seconds = _lease()
     wait_seconds = Count(0, LONGEST_WAIT, default=0, help_text="How long to wait for a task.")
     only_from = Strings(limits.TAGS, help_text="Only tasks written by the keys with these ids.")
-    user_id = Text(default="", help_text="Only this end user's tasks.")
+    user_id = Identifier(default="", help_text="Only this end user's tasks.")
     token_budget = BriefingBudget()
 
     def next_task(self) -> NextTask:

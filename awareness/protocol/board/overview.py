@@ -5,7 +5,7 @@ from typing import NotRequired, TypedDict
 from awareness.core.cleaning import dump_json_line
 from awareness.core.errors import Invalid
 from awareness.protocol.board.tasks import TaskReply, describe_entry, describe_task, priority_of
-from awareness.protocol.fields import Budget, Choice, Count, Input, Offset, Text
+from awareness.protocol.fields import Budget, Choice, Count, Identifier, Input, Offset, Text
 from awareness.protocol.knowledge.cards import LEVEL_ALIASES, LEVELS, LISTED_CHARS
 from memories.search import budget
 from squads.board.queries import LogPart, Page, Selection
@@ -31,7 +31,7 @@ class BoardInput(Input):
     offset = Offset()
     status = Text(help_text="One or several, with commas. Every status, by default.")
     priority = Choice(LEVELS, required=False, aliases=LEVEL_ALIASES)
-    user_id = Text(default="")
+    user_id = Identifier(default="")
     token_budget = BoardBudget(required=False)
 
     def selection(self) -> Selection:

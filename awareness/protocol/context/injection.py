@@ -14,7 +14,17 @@ from awareness.protocol.context import block
 from awareness.protocol.context.notes import describe_working_set
 from awareness.protocol.context.opening import ContextBudget
 from awareness.protocol.events.summaries import timestamp
-from awareness.protocol.fields import Choice, Count, Flag, Input, Object, Strings, Text, Time
+from awareness.protocol.fields import (
+    Choice,
+    Count,
+    Flag,
+    Identifier,
+    Input,
+    Object,
+    Strings,
+    Text,
+    Time,
+)
 from awareness.workflows.injection import (
     Conversation,
     Injection,
@@ -54,7 +64,9 @@ class ToldInput(Input):
 
 
 class InjectInput(Input):
-    session_id = Text(required=True, help_text="The conversation, whose own turns are left out.")
+    session_id = Identifier(
+        required=True, help_text="The conversation, whose own turns are left out."
+    )
     prompt = Text(max_length=limits.REQUEST_BYTES, default="", help_text="What the user typed.")
     opening = Choice(
         ["start", "fork", "compaction"], required=False, help_text="Give the opening too."

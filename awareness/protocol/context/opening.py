@@ -12,7 +12,7 @@ from awareness.core.text import clip
 from awareness.protocol.context import block
 from awareness.protocol.context.notes import FULL_TOKENS, NoteReply, describe_working_set
 from awareness.protocol.events.summaries import timestamp
-from awareness.protocol.fields import Budget, Count, Flag, Input, Text
+from awareness.protocol.fields import Budget, Count, Flag, Identifier, Input, Text
 from awareness.workflows.context import Briefing, Wanted
 from memories.events.recent import Day, Session
 from memories.knowledge.working_set import WorkingSet
@@ -42,7 +42,7 @@ class ContextInput(Input):
     max_cards = Count(0, 100, default=10)
     max_tasks = Count(0, 100, default=10)
     token_budget = ContextBudget(default=FULL_TOKENS)
-    user_id = Text(help_text="Only this end user.")
+    user_id = Identifier(help_text="Only this end user.")
     agent_role = Text(help_text="Whose checkpoint to give.")
     render = Flag(default=False, help_text="Give `rendered_context` in place of the lists.")
 

@@ -8,8 +8,9 @@ from django.db.models import Q
 
 from awareness.core import limits
 from awareness.core.errors import Invalid
-from awareness.protocol.fields import Input, Object, Strings, Text, Time
-from memories.events.filters import EventFilter
+from awareness.core.redaction import IDENTIFIERS, forms_of
+from awareness.protocol.fields import Identifier, Input, Object, Strings, Time
+from memories.events.filters import COLUMNS, EventFilter
 from memories.models import Scope
 
 # The protocol's other names for scopes.
@@ -23,8 +24,8 @@ Match = tuple[str, list[Any]]
 
 class FilterInput(Input):
     # agent_role is missing on purpose: on a read it says who is asking, and filters nothing.
-    session_id = Text(help_text="Only this session.")
-    user_id = Text(help_text="Only this end user.")
+    session_id = Identifier(help_text="Only this session.")
+    user_id = Identifier(help_text="Only this end user.")
     since = Time(help_text="Only from this ISO 8601 time on.")
     until = Time(help_text="Only before this ISO 8601 time.")
     tags = Strings(limits.TAGS, help_text="Only events with all of these tags.")
@@ -39,6 +40,7 @@ class FilterInput(Input):
         matches += _matches_in(self.metadata_filter)
         if sum(len(values) for _, values in matches) > _MOST_VALUES:
             raise Invalid(f"metadata_filter: more than {_MOST_VALUES} values. Send fewer.")
+        matches = [(name, _stored_forms(name, values)) for name, values in matches]
         return EventFilter(
             since=self.since, until=self.until, tags=tuple(self.tags), matches=tuple(matches)
         )
@@ -60,6 +62,12 @@ def _matches_in(metadata_filter: Mapping[str, object]) -> Iterator[Match]:
         if any(isinstance(value, dict | list) for value in values):
             raise Invalid(f"metadata_filter.{name[:60]}: must be a value or a list of values.")
         yield ("scope", _scopes(values)) if name in SCOPE_KEYS else (name, values)
+
+
+def _stored_forms(name: str, values: list[Any]) -> list[Any]:
+    is_identifier = name in IDENTIFIERS and name in COLUMNS
+    texts = (x if isinstance(x, str) else str(x) for x in values)
+    return [form for text in texts for form in forms_of(text)] if is_identifier else values
 
 
 def _scopes(names: list[Any]) -> list[Any]:

@@ -15,6 +15,7 @@ from awareness.protocol.fields import (
     Anything,
     Events,
     Flag,
+    Identifier,
     Input,
     Object,
     Strings,
@@ -31,7 +32,7 @@ _OPTIONS = frozenset(
     """action async_vectorize close_session generate_summary summary_instruction
     summary_min_new_events use_latent_summary""".split()  # noqa: SIM905
 )
-_DISCARDED_METADATA = frozenset({"local_vector", "local_model", "local_dim"})
+_DISCARDED_METADATA = frozenset({"claim_token", "local_vector", "local_model", "local_dim"})
 _ITEM_ONLY_KEYS = frozenset({"content", "external_id"})
 # Some clients put an event's own fields in its metadata, under these keys.
 _FIELDS_IN_METADATA = {
@@ -59,9 +60,9 @@ class EventInput(Input):
     tags = Strings(limits.TAGS, help_text="Labels to search and filter by.")
     metadata = Object(help_text="Your own keys, returned with each hit.")
     timestamp = Time(help_text="When it happened, if not now.")
-    session_id = Text(help_text="Groups the events of one conversation, in order.")
-    external_id = Text(help_text="Your id for the event. A second write under it is ignored.")
-    user_id = Text(help_text="The end user whom it concerns.")
+    session_id = Identifier(help_text="Groups the events of one conversation, in order.")
+    external_id = Identifier(help_text="Your id for the event. A second write under it is ignored.")
+    user_id = Identifier(help_text="The end user whom it concerns.")
     agent_role = Text(help_text="The role of the agent that writes.")
     actor = Text(help_text="Who spoke.")
     event_type = Text(help_text="Free text, such as decision or message.")

@@ -1,8 +1,9 @@
 """Turns and checkpoints, as hooks and importers send them."""
 
 from awareness.core import limits
+from awareness.core.redaction import identifier
 from awareness.protocol.events.new_events import parse_event
-from awareness.protocol.fields import Flag, Input, Strings, Text, Time
+from awareness.protocol.fields import Flag, Identifier, Input, Strings, Text, Time
 from awareness.workflows.turns import NewTurn
 from memories.events.recording import NewEvent
 
@@ -12,7 +13,7 @@ class TurnInput(Input):
 
     provisional = Flag(default=False)
     provisional_ids = Strings(4)
-    former_id = Text(max_length=4 * limits.LABEL_CHARS)
+    former_id = Identifier(max_length=4 * limits.LABEL_CHARS)
 
     def event(self) -> NewEvent:
         rest = {name: value for name, value in self._raw.items() if name not in self.fields}
@@ -20,8 +21,8 @@ class TurnInput(Input):
 
 
 class CheckpointInput(Input):
-    external_id = Text(required=True)
-    session_id = Text(required=True)
+    external_id = Identifier(required=True)
+    session_id = Identifier(required=True)
     source = Text()
     timestamp = Time()
     files = Strings(limits.TAGS)
@@ -29,7 +30,8 @@ class CheckpointInput(Input):
 
 def parse_turn(record: object) -> NewTurn:
     given = TurnInput.parse(record)
-    return NewTurn(given.event(), given.provisional, given.provisional_ids, given.former_id)
+    provisional_ids = [*map(identifier, given.provisional_ids)]
+    return NewTurn(given.event(), given.provisional, provisional_ids, given.former_id)
 
 
 def parse_checkpoint(record: object) -> tuple[NewEvent, list[str]]:

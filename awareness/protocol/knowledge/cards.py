@@ -10,6 +10,7 @@ from awareness.protocol.fields import (
     Anything,
     Choice,
     Flag,
+    Identifier,
     Input,
     Label,
     Number,
@@ -39,8 +40,8 @@ _NOBODY = Origin()
 
 
 class OriginInput(Input):
-    session_id = Text()
-    user_id = Text(help_text="The end user whom it concerns.")
+    session_id = Identifier()
+    user_id = Identifier(help_text="The end user whom it concerns.")
     agent_role = Text(help_text="The role of the agent that writes.")
 
     def origin(self, otherwise: Origin = _NOBODY) -> Origin:
@@ -69,7 +70,7 @@ class CardInput(OriginInput):
         help_text="A flag is shown at every start until it is acknowledged.",
     ).or_none()
     tags = Strings(limits.TAGS).or_none()
-    key = Text(
+    key = Identifier(
         help_text="Replaces the card that has this key. The keys identity, human, today and "
         "workspace are state sections, shown at every start."
     )
@@ -79,7 +80,7 @@ class CardInput(OriginInput):
     status = Choice(_SETTABLE).or_none()
     supersedes = Text(help_text="The id of a card that this one retires.")
     version = Number(help_text="The version that you read. The change fails if it has moved on.")
-    external_id = Text()
+    external_id = Identifier()
     metadata = Object(limits.METADATA_BYTES).or_none()
     confidence = Score()
     novelty_score = Score(help_text="Under 0.4, the card is dropped.")
@@ -129,8 +130,8 @@ class CardListInput(ListInput):
     status = Choice([*Card.Status.values, "all"], required=False, help_text="Current, by default.")
     category = Text()
     level = Choice(LEVELS, required=False, aliases=LEVEL_ALIASES)
-    key = Text()
-    user_id = Text()
+    key = Identifier()
+    user_id = Identifier()
     pinned = Flag().or_none()
 
     def card_filter(self, kind: str = Kind.CARD) -> CardFilter:

@@ -8,7 +8,7 @@ from rest_framework.exceptions import ValidationError
 
 from awareness.core import limits
 from awareness.protocol.events.summaries import timestamp
-from awareness.protocol.fields import Choice, Flag, Input, Json, Strings, Text
+from awareness.protocol.fields import Choice, Flag, Identifier, Input, Json, Strings, Text
 from awareness.protocol.knowledge.cards import CardBrief, brief_card
 from awareness.protocol.listing import ListInput
 from memories.knowledge.skills import ORDERS, OUTCOMES, SkillDraft, SkillFilter, growth_stage
@@ -104,7 +104,7 @@ class SkillListInput(ListInput):
     sort = Choice(ORDERS, default="decay_score")
     query = Text(max_length=limits.REQUEST_BYTES, default="")
     category = Text(default="", help_text="Only skills with this tag.")
-    user_id = Text(default="")
+    user_id = Identifier(default="")
 
     def skill_filter(self) -> SkillFilter:
         return SkillFilter(self.status, self.sort, self.query, self.category, self.user_id)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from uuid import UUID
 
 from awareness.core.errors import Invalid, NotFound, Refusal
+from awareness.core.redaction import forms_of
 from awareness.supermemory.store.reading import Document, read_threads, thread_in
 from awareness.supermemory.store.tags import Tags
 from memories import catalog
@@ -24,9 +25,10 @@ def locate_all(tags: Tags, ids: list[str]) -> dict[str, Place | Refusal]:
             found[each].append((memory_of[thread], thread))
     if names := threads.keys() - found.keys():
         named = events.filter(memory__in=tags.memories()) if tags.names else events
-        rows = named.filter(session_id__in=names).values_list("session_id", "memory", "thread")
-        for name, memory_id, thread in rows.distinct():
-            found[name].append((memory_id, thread))
+        sent = {form: name for name in names for form in forms_of(name)}
+        rows = named.filter(session_id__in=sent).values_list("session_id", "memory", "thread")
+        for stored, memory_id, thread in rows.distinct():
+            found[sent[stored]].append((memory_id, thread))
     return {each: _only(found[each]) for each in ids}
 
 

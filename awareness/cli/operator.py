@@ -3,6 +3,7 @@
 from django.conf import settings
 from django.contrib.auth.hashers import make_password
 from django.db import transaction
+from django.db.models import QuerySet
 from rich.console import Console
 from rich.progress import Progress
 
@@ -60,11 +61,16 @@ def set_staff(email: str, *, is_staff: bool) -> None:
     say(f"{issue_login_link(user.id)}?next=/admin/")
 
 
-def reindex(memory_id: str | None) -> None:
+def chosen_memories(memory_id: str | None) -> QuerySet[Memory]:
+    """That one, or else those of every workspace."""
     memories = Memory.across_tenants.order_by("id")
     if memory_id is not None and not (memories := memories.filter(id=parse_id(memory_id))):
         raise NotFound(f"No memory has the id {memory_id!r}.")
-    done = 0
+    return memories
+
+
+def reindex(memory_id: str | None) -> None:
+    memories, done = chosen_memories(memory_id), 0
     with Progress(console=Console(stderr=True), transient=True) as progress:
         total = sum(count_events(memory, EventFilter()) for memory in memories)
         bar = progress.add_task("Reindexing", total=total)

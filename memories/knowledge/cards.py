@@ -375,6 +375,10 @@ def title_from(summary: str) -> str:
     return clip(summary.partition("\n")[0].strip(), TITLE_FROM_CHARS)
 
 
+def fingerprint_of(card: Card) -> UUID:
+    return _fingerprint(card, vars(card))
+
+
 def _has_expired(card: Card) -> bool:
     return card.expires_at is not None and card.expires_at <= timezone.now()
 

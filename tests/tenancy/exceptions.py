@@ -5,7 +5,7 @@ ACROSS_TENANTS_IN = {
     "awareness/accounts/authentication.py": "A key says which workspace is meant.",
     "awareness/accounts/jobs.py": "Expired invitations are swept.",
     "awareness/accounts/members.py": "A person's memberships, and an invitation by its link.",
-    "awareness/cli/operator.py": "The operator rebuilds every memory's index.",
+    "awareness/cli/operator.py": "The operator reindexes and redacts every memory.",
     "awareness/console/admin.py": "Staff list workspaces, and revoke the keys of several.",
     "awareness/core/idempotency.py": "Old records are swept.",
     "awareness/workflows/local.py": "The install's first owner is found.",

@@ -91,6 +91,23 @@ def reindex(
         operator.reindex(memory)
 
 
+@app.command()
+def redact(
+    memory: Annotated[str | None, typer.Option(help="Only the memory with this id.")] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List what would change, and change nothing.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Take secrets out of what is already stored, by today's rules. The server may be running."""
+    from awareness.cli.database import django_with_database
+
+    with django_with_database():
+        from awareness.cli import redacting
+
+        redacting.redact(memory, dry_run=dry_run, as_json=as_json)
+
+
 @workspace.command("create")
 def create_workspace(
     name: str,

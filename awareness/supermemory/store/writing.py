@@ -15,6 +15,7 @@ from django.utils import timezone
 
 from awareness.core.errors import Invalid
 from awareness.core.ids import digest, new_id
+from awareness.core.redaction import MARK
 from awareness.supermemory.store.reading import DOCUMENT, UNNAMED, Document, read_threads
 from awareness.workflows.forgetting import forget
 from awareness.workflows.rules import PREFERENCE, keep_rules
@@ -45,7 +46,7 @@ class NewDocument:
 def add_document(writer: KnowledgeWriter, new: NewDocument) -> int:
     """Returns its thread. Under a name that is taken, it is the next part or the longer whole."""
     new = _redacted(writer, new)
-    session = new.name or UNNAMED + digest(new.text, new.metadata, new.kind)[:24]
+    session = new.name or _name_by_content(writer, new)
     threads = [*_in_session(writer, session).values_list("thread", flat=True)[:1]]
     known = next(iter(read_threads(writer.memory, threads).values()), None)
     if known and not new.name and known.text != new.text:
@@ -193,6 +194,16 @@ def _redacted(writer: KnowledgeWriter, new: NewDocument) -> NewDocument:
     """Before it is compared with what is stored, or cut where a secret might lie."""
     text, metadata = writer.memory.redact(new.text.strip()), writer.memory.redact(new.metadata)
     return replace(new, text=text, metadata=metadata)
+
+
+def _name_by_content(writer: KnowledgeWriter, new: NewDocument) -> str:
+    """One that was redacted after it was stored is still named by the text that it had."""
+    if MARK in new.text or MARK in str(new.metadata):
+        unnamed = _events(writer).filter(session_id__startswith=UNNAMED, event_type=new.kind)
+        for event in unnamed.filter(content=new.text, metadata=new.metadata).only("session_id"):
+            if _in_session(writer, event.session_id).count() == 1:
+                return event.session_id
+    return UNNAMED + digest(new.text, new.metadata, new.kind)[:24]
 
 
 def _events(writer: KnowledgeWriter) -> QuerySet[Event]:

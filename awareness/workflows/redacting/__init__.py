@@ -1,0 +1,1 @@
+"""Apply today's rules of redaction to what was stored before."""

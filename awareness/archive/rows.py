@@ -16,6 +16,7 @@ from awareness.archive.tables import TABLES, Row, Table, with_ids
 from awareness.core import limits
 from awareness.core.cleaning import dump_json
 from awareness.core.errors import Invalid
+from awareness.core.redaction import IDENTIFIERS, NAMES, identifier
 from memories.models import CardVersion, Entity, Memory, SkillRevision, Tombstone
 
 _WITH_IDS: list[Any] = [
@@ -90,9 +91,23 @@ def localised(memory: Memory, table: Table, rows: list[Row]) -> list[Row]:
             for x in rows
         ]
 
+    rows = [_with_stored_names(memory, each) for each in rows]
     each_with(note)
     native, mask = present(memory, mentioned, _WITH_IDS), Mask(memory.id)
     return each_with(lambda archived: archived if archived in native else mask.inward(archived))
+
+
+def _with_stored_names(memory: Memory, row: Row) -> Row:
+    """Before anything is looked for by them. The rest of a row is redacted when it is stored."""
+    stored = dict(row)
+    for field, value in row.items():
+        if field in IDENTIFIERS:
+            stored[field] = memory.redact_name(identifier(value))
+        elif field.rpartition("__")[2] in NAMES:
+            stored[field] = memory.redact_name(value)
+        elif field in layout.HISTORIES.values():
+            stored[field] = [_with_stored_names(memory, each) for each in value]
+    return stored
 
 
 def present(memory: Memory, ids: Iterable[UUID | None], kinds: Iterable[Any]) -> set[UUID]:

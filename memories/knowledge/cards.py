@@ -167,7 +167,7 @@ def forget_versions(memory: Memory, derived: Q) -> int:
 def _add(writer: KnowledgeWriter, draft: Draft, origin: Origin) -> tuple[Card, Outcome]:
     memory, cards = writer.memory, card_queries.all_cards(writer.memory)
     card = Card(**writer.stamp(origin), kind=draft.kind, key=draft.key, category="key_point")
-    card.external_id = draft.external_id
+    card.key, card.external_id = map(memory.redact_name, (draft.key, draft.external_id))
     card.details = {"level": "medium"} if card.kind == Kind.RISK else {}
     changes = _changes(writer, draft)
     said = _merge(card, changes)

@@ -149,4 +149,4 @@ def fold(name: str) -> str:
 
 
 def _label(writer: KnowledgeWriter, text: str) -> str:
-    return writer.memory.redact(text).strip()[:LABEL_CHARS]
+    return writer.memory.redact_name(text).strip()[:LABEL_CHARS]

@@ -100,7 +100,7 @@ def growth_stage(skill: Skill) -> str:
 
 def upsert(writer: KnowledgeWriter, draft: SkillDraft, origin: Origin) -> tuple[Skill, bool]:
     """A skill of the same name is revised, and keeps its record. True if this one is new."""
-    name = writer.memory.redact(draft.name or "")
+    name = writer.memory.redactor().name(draft.name or "")
     skill = all_skills(writer.memory).filter(name_digest=name_digest(name, origin.user_id)).first()
     if skill is None:
         return _revise(writer, Skill(**writer.stamp(origin)), draft), True
@@ -118,6 +118,7 @@ def edit(caller: Caller, memory: Memory, skill_id: object, draft: SkillDraft) ->
 def _revise(writer: KnowledgeWriter, skill: Skill, draft: SkillDraft) -> Skill:
     memory = writer.memory
     changes = {name: value for name, value in vars(draft).items() if value is not None}
+    changes |= {"name": memory.redact_name(draft.name)} if draft.name else {}
     for name, value in memory.redact(changes).items():
         setattr(skill, name, value)
     if not (skill.summary or skill.methods):

@@ -100,3 +100,20 @@ def test_reindex_works_beside_the_server(server, account):
     assert account.recall("otter")
     refused = server.run("reindex", "--memory", "nonsense", check=False)
     assert (refused.returncode, refused.stderr) == (1, "No memory has the id 'nonsense'.\n")
+
+
+def test_redact_works_beside_the_server(server, account):
+    path = f"/memories/{account.memory_id}"
+    account.call("PATCH", path, {"redact_secrets": False})
+    event = account.record("The otter signs in with password=q7Zr2mXv9KpL today.")["id"]
+    command = ("redact", "--memory", account.memory_id)
+    assert "It is set to keep secrets" in server.run(*command).stdout
+    account.call("PATCH", path, {"redact_secrets": True})
+
+    foreseen = server.run(*command, "--dry-run").stdout
+    assert f"{event}  content" in foreseen
+    assert "Would redact 1 of 2 rows (1 credential)" in foreseen
+    assert "q7Zr" not in foreseen
+    assert server.json(*command)["secrets"] == {"credential": 1}
+    account.wait_for_vectors()
+    assert "password=[REDACTED] today" in str(account.recall("otter"))

@@ -14,6 +14,7 @@ def assert_no_secret():
 def test_the_same_secret_as_a_key_finds_the_same_card(agent):
     first, other = agent.card("Old", key=ONE), agent.card("Other", key=OTHER)
     again = agent.card("New", key=ONE)
+    assert first["redactions"] == {"token": 1}
     assert first["id"] == again["id"] != other["id"]
     assert agent.cards(f"key={ONE}") == agent.cards(f"key={again['key']}") == ["New"]
     assert_no_secret()
@@ -46,6 +47,15 @@ def test_pages_documents_and_tags_are_found_by_the_name_that_was_sent(agent):
     assert agent.ok("GET", f"pages/keys/{ONE}")["summary"] == "one"
     assert agent.ok("GET", f"/v3/documents/{OTHER}")["content"] == "other"
     assert len(agent.ok("POST", "/v3/documents/list", {"containerTag": ONE})["memories"]) == 2
+    assert_no_secret()
+
+
+def test_skills_and_entities_stay_apart(agent):
+    for secret in (ONE, OTHER, ONE):
+        relation = {"source": secret, "target": "CI"}
+        agent.submit(skills=[{"name": f"Use {secret}", "summary": "x"}], relations=[relation])
+    assert agent.ok("GET", "skills")["total"] == 2
+    assert agent.ok("GET", "graph/entities")["total"] == 3
     assert_no_secret()
 
 

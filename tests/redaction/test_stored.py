@@ -11,13 +11,14 @@ from django.db import models
 from django.db.models import Sum
 
 from awareness.accounts.members import rename_workspace
-from awareness.cli import redacting
+from awareness.cli import importing, redacting
 from awareness.core.models import IdempotencyRecord
 from awareness.core.redaction import Redactor
 from awareness.workflows.redacting import columns, sweep
 from billing.models import Usage
 from memories.models import Card, Event, Memory, Passage, Thread, Vector
 from memories.search.index import packing
+from tests.archive.conftest import InProcess
 from tests.support.api import CARDS, embed_everything, whole_database
 from tests.test_isolation import furnish
 
@@ -44,7 +45,8 @@ def redact(capsys):
 
 
 def is_stored():
-    return VALUE[:12] in whole_database().lower()
+    """The rows that hold it, so that a failure shows them."""
+    return [row for row in whole_database().lower().splitlines() if VALUE[:12] in row]
 
 
 def write_everywhere(agent):
@@ -149,6 +151,19 @@ def test_what_was_sent_again_before_the_command_ran_loses_nothing(lived, redact)
     assert Event.across_tenants.filter(kind="event").count() == events
     assert len(lived.cards(f"key={SECRET}")) == 1
     assert redact()["rows_changed"] == 0
+
+
+def test_an_export_from_before_brings_no_secret_back(lived, redact, tmp_path, monkeypatch, capsys):
+    archive = tmp_path / "export.zip"
+    archive.write_bytes(b"".join(lived.send("POST", "export").streaming_content))
+    redact()
+    for target, adds in ((lived, False), (lived.new_memory(), True)):
+        monkeypatch.setattr(importing, "current_connection", lambda x=target: InProcess(x))
+        importing.import_path(archive, "UTC", dry_run=False, as_json=True)
+        report = json.loads(capsys.readouterr().out)
+        assert (bool(report["added"]), report["problems"]) == (adds, [])
+        assert target.ok("GET", "graph/entities")["total"] == 3
+    assert not is_stored()
 
 
 def test_turns_keep_their_places_and_their_repeats(agent, redact):

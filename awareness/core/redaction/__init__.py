@@ -11,6 +11,7 @@ from typing import Any
 
 from awareness.core.limits import LABEL_CHARS
 from awareness.core.redaction import labelled, placed, private, tokens
+from awareness.core.text import clip, opens_with
 
 MARK = "[REDACTED]"
 # Taking a secret out can bring the next one within reach of its label.
@@ -18,6 +19,8 @@ _MOST_PASSES = 5
 _LEAST_CHARS = len("pw=1234")
 # The fields of rows that hold an `identifier`.
 IDENTIFIERS = ("session_id", "user_id", "external_id", "key")
+# These tell rows apart too, but a memory that keeps secrets keeps them here.
+NAMES = ("name", "predicate")
 # In an object, one of the first can say what one of the second is.
 _LABEL_KEYS, _VALUE_KEYS = ("name", "key", "title"), ("value", "summary")
 
@@ -63,10 +66,11 @@ class Redactor:
             return [self.json(item) for item in value]
         if isinstance(value, dict):
             labels = [value[key] for key in _LABEL_KEYS if isinstance(value.get(key), str)]
-            return {
+            redacted = {
                 self.name(key): self._member(item, labels if key in _VALUE_KEYS else [key])
                 for key, item in value.items()
             }
+            return redacted | _title_cut_again(value, redacted)
         return value
 
     def _member(self, value: Any, labels: list[str]) -> Any:
@@ -124,6 +128,16 @@ def forms_of(given: str) -> list[str]:
     """To look for. What was stored before a rule caught its identifier has it as it was sent."""
     stored = identifier(given)
     return [stored, stored.sent] if isinstance(stored, Replaced) else [stored]
+
+
+def _title_cut_again(sent: dict[str, Any], redacted: dict[str, Any]) -> dict[str, str]:
+    """A title that is the start of its summary may end within a secret, which no rule knows."""
+    title, summary = sent.get("title"), sent.get("summary")
+    if not (isinstance(title, str) and isinstance(summary, str) and opens_with(summary, title)):
+        return {}
+    if opens_with(redacted["summary"], redacted["title"]):
+        return {}
+    return {"title": clip(redacted["summary"].partition("\n")[0].strip(), len(title))}
 
 
 def _own_mark(secret: str) -> str:

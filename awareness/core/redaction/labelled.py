@@ -40,13 +40,16 @@ _JOINED_PHRASE = re.compile(r"[A-Za-z]{3,}(?:-[A-Za-z]{3,}){3,}")
 # As in "the password is swordfish", but not "the password is unavailable".
 _NO_ADJECTIVE = re.compile(
     r"""(?!.*(?:ing|ble|ive|[ae]nt|al|ous|[ao]r(?:y|i[ao])|ic|ly|ure|less|ful|en|[ae]te|ct|where
-               |case|text|lar|sy|ort)$)[a-z]{8,}""",
+               |case|text|ever|thing|lar|sy|ort)$)[a-z]{8,}""",
     re.VERBOSE,
 )
 _NEAR = re.compile(
     r"""["'`*]{0,2}(?:[ ,:'(]{1,3}[A-Za-z]{1,15}(?=[ ,:'(])){0,8}+[ ,:(]{1,3}["'`]?
         (?P<value>[^\s"'`]{7,200}[^\s"'`.,;)])(?=[.,;)"'`]{0,4}(?:\s|$))""",
     re.VERBOSE,
+)
+_LONG_AND_NEAR = re.compile(
+    r"""[^\n]{0,80}?[ "'`(](?P<value>[\w+/~-]{20,300}+=*)(?=[.,;)"'`]{0,4}(?:\s|$))"""
 )
 _STRONG = re.compile(r"(?=.*\d)(?=.*[!@#$%^&*])[A-Za-z][\w!@#$%^&*]+")
 
@@ -111,7 +114,9 @@ def _is_literal(text: str, found: Candidate, name: str, kind: Kind) -> bool:
     if is_password and _JOINED_PHRASE.fullmatch(value):
         return True
     if found.link == "says":
-        return is_password and bool(found.is_quoted or _NO_ADJECTIVE.fullmatch(value))
+        ends_clause = text[found.end : found.end + 1] in ("", "\n", ".", ",")
+        is_noun = ends_clause and bool(_NO_ADJECTIVE.fullmatch(value))
+        return is_password and (found.is_quoted or is_noun)
     if found.is_quoted:
         return found.link == "assigns"
     if _VARIABLE_OR_TYPE.fullmatch(value) or text.startswith((",", ")"), found.end):
@@ -138,8 +143,11 @@ def _is_secret(value: str, kind: Kind, setting: Setting) -> bool:
 
 def _secret_near(text: str, position: int, kind: Kind) -> tuple[int, int] | None:
     """A word later in the sentence, which could hardly be anything but the secret."""
-    if kind in (Kind.DOUBTFUL, Kind.KEY) or not (word := _NEAR.match(text, position)):
+    if kind in (Kind.DOUBTFUL, Kind.KEY):
         return None
-    value = word["value"]
-    is_chosen = kind == Kind.PASSWORD and _STRONG.fullmatch(value) and look_of(value) >= Look.MIXED
-    return word.span("value") if is_chosen or is_unmistakable(value) else None
+    if word := _NEAR.match(text, position):
+        value = word["value"]
+        if kind == Kind.PASSWORD and _STRONG.fullmatch(value) and look_of(value) >= Look.MIXED:
+            return word.span("value")
+    word = _LONG_AND_NEAR.match(text, position)
+    return word.span("value") if word and is_unmistakable(word["value"]) else None

@@ -31,7 +31,7 @@ _LINK_PATTERNS = (
         | >(?=[^\s<]{1,200}</) | (?<=(?-i:PASSWORD))\ (?=['"]) )""",
     # A sentence, as in "the password for the test box is …".
     r"""(?P<says>
-          (?:(?:\ is\ generated)?\ (?:for|of|on|to|from|in|at|over|we|i|you|they|that)
+          (?:(?:\ is\ generated)?\ (?:for|of|on|to|from|in|at|over|with|we|i|you|they|that)
              (?:\ [\w@.'-]{1,30}){1,5}?)?
           (?:\ (?:is|was|ist|lautet|es|est|to|becomes)(?:\ (?:now|still|just|set\ to))?:?
             | : | (?<=')s | \ [=—–→-] | \ ->)

@@ -20,7 +20,7 @@ class Kind(Enum):
 _FOREIGN = "passwort|kennwort|contraseña|senha|wachtwoord|пароль|密码|密碼|パスワード|비밀번호|密钥"
 # In lower case, every such name holds one of these.
 STEM = (
-    "pass|pw|psk|secret|token|key|cred|auth|salt|pepper|_pat|_pin|jwt|hmac|mnemonic|seed phrase|"
+    "pass|pw|psk|secret|token|key|cred|auth|salt|pepper|_pat|_pin|jwt|hmac|mnemonic|seed|"
     + _FOREIGN
 )
 
@@ -35,7 +35,8 @@ _ENDINGS = {
     r"|(?:db|smtp|mail|ftp|ssh|user|admin|root|sql|redis|require|store|key|become) ?pass",
     Kind.SECRET: rf"\w*secret|(?:{_SECRET_KEYS}) ?key|\w+apikey|secret key base",
     Kind.TOKEN: r"\w*token|credentials?|creds|pass|authorization|jwt",
-    Kind.DOUBTFUL: r"(?:secret|token|password|api ?key)s|\w*auth|salt|pepper|pat|key|hmac",
+    Kind.DOUBTFUL: r"(?:secret|token|password|api ?key)s|\w*auth|salt|pepper|pat|key|hmac"
+    r"|t?otp seed",
 }
 _KINDS = {kind: re.compile(rf"(?:^| )(?:{ending})(?: ?\d+)?$") for kind, ending in _ENDINGS.items()}
 _HARMLESS = re.compile(

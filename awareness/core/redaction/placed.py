@@ -43,6 +43,7 @@ _PLACES = [
         Look.MIXED,
         r"""authorization[\\"'\]]{0,3} ?[:=,] ?[\\"']{0,2}[a-z-]{3,20} ([\w.~+/=:-]{8,})""",
     ),
+    Place(("auth",), Look.MIXED, r"""auth["']? ?[=:] ?["']?[\w.@-]{1,60}:([^\s"']{1,200})"""),
     Place(("basic ",), Look.RANDOM, r"\bbasic ([a-z0-9+/]{12,}+=*)(?![\w.-])"),
     Place(
         ("cookie",),
@@ -67,6 +68,9 @@ _PLACES = [
         rf"{_OPTIONS} -p {_ARGUMENT}",
     ),
     Place(("-cli",), Look.PLAIN, rf"(?:redis|valkey)-cli{_OPTIONS} -a {_ARGUMENT}"),
+    Place(("7z", "rar "), Look.MIXED, rf"\b(?:7za?|(?:un)?rar){_OPTIONS} -p{_ARGUMENT}"),
+    Place(("sonar.login",), Look.RANDOM, rf"sonar\.login={_ARGUMENT}"),
+    Place(("ssh-keygen",), Look.MIXED, rf"ssh-keygen{_OPTIONS} -[np] {_ARGUMENT}"),
     Place(("ldap",), Look.MIXED, rf"ldap[a-z]{{3,8}}{_OPTIONS} -w {_ARGUMENT}"),
     Place(
         ("htpasswd",),
@@ -93,6 +97,7 @@ _PLACES = [
         Look.MIXED,
         rf"(?:jwt\.[a-z]{{4,6}}|createhmac)\([^()\n]{{1,99}}?, ?{_STRING}",
     ),
+    Place(("fernet(",), Look.RANDOM, rf"fernet\(b?{_STRING}"),
     Place(("getconnection(",), Look.PLAIN, rf"getconnection\((?:[^,\n]{{1,200}},){{2}} ?{_STRING}"),
     Place(("identified ",), Look.PLAIN, rf"identified (?:with \w{{1,40}} )?by {_STRING}"),
     Place(("with ",), Look.PLAIN, rf"with (?:login |encrypted ){{0,2}}password {_STRING}"),
@@ -125,6 +130,8 @@ _VARIABLE = re.compile(
 _PUBLIC_VARIABLE = re.compile(
     "PUB|SITE|HASH|SHA|SUM|DIGEST|FINGERPRINT|CERT|ADDRESS|NAME|VERSION|DIR|PATH|FILE|NONCE|IDS?$"
 )
+# So is one that a command is given under one of these letters.
+_OPTION = re.compile(r""" -[akpPstw] ["']?([\w+/=~-]{20,}+)(?![^\s"'])""")
 _TABLE = re.compile(r"^(\|.*)\n\|[ :|-]+\r?\n((?:\|.*\n?)+)", re.MULTILINE)
 
 
@@ -139,6 +146,9 @@ def find(text: str, lowered: str) -> Iterator[tuple[int, int]]:
     for variable in _VARIABLE.finditer(text) if "=" in text else ():
         if is_unmistakable(variable[2]) and not _PUBLIC_VARIABLE.search(variable[1]):
             yield variable.span(2)
+    for option in _OPTION.finditer(text) if " -" in text else ():
+        if is_unmistakable(option[1]):
+            yield option.span(1)
     if "\n|" in text:
         for table in _TABLE.finditer(text):
             yield from _in_columns(table)

@@ -13,6 +13,7 @@ _AFTER_MENTION = re.compile(
     r"""[.,;:!?)"'`*](?!\w) | \s*\Z | [ -](?:
         (?:tag|element|block|span|section|marker|wrapper|label)s? | markup | syntax | feature
         | is | was | and | or | to | hides | means | marks | keeps | does | works | will | can
+        | in | at | on | for | around | before | after | as | if | when | so | but | which | never
     )\b""",
     re.IGNORECASE | re.VERBOSE,
 )

@@ -16,19 +16,21 @@ _PREFIXES = r"""
     xox[abeoprs]- xoxe\.xox[bp]- xapp- xkeysib- xsmtpsib- re_(?=\w{8}_\w{24}) key-(?=[0-9a-f]{32}\b)
     AIza ya29\. GOCSPX- 1//0 ABSK bedrock-api-key- LTAI do[opr]_v1_ HRKU- fo1_ fm[12][ar]?_ nfp_
     rnd_ vc[pk]_ sbp_ sb_secret_ napi_ pscale_(?:tkn|pw|oauth)_ dapi(?=[0-9a-f]{32}) tk-us- AVNS_
+    4b1d(?=[A-Za-z0-9]{38}\b)(?=\w{0,37}[G-Z]) ZXlKaGJHY2lPaU
     hv[bsr]\. dp\.(?:pt|st|sa|ct)\. ops_(?=eyJ) pul- pnu_ ico- tskey- sha256~ AGE-SECRET-KEY-1
     glc_ glsa_ eyJrIjoi sntry[su]_ dt0c01\. NRAK- phx_ p8e- fio-u- EZ[AT]K duffel_(?:test|live)_
     shp(?:at|ca|pa|ss)_ sq0(?:atp|csp)- EAA[ACM](?=\w{56}) shippo_(?:live|test)_ FLWSECK(?:_TEST)?-
     pat-(?:na|eu)\d- secret_(?=[A-Za-z0-9]{43}) s-s4t2(?:ud|af)- LS0tLS1CRUdJTiB(?:SU0Eg|FQyB|QUkl)
 """.split()  # noqa: SIM905
 _SHAPES = r"""
-    (?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b
+    (?:AKIA|ASIA|ABIA|ACCA|A3T[A-Z0-9])[A-Z0-9]{16}\b
   | (?:[st]k\.)?eyJ[\w-]{8,600}+\.(?:eyJ[\w-]{8,}+\.[\w-]{8,} | \.?[\w-]{16,}+(?:\.[\w-]++)*)
-  | SG\.[\w-]{16,32}\.[\w-]{30,} | SK[0-9a-f]{32}\b | API-[A-Z0-9]{26}\b
+  | SG\.[\w-]{16,32}\.[\w-]{30,} | SK[0-9a-fA-F]{32}\b | API-[A-Z0-9]{26}\b
   | (?<!\.)s\.(?=[A-Za-z]{0,23}\d)[A-Za-z0-9]{24}\b | [A-Za-z0-9]{14}\.atlasv1\.[\w=-]{60,}
   | (?:bot)?\d{8,10}:AA[\w-]{33} | [MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}
   | [\w~.]{3}\dQ~[\w~.-]{31,34} | pat[A-Za-z0-9]{14}\.[0-9a-f]{64}
   | [ps]at\.[\w-]{22}\.[A-Za-z0-9]{24}\.[A-Za-z0-9]{20} | v1\.0-[0-9a-f]{24}-[0-9a-f]{146}
+  | eyJhdXRocyI6[\w+/]{20,}=*
   | A3-[A-Z0-9]{6}(?:-[A-Z0-9]{5,11}){4,5} | [A-Za-z0-9]{6}_[A-Za-z0-9]{29}_mmk
 """
 # A token may follow an escaped character, as in \n or %20. Its body may go on in base64.

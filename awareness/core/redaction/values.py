@@ -47,7 +47,7 @@ _CHOSEN = re.compile(
 )
 _PLACEHOLDER = re.compile(
     r"(?:^|[\W_])(?:your|here$|example|placeholder|dummy|fake|todo|tbd|insert|replace|generate)"
-    r"|change[_ -]?(?:me|this|it)$",
+    r"|change[_ -]?(?:me|this|it)(?![a-z\d])",
     re.IGNORECASE,
 )
 _NAME_OF_SECRET = re.compile(
@@ -76,7 +76,8 @@ _DESCRIPTION = re.compile(
       | (?:option|flag|argument|parameter|field|prompt|require)s? | obligatoire | erforderlich
       | passwort|contraseña|senha|wachtwoord|mot\ de\ passe
       | pass(?:word|wd|phrase)?|pwd|secret|token|(?:api[_-]?)?key|credentials?
-      | weak|strong|reset|below|above|(?:[a-z]{3,}ed)|same-origin|[a-z]+-only""",
+      | weak|strong|reset|below|above|return|raise|break|continue
+      | (?:[a-z]{3,}ed)|same-origin|[a-z]+-only""",
     re.IGNORECASE | re.VERBOSE,
 )
 _SENTENCE = re.compile(
@@ -87,7 +88,7 @@ _WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z][a-z]{2}|[A-Z]{4,}(?![a-z])")
 _UNSPEAKABLE = re.compile(
     r"[^aeiouy]{5}|^[^aeiouy]+$|q[^ul]|j[^aeious]|[vwxz][jqvxz]", re.IGNORECASE
 )
-_MIXED_CASE = re.compile(r"(?![a-z]{2,12}[_-])(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[\w+/=~-]{20,}")
+_MIXED_CASE = re.compile(r"(?![a-z]{2,12}\d{0,3}[_-])(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[\w+/=~-]{20,}")
 _RUN = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _has_digit = re.compile(r"\d").search
 _SHORT_PIECE = re.compile(r"[A-Za-z]{0,3}\d{0,4}|\d{1,4}[A-Za-z]{1,2}|\d+")
@@ -109,7 +110,7 @@ def look_of(value: str) -> Look:
         return Look.NAME
     if " " in value:
         return Look.OTHER if _SENTENCE.search(value) else Look.PLAIN
-    mixed = re.search("[A-Za-z]", value) and re.search(r"[\d!@#$%^&*+]", value)
+    mixed = re.search("[A-Za-z]", value) and re.search(r"[\d@#$%^&*+]|!.", value)
     return Look.MIXED if mixed and len(value) >= 6 else Look.PLAIN
 
 

@@ -11,9 +11,8 @@ from django.apps import apps
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
-from awareness.core.redaction import IDENTIFIERS, Redactor, identifier
+from awareness.core.redaction import IDENTIFIERS, NAMES, Redactor, identifier
 from awareness.core.tenancy import TenantModel
-from memories.knowledge.cards import title_from
 from memories.models import Passage, PostingList, SearchState, Thread, Vector
 from memories.models.events import MemoryRow
 from squads.models import TaskVector
@@ -23,8 +22,6 @@ Values = dict[str, Any]
 # These are made from other rows and columns, and made again when those change; see saving.py.
 DERIVED_TABLES = (Passage, PostingList, SearchState, TaskVector, Thread, Vector)
 _DERIVED_COLUMNS = ("folded_name",)
-# They tell rows apart, as identifiers do, but a memory that keeps secrets keeps them here too.
-_NAMES = ("name", "predicate")
 # JSON that holds values of another row's columns.
 _COPIES = ("said",)
 
@@ -47,7 +44,7 @@ def text_columns(model: type[models.Model]) -> dict[str, int | None]:
 def changes_to(row: models.Model, redactor: Redactor) -> Values:
     columns = text_columns(type(row))
     stored = {name: getattr(row, name) for name in columns}
-    redacted = _redacted(stored, redactor, names=_NAMES if isinstance(row, MemoryRow) else ())
+    redacted = _redacted(stored, redactor, names=NAMES if isinstance(row, MemoryRow) else ())
     # A mark can be longer than what it replaced.
     return {
         name: value[: columns[name]] if isinstance(value, str) else value
@@ -57,7 +54,7 @@ def changes_to(row: models.Model, redactor: Redactor) -> Values:
 
 
 def tells_apart(column: str) -> bool:
-    return column in IDENTIFIERS or column in _NAMES
+    return column in IDENTIFIERS or column in NAMES
 
 
 def _redacted(stored: Mapping[str, Any], redactor: Redactor, names: tuple[str, ...]) -> Values:
@@ -69,11 +66,8 @@ def _redacted(stored: Mapping[str, Any], redactor: Redactor, names: tuple[str, .
             apart[name] = redactor.name(value)
         elif name in _COPIES and isinstance(value, dict):
             apart[name] = _redacted(value, redactor, names)
-    # A title that is only the start of the text may end within a secret, so it follows the text.
-    follows = bool(stored.get("summary")) and stored.get("title") == title_from(stored["summary"])
-    skipped = {*apart, "title"} if follows else apart
-    rest: Values = redactor.json({x: y for x, y in stored.items() if x not in skipped})
-    return rest | apart | ({"title": title_from(rest["summary"])} if follows else {})
+    rest: Values = redactor.json({x: y for x, y in stored.items() if x not in apart})
+    return rest | apart
 
 
 def _holds_text(field: Any) -> bool:

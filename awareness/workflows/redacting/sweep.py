@@ -71,7 +71,7 @@ def _tables(memory: Memory) -> Iterator[tuple[QuerySet[Any], bool]]:
     """Each with whether its secrets go. Those of a memory's own settings always do."""
     yield Memory.objects.of(memory.workspace_id).filter(id=memory.id), True
     for model in tables_of_a_memory():
-        rows = memory.rows(model)
+        rows: QuerySet[Any] = memory.rows(model)
         # A mirror is made again with its card or skill.
         yield rows.filter(kind=Kind.EVENT) if model is Event else rows, memory.redact_secrets
 

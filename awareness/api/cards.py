@@ -18,6 +18,7 @@ from awareness.protocol.knowledge.cards import (
     CardInput,
     CardListInput,
     CardReply,
+    OriginInput,
     VersionReply,
     WholeCardReply,
     describe_card,
@@ -38,7 +39,7 @@ from memories.knowledge.cards import Outcome
 from memories.models import Kind
 
 
-class SupersedeInput(Input):
+class SupersedeInput(OriginInput):
     superseded_by = Text(help_text="The card that takes its place.").or_none()
 
 
@@ -130,17 +131,16 @@ class History(Endpoint):
 class Supersede(Endpoint):
     @documented("Retire a card, keeping its history", request=SupersedeInput, reply=CardReply)
     def patch(self, request: Request, memory_id: str, card_id: str) -> Response:
-        memory = self.memory(Right.WRITE)
-        by = SupersedeInput.parse(self.body()).superseded_by
-        return Response(describe_card(cards.supersede(self.caller, memory, card_id, by)))
+        memory, given = self.memory(Right.WRITE), SupersedeInput.parse(self.body())
+        card = cards.supersede(self.caller, memory, card_id, given.superseded_by, given.origin())
+        return Response(describe_card(card))
 
 
 class Restore(Endpoint):
-    @documented("Bring back a dropped or retired card", reply=CardReply)
+    @documented("Bring back a dropped or retired card", request=OriginInput, reply=CardReply)
     def post(self, request: Request, memory_id: str, card_id: str) -> Response:
-        return Response(
-            describe_card(cards.restore(self.caller, self.memory(Right.WRITE), card_id))
-        )
+        memory, origin = self.memory(Right.WRITE), OriginInput.parse(self.body()).origin()
+        return Response(describe_card(cards.restore(self.caller, memory, card_id, origin)))
 
 
 class Risks(CardList):
@@ -162,8 +162,9 @@ class Reviews(Endpoint):
         parameters=[ReviewListInput],
     )
     def get(self, request: Request, memory_id: str) -> Response:
-        doubts = browsing.reviews_with_cards(self.memory())
-        return paged("reviews", page(doubts, self.query(ReviewListInput).window), describe_review)
+        memory, given = self.memory(), self.query(ReviewListInput)
+        doubts = browsing.reviews_with_cards(memory, given.user_id)
+        return paged("reviews", page(doubts, given.window), describe_review)
 
 
 class Dismiss(Endpoint):

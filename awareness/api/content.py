@@ -18,8 +18,9 @@ from awareness.protocol.events.new_events import EventInput
 from awareness.protocol.events.summaries import AroundInput, EventReply, PageInput, describe
 from awareness.protocol.events.writes import ParsedWrite, WriteReply, parse_write
 from awareness.protocol.fields import Anything, Flag, Object, Strings
+from awareness.protocol.forgetting import LineageReply, describe_report
 from awareness.workflows import browsing
-from awareness.workflows.forgetting import forget
+from awareness.workflows.forgetting import forget_and_report
 from memories.events import timeline
 from memories.events.filters import EventFilter
 
@@ -43,7 +44,7 @@ class ContentReply(WriteReply):
 
 class DeletionInput(FilterInput):
     ids = Strings(limits.EVENTS_PER_REQUEST)
-    dry_run = Flag(default=False, help_text="Count the events, and delete none.")
+    dry_run = Flag(default=False, help_text="Say what would happen, and delete nothing.")
 
     def event_filter(self) -> EventFilter:
         """Elsewhere a misspelt or empty condition is ignored. Here it would delete too much."""
@@ -54,7 +55,11 @@ class DeletionInput(FilterInput):
         return replace(super().event_filter(), ids=tuple(self.ids))
 
 
-class DeletionReply(TypedDict):
+class DeletedEventReply(DeletedReply, LineageReply):
+    pass
+
+
+class DeletionReply(LineageReply):
     matched: int
     deleted: int
     dry_run: bool
@@ -96,11 +101,12 @@ class OneEvent(Endpoint):
     def get(self, request: Request, memory_id: str, event_id: str) -> Response:
         return Response(describe(timeline.get_event(self.memory(), event_id)))
 
-    @documented("Delete one event", reply=DeletedReply)
+    @documented("Delete one event", reply=DeletedEventReply)
     def delete(self, request: Request, memory_id: str, event_id: str) -> Response:
-        if not forget(self.caller, self.memory(Right.DELETE), EventFilter(ids=[event_id])):
+        memory, chosen = self.memory(Right.DELETE), EventFilter(ids=[event_id])
+        if not (report := forget_and_report(self.caller, memory, chosen)).matched:
             raise timeline.no_such_event()
-        return Response(DeletedReply(id=event_id, deleted=True))
+        return Response(DeletedEventReply(id=event_id, deleted=True, **describe_report(report)))
 
 
 class DeleteEvents(Endpoint):
@@ -110,9 +116,10 @@ class DeleteEvents(Endpoint):
         if request.query_params:
             raise Invalid("Send the filter and dry_run in the body, not in the URL.")
         dry_run = given.dry_run
-        matched = forget(self.caller, memory, given.event_filter(), dry_run=dry_run)
+        report = forget_and_report(self.caller, memory, given.event_filter(), dry_run=dry_run)
+        deleted, lineage = 0 if dry_run else report.matched, describe_report(report)
         return Response(
-            DeletionReply(matched=matched, deleted=0 if dry_run else matched, dry_run=dry_run)
+            DeletionReply(matched=report.matched, deleted=deleted, dry_run=dry_run, **lineage)
         )
 
 

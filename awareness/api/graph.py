@@ -42,7 +42,7 @@ class Entities(Endpoint):
     )
     def get(self, request: Request, memory_id: str) -> Response:
         memory, given = self.memory(), self.query(EntityListInput)
-        found = browsing.entities(memory, given.query, given.entity_type)
+        found = browsing.entities(memory, given.query, given.entity_type, given.user_id)
         return paged("entities", page(found, given.window), describe_entity)
 
 
@@ -54,10 +54,13 @@ class Neighbours(Endpoint):
     )
     def get(self, request: Request, memory_id: str, entity_id: str) -> Response:
         memory, given = self.memory(), self.query(NeighboursInput)
-        centre = graph.get_entity(memory, clean_text(entity_id))
-        near = graph.neighbourhood(memory, [centre], hops=given.max_hops, limit=given.limit)
+        centre = graph.get_entity(memory, clean_text(entity_id), given.user_id)
+        near = graph.neighbourhood(
+            memory, [centre], hops=given.max_hops, limit=given.limit, user_id=given.user_id
+        )
         wanted_type, part = given.entity_type.lower(), graph.fold(given.query)
         cards = links.cards_about(memory, centre.name)
+        cards = cards.filter(user_id__in=[given.user_id, ""]) if given.user_id else cards
         return Response(
             NeighboursReply(
                 entity=describe_entity(centre),

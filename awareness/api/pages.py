@@ -11,6 +11,7 @@ from awareness.core.cleaning import clean_text
 from awareness.protocol.knowledge.cards import CardReply, WholeCardReply, describe_whole
 from awareness.protocol.knowledge.pages import PageInput, PageListInput, describe_listed_page
 from awareness.protocol.knowledge.saving import SavedReply, describe_saved
+from awareness.protocol.listing import ForUserInput
 from awareness.workflows import browsing, curation
 from memories.knowledge import pages
 
@@ -24,14 +25,15 @@ class Pages(Endpoint):
     )
     def get(self, request: Request, memory_id: str) -> Response:
         memory, given = self.memory(), self.query(PageListInput)
-        found = paging.page(browsing.pages_in(memory, given.category), given.window)
+        found = paging.page(browsing.pages_in(memory, given.category, given.user_id), given.window)
         return paged("pages", found, describe_listed_page)
 
 
 class OnePage(Endpoint):
-    @documented("Read a page, such as people/sam", reply=WholeCardReply)
+    @documented("Read a page, such as people/sam", reply=WholeCardReply, parameters=[ForUserInput])
     def get(self, request: Request, memory_id: str, page: str) -> Response:
-        return Response(describe_whole(pages.get_page(self.memory(), clean_text(page))))
+        memory, user_id = self.memory(), self.query(ForUserInput).user_id
+        return Response(describe_whole(pages.get_page(memory, clean_text(page), user_id)))
 
     @documented(
         "Write a page, or one section of it",

@@ -59,8 +59,9 @@ class OneSkill(Endpoint):
 
     @documented("Edit, pin or archive a skill", request=SkillChangeInput, reply=SkillReply)
     def patch(self, request: Request, memory_id: str, skill_id: str) -> Response:
-        memory, draft = self.memory(Right.WRITE), SkillChangeInput.parse(self.body()).draft()
-        return Response(describe_skill(skills.edit(self.caller, memory, skill_id, draft)))
+        memory, body = self.memory(Right.WRITE), self.body()
+        draft, origin = SkillChangeInput.parse(body).draft(), parse_origin(body)
+        return Response(describe_skill(skills.edit(self.caller, memory, skill_id, draft, origin)))
 
     @documented("Delete a skill", reply=DeletedReply)
     def delete(self, request: Request, memory_id: str, skill_id: str) -> Response:

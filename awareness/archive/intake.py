@@ -108,7 +108,7 @@ def _events(writer: KnowledgeWriter, records: list[Any]) -> list[Result]:
     known = [x for x, y in zip(parsed, results, strict=True) if y == Outcome.KNOWN]
     grown = recording.lengthen_events(writer.memory, known)
     return [
-        Outcome.UPDATED if y == Outcome.KNOWN and x.external_id in grown else y
+        Outcome.UPDATED if y == Outcome.KNOWN and (x.user_id, x.external_id) in grown else y
         for x, y in zip(parsed, results, strict=True)
     ]
 
@@ -135,7 +135,7 @@ def _card(writer: KnowledgeWriter, record: Any) -> Outcome:
     draft, every = parse_card(record), card_queries.all_cards(writer.memory)
     if not draft.external_id:
         raise Invalid("external_id: required, so that a second import can tell it again.")
-    card = every.filter(external_id=draft.external_id).first()
+    card = every.filter(external_id=draft.external_id).order_by("user_id").first()
     card = card or every.filter(key=draft.key, user_id="", live=True).exclude(key="").first()
     if card is None:
         if cards.was_deleted(writer.memory, draft.external_id):
@@ -154,15 +154,13 @@ def _card(writer: KnowledgeWriter, record: Any) -> Outcome:
 
 
 def _schedule(writer: KnowledgeWriter, record: Any) -> Outcome:
-    name, fields, _ = parse_schedule(record)
+    name, fields, _, origin = parse_schedule(record)
     name = schedules.stored_name(writer.memory, name)
     if schedules.all_schedules(writer.memory).filter(name=name).exists():
         return Outcome.KNOWN
     if schedules.was_deleted(writer.memory, name):
         return Outcome.DELETED
-    schedules.apply(
-        writer, Schedule(**writer.stamp(Origin()), name=name), fields | {"paused": True}
-    )
+    schedules.apply(writer, Schedule(**writer.stamp(origin), name=name), fields | {"paused": True})
     return Outcome.ADDED
 
 

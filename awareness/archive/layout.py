@@ -15,6 +15,7 @@ FILES = {
     "relation": "data/relations.jsonl",
     "task": "data/tasks.jsonl",
     "schedule": "data/schedules.jsonl",
+    "contribution": "data/contributions.jsonl",
 }
 # The key under which a row of these types holds its history.
 HISTORIES = {"card": "versions", "skill": "revisions", "task": "history", "schedule": "runs"}

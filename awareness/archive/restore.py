@@ -7,6 +7,7 @@ from typing import Any
 from django.utils import timezone
 
 from awareness.accounts.callers import Right
+from awareness.archive import lineage
 from awareness.archive.rows import HistoryPart, present
 from awareness.archive.tables import TABLES, Row
 from awareness.core.errors import Invalid
@@ -17,9 +18,11 @@ from memories import catalog
 from memories.documents import FORGET_REASON
 from memories.knowledge import card_queries, cards, graph, mirror, outdating, skills
 from memories.knowledge.origin import KnowledgeWriter
+from memories.lineage.contributions import origin_of
 from memories.models import (
     Card,
     CardVersion,
+    Contribution,
     DerivedRow,
     Entity,
     Relation,
@@ -60,8 +63,10 @@ def _card(writer: KnowledgeWriter, row: Row) -> bool:
     if card.kind not in card_queries.CARD_KINDS or not history:
         raise Invalid("kind: must be card, risk or flag, with a version at least.")
     if card.external_id and (
-        card_queries.all_cards(memory).filter(external_id=card.external_id).exists()
-        or cards.was_deleted(memory, card.external_id)
+        card_queries.all_cards(memory)
+        .filter(external_id=card.external_id, user_id=card.user_id)
+        .exists()
+        or cards.was_deleted(memory, card.external_id, card.user_id)
     ):
         return False
     if not present(memory, [card.superseded_by_id], [Card]):
@@ -124,7 +129,10 @@ def _add_revisions(writer: KnowledgeWriter, skill: Skill, history: list[Row]) ->
 def _entity(writer: KnowledgeWriter, row: Row) -> bool:
     entity = _made(writer, Entity, row)
     entity.folded_name = graph.fold(entity.name)
-    if graph.entities(writer.memory).filter(folded_name=entity.folded_name).exists():
+    if known := graph.entities(writer.memory).filter(folded_name=entity.folded_name).first():
+        graph.note_mention(
+            graph.ENTITIES, known, {"name": known.name}, writer.stamp(origin_of(entity))
+        )
         return False
     writer.charge()
     entity.save(force_insert=True)
@@ -141,10 +149,13 @@ def _relation(writer: KnowledgeWriter, row: Row) -> bool:
             raise NoSuchEnd(f"{end}: no such entity was imported.")
         row[f"{end}_id"] = entity.id
     link = {name: row[name] for name in ("source_id", "predicate", "target_id")}
-    if graph.relations(writer.memory).filter(**link).exists():
+    relation = _made(writer, Relation, row)
+    if twin := graph.relations(writer.memory).filter(**link).first():
+        said, stamp = graph.RELATIONS.read(twin), writer.stamp(origin_of(relation))
+        graph.note_mention(graph.RELATIONS, twin, said, stamp)
         return False
     writer.charge()
-    _made(writer, Relation, row).save(force_insert=True)
+    relation.save(force_insert=True)
     return True
 
 
@@ -203,6 +214,28 @@ def _add_runs(writer: KnowledgeWriter, schedule: Schedule, history: list[Row]) -
     writer.memory.rows(Run).bulk_create(runs, ignore_conflicts=True)
 
 
+def _contribution(writer: KnowledgeWriter, row: Row) -> bool:
+    traced = lineage.traced_as(row["kind"])
+    said = _with_typed_parts(lineage.checked(traced, row.get("said", {})))
+    if not present(writer.memory, [row["row_id"]], [traced.model]):
+        return False
+    write = _made(writer, Contribution, row | {"said": said})
+    write.save(force_insert=True)
+    if write.source_event_id and traced.model is Card:
+        outdating.mark(writer.memory, [write.source_event_id])
+    return True
+
+
+def _with_typed_parts(said: Row) -> Row:
+    given = SkillChangeInput.parse({x: said.get(x) for x in ("methods", "trigger_conditions")})
+    typed = {
+        "methods": skills.unnumbered(given.methods or []),
+        "trigger_conditions": given.trigger_conditions or [],
+        "details": _with_typed_details(said)["details"],
+    }
+    return {name: typed.get(name, value) for name, value in said.items()}
+
+
 def more_history(writer: KnowledgeWriter, part: HistoryPart) -> bool:
     """It is added only where it goes on from what an import has stored, with no change since.
 
@@ -226,7 +259,8 @@ def more_history(writer: KnowledgeWriter, part: HistoryPart) -> bool:
 def _made(writer: KnowledgeWriter, model: Any, row: Row, **links: Any) -> Any:
     own: Row = {"workspace_id": writer.memory.workspace_id, "memory_id": writer.memory.id}
     if issubclass(model, DerivedRow):
-        own["key_id"] = writer.caller.key_id
+        # An archive of version 0.1.0 has no `traced`.
+        own |= {"key_id": writer.caller.key_id, "traced": row.get("traced", False)}
     said = writer.memory.redact({name: x for name, x in row.items() if name not in _IDENTIFIERS})
     return model(**row | said | own | links)
 
@@ -240,6 +274,7 @@ RESTORERS: dict[str, Callable[[KnowledgeWriter, Row], bool]] = {
     "relation": _relation,
     "task": _task,
     "schedule": _schedule,
+    "contribution": _contribution,
 }
 _ADD_HISTORY: dict[str, Callable[[KnowledgeWriter, Any, list[Row]], None]] = {
     "card": _add_versions,

@@ -65,7 +65,7 @@ def checked(table: Table, row: Any) -> Row:
         field = fields.get(name) or Entity._meta.get_field("name")
         try:
             if name in row or name == "id" or not (field.has_default() or field.null):
-                clean[name] = _value(field, row[name])
+                clean[name] = checked_value(field, row[name])
         except (KeyError, ValidationError, ValueError, TypeError, OverflowError):
             raise Invalid(f"{name}: missing, or not as an export writes it.") from None
     if table.history:
@@ -116,11 +116,11 @@ def present(memory: Memory, ids: Iterable[UUID | None], kinds: Iterable[Any]) ->
     return {each for table in tables for each in table.values_list("id", flat=True)}
 
 
-def _value(field: Any, value: Any) -> Any:
+def checked_value(field: Any, value: Any) -> Any:
     if value is None and field.null:
         return None
     if isinstance(field, ArrayField):
-        return [_value(field.base_field, each) for each in _of_type(value, list)]
+        return [checked_value(field.base_field, each) for each in _of_type(value, list)]
     if isinstance(field, models.JSONField):
         value = _of_type(value, type(field.get_default()))
         if len(dump_json(value)) > _LONGEST_BYTES:

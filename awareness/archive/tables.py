@@ -31,7 +31,7 @@ class Table:
         return self.names.split()
 
 
-_ORIGIN = "id source_event_id session_id user_id agent_role created_at"
+_ORIGIN = "id source_event_id session_id user_id agent_role created_at traced"
 _SAID = f"{_ORIGIN} title summary category tags details metadata effective_at"
 
 TABLES = {
@@ -44,7 +44,7 @@ TABLES = {
         memory.Card,
         f"""{_SAID} kind key external_id version status superseded_by_id pinned expires_at
         updated_at use_count last_used_at""",
-        (HISTORIES["card"], Table(memory.CardVersion, f"{_SAID} number"), "card_id"),
+        (HISTORIES["card"], Table(memory.CardVersion, f"{_SAID} number is_edit"), "card_id"),
     ),
     "review": Table(memory.Review, "reason card_id other_id", order="card_id"),
     "skill": Table(
@@ -65,7 +65,8 @@ TABLES = {
             HISTORIES["task"],
             Table(
                 squad.Entry,
-                "action status claim agent_role details note_id source_event_id created_at",
+                """action status claim agent_role details note_id source_event_id created_at
+                session_id user_id""",
             ),
             "task_id",
         ),
@@ -79,6 +80,7 @@ TABLES = {
             "schedule_id",
         ),
     ),
+    "contribution": Table(memory.Contribution, f"{_ORIGIN} kind row_id number said is_edit"),
 }
 
 
@@ -102,6 +104,8 @@ def with_ids(value: Any, change: Callable[[UUID], UUID]) -> Any:
     if isinstance(quoted := row.get("metadata", {}).get(DRAWN_FROM), list):
         ids = [_in_text(x, change) if isinstance(x, str) else x for x in quoted]
         row["metadata"] = {**row["metadata"], DRAWN_FROM: ids}
+    if isinstance(successor := row.get("said", {}).get("superseded_by_id"), str):
+        row["said"] = {**row["said"], "superseded_by_id": _in_text(successor, change)}
     return row
 
 

@@ -42,24 +42,24 @@ class CardToolInput(CardInput):
 
 def use_card(call: Call) -> Result:
     given = CardToolInput.parse(call.arguments)
-    action, named = given.action, given.id
+    action, named, origin = given.action, given.id, given.origin()
     caller, memory = call.caller, call.memory(Right.READ if action == "get" else Right.WRITE)
     if given.page:
         if action == "save":
             change = PageInput.parse(call.arguments).change(given.page)
             return describe_saved(curation.save_page(caller, memory, change))
-        named = str(pages.get_page(memory, given.page).id)
+        named = str(pages.get_page(memory, given.page, given.user_id).id)
     if action == "save":
-        return describe_saved(curation.save(caller, memory, given.draft(named), given.origin()))
+        return describe_saved(curation.save(caller, memory, given.draft(named), origin))
     if not named:
         raise Invalid(f"id: required to {action}.")
     if action in _SHORTHANDS:
         draft = replace(_SHORTHANDS[action], updates=named)
-        return describe_saved(curation.save(caller, memory, draft))
+        return describe_saved(curation.save(caller, memory, draft, origin))
     if action == "supersede":
-        return describe_card(cards.supersede(caller, memory, named, given.superseded_by))
+        return describe_card(cards.supersede(caller, memory, named, given.superseded_by, origin))
     if action == "restore":
-        return describe_card(cards.restore(caller, memory, named))
+        return describe_card(cards.restore(caller, memory, named, origin))
     if action == "dismiss":
         reviews.dismiss(caller, memory, named)
         return {"id": named, "dismissed": True}

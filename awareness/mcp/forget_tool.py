@@ -4,21 +4,37 @@ from awareness.accounts.callers import Right
 from awareness.core import limits
 from awareness.core.errors import Invalid, NotFound
 from awareness.mcp.calls import Call, Result
-from awareness.protocol.fields import Input, Strings
-from awareness.workflows.forgetting import forget
+from awareness.protocol.fields import Flag, Identifier, Input, Strings
+from awareness.protocol.forgetting import describe_report
+from awareness.workflows.forgetting import forget_and_report
 from memories.events.filters import EventFilter
+
+_MOST_LISTED = 20
 
 
 class ForgetInput(Input):
     aliases = {"ids": ("id",)}
 
     ids = Strings(limits.TAGS * 2, help_text="Ids that a recall or a lookup returned.")
+    session_id = Identifier(help_text="In place of ids: this whole conversation.")
+    user_id = Identifier(help_text="In place of ids: all of this end user's.")
+    dry_run = Flag(default=False, help_text="Say what would happen, and delete nothing.")
+
+    def event_filter(self) -> EventFilter:
+        """Beside ids, even an empty list of them, a session or a user only says who is asking."""
+        if self.ids or self._raw.keys() & {"ids", "id"}:
+            return EventFilter(ids=self.ids)
+        names = {"session_id": self.session_id, "user_id": self.user_id}
+        return EventFilter(matches=[(name, [value]) for name, value in names.items() if value])
 
 
 def use_forget(call: Call) -> Result:
-    memory = call.memory(Right.DELETE)
-    if not (ids := ForgetInput.parse(call.arguments).ids):
+    memory, given = call.memory(Right.DELETE), ForgetInput.parse(call.arguments)
+    if not (chosen := given.event_filter()):
         raise Invalid("ids: required. Give the ids of what to forget.")
-    if not (deleted := forget(call.caller, memory, EventFilter(ids=ids))):
+    report = forget_and_report(call.caller, memory, chosen, dry_run=given.dry_run)
+    if chosen.ids and not report.matched:
         raise NotFound("ids: nothing in this memory has them. It may be forgotten already.")
-    return {"status": "ok", "deleted": deleted}
+    done = {"deleted": 0, "dry_run": True} if given.dry_run else {"deleted": report.matched}
+    lineage = describe_report(report, _MOST_LISTED)
+    return {"status": "ok", "matched": report.matched, **done, **lineage}

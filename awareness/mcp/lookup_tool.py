@@ -51,19 +51,21 @@ def list_skills(call: Call, memory: Memory) -> Listed:
 
 def _pages(call: Call, memory: Memory) -> Listed:
     given = PageListInput.parse(call.arguments)
-    found, total = page(browsing.pages_in(memory, given.category), given.window)
+    found, total = page(browsing.pages_in(memory, given.category, given.user_id), given.window)
     return [describe_listed_page(each) for each in found], total
 
 
 def _reviews(call: Call, memory: Memory) -> Listed:
     given = ReviewListInput.parse(call.arguments)
-    found, total = page(browsing.reviews_with_cards(memory), given.window)
+    found, total = page(browsing.reviews_with_cards(memory, given.user_id), given.window)
     return [describe_review(review) for review in found], total
 
 
 def _entities(call: Call, memory: Memory) -> Listed:
     given = EntityListInput.parse(call.arguments)
-    found, total = page(browsing.entities(memory, given.query, given.entity_type), given.window)
+    found, total = page(
+        browsing.entities(memory, given.query, given.entity_type, given.user_id), given.window
+    )
     return [describe_entity(entity) for entity in found], total
 
 

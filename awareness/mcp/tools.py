@@ -177,16 +177,18 @@ TOOLS = {
             (
                 *("action", "id", "title", "summary", "category", "tags", "key", "pinned"),
                 *("expires_at", "version", "status", "supersedes", "page", "section"),
+                *("session_id", "user_id"),
             ),
             use_card,
             read_only=False,
         ),
         Tool(
             "awareness_forget",
-            "Delete events, cards, skills or tasks for good, with all that was derived from "
-            "them. For a fact that has merely changed, supersede its card instead.",
+            "Delete events, cards, skills or tasks for good, or all that a session or a user "
+            "said. It lists what remains and why. For a fact that has merely changed, "
+            "supersede its card instead.",
             ForgetInput,
-            ("ids",),
+            ("ids", "session_id", "user_id", "dry_run"),
             use_forget,
             read_only=False,
             destructive=True,
@@ -232,7 +234,7 @@ TOOLS = {
             (
                 *("action", "task_id", "status", "expect_status", "agent_role", "claim_token"),
                 *("result", "reason", "handoff", "verified_by", "wait_seconds", "tasks"),
-                *("title", "detail", "priority", "depends_on"),
+                *("title", "detail", "priority", "depends_on", "session_id"),
             ),
             use_task,
             read_only=False,
@@ -253,6 +255,7 @@ TOOLS = {
                 "timezone",
                 "paused",
                 "routine",
+                "session_id",
             ),
             use_schedule,
             read_only=False,

@@ -1,6 +1,10 @@
 """What every list takes."""
 
-from awareness.protocol.fields import Count, Input, Offset
+from awareness.protocol.fields import Count, Identifier, Input, Offset
+
+
+class ForUserInput(Input):
+    user_id = Identifier(help_text="Only what is this end user's, or nobody's.")
 
 
 class ListInput(Input):

@@ -68,9 +68,11 @@ def update_task(caller: Caller, memory: Memory, task_id: object, wanted: Update)
         # A move alone has its own transaction, and another around it would add round trips.
         with transaction.atomic() if wanted.edit else contextlib.nullcontext():
             moved = moves.move(caller, memory, task_id, wanted.move, wanted.origin)
-            task, role = moved.task, wanted.origin.agent_role
+            task = moved.task
             if wanted.edit:
-                task = editing.edit(caller, memory, task.id, wanted.edit, wanted.version, role)
+                task = editing.edit(
+                    caller, memory, task.id, wanted.edit, wanted.version, wanted.origin
+                )
     except Lost as lost:
         return lost
     claim = moved.claim

@@ -48,20 +48,26 @@ def turns_around(memory: Memory, event_id: str, each_side: int) -> list[Event]:
     return timeline.around(memory, timeline.get_event(memory, event_id), each_side)
 
 
-def pages_in(memory: Memory, folder: str) -> QuerySet[Card]:
+def pages_in(memory: Memory, folder: str, user_id: str = "") -> QuerySet[Card]:
     """With no folder, every page."""
-    every = pages.all_pages(memory)
+    every = pages.all_pages(memory, user_id)
     return every.filter(key__startswith=f"{folder.casefold()}/") if folder else every
 
 
-def entities(memory: Memory, part_of_name: str, entity_type: str) -> QuerySet[Entity]:
-    found = graph.entities(memory).filter(folded_name__contains=graph.fold(part_of_name))
+def entities(
+    memory: Memory, part_of_name: str, entity_type: str, user_id: str = ""
+) -> QuerySet[Entity]:
+    found = graph.entities(memory, user_id).filter(folded_name__contains=graph.fold(part_of_name))
     found = found.filter(entity_type__iexact=entity_type) if entity_type else found
     return found.order_by("folded_name")
 
 
-def reviews_with_cards(memory: Memory) -> QuerySet[Review]:
-    return reviews.open_reviews(memory).select_related("card", "other")
+def reviews_with_cards(memory: Memory, user_id: str = "") -> QuerySet[Review]:
+    doubts = reviews.open_reviews(memory)
+    if user_id:
+        theirs = card_queries.cards_for(memory, user_id)
+        doubts = doubts.filter(Q(other=None) | Q(other__in=theirs), card__in=theirs)
+    return doubts.select_related("card", "other")
 
 
 def rules(memory: Memory, user_id: str) -> list[tuple[str, Card]]:

@@ -1,6 +1,7 @@
 """Save one card or one page, where a fault is an error and not a skipped item."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from django.db import transaction
 
@@ -10,13 +11,11 @@ from awareness.core.errors import Invalid
 from awareness.workflows.advice import Advice, advise
 from awareness.workflows.recording import save_card
 from billing import quotas
-from memories.knowledge import pages
+from memories.knowledge import cards, pages
 from memories.knowledge.cards import Draft, Outcome
-from memories.knowledge.origin import Origin, lock_for_change
+from memories.knowledge.origin import NOBODY, KnowledgeWriter, Origin
 from memories.models import Card, Memory
 from memories.models.events import PAGE
-
-_NOBODY = Origin()
 
 
 @dataclass(frozen=True)
@@ -39,10 +38,13 @@ class PageChange:
     title: str | None = None
     version: int | None = None
     agent_role: str = ""
+    session_id: str = ""
+    # Each end user has pages of their own.
+    user_id: str = ""
 
 
 def save(
-    caller: Caller, memory: Memory, draft: Draft, origin: Origin = _NOBODY, *, compare: bool = True
+    caller: Caller, memory: Memory, draft: Draft, origin: Origin = NOBODY, *, compare: bool = True
 ) -> Saved:
     card, outcome, redactions = save_card(caller, memory, draft, origin)
     reworded = outcome in (Outcome.CREATED, Outcome.UPDATED) and (draft.title or draft.summary)
@@ -53,8 +55,9 @@ def save(
 @transaction.atomic
 def save_page(caller: Caller, memory: Memory, change: PageChange) -> Saved:
     # From the read on, so that two sections written at once both land.
-    lock_for_change(caller, memory)
-    old, text = pages.find_page(memory, change.path), change.text
+    writer = KnowledgeWriter(caller, memory)
+    origin = Origin(change.session_id, change.user_id, change.agent_role)
+    old, text = pages.find_page(memory, change.path, change.user_id), change.text
     if change.section:
         # Redacted first, or a tag that it leaves open would swallow the sections after it.
         text = pages.with_section(old.summary if old else "", change.section, memory.redact(text))
@@ -66,7 +69,18 @@ def save_page(caller: Caller, memory: Memory, change: PageChange) -> Saved:
         title = name if change.title is None else change.title
         draft = replace(draft, key=pages.page_key(change.path), title=title, category=PAGE)
     _check_lengths(draft)
-    return save(caller, memory, draft, Origin(agent_role=change.agent_role), compare=False)
+    saved = save(caller, memory, draft, origin, compare=False)
+    if old and saved.card.summary == old.summary:
+        cards.note_repeat(writer, saved.card, _repeated(memory, saved.card, change), origin)
+    return saved
+
+
+def _repeated(memory: Memory, page: Card, change: PageChange) -> dict[str, Any]:
+    """What a writer has said who changed none of the page's text."""
+    if not change.section:
+        return {"summary": page.summary} | ({"title": page.title} if change.title else {})
+    section = memory.redactor().text(pages.with_section("", change.section, change.text))
+    return {"summary": section, cards.IS_SECTION: True}
 
 
 def _check_lengths(page: Draft) -> None:

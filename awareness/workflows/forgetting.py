@@ -1,81 +1,118 @@
-"""Delete anything by its id, or events by a filter, and all that was derived from them."""
+"""Delete anything by its id, or events by a filter, and take their words out of all the rest."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q
 
 from awareness.accounts.callers import Caller, Right, audit
 from awareness.core.errors import Invalid
-from awareness.core.idempotency import forget_replies
 from awareness.core.ids import parse_id
 from awareness.workflows import checkpoints
 from memories import documents
-from memories.events.deletion import bury, remove_events
+from memories.events.deletion import erase, remove_events
 from memories.events.filters import EventFilter
-from memories.knowledge import card_queries, cards, graph, skills
-from memories.models import Memory
+from memories.knowledge import cards, forgetting_cards, forgetting_graph, forgetting_skills
+from memories.lineage import doubts
+from memories.lineage.report import Report
+from memories.lineage.sources import Sources
+from memories.models import Card, Entity, Memory, Relation, Skill
 from memories.models.events import BRIEF_OF
 from squads.board import forgetting as tasks
-from squads.board import queries as board
+from squads.models import Schedule, Task
+from squads.schedules import lineage as schedules
 
-_NOTHING = Q(id__in=[])
+_NAMED_BY_ID = (Card, Skill, Task, Entity, Relation)
+_BESIDE_CARDS = (Skill, Task, Entity, Relation, Schedule)
+
+
+def forget(caller: Caller, memory: Memory, chosen: EventFilter, *, dry_run: bool = False) -> int:
+    """Return how many things were named or matched, not counting those derived from them."""
+    return forget_and_report(caller, memory, chosen, dry_run=dry_run).matched
 
 
 @transaction.atomic
-def forget(caller: Caller, memory: Memory, chosen: EventFilter, *, dry_run: bool = False) -> int:
-    """Return how many things were named or matched, not counting those derived from them."""
+def forget_and_report(
+    caller: Caller, memory: Memory, chosen: EventFilter, *, dry_run: bool = False
+) -> Report:
+    """A dry run does the same to all that was derived, and then takes it back."""
     caller.require(Right.DELETE)
     if not chosen:
         raise Invalid(
             "filter: empty, which would delete everything. "
             "Give ids, session_id, user_id, tags, since, until or metadata_filter."
         )
-    if not dry_run:
-        memory.lock()
+    memory.lock()
     events = list(chosen.apply(memory).values_list("id", flat=True))
-    tables = (
-        card_queries.all_cards(memory),
-        skills.all_skills(memory),
-        board.list_tasks(memory),
-        graph.entities(memory),
-        graph.relations(memory),
-    )
-    # With further conditions, ids only narrow a choice of events.
-    only_ids = chosen == EventFilter(ids=chosen.ids)
-    by_id = Q(id__in=[parse_id(each) for each in chosen.ids]) if only_ids else _NOTHING
-    matched = len(events) + sum(table.filter(by_id).count() for table in tables)
+    named = _named_rows(memory, chosen)
+    report = Report(matched=len(events) + sum(map(len, named.values())))
+    sources = Sources(events, _whole_session_or_user(chosen))
+    footprint = doubts.footprint_of(memory, sources, _BESIDE_CARDS)
+
+    named_cards = list(memory.rows(Card).filter(id__in=named[Card]))
+    sources = replace(sources, events=[*events, *_going_along(memory, events, named_cards)])
+    _delete_named(memory, named, named_cards, report)
+    forgetting_cards.forget(memory, sources, report)
+    forgetting_skills.forget(memory, sources, report)
+    forgetting_graph.forget(memory, sources, report)
+    schedules.forget(memory, sources, report)
+    tasks.forget(caller, memory, named[Task], sources, report)
+    report.changed -= report.removed
+    for item, reason in doubts.in_doubt(memory, footprint, _BESIDE_CARDS):
+        report.remaining.setdefault(item, reason)
+
     if dry_run:
-        return matched
-
-    derived = Q(source_event_id__in=events) | _whole_session_or_user(chosen)
-    briefs = Q(external_id__in=[f"{BRIEF_OF}{each}" for each in events]) & ~Q(external_id="")
-    events += EventFilter().apply(memory).filter(briefs).values_list("id", flat=True)
-    named_cards = list(card_queries.all_cards(memory).filter(by_id))
-    # An event that is only its card's text goes with the card.
-    events += documents.spoken_for_by(memory, named_cards).values_list("id", flat=True)
-    doomed = [
-        (table, set(table.filter(by_id | derived).values_list("id", flat=True))) for table in tables
-    ]
-    checkpoints.bar_summaries(memory, events)
-    events += checkpoints.drawn_from(memory, events, [x for _, ids in doomed for x in ids])
-    remove_events(memory, events)
-    cards.delete_cards(memory, named_cards)
-    gone = cards.forget_versions(memory, derived)
-    gone += skills.forget(memory, by_id, derived)
-    gone += tasks.forget(caller, memory, by_id | derived, events)
-    gone += graph.forget(memory, by_id, derived)
-    for table, ids in doomed:
-        # So that an archive does not bring them back.
-        left = table.filter(id__in=ids).values_list("id", flat=True)
-        bury(memory, dict.fromkeys(ids.difference(left)))
-    if matched or gone:
-        forget_replies(memory.workspace_id, memory.id)
+        transaction.set_rollback(True)
+    elif report.matched or report.removed or report.changed or report.restored or footprint.spans:
+        _remove_events(memory, sources, named, report)
         audit(caller, "events.delete", memory.id)
-    return matched
+    return report
 
 
-def _whole_session_or_user(chosen: EventFilter) -> Q:
+def _named_rows(memory: Memory, chosen: EventFilter) -> dict[Any, list[UUID]]:
+    """With further conditions, ids only narrow a choice of events."""
+    ids = [parse_id(each) for each in chosen.ids] if chosen == EventFilter(ids=chosen.ids) else []
+    rows: dict[Any, Any] = {model: memory.rows(model).filter(id__in=ids) for model in _NAMED_BY_ID}
+    return {model: list(found.values_list("id", flat=True)) for model, found in rows.items()}
+
+
+def _whole_session_or_user(chosen: EventFilter) -> dict[str, list[str]]:
     """What was submitted under that name goes too, even if it came with no event."""
-    names = {name for name, _ in chosen.matches}
-    if chosen != EventFilter(matches=chosen.matches) or names - {"session_id", "user_id"}:
-        return _NOTHING
-    return Q(*((f"{name}__in", list(map(str, values))) for name, values in chosen.matches))
+    allowed = defaultdict(list)
+    for name, values in chosen.matches:
+        allowed[name].append(set(map(str, values)))
+    if chosen != EventFilter(matches=chosen.matches) or allowed.keys() - {"session_id", "user_id"}:
+        return {}
+    return {name: sorted(set.intersection(*each)) for name, each in allowed.items()}
+
+
+def _going_along(memory: Memory, events: Collection[UUID], named: list[Card]) -> list[UUID]:
+    """The events' briefs, and the events that are only the text of a named card."""
+    names = [f"{BRIEF_OF}{each}" for each in events]
+    briefs = EventFilter().apply(memory).exclude(external_id="").filter(external_id__in=names)
+    found = (briefs, documents.spoken_for_by(memory, named))
+    return [each for rows in found for each in rows.values_list("id", flat=True)]
+
+
+def _delete_named(
+    memory: Memory, named: dict[Any, list[UUID]], named_cards: list[Card], report: Report
+) -> None:
+    """But for tasks, which go under the board's lock."""
+    cards.delete_cards(memory, named_cards)
+    forgetting_skills.delete_skills(memory, named[Skill])
+    erase(memory, Relation, named[Relation])
+    report.note_removed("relation", forgetting_graph.delete_entities(memory, named[Entity]))
+
+
+def _remove_events(
+    memory: Memory, sources: Sources, named: dict[Any, list[UUID]], report: Report
+) -> None:
+    """With the checkpoints and summaries that may quote them, or anything that has changed."""
+    quoted = [*named[Card], *named[Task], *(item.id for item in report.removed | report.changed)]
+    checkpoints.bar_summaries(memory, sources.events)
+    remove_events(
+        memory, [*sources.events, *checkpoints.drawn_from(memory, sources.events, quoted)]
+    )

@@ -21,10 +21,13 @@ def keep_rules(writer: KnowledgeWriter, turn: NewEvent, event_id: UUID) -> None:
     preferences = card_queries.current_cards(writer.memory).filter(category=PREFERENCE)
     # Redacted whole, since a sentence may lie within a private span.
     said = writer.memory.redactor().text(turn.content) if turn.actor == "user" else ""
+    origin = Origin(turn.session_id, source_event_id=event_id, occurred_at=turn.occurred_at)
     for rule in find_rules(said)[:MOST_RULES_IN_A_TURN]:
-        if not preferences.filter(saying([rule])).exists():
+        if known := preferences.filter(saying([rule])).first():
+            words = {"title": known.title, "summary": known.summary}
+            cards.note_repeat(writer, known, words, origin)
+        else:
             draft = Draft(summary=rule, category=PREFERENCE, metadata=turn.metadata)
-            origin = Origin(turn.session_id, source_event_id=event_id, occurred_at=turn.occurred_at)
             cards.save_card(writer, draft, origin)
 
 

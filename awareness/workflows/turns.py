@@ -16,7 +16,7 @@ from memories.events import recording, repeats
 from memories.events.filters import EventFilter
 from memories.events.recording import NewEvent, Outcome
 from memories.knowledge.origin import KnowledgeWriter
-from memories.models import Event, Tombstone
+from memories.models import Event
 from memories.models.events import HOST_SUMMARY
 
 _PROVISIONAL = Q(external_id__contains=":provisional:")
@@ -34,6 +34,11 @@ class NewTurn:
     @property
     def ids(self) -> list[str]:
         return list(filter(None, [self.event.external_id, self.former_id]))
+
+    @property
+    def names(self) -> list[tuple[str, str]]:
+        """Each end user has external ids of their own."""
+        return [(self.event.user_id, each) for each in self.ids]
 
 
 @dataclass(frozen=True)
@@ -64,13 +69,14 @@ class _Earlier:
     def __init__(self, writer: KnowledgeWriter, turns: Sequence[NewTurn]) -> None:
         self.memory = memory = writer.memory
         self.events: QuerySet[Event] = EventFilter().apply(memory)
-        ids = {x for turn in turns for x in (*turn.ids, *turn.provisional_ids)}
-        identities = {repeats.identity_of(memory.id, each): each for each in ids}
-        self.stored = {x.external_id: x for x in self.events.filter(identity__in=identities)}
-        graves = memory.rows(Tombstone)
-        buried = graves.filter(identity__in=identities).values_list("identity", flat=True)
-        self.deleted = {identities[each] for each in buried if each}
-        unknown = [turn.event for turn in turns if self.stored.keys().isdisjoint(turn.ids)]
+        ids = {(t.event.user_id, x) for t in turns for x in (*t.ids, *t.provisional_ids)}
+        named = self.events.exclude(external_id="").filter(
+            external_id__in={x for _, x in ids}, user_id__in={user for user, _ in ids}
+        )
+        # Both by user and external id.
+        self.stored = {(x.user_id, x.external_id): x for x in named}
+        self.deleted = repeats.deleted_among(memory, ids)
+        unknown = [turn.event for turn in turns if self.stored.keys().isdisjoint(turn.names)]
         in_session = self.events.filter(session_id__in={each.session_id for each in unknown})
         self.stand_ins = list(in_session.filter(_PROVISIONAL).order_by("id"))
         at_once = self.events.filter(occurred_at__in={each.occurred_at for each in unknown})
@@ -82,27 +88,28 @@ class _Earlier:
     def settle(self, turn: NewTurn) -> Settled | None:
         """None for a turn that is new."""
         new = turn.event
-        if known := next(filter(None, map(self.stored.get, turn.ids)), None):
+        if known := next(filter(None, map(self.stored.get, turn.names)), None):
             grew = recording.lengthen_event(self.memory, known, new.content)
             return Settled(Outcome.DUPLICATE, str(known.id), known.session_id, grew)
         is_barred = new.event_type == HOST_SUMMARY and is_summary_barred(
             self.memory, new.session_id
         )
-        if is_barred or not self.deleted.isdisjoint(turn.ids):
+        if is_barred or not self.deleted.isdisjoint(turn.names):
             return Settled(Outcome.DELETED)
         if stand_in := self._stand_in_for(turn):
             self.stand_ins.remove(stand_in)
-            self.stored[new.external_id] = stand_in
+            self.stored[new.user_id, new.external_id] = stand_in
             grew = recording.take_over_event(self.memory, stand_in, new)
             return Settled(Outcome.DUPLICATE, str(stand_in.id), new.session_id, grew)
-        if not self.deleted.isdisjoint(turn.provisional_ids):
+        if not self.deleted.isdisjoint((new.user_id, x) for x in turn.provisional_ids):
             return Settled(Outcome.DELETED)
         same = self._from_transcript(new) if turn.provisional else self._forked_from(turn)
         return Settled(Outcome.DUPLICATE, str(same.id), same.session_id) if same else None
 
     def _stand_in_for(self, turn: NewTurn) -> Event | None:
         starts = tuple(turn.provisional_ids)
-        return next((x for x in self.stand_ins if x.external_id.startswith(starts)), None)
+        theirs = (x for x in self.stand_ins if x.user_id == turn.event.user_id)
+        return next((x for x in theirs if x.external_id.startswith(starts)), None)
 
     def _from_transcript(self, new: NewEvent) -> Event | None:
         """A host's event may give only the end of an answer, and may space it differently."""

@@ -1,26 +1,32 @@
-"""Take events out of the record and of the index, leaving tombstones with no content."""
+"""The only ways to delete what was said. Hold the memory's lock.
 
-from collections.abc import Mapping, Sequence
+Each leaves tombstones with no content, so that an import does not bring it back, and drops the
+replies that are kept for retries, which may quote it.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 from uuid import UUID
 
+from django.db.models import Q
 from django.utils import timezone
 
 from awareness.core import sql
 from awareness.core.idempotency import forget_replies
 from billing import metering
 from memories.events import purging
-from memories.models import Memory, Purge, Tombstone
+from memories.models import Contribution, Memory, MemoryRow, Purge, Tombstone
 from memories.search.index import passages
 
 _BURY = """
 WITH gone AS (
     DELETE FROM memories_event
     WHERE workspace_id = %(workspace)s AND memory_id = %(memory)s AND id = ANY(%(events)s::uuid[])
-    RETURNING id, kind, thread_id, size, occurred_at,
+    RETURNING id, kind, thread_id, size, occurred_at, user_id <> '' AS of_user,
               CASE WHEN external_id <> '' OR time_supplied THEN identity END AS identity
 ), buried AS (
-    INSERT INTO memories_tombstone (workspace_id, memory_id, id, identity, deleted_at)
-    SELECT %(workspace)s, %(memory)s, id, identity, now() FROM gone WHERE kind = 'event'
+    INSERT INTO memories_tombstone (workspace_id, memory_id, id, identity, of_user, deleted_at)
+    SELECT %(workspace)s, %(memory)s, id, identity, of_user, now() FROM gone WHERE kind = 'event'
 ), uncounted AS (
     INSERT INTO memories_daycount AS c (workspace_id, memory_id, stripe, day, events)
     SELECT %(workspace)s, %(memory)s, 0, (occurred_at AT TIME ZONE 'UTC')::date, -count(*)
@@ -28,7 +34,7 @@ WITH gone AS (
     ON CONFLICT (memory_id, day, stripe, workspace_id)
     DO UPDATE SET events = c.events + excluded.events
 )
-SELECT thread_id, sum(size) FROM gone GROUP BY 1
+SELECT thread_id, sum(size), bool_or(kind = 'event') FROM gone GROUP BY 1
 """
 
 _ITS_EVENTS = "memories_event WHERE workspace_id = t.workspace_id AND thread_id = t.id"
@@ -46,7 +52,7 @@ _DELETE_MEMORY = (
 
 
 def remove_events(memory: Memory, event_ids: Sequence[UUID]) -> None:
-    """Hold the memory's lock. A large number leave the index later; search passes over them."""
+    """A large number leave the index later; search passes over them."""
     if not event_ids:
         return
     threads = memory.run_once(_BURY, events=sql.array(event_ids))
@@ -58,8 +64,27 @@ def remove_events(memory: Memory, event_ids: Sequence[UUID]) -> None:
         ids = sorted(event_ids)
         steps = (ids[start : start + step] for start in range(0, len(ids), step))
         memory.rows(Purge).bulk_create(Purge(**memory.columns, events=each) for each in steps)
-    memory.run_once(_TIDY_THREADS, threads=sql.array(thread for thread, _ in threads))
-    metering.count_growth(memory.workspace_id, memory.id, -sum(size for _, size in threads))
+    memory.run_once(_TIDY_THREADS, threads=sql.array(thread for thread, _, _ in threads))
+    metering.count_growth(memory.workspace_id, memory.id, -sum(size for _, size, _ in threads))
+    # A mirror is also taken out whenever its card changes.
+    if any(was_recorded for _, _, was_recorded in threads):
+        forget_replies(memory.workspace_id, memory.id)
+
+
+def erase(memory: Memory, model: type[MemoryRow], ids: Collection[UUID]) -> None:
+    """Delete cards, skills, tasks or the like, with what is known of who wrote them."""
+    if ids:
+        bury(memory, dict.fromkeys(ids))
+        if model is not Contribution:
+            memory.rows(Contribution).filter(row_id__in=ids).delete()
+        memory.rows(model).filter(pk__in=ids).delete()
+
+
+def blank_out(memory: Memory, row: MemoryRow, **left: Any) -> None:
+    """Take words out of a row that stays. `left` is what its fields hold without them."""
+    forget_replies(memory.workspace_id, memory.id)
+    memory.rows(type(row)).filter(pk=row.pk).update(**left)
+    vars(row).update(left)
 
 
 def discard_all(memory: Memory) -> None:
@@ -72,12 +97,18 @@ def discard_all(memory: Memory) -> None:
 
 def bury(memory: Memory, identities: Mapping[UUID, UUID | None]) -> None:
     """Leave a tombstone for each id, with what the same thing would have if it were sent again."""
+    if not identities:
+        return
+    forget_replies(memory.workspace_id, memory.id)
     home = {**memory.columns, "deleted_at": timezone.now()}
     memory.rows(Tombstone).bulk_create(
-        (Tombstone(id=x, identity=y, **home) for x, y in identities.items()), ignore_conflicts=True
+        (Tombstone(id=x, identity=y, **home) for x, y in identities.items()),
+        batch_size=1000,
+        ignore_conflicts=True,
     )
 
 
-def is_buried(memory: Memory, identities: Sequence[UUID]) -> bool:
-    graves = memory.rows(Tombstone)
-    return graves.filter(identity__in=identities).exists()
+def is_buried(memory: Memory, identities: Sequence[UUID], former: Sequence[UUID] = ()) -> bool:
+    """`former` are those that version 0.1.0 gave the same things of an end user."""
+    wanted = Q(identity__in=identities) | Q(identity__in=former, of_user=True)
+    return memory.rows(Tombstone).filter(wanted).exists()

@@ -159,22 +159,23 @@ def _append(
     return Receipt(ids, outcomes, dict(memory.redactions), notice)
 
 
-def lengthen_events(memory: Memory, again: Sequence[NewEvent]) -> set[str]:
+def lengthen_events(memory: Memory, again: Sequence[NewEvent]) -> set[tuple[str, str]]:
     """Where a stored event's text is only the start of the new one. Hold the memory's lock.
 
-    Returns the external ids of those that grew.
+    Returns the user and the external id of each that grew.
     """
-    sent = {each.external_id: each.content for each in again}
+    sent = {(each.user_id, each.external_id): each.content for each in again}
     stored = memory.rows(Event).exclude(external_id="")
-    found = stored.filter(external_id__in=sent)
-    return {x.external_id for x in found if lengthen_event(memory, x, sent[x.external_id])}
+    found = stored.filter(external_id__in={x for _, x in sent}, user_id__in={x for x, _ in sent})
+    named = ((event, (event.user_id, event.external_id)) for event in found)
+    return {x for event, x in named if x in sent and lengthen_event(memory, event, sent[x])}
 
 
 def lengthen_event(memory: Memory, event: Event, content: str) -> bool:
     if content == event.content:
         return False
     content = memory.redactor().text(content)
-    return content.startswith(event.content) and _rewrite(memory, event, content)
+    return content.startswith(event.content) and rewrite_event(memory, event, content)
 
 
 def take_over_event(memory: Memory, event: Event, new: NewEvent) -> bool:
@@ -183,12 +184,12 @@ def take_over_event(memory: Memory, event: Event, new: NewEvent) -> bool:
     Returns whether its text changed.
     """
     event.external_id, event.metadata = new.external_id, memory.redact(new.metadata)
-    event.identity = repeats.identity_of(memory.id, new.external_id)
+    repeats.identify([event])
     event.save(update_fields=["external_id", "identity", "metadata"])
-    return _rewrite(memory, event, memory.redact(new.content))
+    return rewrite_event(memory, event, memory.redact(new.content))
 
 
-def _rewrite(memory: Memory, event: Event, content: str) -> bool:
+def rewrite_event(memory: Memory, event: Event, content: str) -> bool:
     if content == event.content:
         return False
     metering.count_growth(memory.workspace_id, memory.id, len(content.encode()) - event.size)

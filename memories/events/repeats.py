@@ -1,31 +1,32 @@
 """Decide which incoming events were seen before.
 
-A repeat has the same external id; failing that, the same session, user, actor, supplied time
-and text within ten minutes. Similar text is never a repeat.
+A repeat has the same user and external id; failing that, the same session, user, actor, supplied
+time and text within ten minutes. Similar text is never a repeat.
 
 Two writers of one new event both find no original. Each gives it the same `occurrence`, so a
 unique index refuses the second, who looks again.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from uuid import UUID
 
 from awareness.core import sql
 from awareness.core.ids import digest
-from memories.models import Event, Memory
+from memories.models import Event, Memory, Tombstone
 
 WINDOW = timedelta(minutes=10)
 
+# Version 0.1.0 left the user out of the identity of an external id, so that one is tried too.
 _SEEN = """
-SELECT seen.* FROM unnest(%(identities)s::uuid[]) wanted (identity), LATERAL (
-    SELECT identity, id, false AS deleted, occurrence,
+SELECT own, seen.* FROM unnest(%(own)s::uuid[], %(tried)s::uuid[]) wanted (own, identity), LATERAL (
+    SELECT id, false AS deleted, occurrence, user_id,
            external_id <> '' OR (%(by_text)s AND recorded_at > %(since)s) AS counts
     FROM memories_event WHERE workspace_id = %(workspace)s AND identity = wanted.identity
     UNION ALL
-    SELECT identity, id, true, NULL, true FROM memories_tombstone
+    SELECT id, true, NULL, NULL, of_user OR identity = own FROM memories_tombstone
     WHERE workspace_id = %(workspace)s AND memory_id = %(memory)s AND identity = wanted.identity
     OFFSET 0
 ) seen ORDER BY id
@@ -54,7 +55,7 @@ def identify(events: Sequence[Event]) -> None:
     """Give each event its identity."""
     said: Counter[tuple[object, ...]] = Counter()
     for event in events:
-        parts: tuple[object, ...] = (event.external_id,)
+        parts: tuple[object, ...] = (event.external_id, *filter(None, [event.user_id]))
         if not event.external_id:
             time = event.occurred_at.timestamp() if event.time_supplied else None
             parts = (event.session_id, event.user_id, event.actor, time, event.title, event.content)
@@ -69,21 +70,35 @@ def identity_of(memory_id: UUID, *parts: object) -> UUID:
     return UUID(digest(memory_id, *parts)[:32])
 
 
+def deleted_among(memory: Memory, names: Collection[tuple[str, str]]) -> set[tuple[str, str]]:
+    """Each is a user and an external id."""
+    own = {x: identity_of(memory.id, x[1], *filter(None, x[:1])) for x in names}
+    former = {x: identity_of(memory.id, x[1]) for x in names}
+    graves = memory.rows(Tombstone).filter(identity__in={*own.values(), *former.values()})
+    of_user = dict(graves.values_list("identity", "of_user"))
+    return {x for x in names if own[x] in of_user or of_user.get(former[x])}
+
+
 def find_originals(
     memory: Memory, events: Sequence[Event], *, by_text: bool
 ) -> dict[UUID, Original]:
     """Map identities to the stored or deleted events that have them, and number the others."""
+    users = {event.identity: event.user_id for event in events}
+    tried = [(each, each) for each in users]
+    named = (event for event in events if event.external_id and event.user_id)
+    tried += [(event.identity, identity_of(memory.id, event.external_id)) for event in named]
     rows = memory.run(
         _SEEN,
-        identities=sql.array(event.identity for event in events),
+        own=sql.array(own for own, _ in tried),
+        tried=sql.array(identity for _, identity in tried),
         by_text=by_text,
         since=events[0].recorded_at - WINDOW,
     )
     originals: dict[UUID, Original] = {}
     occurrences: Counter[UUID] = Counter()
-    for identity, event_id, deleted, occurrence, counts in rows:
+    for identity, event_id, deleted, occurrence, user_id, counts in rows:
         occurrences[identity] = max(occurrences[identity], occurrence or 0)
-        if counts:
+        if counts and user_id in (None, users[identity]):
             originals[identity] = Original(event_id, deleted)
     for event in events:
         event.occurrence = occurrences[event.identity] + 1 if by_text else None

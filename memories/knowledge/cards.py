@@ -1,7 +1,7 @@
 """Change cards. Only an id, a key or an exact repeat ever replaces one."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any
@@ -13,13 +13,14 @@ from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right
 from awareness.core.errors import Conflict, Invalid
-from awareness.core.idempotency import forget_replies
 from awareness.core.ids import digest, new_id
 from awareness.core.text import clip
-from memories.events.deletion import bury, is_buried
+from memories.events.deletion import bury, erase, is_buried
 from memories.knowledge import card_queries, mirror, outdating, salience
-from memories.knowledge.origin import KnowledgeWriter, Origin, lock_for_change
-from memories.models import Card, CardVersion, Kind, Memory, Review
+from memories.knowledge.origin import NOBODY, KnowledgeWriter, Origin
+from memories.lineage.contributions import Traced, origin_of
+from memories.models import Card, CardVersion, Contribution, DerivedRow, Kind, Memory, Review
+from memories.models.events import PAGE
 from memories.models.knowledge import Statement
 
 # A card that gives itself less than this for novelty or durability is dropped.
@@ -27,7 +28,12 @@ LEAST_SELF_SCORE = 0.4
 DROPPED_KEPT_FOR = timedelta(days=30)
 TITLE_FROM_CHARS = 80
 
-_SAID = ("title", "summary", "category", "tags", "details", "metadata")
+SAID = ("title", "summary", "category", "tags", "details", "metadata")
+_WORDS = ["title", "summary"]
+# In a repeat: its summary is one section of a page.
+IS_SECTION = "is_section"
+# What can change with no new version. The versions themselves say who wrote a card's words.
+STANDING = Traced(Card, {}, ("status", "superseded_by_id", "pinned", "expires_at", "key"))
 
 
 @dataclass(frozen=True)
@@ -73,46 +79,49 @@ def save_card(writer: KnowledgeWriter, draft: Draft, origin: Origin) -> tuple[Ca
     else:
         card, outcome = _add(writer, draft, origin)
     if retiring and retiring != card and card.live:
-        _retire(memory, retiring, card)
+        _retire(writer, retiring, card, origin)
     return card, outcome
 
 
 @transaction.atomic
-def supersede(caller: Caller, memory: Memory, card_id: object, by: object = None) -> Card:
-    lock_for_change(caller, memory)
+def supersede(
+    caller: Caller, memory: Memory, card_id: object, by: object = None, origin: Origin = NOBODY
+) -> Card:
+    writer = KnowledgeWriter(caller, memory)
     card, successor = (
         card_queries.get_card(memory, card_id),
         card_queries.get_card(memory, by) if by else None,
     )
     if successor and (successor == card or not successor.live):
         raise Invalid("superseded_by: must be another card, and a current one.")
-    return _retire(memory, card, successor)
+    return _retire(writer, card, successor, origin)
 
 
 @transaction.atomic
-def restore(caller: Caller, memory: Memory, card_id: object) -> Card:
+def restore(caller: Caller, memory: Memory, card_id: object, origin: Origin = NOBODY) -> Card:
     """Bring back a card that was dropped, retired or has just expired."""
     writer, card = KnowledgeWriter(caller, memory), card_queries.get_card(memory, card_id)
-    if card.status == Card.Status.DROPPED and (holder := _holder_of_key(writer.memory, card)):
+    if card.status == Card.Status.DROPPED and (holder := holder_of_key(writer.memory, card)):
         # Had it not been dropped, it would have been a version of that card.
-        origin = Origin(card.session_id, card.user_id, card.agent_role, card.source_event_id)
-        _add_version(writer, holder, _said(card), origin, card.effective_at)
-        card.delete()
-        return _publish(writer.memory, holder)
+        _add_version(writer, holder, said_by(card), origin_of(card), card.effective_at)
+        erase(memory, Card, [card.id])
+        return publish(writer.memory, holder)
     draft = Draft(status=Card.Status.ACTIVE, never_expires=_has_expired(card))
-    return _edit(writer, card, draft, Origin())[0]
+    return _edit(writer, card, draft, origin)[0]
 
 
 def archive(writer: KnowledgeWriter, card: Card, details: dict[str, Any]) -> None:
     """It makes no version, and so no write that a plan could refuse."""
+    before = STANDING.read(card)
     card.status, card.details = Card.Status.ARCHIVED, card.details | writer.memory.redact(details)
-    _publish(writer.memory, card)
+    _note_standing(writer, card, before, NOBODY)
+    publish(writer.memory, card)
 
 
 def put_back(writer: KnowledgeWriter, card: Card, versions: Sequence[CardVersion]) -> None:
     """From an archive. A card that has its key here by now stays the current one."""
-    card.live, card.fingerprint = card.status not in Card.RETIRED, _fingerprint(card, _said(card))
-    if card.live and (holder := _holder_of_key(writer.memory, card)):
+    card.live, card.fingerprint = card.status not in Card.RETIRED, _fingerprint(card, said_by(card))
+    if card.live and (holder := holder_of_key(writer.memory, card)):
         card.live, card.status, card.superseded_by = False, Card.Status.SUPERSEDED, holder
     salience.estimate(card)
     writer.charge(len(versions))
@@ -123,45 +132,37 @@ def put_back(writer: KnowledgeWriter, card: Card, versions: Sequence[CardVersion
     mirror.show_card(writer.memory, card)
 
 
-def was_deleted(memory: Memory, external_id: str) -> bool:
-    identities = _identities(Card(memory_id=memory.id, external_id=external_id), {})
-    return is_buried(memory, identities)
+def was_deleted(memory: Memory, external_id: str, user_id: str = "") -> bool:
+    return _is_buried(memory, Card(memory_id=memory.id, external_id=external_id, user_id=user_id))
 
 
 def delete_cards(memory: Memory, cards: Sequence[Card]) -> None:
     """With their history and reviews. Hold the memory's lock."""
     if not cards:
         return
-    forget_replies(memory.workspace_id, memory.id)
     ids = [card.id for card in cards]
     mirror.hide(memory, ids)
-    versions = memory.rows(CardVersion).filter(card__in=ids)
-    identities = {
-        identity
-        for each in [*cards, *versions.exclude(source_event_id=None)]
-        for identity in _identities(each, _said(each))
-    }
+    versions = memory.rows(CardVersion).filter(card__in=ids).exclude(source_event_id=None)
+    repeats = memory.rows(Contribution).filter(row_id__in=ids, said__has_keys=_WORDS)
+    identities = {x for each in [*cards, *versions] for x in _identities(each, said_by(each))}
+    identities.update(x for each in repeats for x in _identities(each, each.said))
     bury(memory, {new_id(): identity for identity in identities})
     sources = outdating.events_of(memory, ids)
-    card_queries.all_cards(memory).filter(id__in=ids).delete()
+    erase(memory, Card, ids)
     outdating.mark(memory, sources)
 
 
-def forget_versions(memory: Memory, derived: Q) -> int:
-    """Delete these versions. A card falls back on the newest that it has left, or goes too."""
-    versions = memory.rows(CardVersion).filter(derived)
-    touched = list(card_queries.all_cards(memory).filter(id__in=versions.values("card")))
-    versions.delete()
-    emptied = []
-    for card in touched:
-        if newest := card_queries.history(card).first():
-            card.version += 1
-            _adopt(card, newest)
-            _publish(memory, card)
-        else:
-            emptied.append(card)
-    delete_cards(memory, emptied)
-    return len(touched)
+def note_repeat(
+    writer: KnowledgeWriter,
+    card: Card,
+    said: dict[str, Any],
+    origin: Origin,
+    at: datetime | None = None,
+) -> None:
+    """One more source has said what the card says, so those words stay while either does."""
+    said = said | {"effective_at": (at or card.effective_at).isoformat()}
+    before, stamp = STANDING.read(card), writer.stamp(origin)
+    STANDING.note(card, before, said, stamp, is_repeat=True, number=card.version)
 
 
 def _add(writer: KnowledgeWriter, draft: Draft, origin: Origin) -> tuple[Card, Outcome]:
@@ -173,11 +174,15 @@ def _add(writer: KnowledgeWriter, draft: Draft, origin: Origin) -> tuple[Card, O
     said = _merge(card, changes)
     supplied_time = draft.effective_at or origin.long_ago
     if earlier := _sent_before(memory, card, said):
+        is_the_same = all(said[name] == getattr(earlier, name) for name in _WORDS)
+        if is_the_same and origin_of(earlier) != origin_of(card):
+            note_repeat(writer, earlier, _agreed(earlier, said), origin)
+            outdating.mark_sources_of(memory, earlier)
         dropped = earlier.status == Card.Status.DROPPED
         return earlier, Outcome.DROPPED if dropped else Outcome.DUPLICATE
     if _scores_itself_too_low(draft.details):
         card.status, outcome = Card.Status.DROPPED, Outcome.DROPPED
-    elif draft.status not in Card.RETIRED and (holder := _holder_of_key(memory, card)):
+    elif draft.status not in Card.RETIRED and (holder := holder_of_key(memory, card)):
         if holder.kind != card.kind:
             raise Conflict(f"key: a {holder.kind} has it, which a {card.kind} cannot replace.")
         return _replace(writer, holder, draft, said, origin, supplied_time)
@@ -187,27 +192,46 @@ def _add(writer: KnowledgeWriter, draft: Draft, origin: Origin) -> tuple[Card, O
     # A risk that was settled can arise again.
     if not card.external_id and (twin := twins.filter(status=card.status).first()):
         if outcome == Outcome.DROPPED:
+            note_repeat(writer, twin, _agreed(twin, said), origin)
             return twin, outcome
         if not _has_expired(twin):
-            return _replace(writer, twin, draft, _merge(twin, changes), origin, None)
+            _check_change(writer, twin, draft)
+            words = {name: said[name] for name in _WORDS}
+            note_repeat(writer, twin, _agreed(twin, changes | words), origin)
+            return _change(writer, twin, draft, _merge(twin, changes), origin, None, is_edit=True)
     _set_options(card, draft)
     _add_version(writer, card, said, origin, supplied_time)
-    return _publish(memory, card), outcome
+    return publish(memory, card), outcome
 
 
 def _sent_before(memory: Memory, card: Card, said: dict[str, Any]) -> Card | None:
     """A retry or a second import must not undo what has happened to the card since."""
-    if not (identities := _identities(card, said)):
+    if not _identities(card, said):
         return None
-    if is_buried(memory, identities):
+    if _is_buried(memory, card, said):
         raise Conflict("That card was deleted earlier, so it was not stored again.")
     cards = card_queries.all_cards(memory)
     if card.external_id:
-        return cards.exclude(external_id="").filter(external_id=card.external_id).first()
+        return (
+            cards.exclude(external_id="")
+            .filter(external_id=card.external_id, user_id=card.user_id)
+            .first()
+        )
     versions = memory.rows(CardVersion).filter(
         source_event_id=card.source_event_id, title=said["title"], summary=said["summary"]
     )
-    return cards.filter(id__in=versions.values("card"), kind=card.kind, key=card.key).first()
+    repeats = memory.rows(Contribution).filter(
+        source_event_id=card.source_event_id, said__contains={x: said[x] for x in _WORDS}
+    )
+    sent = Q(id__in=versions.values("card").union(repeats.values("row_id"), all=True))
+    return cards.filter(sent, kind=card.kind, key=card.key).first()
+
+
+def _agreed(card: Card, said: dict[str, Any]) -> dict[str, Any]:
+    """The part of what a writer said that the card says already."""
+    agreed = {name: value for name, value in said.items() if getattr(card, name) == value}
+    details = said.get("details", {}).items()
+    return agreed | {"details": {x: y for x, y in details if card.details.get(x) == y}}
 
 
 def _replace(
@@ -221,15 +245,24 @@ def _replace(
     _check_change(writer, card, draft)
     if supplied_time and supplied_time < card.effective_at:
         if card_queries.history(card).filter(effective_at=supplied_time, **said).exists():
-            return card, Outcome.DUPLICATE
-        _add_version(writer, card, said, origin, supplied_time)
-        card.save(update_fields=["version"])
+            note_repeat(writer, card, said, origin, supplied_time)
+            outcome = Outcome.DUPLICATE
+        else:
+            _add_version(writer, card, said, origin, supplied_time)
+            card.save(update_fields=["version"])
+            outcome = Outcome.BACKDATED
         outdating.mark_sources_of(writer.memory, card)
-        return card, Outcome.BACKDATED
+        return card, outcome
+    is_reworded = said["summary"] != card.summary
+    # These are read, added to and sent back whole, with earlier writers' lines still in them.
+    is_edit = is_reworded and (card.category == PAGE or card.key in card_queries.SECTIONS)
+    if not _is_new_version(card, said, supplied_time):
+        note_repeat(writer, card, said, origin)
     # An expiry belongs to the words that it was set for.
-    if _has_expired(card) or said["summary"] != card.summary:
-        card.expires_at = None
-    return _change(writer, card, draft, said, origin, supplied_time)
+    if card.expires_at and (is_reworded or _has_expired(card)):
+        before, card.expires_at = STANDING.read(card), None
+        _note_standing(writer, card, before, origin)
+    return _change(writer, card, draft, said, origin, supplied_time, is_edit=is_edit)
 
 
 def _edit(
@@ -238,12 +271,13 @@ def _edit(
     _check_change(writer, card, draft)
     if draft.effective_at and draft.effective_at < card.effective_at:
         raise Invalid("effective_at: earlier than the current version, which an edit follows.")
-    card.key = draft.key or card.key
+    before, card.key = STANDING.read(card), draft.key or card.key
     stays_live = (draft.status or card.status) not in Card.RETIRED
-    if stays_live and (holder := _holder_of_key(writer.memory, card)) and holder != card:
+    if stays_live and (holder := holder_of_key(writer.memory, card)) and holder != card:
         raise Conflict(f"key: the card {holder.id} has it now. Supersede that one first.")
     said = _merge(card, _changes(writer, draft))
-    return _change(writer, card, draft, said, origin, draft.effective_at)
+    _note_standing(writer, card, before, origin)
+    return _change(writer, card, draft, said, origin, draft.effective_at, is_edit=True)
 
 
 def _check_change(writer: KnowledgeWriter, card: Card, draft: Draft) -> None:
@@ -264,26 +298,50 @@ def _change(
     said: dict[str, Any],
     origin: Origin,
     supplied_time: datetime | None,
+    *,
+    is_edit: bool,
 ) -> tuple[Card, Outcome]:
-    before = (card.status, card.pinned, card.expires_at, card.version)
+    standing, version = STANDING.read(card), card.version
     card.status = draft.status or card.status
     _set_options(card, draft)
-    # The same words with a later date count, or something dated in between would replace them.
-    if said != _said(card) or (supplied_time and supplied_time > card.effective_at):
-        _add_version(writer, card, said, origin, supplied_time)
-    unchanged = before == (card.status, card.pinned, card.expires_at, card.version)
-    return _publish(writer.memory, card), Outcome.DUPLICATE if unchanged else Outcome.UPDATED
+    _note_standing(
+        writer, card, standing, origin, ["status"] if draft.status in Card.RETIRED else []
+    )
+    if _is_new_version(card, said, supplied_time):
+        _add_version(writer, card, said, origin, supplied_time, is_edit=is_edit)
+    unchanged = (standing, version) == (STANDING.read(card), card.version)
+    return publish(writer.memory, card), Outcome.DUPLICATE if unchanged else Outcome.UPDATED
+
+
+def _is_new_version(card: Card, said: dict[str, Any], at: datetime | None) -> bool:
+    """The same words with a later date count, or something dated in between would replace them."""
+    return said != said_by(card) or bool(at and at > card.effective_at)
+
+
+def _note_standing(
+    writer: KnowledgeWriter,
+    card: Card,
+    before: dict[str, Any],
+    origin: Origin,
+    named: Collection[str] = (),
+) -> None:
+    """What has changed, and what was `named` even if it has not: two sources can retire a card."""
+    if card.status not in Card.RETIRED:
+        card.superseded_by = None
+    now = STANDING.read(card)
+    if said := {x: value for x, value in now.items() if x in named or value != before[x]}:
+        STANDING.note(card, before, said, writer.stamp(origin), number=card.version)
 
 
 def _changes(writer: KnowledgeWriter, draft: Draft) -> dict[str, Any]:
     """What the draft says, redacted. Each call counts its secrets anew."""
-    said = {name: value for name in _SAID if (value := getattr(draft, name)) is not None}
+    said = {name: value for name in SAID if (value := getattr(draft, name)) is not None}
     return dict(writer.memory.redact(said))
 
 
 def _merge(card: Card, changes: dict[str, Any]) -> dict[str, Any]:
     """What the card would say with these changes."""
-    said = _said(card) | changes
+    said = said_by(card) | changes
     # A rule restates the words, and some clients show it in their place.
     outdated = {"actionable_rule"} if said["summary"] != card.summary else set()
     kept = {name: value for name, value in card.details.items() if name not in outdated}
@@ -297,51 +355,61 @@ def _merge(card: Card, changes: dict[str, Any]) -> dict[str, Any]:
 
 
 def _add_version(
-    writer: KnowledgeWriter, card: Card, said: dict[str, Any], origin: Origin, at: datetime | None
+    writer: KnowledgeWriter,
+    card: Card,
+    said: dict[str, Any],
+    origin: Origin,
+    at: datetime | None,
+    *,
+    is_edit: bool = False,
 ) -> None:
     """It becomes the current one, unless that took effect later."""
     now, first = timezone.now(), card._state.adding
-    if (
-        not first
-        and said["summary"] == card.summary
-        and (card.summary or said["title"] == card.title)
-    ):
-        # The same words are no newer for a change of tags, and are still their source's.
-        origin = replace(origin, source_event_id=card.source_event_id, session_id=card.session_id)
+    is_reworded = said["summary"] != card.summary or not (
+        card.summary or said["title"] == card.title
+    )
+    # The same words are no newer for a change of tags, and are still their source's.
+    if not (first or is_reworded):
         at = at or card.effective_at
     card.version += 1
     version = CardVersion(
-        **writer.stamp(origin) | {"user_id": card.user_id},
+        **writer.stamp(origin) | {"user_id": origin.user_id or card.user_id},
         **said,
         card_id=card.id,
         number=card.version,
+        is_edit=is_edit,
         effective_at=at or (now if first else max(now, card.effective_at)),
     )
     version.save(force_insert=True)
     writer.charge()
     if first or version.effective_at >= card.effective_at:
-        _adopt(card, version)
+        adopt(card, version)
+        if is_reworded:
+            card.source_event_id, card.session_id = origin.source_event_id, origin.session_id
 
 
-def _adopt(card: Card, version: CardVersion) -> None:
+def adopt(card: Card, version: CardVersion) -> None:
     changed = (
         getattr(card, x) != getattr(version, x) for x in ("title", "summary", "effective_at")
     )
     if not card._state.adding and any(changed):
         card.home.rows(Review).filter(Q(card=card) | Q(other=card)).delete()
-    for name in (*_SAID, "effective_at", "source_event_id", "session_id"):
+    for name in (*SAID, "effective_at"):
         setattr(card, name, getattr(version, name))
     salience.estimate(card)
 
 
-def _retire(memory: Memory, card: Card, successor: Card | None) -> Card:
+def _retire(writer: KnowledgeWriter, card: Card, successor: Card | None, origin: Origin) -> Card:
+    before = STANDING.read(card)
     card.status, card.superseded_by = Card.Status.SUPERSEDED, successor or card.superseded_by
-    return _publish(memory, card)
+    named = ["status", "superseded_by_id"] if successor else ["status"]
+    _note_standing(writer, card, before, origin, named)
+    return publish(writer.memory, card)
 
 
-def _publish(memory: Memory, card: Card) -> Card:
+def publish(memory: Memory, card: Card) -> Card:
     card.live, card.updated_at = card.status not in Card.RETIRED, timezone.now()
-    card.fingerprint = _fingerprint(card, _said(card))
+    card.fingerprint = _fingerprint(card, said_by(card))
     if card.live:
         card.superseded_by = None
     is_new = card._state.adding
@@ -362,13 +430,13 @@ def _scores_itself_too_low(details: dict[str, Any]) -> bool:
     return any(details.get(name, 1) < LEAST_SELF_SCORE for name in gated)
 
 
-def _holder_of_key(memory: Memory, card: Card) -> Card | None:
+def holder_of_key(memory: Memory, card: Card) -> Card | None:
     live = card_queries.all_cards(memory).filter(live=True).exclude(key="")
     return live.filter(key=card.key, user_id=card.user_id).first() if card.key else None
 
 
-def _said(statement: Statement) -> dict[str, Any]:
-    return {name: getattr(statement, name) for name in _SAID}
+def said_by(statement: Statement) -> dict[str, Any]:
+    return {name: getattr(statement, name) for name in SAID}
 
 
 def title_from(summary: str) -> str:
@@ -388,11 +456,20 @@ def _fingerprint(card: Card, said: dict[str, Any]) -> UUID:
     return UUID(digest(*parts)[:32])
 
 
-def _identities(row: Statement, said: dict[str, Any]) -> list[UUID]:
+def _is_buried(memory: Memory, card: Card, said: dict[str, Any] | None = None) -> bool:
+    former = [_identity(card, card.external_id)] if card.external_id and card.user_id else []
+    return is_buried(memory, _identities(card, said or {}), former)
+
+
+def _identities(row: DerivedRow, said: dict[str, Any]) -> list[UUID]:
     """What the same card would share with this one if it were sent again."""
     marks: list[object] = []
     if isinstance(row, Card) and row.external_id:
-        marks.append(row.external_id)
+        marks.append([row.external_id, row.user_id] if row.user_id else row.external_id)
     if row.source_event_id:
         marks.append([row.source_event_id, said["title"], said["summary"]])
-    return [UUID(digest(row.memory_id, "card", mark)[:32]) for mark in marks]
+    return [_identity(row, mark) for mark in marks]
+
+
+def _identity(row: DerivedRow, mark: object) -> UUID:
+    return UUID(digest(row.memory_id, "card", mark)[:32])

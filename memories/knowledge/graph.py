@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, F, Q, QuerySet
 
 from awareness.core import sql
 from awareness.core.errors import Invalid, NotFound
@@ -17,7 +17,12 @@ from awareness.core.limits import LABEL_CHARS
 from awareness.core.text import one_spaced
 from memories.knowledge import card_queries
 from memories.knowledge.origin import KnowledgeWriter, Origin
-from memories.models import Entity, Memory, Relation
+from memories.lineage.contributions import SOURCE, Traced
+from memories.lineage.replay import Values
+from memories.models import Contribution, DerivedRow, Entity, Memory, Relation
+
+ENTITIES = Traced(Entity, {"name": "", "entity_type": ""}, is_personal=False)
+RELATIONS = Traced(Relation, {"predicate": ""}, is_personal=False)
 
 _CONTAINED = """
 SELECT id, workspace_id, name, folded_name FROM memories_entity
@@ -49,17 +54,24 @@ class Neighbourhood:
     relations: list[Relation]
 
 
-def entities(memory: Memory) -> QuerySet[Entity]:
-    return memory.rows(Entity)
+def entities(memory: Memory, user_id: str = "") -> QuerySet[Entity]:
+    return memory.rows(Entity).filter(_known_to(memory, user_id))
 
 
-def relations(memory: Memory) -> QuerySet[Relation]:
-    return memory.rows(Relation)
+def relations(memory: Memory, user_id: str = "") -> QuerySet[Relation]:
+    return memory.rows(Relation).filter(_known_to(memory, user_id))
 
 
-def get_entity(memory: Memory, id_or_name: str) -> Entity:
+def _known_to(memory: Memory, user_id: str) -> Q:
+    """What was submitted for this user, or for none. With no user, everything."""
+    theirs = Q(user_id__in=[user_id, ""])
+    later = memory.rows(Contribution).filter(theirs).exclude(id=F("row_id"))
+    return theirs | Q(id__in=later.values("row_id")) if user_id else Q()
+
+
+def get_entity(memory: Memory, id_or_name: str, user_id: str = "") -> Entity:
     named = Q(id=parse_id(id_or_name)) | Q(folded_name=fold(id_or_name))
-    if entity := entities(memory).filter(named).first():
+    if entity := entities(memory, user_id).filter(named).first():
         return entity
     raise NotFound("No such entity in this memory. List the entities to see their ids.")
 
@@ -75,6 +87,9 @@ def add_entity(
         defaults={**writer.stamp(origin), "name": name, "entity_type": entity_type},
     )
     writer.charge(int(created))
+    if not created:
+        said = {"name": entity.name} | ({"entity_type": entity_type} if entity_type else {})
+        note_mention(ENTITIES, entity, said, writer.stamp(origin))
     if entity_type and entity.entity_type != entity_type:
         entities(writer.memory).filter(id=entity.id).update(entity_type=entity_type)
     return entity, created
@@ -92,7 +107,16 @@ def add_relation(
         defaults=writer.stamp(origin),
     )
     writer.charge(int(created))
+    if not created:
+        note_mention(RELATIONS, relation, RELATIONS.read(relation), writer.stamp(origin))
     return relation, created
+
+
+def note_mention(traced: Traced, row: DerivedRow, said: Values, stamp: Values) -> None:
+    before = traced.read(row)
+    is_repeat = said.items() <= before.items()
+    if not (is_repeat and all(getattr(row, name) == stamp[name] for name in SOURCE)):
+        traced.note(row, before, said, stamp, is_repeat=is_repeat)
 
 
 def best_connected(memory: Memory, part_of_name: str, limit: int) -> list[tuple[Entity, int]]:
@@ -105,11 +129,15 @@ def best_connected(memory: Memory, part_of_name: str, limit: int) -> list[tuple[
     return [(entity, degree[entity.id]) for entity in card_queries.in_order(entities(memory), best)]
 
 
-def neighbourhood(memory: Memory, centres: list[Entity], *, hops: int, limit: int) -> Neighbourhood:
+def neighbourhood(
+    memory: Memory, centres: list[Entity], *, hops: int, limit: int, user_id: str = ""
+) -> Neighbourhood:
     distance, frontier = dict.fromkeys(centres, 0), centres
     followed: list[Relation] = []
     for hop in range(1, hops + 1):
-        touching = relations(memory).filter(Q(source__in=frontier) | Q(target__in=frontier))
+        touching = relations(memory, user_id).filter(
+            Q(source__in=frontier) | Q(target__in=frontier)
+        )
         fresh = touching.exclude(id__in=[each.id for each in followed]).order_by("id")
         step = list(fresh.select_related("source", "target")[: limit - len(followed)])
         followed += step
@@ -132,16 +160,6 @@ def edges_of(memory: Memory, entity_ids: Iterable[UUID], *, limit: int) -> list[
 def mentions(folded_text: str, folded_name: str) -> bool:
     """As a whole word, in scripts that have words."""
     return bool(re.search(rf"(?<![a-z0-9]){re.escape(folded_name)}(?![a-z0-9])", folded_text))
-
-
-def forget(memory: Memory, named: Q, derived: Q) -> int:
-    """An entity that came from the same source passes to another's relation that needs it."""
-    gone = relations(memory).filter(named | derived).delete()[0]
-    for entity in entities(memory).filter(derived):
-        if heir := relations(memory).filter(Q(source=entity) | Q(target=entity)).first():
-            origin = ("source_event_id", "session_id", "user_id", "agent_role", "key_id")
-            entities(memory).filter(id=entity.id).update(**{x: getattr(heir, x) for x in origin})
-    return gone + entities(memory).filter(named | derived).delete()[0]
 
 
 def fold(name: str) -> str:

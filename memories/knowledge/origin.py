@@ -27,6 +27,9 @@ class Origin:
         return self.occurred_at if old else None
 
 
+NOBODY = Origin()
+
+
 def lock_for_change(caller: Caller, memory: Memory, need: Right = Right.WRITE) -> None:
     """Check the right, and hold the memory's lock until the transaction ends.
 
@@ -47,12 +50,16 @@ class KnowledgeWriter:
         metering.charge_writes(self.caller, self.memory.id, writes)
 
     def stamp(self, origin: Origin) -> dict[str, Any]:
-        """The columns that every derived row has."""
-        return {
-            **self.memory.columns,
-            "key_id": self.caller.key_id,
-            "source_event_id": origin.source_event_id,
-            "session_id": origin.session_id,
-            "user_id": origin.user_id,
-            "agent_role": self.memory.redact(origin.agent_role),
-        }
+        return stamp(self.caller, self.memory, origin)
+
+
+def stamp(caller: Caller, memory: Memory, origin: Origin) -> dict[str, Any]:
+    """The columns that every derived row has."""
+    return {
+        **memory.columns,
+        "key_id": caller.key_id,
+        "source_event_id": origin.source_event_id,
+        "session_id": origin.session_id,
+        "user_id": origin.user_id,
+        "agent_role": memory.redact(origin.agent_role),
+    }

@@ -26,26 +26,37 @@ WITH RECURSIVE cards(id) AS (
 SELECT source_event_id FROM memories_cardversion
 WHERE {_IN_WORKSPACE} AND card_id = ANY(ARRAY(SELECT id FROM cards)) AND source_event_id IS NOT NULL
 UNION
+SELECT source_event_id FROM memories_contribution
+WHERE {_IN_WORKSPACE} AND row_id = ANY(ARRAY(SELECT id FROM cards)) AND source_event_id IS NOT NULL
+UNION
 SELECT id FROM {_CHECKPOINTS} AND metadata->'{DRAWN_FROM}' ?| ARRAY(SELECT id::text FROM cards)
 """
 
 _MARK = f"""
 WITH RECURSIVE said AS (
-    SELECT source_event_id AS event, card_id, title, summary FROM memories_cardversion
+    SELECT source_event_id AS event, card_id, title, summary, is_edit FROM memories_cardversion
     WHERE {_IN_WORKSPACE} AND source_event_id = ANY(%(events)s::uuid[])
+    UNION ALL
+    SELECT source_event_id, row_id, said->>'title', said->>'summary', false
+    FROM memories_contribution
+    WHERE {_IN_WORKSPACE} AND source_event_id = ANY(%(events)s::uuid[]) AND said ? 'summary'
     UNION ALL (
-        SELECT DISTINCT ON (e.id, card_id) e.id, card_id, v.title, summary
+        SELECT DISTINCT ON (e.id, card_id) e.id, card_id, v.title, summary, false
         FROM (SELECT id, metadata, recorded_at FROM {_CHECKPOINTS}
               AND id = ANY(%(events)s::uuid[])) e
         JOIN memories_cardversion v ON v.{_IN_WORKSPACE} AND v.memory_id = %(memory)s
           AND e.metadata->'{DRAWN_FROM}' ? card_id::text AND v.created_at <= e.recorded_at
         ORDER BY e.id, card_id, effective_at DESC, number DESC
     )
-), stale AS (
-    SELECT event, c.id, c.superseded_by_id
+), compared AS (
+    SELECT event, c.id, c.superseded_by_id, is_edit,
+           c.live AND (c.title, c.summary) = (said.title, said.summary) AS stands
     FROM said JOIN memories_card c ON c.{_IN_WORKSPACE} AND c.id = said.card_id
-    WHERE c.status <> '{Card.Status.DROPPED}' GROUP BY 1, 2, 3
-    HAVING NOT bool_or(c.live AND (c.title, c.summary) = (said.title, said.summary))
+    WHERE c.status <> '{Card.Status.DROPPED}'
+), stale AS (
+    -- A later edit may be filed under the card's first event, which never said those words.
+    SELECT event, id, superseded_by_id FROM compared GROUP BY 1, 2, 3
+    HAVING NOT coalesce(bool_or(stands) FILTER (WHERE NOT is_edit), bool_or(stands))
 ), speakers AS (
     SELECT * FROM stale
     UNION

@@ -21,16 +21,20 @@ def page_key(path: str) -> str:
     return f"{folder}/{name}"
 
 
-def all_pages(memory: Memory) -> QuerySet[Card]:
-    return card_queries.current_cards(memory).filter(category=PAGE).order_by("key", "id")
+def all_pages(memory: Memory, user_id: str = "") -> QuerySet[Card]:
+    """One user's with those that name nobody; or everyone's."""
+    return card_queries.cards_for(memory, user_id).filter(category=PAGE).order_by("key", "id")
 
 
-def find_page(memory: Memory, path: str) -> Card | None:
-    return card_queries.current_cards(memory).filter(key=page_key(path), user_id="").first()
+def find_page(memory: Memory, path: str, user_id: str = "") -> Card | None:
+    """Only that user's own or, with no user, the shared one."""
+    return card_queries.current_cards(memory).filter(key=page_key(path), user_id=user_id).first()
 
 
-def get_page(memory: Memory, path: str) -> Card:
-    if page := find_page(memory, path):
+def get_page(memory: Memory, path: str, user_id: str = "") -> Card:
+    """A user's own page wins over the shared one. With no user, the shared one wins."""
+    named = card_queries.cards_for(memory, user_id).filter(key=page_key(path))
+    if page := named.order_by("-user_id" if user_id else "user_id").first():
         return page
     raise NotFound("No such page in this memory. List the pages to see their names.")
 

@@ -8,7 +8,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right
@@ -16,7 +16,8 @@ from awareness.core.errors import Conflict, Invalid, NotFound
 from awareness.core.ids import digest, parse_id
 from memories.events.filters import EventFilter
 from memories.knowledge import card_queries, mirror
-from memories.knowledge.origin import KnowledgeWriter, Origin, lock_for_change
+from memories.knowledge.origin import NOBODY, KnowledgeWriter, Origin, lock_for_change
+from memories.lineage.contributions import Traced
 from memories.models import Card, Kind, Memory, Skill, SkillRevision
 
 OUTCOMES = ("success", "partial", "failed")
@@ -27,6 +28,20 @@ HALF_LIFE_DAYS = 30
 # Below this a skill is left out of the start-of-session context.
 FADED = 0.3
 _FLOOR = 0.1
+
+
+def unnumbered(steps: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A step is the same step under another number."""
+    return [{name: value for name, value in step.items() if name != "step"} for step in steps]
+
+
+_LISTS = ("methods", "trigger_conditions", "pitfalls", "verification", "tags")
+TRACED = Traced(
+    Skill,
+    {"name": "", "summary": "", **{name: [] for name in _LISTS}},
+    ("status", "pinned"),
+    simplified={"methods": unnumbered},
+)
 
 
 @dataclass(frozen=True)
@@ -107,12 +122,23 @@ def upsert(writer: KnowledgeWriter, draft: SkillDraft, origin: Origin) -> tuple[
     SkillRevision(**writer.stamp(origin), skill=skill).save()
     sources = [*map(str, skill.source_card_ids), *(draft.source_card_ids or [])]
     revived = replace(draft, status=draft.status or Skill.Status.ACTIVE, source_card_ids=sources)
-    return _revise(writer, skill, revived), False
+    before = TRACED.read(skill)
+    after = TRACED.read(_revise(writer, skill, revived))
+    said = {name: value for name, value in after.items() if getattr(revived, name) is not None}
+    TRACED.note(skill, before, said, writer.stamp(origin))
+    return skill, False
 
 
 @transaction.atomic
-def edit(caller: Caller, memory: Memory, skill_id: object, draft: SkillDraft) -> Skill:
-    return _revise(KnowledgeWriter(caller, memory), get_skill(memory, skill_id), draft)
+def edit(
+    caller: Caller, memory: Memory, skill_id: object, draft: SkillDraft, origin: Origin = NOBODY
+) -> Skill:
+    writer, skill = KnowledgeWriter(caller, memory), get_skill(memory, skill_id)
+    before = TRACED.read(skill)
+    after = TRACED.read(_revise(writer, skill, draft))
+    if said := {name: value for name, value in after.items() if value != before[name]}:
+        TRACED.note(skill, before, said, writer.stamp(origin), is_edit=True)
+    return skill
 
 
 def _revise(writer: KnowledgeWriter, skill: Skill, draft: SkillDraft) -> Skill:
@@ -178,14 +204,6 @@ def decay(memory: Memory, now: datetime) -> None:
         half_life = HALF_LIFE_DAYS * (1 + math.log1p(skill.usage_count))
         skill.decay_score, skill.decayed_at = skill.decay_score * 0.5 ** (days / half_life), now
     all_skills(memory).bulk_update(fading, ["decay_score", "decayed_at"])
-
-
-def forget(memory: Memory, named: Q, derived: Q) -> int:
-    revisions = memory.rows(SkillRevision).filter(derived)
-    doomed = all_skills(memory).filter(named | derived | Q(id__in=revisions.values("skill")))
-    ids = list(doomed.values_list("id", flat=True))
-    mirror.hide(memory, ids)
-    return all_skills(memory).filter(id__in=ids).delete()[0]
 
 
 def _used(memory: Memory, skill: Skill) -> Skill:

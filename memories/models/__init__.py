@@ -21,6 +21,7 @@ from memories.models.index import (
 from memories.models.knowledge import (
     Card,
     CardVersion,
+    Contribution,
     DerivedRow,
     Entity,
     Relation,
@@ -34,6 +35,7 @@ __all__ = [
     "Card",
     "CardVersion",
     "CascadingRow",
+    "Contribution",
     "DayCount",
     "DerivedRow",
     "Entity",

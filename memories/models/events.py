@@ -182,7 +182,7 @@ class Event(MemoryRow):
         ]
         constraints = [
             models.UniqueConstraint(
-                fields=["memory", "external_id", "workspace"],
+                fields=["memory", "external_id", "user_id", "workspace"],
                 condition=~Q(external_id=""),
                 name="one_event_per_external_id",
             ),
@@ -199,6 +199,8 @@ class Tombstone(MemoryRow):
     # Null for an event with no external id and no time of its own: it can be said again.
     identity = models.UUIDField(null=True)
     deleted_at = models.DateTimeField()
+    # It may have been an end user's. Version 0.1.0 left the user out of every identity.
+    of_user = models.BooleanField(default=False, db_default=True)
 
     class Meta:
         indexes = [models.Index(fields=["memory", "identity"], name="tombstone_identity")]

@@ -22,9 +22,31 @@ class DerivedRow(CascadingRow):
     agent_role = models.TextField(default="")
     key_id = models.UUIDField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
+    # False if version 0.1.0 wrote it, which did not keep every source.
+    traced = models.BooleanField(default=True, db_default=False)
 
     class Meta:
         abstract = True
+
+
+class Contribution(DerivedRow):
+    """One write to a row that has had several; see lineage/contributions.py."""
+
+    # The name of the row's model. The first write to a row has that row's id.
+    kind = models.CharField(max_length=16)
+    row_id = models.UUIDField()
+    # The version that the row had, where its versions count.
+    number = models.IntegerField(default=0)
+    # The fields that it set.
+    said = models.JSONField(default=dict)
+    # It says only what it changed, and the rest of those fields is still earlier writers'.
+    is_edit = models.BooleanField(default=False)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["row_id"], name="contribution_to_row"),
+            models.Index(fields=["memory", "session_id"], name="contribution_session"),
+        ]
 
 
 class Statement(DerivedRow):
@@ -111,7 +133,7 @@ class Card(Statement):
                 name="one_live_card_per_key",
             ),
             models.UniqueConstraint(
-                fields=["memory", "external_id", "workspace"],
+                fields=["memory", "external_id", "user_id", "workspace"],
                 condition=~Q(external_id=""),
                 name="one_card_per_external_id",
             ),
@@ -130,6 +152,8 @@ class Card(Statement):
 class CardVersion(Statement):
     card = TenantForeignKey(Card, models.CASCADE, related_name="+")
     number = models.IntegerField()
+    # It says only what it changed, and the rest is still earlier versions'.
+    is_edit = models.BooleanField(default=False, db_default=False)
 
     class Meta:
         indexes = [models.Index(fields=["memory", "session_id"], name="version_session")]
@@ -197,7 +221,7 @@ class Skill(DerivedRow):
 
 
 class SkillRevision(DerivedRow):
-    """A later write to a skill. Their words mingle, so the skill goes with any of its sources."""
+    """That a skill was written again. A `Contribution` has the words, unless 0.1.0 stored it."""
 
     skill = TenantForeignKey(Skill, models.CASCADE, related_name="+")
 

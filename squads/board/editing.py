@@ -1,17 +1,25 @@
 """Change what a task asks for."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, TypedDict
 from uuid import UUID
 
 from awareness.accounts.callers import Caller, Right
 from awareness.core.errors import Conflict
+from memories.knowledge.origin import NOBODY, Origin, stamp
+from memories.lineage.contributions import Traced
 from memories.models import Memory
 from squads.board import dependencies, vectors
 from squads.board import queries as board
 from squads.board.ledger import Ledger, open_ledger
 from squads.models import Entry, Task
 
+TRACED = Traced(
+    Task,
+    dict.fromkeys(("title", "detail", "context", "estimated_effort", "visibility"), ""),
+    ("priority",),
+)
 # These reach the agent that takes the task, so whoever changes them steers it.
 _STEERING = frozenset({"title", "detail", "context", "depends_on"})
 
@@ -34,14 +42,20 @@ def edit(
     task_id: object,
     fields: Edit,
     version: int | None = None,
-    agent_role: str = "",
+    origin: Origin = NOBODY,
 ) -> Task:
     """With a version, it is refused if another has changed one of the same fields since."""
     caller.require(Right.WRITE)
-    fields, agent_role = memory.redact(fields), memory.redactor().text(agent_role)
+    fields = memory.redact(fields)
+    source = stamp(
+        caller, memory, replace(origin, agent_role=memory.redactor().text(origin.agent_role))
+    )
     with open_ledger(memory, caller) as ledger:
         task = ledger.find_task(task_id)
-        apply_edit(ledger, task, fields, version=version, agent_role=agent_role)
+        before = TRACED.read(task)
+        apply_edit(ledger, task, fields, version=version, agent_role=source["agent_role"])
+        if said := {x: value for x, value in TRACED.read(task).items() if value != before[x]}:
+            TRACED.note(task, before, said, source, is_edit=True, number=task.version)
     return task
 
 

@@ -34,6 +34,7 @@ RELEASED = {
     "lease_expires_at": None,
     "verified_by": "",
 }
+BLOCKED_AND_RELEASED = {**RELEASED, "status": Status.BLOCKED}
 
 _LAPSED = "The lease ran out before it was renewed."
 _GIVEN_UP = f"Its lease ran out {MOST_LAPSES} times. Find out why, then reopen it."
@@ -70,6 +71,8 @@ _ENTRY_TYPES = {
     "details": "jsonb",
     "note_id": "uuid",
     "source_event_id": "uuid",
+    "session_id": "text",
+    "user_id": "text",
     "created_at": "timestamptz",
 }
 _SAVE = f"""

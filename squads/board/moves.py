@@ -153,6 +153,8 @@ def _apply(
         details=details | ({"forced": True} if wanted.force else {}),
         note_id=note_id,
         source_event_id=origin.source_event_id,
+        session_id=origin.session_id if details else "",
+        user_id=origin.user_id if details else "",
     )
     if RULES[was].frees_dependents != RULES[task.status].frees_dependents:
         dependencies.tell_dependents(ledger, task)

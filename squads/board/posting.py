@@ -83,9 +83,11 @@ def post(
         ledger.tasks.bulk_create(new.values(), batch_size=200)
         vectors.queue(writer.memory, new.values())
         writer.charge(len(new))
-        for plan in plans:
+        for plan, (_, origin) in zip(plans, wanted, strict=True):
             if not (plan.created or plan.refusal):
                 _add_dependencies(ledger, plan)
+            if not (plan.created or plan.refusal):
+                _note_repeat(writer, plan.task, origin)
     return [plan.refusal or Posted(plan.task, plan.created) for plan in plans]
 
 
@@ -187,6 +189,12 @@ def _add_dependencies(ledger: Ledger, repeat: _Plan) -> None:
             editing.apply_edit(ledger, repeat.task, {"depends_on": needed})
     except Refusal as refusal:
         repeat.refusal = refusal
+
+
+def _note_repeat(writer: KnowledgeWriter, task: Task, origin: Origin) -> None:
+    before, stamp = editing.TRACED.read(task), writer.stamp(origin)
+    said = {name: before[name] for name in ("title", "detail", "context")}
+    editing.TRACED.note(task, before, said, stamp, is_repeat=True, number=task.version)
 
 
 def _words(task: Task) -> tuple[str, ...]:

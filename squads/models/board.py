@@ -6,6 +6,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from awareness.core.limits import LABEL_CHARS
 from memories.models import CascadingRow, DerivedRow
 from squads.board import transitions
 
@@ -120,6 +121,9 @@ class Entry(CascadingRow):
     # The event that it was recorded as, and the one that it was drawn from.
     note_id = models.UUIDField(null=True)
     source_event_id = models.UUIDField(null=True)
+    # Of whoever said the words in its details.
+    session_id = models.CharField(max_length=LABEL_CHARS, default="", db_default="")
+    user_id = models.CharField(max_length=LABEL_CHARS, default="", db_default="")
     created_at = models.DateTimeField()
 
     class Meta:

@@ -12,15 +12,17 @@ from django.utils import timezone
 from awareness.accounts.callers import Caller, Right
 from awareness.core import limits
 from awareness.core.errors import Invalid, NotFound
-from awareness.core.idempotency import forget_replies
 from awareness.core.ids import digest, parse_id
-from memories.events.deletion import bury, is_buried
-from memories.knowledge.origin import KnowledgeWriter, Origin, lock_for_change
+from memories.events.deletion import bury, erase, is_buried
+from memories.knowledge.origin import NOBODY, KnowledgeWriter, Origin, lock_for_change
+from memories.lineage.contributions import Traced
 from memories.models import Memory
 from squads.models import Run, Schedule
 from squads.schedules import timing
 
 MOST_SCHEDULES = 200
+# Not its times: a deletion must never set a schedule going.
+TRACED = Traced(Schedule, {"name": "", "title": "", "detail": ""}, is_personal=False)
 
 
 class Changes(TypedDict, total=False):
@@ -42,6 +44,7 @@ class WantedSchedule(NamedTuple):
     changes: Changes
     # What it starts from, if it is new.
     defaults: Changes
+    origin: Origin = NOBODY
 
 
 def all_schedules(memory: Memory) -> QuerySet[Schedule]:
@@ -77,14 +80,26 @@ def save(caller: Caller, memory: Memory, wanted: WantedSchedule, id_or_name: str
     """Change the one that `id_or_name` names or that has the wanted name, or else create it."""
     writer = KnowledgeWriter(caller, memory)
     if id_or_name:
-        return apply(writer, get_schedule(memory, id_or_name), wanted.changes)
+        return _change(writer, get_schedule(memory, id_or_name), wanted, is_edit=True)
     if not wanted.name:
         raise Invalid("title: required, unless routine names a ready-made schedule.")
     name = stored_name(memory, wanted.name)
-    schedule = all_schedules(memory).filter(name=name).first()
-    if schedule is None:
-        schedule = Schedule(**writer.stamp(Origin()), name=name, **wanted.defaults)
+    if schedule := all_schedules(memory).filter(name=name).first():
+        return _change(writer, schedule, wanted, is_edit=False)
+    schedule = Schedule(**writer.stamp(wanted.origin), name=name, **wanted.defaults)
     return apply(writer, schedule, wanted.changes)
+
+
+def _change(
+    writer: KnowledgeWriter, schedule: Schedule, wanted: WantedSchedule, *, is_edit: bool
+) -> Schedule:
+    before = TRACED.read(schedule)
+    after = TRACED.read(apply(writer, schedule, wanted.changes))
+    sent = () if is_edit else wanted.changes
+    if said := {x: value for x, value in after.items() if x in sent or value != before[x]}:
+        said |= {} if is_edit else {"name": schedule.name}
+        TRACED.note(schedule, before, said, writer.stamp(wanted.origin), is_edit=is_edit)
+    return schedule
 
 
 def apply(
@@ -129,10 +144,17 @@ def delete(caller: Caller, memory: Memory, id_or_name: str) -> UUID:
     """The tasks that it has posted stay."""
     lock_for_change(caller, memory, Right.DELETE)
     schedule = get_schedule(memory, id_or_name)
-    forget_replies(memory.workspace_id, memory.id)
-    bury(memory, {schedule.id: _identity(memory, schedule.name)})
-    all_schedules(memory).filter(id=schedule.id).delete()
+    discard(memory, schedule)
     return schedule.id
+
+
+def discard(memory: Memory, schedule: Schedule) -> None:
+    bury(memory, {schedule.id: _identity(memory, schedule.name)})
+    erase(memory, Schedule, [schedule.id])
+
+
+def flag_key(schedule: Schedule) -> str:
+    return f"schedule/{schedule.id}"
 
 
 def was_deleted(memory: Memory, name: str) -> bool:

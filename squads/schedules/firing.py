@@ -25,8 +25,8 @@ from squads.board import queries as board
 from squads.board.posting import NewTask
 from squads.board.transitions import TROUBLE
 from squads.models import Run, Schedule, Task
-from squads.schedules import timing
-from squads.schedules.catalog import all_schedules, runs_of
+from squads.schedules import lineage, timing
+from squads.schedules.catalog import all_schedules, flag_key, runs_of
 
 RUNS_KEPT = 500
 _ROLE = "schedule"
@@ -87,6 +87,8 @@ def _post(author: Caller, memory: Memory, schedule: Schedule, run: Run) -> None:
     try:
         (posted,) = posting.post_all(author, memory, [(task, Origin(agent_role=_ROLE))])
         run.outcome, run.task_id, schedule.reason = Run.Outcome.POSTED, posted.task.id, ""
+        if posted.created:
+            lineage.hand_down(memory, schedule, posted.task)
     except Refusal as refusal:
         run.outcome, schedule.reason = Run.Outcome.REFUSED, refusal.message
 
@@ -109,7 +111,7 @@ def _flag(memory: Memory, schedule: Schedule, task: Task, now: datetime) -> None
     summary = (
         f"A run of the schedule {schedule.name} is {task.status}. The task {task.id} says why."
     )
-    flag = Draft(Kind.FLAG, summary=summary, category=Kind.FLAG, key=f"schedule/{schedule.id}")
+    flag = Draft(Kind.FLAG, summary=summary, category=Kind.FLAG, key=flag_key(schedule))
     if author := _author(schedule, now):
         with contextlib.suppress(Refusal), transaction.atomic():
             cards.save_card(KnowledgeWriter(author, memory), flag, Origin(agent_role=_ROLE))

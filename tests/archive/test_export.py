@@ -97,7 +97,9 @@ def test_what_was_deleted_does_not_come_back_and_links_still_hold(
     target.ok("POST", "content/delete", {"ids": doomed})
     target.ok("DELETE", "schedules/Tidy")
     after = contents(target)
-    assert not any(x in str(after) for x in ("支付", "A brief", "Finished", "any day", "Ship"))
+    assert not any(x in str(after) for x in ("支付", "A brief", "Finished", "any day", "Care"))
+    # A later write said this too.
+    assert [each["name"] for each in target.ok("GET", "skills")["skills"]] == ["Ship"]
     assert bring(archive, target)["added"] == {}
     assert contents(target) == after
 

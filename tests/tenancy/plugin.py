@@ -29,6 +29,11 @@ PLUMBING = (
 _OF_A_MEMORY = ("memories_", "squads_")
 _FRONT_END = re.compile(r"awareness/(api|mcp|dashboard|supermemory(?!/store/))/")
 _WRITES = re.compile(r"\b(INSERT INTO|DELETE FROM|UPDATE \S+( \w+)? SET)\b")
+DELETERS = ("memories/events/deletion.py", "memories/events/purging.py")
+_DELETES_WORDS = re.compile(
+    r'DELETE FROM "?(memories_(memory|event|card|cardversion|skill|entity|relation|contribution)'
+    r"|squads_(task|entry|schedule))\b"
+)
 _SENDERS = {
     psycopg.Cursor: ("execute", "executemany", "stream", "copy"),
     psycopg.ServerCursor: ("execute",),
@@ -91,6 +96,8 @@ def _judge(sql, frame):
         fault = "Raw SQL on a memory's tables must go through the memory's handle."
     if not fault and _FRONT_END.match(_file(sender)) and _WRITES.search(sql):
         fault = "A front end must not change rows itself. Call an operation that others can share."
+    if not fault and _DELETES_WORDS.search(sql) and _file(sender) not in DELETERS:
+        fault = f"Delete through {DELETERS[0]}, which leaves tombstones and drops kept replies."
     if fault:
         violations.append((f"{_file(sender)}:{sender.f_lineno}", fault, sql))
 

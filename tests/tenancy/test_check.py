@@ -112,10 +112,16 @@ def test_a_violation_planted_in_the_product_fails_the_test(agent, source, fault)
 def test_a_front_end_that_changes_rows_itself_fails_the_test(agent, change):
     names = {"rows": Memory.across_tenants.get().rows(Card)}
     as_product("rows.count()", "api/planted.py", **names)
-    as_product(f"rows.{change}", "workflows/planted.py", **names)
+    as_product("rows.update(pinned=True)", "workflows/planted.py", **names)
     plugin.fail_on_violations()
     as_product(f"rows.{change}", "api/planted.py", **names)
     with pytest.raises(pytest.fail.Exception, match="A front end must not"):
+        plugin.fail_on_violations()
+
+
+def test_a_deletion_that_would_leave_kept_replies_fails_the_test(agent):
+    as_product("rows.delete()", "workflows/planted.py", rows=Memory.across_tenants.get().rows(Card))
+    with pytest.raises(pytest.fail.Exception, match="Delete through"):
         plugin.fail_on_violations()
 
 

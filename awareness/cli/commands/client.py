@@ -52,6 +52,22 @@ def recall(
 
 
 @app.command()
+def forget(
+    ids: Annotated[
+        list[str] | None, typer.Argument(help="Of events, cards, skills or tasks.")
+    ] = None,
+    session: Annotated[str | None, typer.Option(help="All of this conversation.")] = None,
+    user: Annotated[str | None, typer.Option(help="All of this end user's.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would happen.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Delete for good, and list what remains."""
+    from awareness.cli import forgetting
+
+    forgetting.forget(ids, session, user, dry_run=dry_run, as_json=as_json)
+
+
+@app.command()
 def context(
     query: Annotated[list[str] | None, typer.Argument(help="The task at hand, if known.")] = None,
     budget: Annotated[int | None, typer.Option(min=250, help="The most tokens to print.")] = None,

@@ -59,7 +59,13 @@ def _plain(*names: str) -> dict[str, dict[str, Any]]:
 
 
 def _forget(call: Call) -> list[str]:
-    return [f"Deleted {use_forget(call)['deleted']}, with all that was derived."]
+    # Never a whole conversation, which a model could name by mistake.
+    reply = use_forget(call.with_arguments(ids=ForgetInput.parse(call.arguments).ids))
+    done = f"{'Would delete' if 'dry_run' in reply else 'Deleted'} {reply['matched']}"
+    if not (left := reply.get("remaining")):
+        return [f"{done}, with all that was derived."]
+    lines = [f"- {each['type']} {each['id']}: {each['why']}" for each in left]
+    return [f"{done}, but {reply['totals']['remaining']} related things remain:", *lines]
 
 
 TOOLS = {

@@ -76,6 +76,7 @@ class MoveInput(Input):
     expect_status = _status("Change it only if it has this status.")
     agent_role = _role()
     session_id = Identifier(default="")
+    user_id = Identifier(default="", help_text="The end user for whom you act.")
     claim_token = Text(default="", help_text="From your claim. Send it with every later move.")
     lease_seconds = _lease()
     handoff = Handoff(limits.HANDOFF_BYTES, help_text="goal, files, decisions, open_questions.")
@@ -128,7 +129,7 @@ class EditInput(Input):
 
 class UpdateInput(MoveInput, EditInput):
     def update(self) -> Update:
-        origin = Origin(self.session_id, agent_role=self.agent_role)
+        origin = Origin(self.session_id, self.user_id, self.agent_role)
         return Update(self.move(), origin, self.edit(), self.version)
 
 

@@ -9,8 +9,8 @@ from awareness.core import limits
 from awareness.core.text import clip
 from awareness.protocol.board.tasks import DETAIL_CHARS, priority_of
 from awareness.protocol.events.summaries import timestamp
-from awareness.protocol.fields import Choice, Count, Flag, Input, Text, Time
-from awareness.protocol.knowledge.cards import LEVEL_ALIASES, LEVELS
+from awareness.protocol.fields import Choice, Count, Flag, Text, Time
+from awareness.protocol.knowledge.cards import LEVEL_ALIASES, LEVELS, OriginInput
 from squads.models import Run, Schedule
 from squads.schedules import timing
 from squads.schedules.catalog import Changes, WantedSchedule
@@ -32,7 +32,7 @@ class LocalTime(Time):
         return moment.replace(tzinfo=None) if naive else moment
 
 
-class ScheduleInput(Input):
+class ScheduleInput(OriginInput):
     aliases = {
         "cron": ("expression",),
         "run_at": ("at",),
@@ -88,7 +88,8 @@ def parse_schedule(body: object) -> WantedSchedule:
     if given.priority:
         changes["priority"] = priority_of(given.priority)
     routine = given.routine.replace("_", "-")
-    return WantedSchedule(given.name or routine or given.title, changes, ROUTINES.get(routine, {}))
+    name = given.name or routine or given.title
+    return WantedSchedule(name, changes, ROUTINES.get(routine, {}), given.origin())
 
 
 def next_runs(schedule: Schedule, count: int = RUNS_SHOWN) -> list[datetime]:

@@ -24,7 +24,7 @@ from awareness.protocol.listing import ListInput
 from memories.knowledge import card_queries
 from memories.knowledge.card_queries import CardFilter
 from memories.knowledge.cards import Draft
-from memories.knowledge.origin import Origin
+from memories.knowledge.origin import NOBODY, Origin
 from memories.models import Card, CardVersion, Kind
 from memories.models.events import PAGE
 
@@ -36,15 +36,14 @@ _OTHER_KINDS = (Kind.RISK, Kind.FLAG)
 _SETTABLE = [each for each in Card.Status.values if each != Card.Status.DROPPED]
 # A list shows this much of a card's text. Reading the one card gives all of it.
 LISTED_CHARS = 2000
-_NOBODY = Origin()
 
 
 class OriginInput(Input):
-    session_id = Identifier()
+    session_id = Identifier(help_text="The conversation that it comes from, and is deleted with.")
     user_id = Identifier(help_text="The end user whom it concerns.")
     agent_role = Text(help_text="The role of the agent that writes.")
 
-    def origin(self, otherwise: Origin = _NOBODY) -> Origin:
+    def origin(self, otherwise: Origin = NOBODY) -> Origin:
         return replace(
             otherwise,
             session_id=self.session_id if self.sent("session_id") else otherwise.session_id,

@@ -3,11 +3,11 @@
 from typing import NotRequired, TypedDict
 
 from awareness.protocol.fields import Text
-from awareness.protocol.listing import ListInput
+from awareness.protocol.listing import ForUserInput, ListInput
 from memories.models import Entity
 
 
-class EntityListInput(ListInput):
+class EntityListInput(ListInput, ForUserInput):
     query = Text(default="", help_text="Part of a name. Also `search`.")
     entity_type = Text()
 

@@ -1,20 +1,20 @@
 """Pages as clients send and list them."""
 
 from awareness.core import limits
-from awareness.protocol.fields import Input, Number, Text
+from awareness.protocol.fields import Number, Text
 from awareness.protocol.knowledge.cards import CardReply, OriginInput, describe_card
-from awareness.protocol.listing import ListInput
+from awareness.protocol.listing import ForUserInput, ListInput
 from awareness.workflows.curation import PageChange
 from memories.models import Card
 
 _OPENING_CHARS = 300
 
 
-class PageListInput(ListInput):
+class PageListInput(ListInput, ForUserInput):
     category = Text(default="", help_text="Only pages of this kind, such as people.")
 
 
-class PageInput(Input):
+class PageInput(OriginInput):
     aliases = {"content": ("summary", "text")}
 
     content = Text(
@@ -25,8 +25,8 @@ class PageInput(Input):
     version = Number(help_text="The version that you read. The change fails if it has moved on.")
 
     def change(self, path: str) -> PageChange:
-        role = OriginInput.parse({"agent_role": self._raw.get("agent_role")}).agent_role
-        return PageChange(path, self.content, self.section, self.title, self.version, role)
+        source = self.agent_role, self.session_id, self.user_id
+        return PageChange(path, self.content, self.section, self.title, self.version, *source)
 
 
 def describe_listed_page(page: Card) -> CardReply:

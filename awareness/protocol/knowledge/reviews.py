@@ -4,7 +4,7 @@ from typing import TypedDict
 
 from awareness.protocol.fields import Count
 from awareness.protocol.knowledge.cards import CardBrief, brief_card
-from awareness.protocol.listing import ListInput
+from awareness.protocol.listing import ForUserInput, ListInput
 from memories.models import Review
 
 _ADVICE = {
@@ -14,7 +14,7 @@ _ADVICE = {
 }
 
 
-class ReviewListInput(ListInput):
+class ReviewListInput(ListInput, ForUserInput):
     limit = Count(1, 100, default=20)
 
 

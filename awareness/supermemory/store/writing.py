@@ -25,7 +25,7 @@ from memories.events.uploads import PART_CHARS
 from memories.knowledge import card_queries, cards
 from memories.knowledge.cards import Draft
 from memories.knowledge.origin import KnowledgeWriter, Origin
-from memories.models import Card, CardVersion, Event, Memory, Scope, Thread
+from memories.models import Card, CardVersion, Contribution, Event, Memory, Scope, Thread
 from memories.search.index.passages import SESSION
 from memories.search.splitting import PASSAGE_CHARS, split
 
@@ -135,7 +135,7 @@ def rename(writer: KnowledgeWriter, document: Document, name: str) -> str:
         if _in_session(writer, name).exists():
             raise Invalid("customId: another document has it.")
         memory, events = writer.memory, _in_thread(writer, document)
-        for derived in (memory.rows(Card), memory.rows(CardVersion)):
+        for derived in (memory.rows(Card), memory.rows(CardVersion), memory.rows(Contribution)):
             derived.filter(source_event_id__in=events.values("id")).update(session_id=name)
         events.update(session_id=name)
         thread = memory.rows(Thread).filter(id=document.thread_id)
@@ -144,8 +144,12 @@ def rename(writer: KnowledgeWriter, document: Document, name: str) -> str:
 
 
 def delete_threads(writer: KnowledgeWriter, thread_ids: Sequence[int]) -> None:
-    ids = _events(writer).filter(thread__in=thread_ids).values_list("id", flat=True)
-    if chosen := EventFilter(ids=[*map(str, ids)]):
+    """A session goes as it does by any other route, with all that was written under its name."""
+    events = _events(writer).filter(thread__in=thread_ids)
+    lone = events.filter(session_id="").values_list("id", flat=True)
+    sessions = [*events.exclude(session_id="").values_list("session_id", flat=True).distinct()]
+    by_session = EventFilter(matches=[("session_id", sessions)] if sessions else ())
+    for chosen in filter(None, [by_session, EventFilter(ids=[*map(str, lone)])]):
         forget(writer.caller, writer.memory, chosen)
 
 

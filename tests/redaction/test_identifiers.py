@@ -1,5 +1,9 @@
 """A key, an id or a name that holds a secret loses it, and still does its work."""
 
+from django.urls import get_resolver
+
+from awareness.core.redaction import IDENTIFIERS
+from awareness.protocol.fields import Identifier, Input
 from memories.models import Event
 from tests.support.api import CARDS, whole_database
 
@@ -9,6 +13,23 @@ ONE, OTHER = (f"ghp_{VALUE * 2}{end * 12}" for end in "12")
 
 def assert_no_secret():
     assert VALUE.lower() not in whole_database().lower()
+
+
+def test_every_input_takes_keys_and_ids_as_identifiers():
+    """Or a read would look for the secret itself, which no row has."""
+    assert get_resolver().url_patterns
+    inputs = [Input]
+    for each in inputs:
+        inputs += each.__subclasses__()
+    plain = {
+        f"{each.__name__}.{name}"
+        for each in inputs
+        for name, field in each.fields.items()
+        if name in IDENTIFIERS and not isinstance(field, Identifier)
+        if each.__module__.startswith("awareness.")
+    }
+    # The catalog looks for that one in both forms.
+    assert plain == {"NewMemoryInput.external_id"}
 
 
 def test_the_same_secret_as_a_key_finds_the_same_card(agent):

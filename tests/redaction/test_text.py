@@ -79,6 +79,7 @@ def test_secrets_go_and_are_counted(text):
         "The token is base64-encoded",
         "credentials: 'include'",
         "the --password option",
+        "7. **Use a password manager**: it remembers them for you.",
         "Use <private> tags to hide things.\n\n## The next section",
         "Spans such as <private>…</private> are removed.",
     ],

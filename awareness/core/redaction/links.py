@@ -87,4 +87,5 @@ def _closes_string(text: str, position: int) -> bool:
 def _without_punctuation(value: str) -> str:
     """A bracket stays if the value opened it."""
     closers = "".join(end for start, end in ("()", "[]", "{}") if start not in value)
-    return value.removesuffix("**").rstrip(",;.:?|" + closers)
+    punctuation = ",;.:?|" + closers
+    return value.rstrip(punctuation).removesuffix("**").rstrip(punctuation)

@@ -16,14 +16,14 @@ from awareness.core.errors import Invalid, Refusal
 from awareness.protocol.board.schedules import parse_schedule
 from awareness.protocol.events.new_events import parse_event
 from awareness.protocol.events.turns import parse_checkpoint, parse_turn
-from awareness.protocol.knowledge.cards import parse_card
+from awareness.protocol.knowledge.cards import parse_card, parse_origin
 from awareness.workflows import checkpoints
 from awareness.workflows.turns import NewTurn, Settled, record_turns
 from billing.quotas import OverLimit
 from memories.events import recording
 from memories.events.recording import NewEvent, record_events
 from memories.knowledge import card_queries, cards
-from memories.knowledge.origin import KnowledgeWriter, Origin
+from memories.knowledge.origin import KnowledgeWriter
 from memories.models import Memory, Tombstone
 from squads.models import Schedule
 from squads.schedules import catalog as schedules
@@ -135,21 +135,21 @@ def _card(writer: KnowledgeWriter, record: Any) -> Outcome:
     draft, every = parse_card(record), card_queries.all_cards(writer.memory)
     if not draft.external_id:
         raise Invalid("external_id: required, so that a second import can tell it again.")
-    card = every.filter(external_id=draft.external_id).order_by("user_id").first()
-    card = card or every.filter(key=draft.key, user_id="", live=True).exclude(key="").first()
-    if card is None:
-        if cards.was_deleted(writer.memory, draft.external_id):
+    origin = parse_origin(record)
+    named = every.filter(external_id=draft.external_id, user_id__in=[origin.user_id, ""])
+    keyed = every.filter(key=draft.key, user_id=origin.user_id, live=True).exclude(key="")
+    if (card := named.order_by("-user_id").first() or keyed.first()) is None:
+        if cards.was_deleted(writer.memory, draft.external_id, origin.user_id):
             return Outcome.DELETED
-        cards.save_card(writer, draft, Origin())
+        cards.save_card(writer, draft, origin)
         return Outcome.ADDED
     # So that it is not imported anew once it has been deleted.
     every.filter(id=card.id, external_id="").update(external_id=draft.external_id)
     words = writer.memory.redactor().text(draft.summary or "")
     if not (card.live and card.key) or card_queries.history(card).filter(summary=words).exists():
         return Outcome.KNOWN
-    cards.save_card(
-        writer, replace(draft, external_id="", key=card.key, pinned=draft.pinned or None), Origin()
-    )
+    newer = replace(draft, external_id="", key=card.key, pinned=draft.pinned or None)
+    cards.save_card(writer, newer, replace(origin, user_id=card.user_id))
     return Outcome.UPDATED
 
 

@@ -5,13 +5,13 @@ from django.core.exceptions import ValidationError
 from awareness.archive.rows import checked_value
 from awareness.archive.tables import Row
 from awareness.core.errors import Invalid
-from memories.knowledge import cards, graph, skills
+from memories.knowledge import card_sources, graph, skills
 from memories.lineage.contributions import Traced
 from squads.board import editing
 from squads.schedules import catalog as schedules
 
 _TRACED = (
-    *(cards.STANDING, skills.TRACED, graph.ENTITIES, graph.RELATIONS),
+    *(card_sources.STANDING, skills.TRACED, graph.ENTITIES, graph.RELATIONS),
     *(editing.TRACED, schedules.TRACED),
 )
 
@@ -25,10 +25,10 @@ def traced_as(kind: str) -> Traced:
 
 def checked(traced: Traced, said: Row) -> Row:
     names, given = traced.fields, dict(said)
-    if traced is cards.STANDING and "effective_at" in said:
-        names = (*cards.SAID, "effective_at")
-        if given.get(cards.IS_SECTION) is True and "summary" in said:
-            del given[cards.IS_SECTION]
+    if traced is card_sources.STANDING and "effective_at" in said:
+        names = (*card_sources.SAID, "effective_at")
+        if given.get(card_sources.IS_SECTION) is True and "summary" in said:
+            del given[card_sources.IS_SECTION]
     try:
         for name, value in given.items():
             if name not in names:

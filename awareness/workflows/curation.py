@@ -11,7 +11,7 @@ from awareness.core.errors import Invalid
 from awareness.workflows.advice import Advice, advise
 from awareness.workflows.recording import save_card
 from billing import quotas
-from memories.knowledge import cards, pages
+from memories.knowledge import card_sources, pages
 from memories.knowledge.cards import Draft, Outcome
 from memories.knowledge.origin import NOBODY, KnowledgeWriter, Origin
 from memories.models import Card, Memory
@@ -71,7 +71,7 @@ def save_page(caller: Caller, memory: Memory, change: PageChange) -> Saved:
     _check_lengths(draft)
     saved = save(caller, memory, draft, origin, compare=False)
     if old and saved.card.summary == old.summary:
-        cards.note_repeat(writer, saved.card, _repeated(memory, saved.card, change), origin)
+        card_sources.note_repeat(writer, saved.card, _repeated(memory, saved.card, change), origin)
     return saved
 
 
@@ -80,7 +80,7 @@ def _repeated(memory: Memory, page: Card, change: PageChange) -> dict[str, Any]:
     if not change.section:
         return {"summary": page.summary} | ({"title": page.title} if change.title else {})
     section = memory.redactor().text(pages.with_section("", change.section, change.text))
-    return {"summary": section, cards.IS_SECTION: True}
+    return {"summary": section, card_sources.IS_SECTION: True}
 
 
 def _check_lengths(page: Draft) -> None:

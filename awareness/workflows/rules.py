@@ -8,7 +8,7 @@ from django.db.models.functions import Lower
 from django.db.models.lookups import In
 
 from memories.events.recording import NewEvent
-from memories.knowledge import card_queries, cards
+from memories.knowledge import card_queries, card_sources, cards
 from memories.knowledge.cards import Draft
 from memories.knowledge.origin import KnowledgeWriter, Origin
 from memories.knowledge.standing_rules import find_rules
@@ -25,7 +25,7 @@ def keep_rules(writer: KnowledgeWriter, turn: NewEvent, event_id: UUID) -> None:
     for rule in find_rules(said)[:MOST_RULES_IN_A_TURN]:
         if known := preferences.filter(saying([rule])).first():
             words = {"title": known.title, "summary": known.summary}
-            cards.note_repeat(writer, known, words, origin)
+            card_sources.note_repeat(writer, known, words, origin)
         else:
             draft = Draft(summary=rule, category=PREFERENCE, metadata=turn.metadata)
             cards.save_card(writer, draft, origin)

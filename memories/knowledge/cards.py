@@ -1,6 +1,6 @@
 """Change cards. Only an id, a key or an exact repeat ever replaces one."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -13,27 +13,31 @@ from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right
 from awareness.core.errors import Conflict, Invalid
-from awareness.core.ids import digest, new_id
+from awareness.core.ids import digest
 from awareness.core.text import clip
-from memories.events.deletion import bury, erase, is_buried
+from memories.events.deletion import erase
 from memories.knowledge import card_queries, mirror, outdating, salience
+from memories.knowledge.card_sources import (
+    SAID,
+    STANDING,
+    WORDS,
+    agreed,
+    bar_resending,
+    is_barred,
+    note_repeat,
+    note_standing,
+    said_by,
+    sent_before,
+)
 from memories.knowledge.origin import NOBODY, KnowledgeWriter, Origin
-from memories.lineage.contributions import Traced, origin_of
-from memories.models import Card, CardVersion, Contribution, DerivedRow, Kind, Memory, Review
+from memories.lineage.contributions import origin_of
+from memories.models import Card, CardVersion, Kind, Memory, Review
 from memories.models.events import PAGE
-from memories.models.knowledge import Statement
 
 # A card that gives itself less than this for novelty or durability is dropped.
 LEAST_SELF_SCORE = 0.4
 DROPPED_KEPT_FOR = timedelta(days=30)
 TITLE_FROM_CHARS = 80
-
-SAID = ("title", "summary", "category", "tags", "details", "metadata")
-_WORDS = ["title", "summary"]
-# In a repeat: its summary is one section of a page.
-IS_SECTION = "is_section"
-# What can change with no new version. The versions themselves say who wrote a card's words.
-STANDING = Traced(Card, {}, ("status", "superseded_by_id", "pinned", "expires_at", "key"))
 
 
 @dataclass(frozen=True)
@@ -114,7 +118,7 @@ def archive(writer: KnowledgeWriter, card: Card, details: dict[str, Any]) -> Non
     """It makes no version, and so no write that a plan could refuse."""
     before = STANDING.read(card)
     card.status, card.details = Card.Status.ARCHIVED, card.details | writer.memory.redact(details)
-    _note_standing(writer, card, before, NOBODY)
+    note_standing(writer, card, before, NOBODY)
     publish(writer.memory, card)
 
 
@@ -133,7 +137,7 @@ def put_back(writer: KnowledgeWriter, card: Card, versions: Sequence[CardVersion
 
 
 def was_deleted(memory: Memory, external_id: str, user_id: str = "") -> bool:
-    return _is_buried(memory, Card(memory_id=memory.id, external_id=external_id, user_id=user_id))
+    return is_barred(memory, Card(memory_id=memory.id, external_id=external_id, user_id=user_id))
 
 
 def delete_cards(memory: Memory, cards: Sequence[Card]) -> None:
@@ -142,27 +146,10 @@ def delete_cards(memory: Memory, cards: Sequence[Card]) -> None:
         return
     ids = [card.id for card in cards]
     mirror.hide(memory, ids)
-    versions = memory.rows(CardVersion).filter(card__in=ids).exclude(source_event_id=None)
-    repeats = memory.rows(Contribution).filter(row_id__in=ids, said__has_keys=_WORDS)
-    identities = {x for each in [*cards, *versions] for x in _identities(each, said_by(each))}
-    identities.update(x for each in repeats for x in _identities(each, each.said))
-    bury(memory, {new_id(): identity for identity in identities})
+    bar_resending(memory, cards)
     sources = outdating.events_of(memory, ids)
     erase(memory, Card, ids)
     outdating.mark(memory, sources)
-
-
-def note_repeat(
-    writer: KnowledgeWriter,
-    card: Card,
-    said: dict[str, Any],
-    origin: Origin,
-    at: datetime | None = None,
-) -> None:
-    """One more source has said what the card says, so those words stay while either does."""
-    said = said | {"effective_at": (at or card.effective_at).isoformat()}
-    before, stamp = STANDING.read(card), writer.stamp(origin)
-    STANDING.note(card, before, said, stamp, is_repeat=True, number=card.version)
 
 
 def _add(writer: KnowledgeWriter, draft: Draft, origin: Origin) -> tuple[Card, Outcome]:
@@ -173,10 +160,10 @@ def _add(writer: KnowledgeWriter, draft: Draft, origin: Origin) -> tuple[Card, O
     changes = _changes(writer, draft)
     said = _merge(card, changes)
     supplied_time = draft.effective_at or origin.long_ago
-    if earlier := _sent_before(memory, card, said):
-        is_the_same = all(said[name] == getattr(earlier, name) for name in _WORDS)
+    if earlier := sent_before(memory, card, said):
+        is_the_same = all(said[name] == getattr(earlier, name) for name in WORDS)
         if is_the_same and origin_of(earlier) != origin_of(card):
-            note_repeat(writer, earlier, _agreed(earlier, said), origin)
+            note_repeat(writer, earlier, agreed(earlier, said), origin)
             outdating.mark_sources_of(memory, earlier)
         dropped = earlier.status == Card.Status.DROPPED
         return earlier, Outcome.DROPPED if dropped else Outcome.DUPLICATE
@@ -192,46 +179,16 @@ def _add(writer: KnowledgeWriter, draft: Draft, origin: Origin) -> tuple[Card, O
     # A risk that was settled can arise again.
     if not card.external_id and (twin := twins.filter(status=card.status).first()):
         if outcome == Outcome.DROPPED:
-            note_repeat(writer, twin, _agreed(twin, said), origin)
+            note_repeat(writer, twin, agreed(twin, said), origin)
             return twin, outcome
         if not _has_expired(twin):
             _check_change(writer, twin, draft)
-            words = {name: said[name] for name in _WORDS}
-            note_repeat(writer, twin, _agreed(twin, changes | words), origin)
+            words = {name: said[name] for name in WORDS}
+            note_repeat(writer, twin, agreed(twin, changes | words), origin)
             return _change(writer, twin, draft, _merge(twin, changes), origin, None, is_edit=True)
     _set_options(card, draft)
     _add_version(writer, card, said, origin, supplied_time)
     return publish(memory, card), outcome
-
-
-def _sent_before(memory: Memory, card: Card, said: dict[str, Any]) -> Card | None:
-    """A retry or a second import must not undo what has happened to the card since."""
-    if not _identities(card, said):
-        return None
-    if _is_buried(memory, card, said):
-        raise Conflict("That card was deleted earlier, so it was not stored again.")
-    cards = card_queries.all_cards(memory)
-    if card.external_id:
-        return (
-            cards.exclude(external_id="")
-            .filter(external_id=card.external_id, user_id=card.user_id)
-            .first()
-        )
-    versions = memory.rows(CardVersion).filter(
-        source_event_id=card.source_event_id, title=said["title"], summary=said["summary"]
-    )
-    repeats = memory.rows(Contribution).filter(
-        source_event_id=card.source_event_id, said__contains={x: said[x] for x in _WORDS}
-    )
-    sent = Q(id__in=versions.values("card").union(repeats.values("row_id"), all=True))
-    return cards.filter(sent, kind=card.kind, key=card.key).first()
-
-
-def _agreed(card: Card, said: dict[str, Any]) -> dict[str, Any]:
-    """The part of what a writer said that the card says already."""
-    agreed = {name: value for name, value in said.items() if getattr(card, name) == value}
-    details = said.get("details", {}).items()
-    return agreed | {"details": {x: y for x, y in details if card.details.get(x) == y}}
 
 
 def _replace(
@@ -261,7 +218,7 @@ def _replace(
     # An expiry belongs to the words that it was set for.
     if card.expires_at and (is_reworded or _has_expired(card)):
         before, card.expires_at = STANDING.read(card), None
-        _note_standing(writer, card, before, origin)
+        note_standing(writer, card, before, origin)
     return _change(writer, card, draft, said, origin, supplied_time, is_edit=is_edit)
 
 
@@ -276,7 +233,7 @@ def _edit(
     if stays_live and (holder := holder_of_key(writer.memory, card)) and holder != card:
         raise Conflict(f"key: the card {holder.id} has it now. Supersede that one first.")
     said = _merge(card, _changes(writer, draft))
-    _note_standing(writer, card, before, origin)
+    note_standing(writer, card, before, origin)
     return _change(writer, card, draft, said, origin, draft.effective_at, is_edit=True)
 
 
@@ -304,9 +261,8 @@ def _change(
     standing, version = STANDING.read(card), card.version
     card.status = draft.status or card.status
     _set_options(card, draft)
-    _note_standing(
-        writer, card, standing, origin, ["status"] if draft.status in Card.RETIRED else []
-    )
+    named = ["status"] if draft.status in Card.RETIRED else []
+    note_standing(writer, card, standing, origin, named)
     if _is_new_version(card, said, supplied_time):
         _add_version(writer, card, said, origin, supplied_time, is_edit=is_edit)
     unchanged = (standing, version) == (STANDING.read(card), card.version)
@@ -316,21 +272,6 @@ def _change(
 def _is_new_version(card: Card, said: dict[str, Any], at: datetime | None) -> bool:
     """The same words with a later date count, or something dated in between would replace them."""
     return said != said_by(card) or bool(at and at > card.effective_at)
-
-
-def _note_standing(
-    writer: KnowledgeWriter,
-    card: Card,
-    before: dict[str, Any],
-    origin: Origin,
-    named: Collection[str] = (),
-) -> None:
-    """What has changed, and what was `named` even if it has not: two sources can retire a card."""
-    if card.status not in Card.RETIRED:
-        card.superseded_by = None
-    now = STANDING.read(card)
-    if said := {x: value for x, value in now.items() if x in named or value != before[x]}:
-        STANDING.note(card, before, said, writer.stamp(origin), number=card.version)
 
 
 def _changes(writer: KnowledgeWriter, draft: Draft) -> dict[str, Any]:
@@ -365,9 +306,7 @@ def _add_version(
 ) -> None:
     """It becomes the current one, unless that took effect later."""
     now, first = timezone.now(), card._state.adding
-    is_reworded = said["summary"] != card.summary or not (
-        card.summary or said["title"] == card.title
-    )
+    is_reworded = (said["summary"] or said["title"]) != (card.summary or card.title)
     # The same words are no newer for a change of tags, and are still their source's.
     if not (first or is_reworded):
         at = at or card.effective_at
@@ -403,7 +342,7 @@ def _retire(writer: KnowledgeWriter, card: Card, successor: Card | None, origin:
     before = STANDING.read(card)
     card.status, card.superseded_by = Card.Status.SUPERSEDED, successor or card.superseded_by
     named = ["status", "superseded_by_id"] if successor else ["status"]
-    _note_standing(writer, card, before, origin, named)
+    note_standing(writer, card, before, origin, named)
     return publish(writer.memory, card)
 
 
@@ -435,10 +374,6 @@ def holder_of_key(memory: Memory, card: Card) -> Card | None:
     return live.filter(key=card.key, user_id=card.user_id).first() if card.key else None
 
 
-def said_by(statement: Statement) -> dict[str, Any]:
-    return {name: getattr(statement, name) for name in SAID}
-
-
 def title_from(summary: str) -> str:
     return clip(summary.partition("\n")[0].strip(), TITLE_FROM_CHARS)
 
@@ -454,22 +389,3 @@ def _has_expired(card: Card) -> bool:
 def _fingerprint(card: Card, said: dict[str, Any]) -> UUID:
     parts = (card.memory_id, card.kind, card.key, card.user_id, said["title"], said["summary"])
     return UUID(digest(*parts)[:32])
-
-
-def _is_buried(memory: Memory, card: Card, said: dict[str, Any] | None = None) -> bool:
-    former = [_identity(card, card.external_id)] if card.external_id and card.user_id else []
-    return is_buried(memory, _identities(card, said or {}), former)
-
-
-def _identities(row: DerivedRow, said: dict[str, Any]) -> list[UUID]:
-    """What the same card would share with this one if it were sent again."""
-    marks: list[object] = []
-    if isinstance(row, Card) and row.external_id:
-        marks.append([row.external_id, row.user_id] if row.user_id else row.external_id)
-    if row.source_event_id:
-        marks.append([row.source_event_id, said["title"], said["summary"]])
-    return [_identity(row, mark) for mark in marks]
-
-
-def _identity(row: DerivedRow, mark: object) -> UUID:
-    return UUID(digest(row.memory_id, "card", mark)[:32])

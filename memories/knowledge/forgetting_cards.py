@@ -10,10 +10,12 @@ from django.db.models import Q
 
 from memories.events.deletion import blank_out, erase
 from memories.knowledge import card_queries, cards, outdating, pages
-from memories.knowledge.cards import STANDING, said_by, title_from
+from memories.knowledge.card_sources import IS_SECTION, STANDING, said_by
+from memories.knowledge.cards import title_from
 from memories.knowledge.origin import Origin
 from memories.lineage import undoing
 from memories.lineage.contributions import SOURCE, origin_of, writes_to
+from memories.lineage.merging import words_of
 from memories.lineage.replay import Replay, Values
 from memories.lineage.report import Item, Reason, Report
 from memories.lineage.sources import Sources
@@ -43,12 +45,23 @@ def forget(memory: Memory, sources: Sources, report: Report) -> None:
             kept.append(history)
         else:
             emptied.append(card)
+    _doubt_successors(memory, [*emptied, *(x.card for x in kept if x.replay.is_changed)], report)
     # First, since one of them may hold the key of a card that is to be restored.
     cards.delete_cards(memory, emptied)
     report.note_removed(STANDING.kind, (card.id for card in emptied))
     for history in kept:
         _settle(memory, history, sources, report)
     outdating.mark(memory, events)
+
+
+def _doubt_successors(memory: Memory, losing: list[Card], report: Report) -> None:
+    """A card that supersedes another is often a corrected copy of it."""
+    ids = {card.superseded_by_id for card in losing} - {card.id for card in losing}
+    successors = card_queries.all_cards(memory).in_bulk([each for each in ids if each])
+    for card in losing:
+        successor = card.superseded_by_id and successors.get(card.superseded_by_id)
+        if successor and words_of({card.text}) & words_of({successor.text}):
+            report.remaining[Item(STANDING.kind, successor.id)] = Reason.REWORDED
 
 
 class _History:
@@ -148,7 +161,7 @@ def _read(write: _Write) -> tuple[Values, datetime]:
 def _repeated(state: Values, said: Values) -> Values:
     """A repeat may give only some of the details, or one section of a page."""
     merged = state | said | {"details": state["details"] | said.get("details", {})}
-    if merged.pop(cards.IS_SECTION, False):
+    if merged.pop(IS_SECTION, False):
         section = said["summary"]
         merged["summary"] = pages.with_section(state["summary"], heading_of(section), section)
     return merged

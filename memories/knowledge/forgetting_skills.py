@@ -33,6 +33,10 @@ def forget(memory: Memory, sources: Sources, report: Report) -> None:
     delete_skills(memory, emptied)
     report.note_removed(TRACED.kind, emptied)
     report.remaining |= {Item(TRACED.kind, each): Reason.UNKNOWN_SOURCES for each in mingled}
+    cards = [item.id for item in report.removed if item.type == "card"]
+    citing = all_skills(memory).filter(source_card_ids__overlap=cards) if cards else ()
+    for skill in citing:
+        report.remaining.setdefault(Item(TRACED.kind, skill.id), Reason.CITES_REMOVED)
 
 
 def delete_skills(memory: Memory, ids: Collection[UUID]) -> None:

@@ -79,7 +79,7 @@ def in_doubt(
     for kind, row_id in later.filter(theirs, unnamed).values_list("kind", "row_id").distinct():
         yield Item(kind, row_id), Reason.NO_SOURCE
     for model in (CardVersion, *models):
-        kind, link = ("card", "card") if model is CardVersion else (model._meta.model_name, "id")
+        kind, link = ("card", "card") if model is CardVersion else (model.__name__.lower(), "id")
         doubtful = (Q(traced=True) & unnamed) | (Q(traced=False) & _untraced(model, start))
         for row_id, traced in (
             memory.rows(model).filter(theirs, doubtful).values_list(link, "traced")

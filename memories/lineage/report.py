@@ -11,6 +11,7 @@ class Reason(StrEnum):
     SAID_BY_OTHERS = "said_by_others"
     REWORDED = "reworded_by_others"
     WORKED_ON = "worked_on_by_others"
+    CITES_REMOVED = "cites_removed_card"
     KEY_TAKEN = "key_taken"
     NO_SOURCE = "no_source"
     UNKNOWN_SOURCES = "unknown_sources"
@@ -20,6 +21,7 @@ EXPLANATIONS = {
     Reason.SAID_BY_OTHERS: "Another source said the same.",
     Reason.REWORDED: "Another source reworded it, and may have kept some of the deleted words.",
     Reason.WORKED_ON: "Others have reported on this task, and their reports may quote it.",
+    Reason.CITES_REMOVED: "Another source drew this skill from a card that was removed.",
     Reason.KEY_TAKEN: "It stays retired, because another card has its key now.",
     Reason.NO_SOURCE: "It was saved at about that time, and does not say where it came from.",
     Reason.UNKNOWN_SOURCES: "It was stored by version 0.1.0, so its sources are unknown.",

@@ -1,7 +1,7 @@
 """Follow a schedule's words to their sources, and to its tasks. Hold the memory's lock."""
 
 from awareness.core.ids import new_id
-from memories.knowledge import card_queries, cards
+from memories.knowledge import card_queries, card_sources, cards
 from memories.lineage import undoing
 from memories.lineage.contributions import writes_to
 from memories.lineage.report import Report
@@ -37,7 +37,7 @@ def forget(memory: Memory, sources: Sources, report: Report) -> None:
         if "name" in undone.changes or not undone.has_words:
             flags = list(card_queries.all_cards(memory).filter(key=flag_key(schedule)))
             cards.delete_cards(memory, flags)
-            report.note_removed(cards.STANDING.kind, (flag.id for flag in flags))
+            report.note_removed(card_sources.STANDING.kind, (flag.id for flag in flags))
         if not undone.has_words:
             discard(memory, schedule)
             report.note_removed(TRACED.kind, [schedule.id])

@@ -1,6 +1,8 @@
 """A deletion takes out its sources' part, restores what they retired, and lists what remains."""
 
+import json
 from datetime import timedelta
+from uuid import uuid4
 
 import pytest
 from django.utils import timezone
@@ -87,6 +89,34 @@ def test_a_sentence_that_another_reworded_stays_and_is_listed(agent):
     agent.ok("PATCH", f"{CARDS}/{card['id']}", {"summary": "The zebra is out. The gate is open."})
     assert reasons(delete(agent, "gone")) == {card["id"]: "reworded_by_others"}
     assert (agent.cards(), "zebra" in whole_database()) == (["The gate is open."], False)
+
+
+def test_a_corrected_copy_and_a_skill_that_others_drew_from_a_card_are_listed(agent):
+    card = agent.card("Feed the zebra at six.", session_id="gone")["id"]
+    copy = agent.card("Feed the zebra at seven.", supersedes=card, session_id="stays")
+    drawn = {"name": "Feeding", "summary": "Hay.", "source_card_ids": [card], "session_id": "stays"}
+    skill = agent.ok("POST", "skills", drawn)
+    left = {copy["id"]: "reworded_by_others", skill["id"]: "cites_removed_card"}
+    assert reasons(delete(agent, "gone")) == left
+
+
+@pytest.mark.parametrize("label", ["session_id", "user_id"])
+def test_an_imported_card_keeps_its_source(agent, label):
+    for text in ("zebra", "zebra again"):
+        note = {"external_id": "note", "key": "note", "summary": text, label: "gone"}
+        agent.ok("POST", "import", {"type": "card", "records": [note]})
+    assert agent.cards() == ["zebra again"]
+    agent.ok("POST", "content/delete", {label: "gone"})
+    assert "zebra" not in whole_database()
+
+
+@pytest.mark.parametrize("said", [{"title": 5}, {"workspace_id": "x"}, {"priority": "urgent"}])
+def test_a_forged_contribution_is_refused(agent, said):
+    agent.move(agent.post_task("One", session_id="a"), title="Two")
+    row = json.loads(export(agent)["data/contributions.jsonl"].splitlines()[-1])
+    forged = row | {"id": str(uuid4()), "said": said}
+    reply = agent.ok("POST", "import", {"type": "archived_contribution", "records": [forged]})
+    assert reply["results"][0]["reason"] == "said: not as an export writes it."
 
 
 def test_what_names_no_source_is_listed_if_the_same_key_saved_it_meanwhile(agent):

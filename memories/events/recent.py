@@ -90,7 +90,7 @@ def recent_days(memory: Memory, chosen: EventFilter, *, days: int) -> list[Day]:
     events, first = chosen.as_sql(memory), (timezone.now() - timedelta(days=days)).date()
     counts = _FILTERED_DAYS.format(events=events) if chosen else _KEPT_DAYS
     rows = memory.run(_DAYS.format(days=counts, events=events), first=first)
-    return [Day(day, count, [*map(one_spaced, lines)]) for day, count, lines in rows]
+    return [Day(day, count, [*map(one_spaced, lines)]) for day, count, lines in rows if lines]
 
 
 def recent_sessions(

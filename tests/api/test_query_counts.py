@@ -56,6 +56,17 @@ def test_record_among_cards(lived_in):
     assert count(lambda: lived_in.record("The refunds tests call the bank now.")) == 11
 
 
+def test_record_with_a_card(stocked):
+    def said(text, session):
+        insights = {"knowledge_cards": [{"summary": text, "key": "k"}]}
+        return count(lambda: stocked.record(text, session_id=session, insights=insights))
+
+    # A new card's own columns name its source. A repeat is noted, which takes one statement, and
+    # both it and a change take two to see which events are outdated.
+    texts = ("Lunch is at noon.", "Lunch is at noon.", "Bees hum loudly.")
+    assert [*map(said, texts, "abc")] == [31, 19, 37]
+
+
 @pytest.mark.parametrize("sessions", [1, 6])
 def test_context(lived_in, sessions):
     for number in range(sessions):

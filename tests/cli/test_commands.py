@@ -33,6 +33,20 @@ def test_a_repository_its_worktree_and_its_subfolder_share_a_memory(server, tmp_
     assert server.run("recall", "pnpm", cwd=namesake).stdout == "Nothing found.\n"
 
 
+def test_forget_lists_what_remains_and_its_dry_run_the_same(server, tmp_path):
+    connected = server.json("connect", cwd=tmp_path)
+    project = Account(server.url, connected["api_key"], connected["memory_id"])
+    for session in ("gone", "stays"):
+        said = {"content": "Hello.", "session_id": session, "insights": ["We use pnpm."]}
+        reply = project.call("POST", f"/memories/{connected['memory_id']}/content", said)
+    rehearsed, done = (
+        server.run("forget", "--session", "gone", *more, cwd=tmp_path).stdout.splitlines()
+        for more in (["--dry-run"], [])
+    )
+    left = ["Remaining: 1", f"  card {reply['card_ids'][0]}  Another source said the same."]
+    assert (rehearsed, done) == (["A dry run, which would delete 1.", *left], ["Deleted 1.", *left])
+
+
 def test_a_projects_key_opens_only_its_memory_and_is_renewed_when_revoked(server, tmp_path):
     first = server.json("connect", cwd=tmp_path)
     project = Account(server.url, first["api_key"], first["memory_id"])

@@ -3,6 +3,7 @@
 import json
 from datetime import timedelta
 from uuid import uuid4
+from zipfile import ZipFile
 
 import pytest
 from django.utils import timezone
@@ -10,6 +11,7 @@ from django.utils import timezone
 from memories.events.repeats import identity_of
 from memories.models import CardVersion, Event, Skill, SkillRevision, Tombstone
 from squads.schedules.firing import fire_due
+from tests.compatibility.facts import EVERY_TABLE
 from tests.support.api import CARDS, whole_database
 from tests.support.histories import export, import_into
 from tests.support.statements import statements
@@ -238,6 +240,15 @@ def test_rows_from_an_archive_of_the_release_are_reported_as_unknown(agent):
     reply = delete(other, "gone")
     assert reasons(reply) == {other.ok("GET", PAGE)["id"]: "unknown_sources"}
     assert sorted(other.cards()) == ["Another's.", "Who wrote this?"]
+
+
+def test_every_conversation_of_the_releases_own_archive_can_be_deleted(agent):
+    with ZipFile(EVERY_TABLE / "export.zip") as archive:
+        import_into(agent, {name: archive.read(name).decode() for name in archive.namelist()})
+    events = Event.across_tenants.filter(kind="event").exclude(session_id="")
+    replies = [delete(agent, each) for each in set(events.values_list("session_id", flat=True))]
+    assert {x for each in replies for x in reasons(each).values()} == {"unknown_sources"}
+    assert not events.exists()
 
 
 @pytest.mark.parametrize("order", ["ab", "ba"])

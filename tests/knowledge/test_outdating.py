@@ -101,6 +101,12 @@ def test_old_news_is_outdated_on_arrival_with_its_brief(agent):
     assert [each.get("outdated_by") for each in agent.ok("GET", "content")] == [card, card]
 
 
+def test_a_day_of_nothing_but_outdated_events_is_not_told_of(agent, told):
+    assert len(agent.context()["recent_days"]) == 1
+    told.edit(summary=NEW)
+    assert agent.context()["recent_days"] == []
+
+
 @pytest.mark.slow
 def test_the_migration_marks_what_was_stored(agent):
     cast = [Told(agent.new_memory(name)) for name in ("untouched", *CHANGES)]

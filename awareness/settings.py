@@ -142,7 +142,7 @@ STRIPE_API_URL = env.text("STRIPE_API_URL", "https://api.stripe.com")
 if STRIPE_SECRET_KEY:
     env.needed("STRIPE_WEBHOOK_SECRET", "beside the secret key")
 
-# The embedding model
+# The embedding model, and the one for deep search
 
 MODEL_CACHE_DIR = cache_dir() / "models"
 EMBEDDING_MODEL = env.text("EMBEDDING_MODEL", "Xenova/all-MiniLM-L6-v2")
@@ -150,13 +150,19 @@ EMBEDDING_QUERY_PREFIX = env.text("EMBEDDING_QUERY_PREFIX")
 EMBEDDING_PASSAGE_PREFIX = env.text("EMBEDDING_PASSAGE_PREFIX")
 EMBEDDING_REVISION = env.text("EMBEDDING_REVISION")
 EMBEDDING_FILE = env.text("EMBEDDING_FILE")
-EMBEDDING_POOLING = env.choice("EMBEDDING_POOLING", ["mean", "cls", "last"], "mean")
 EMBEDDING_URL = env.shaped("EMBEDDING_URL", r"https?://[^/].*", "https://example.com/v1")
+EMBEDDING_PRESET_FILES, _pooling = [], "mean"
+if EMBEDDING_MODEL.lower() == "multilingual" and not EMBEDDING_URL:
+    # It takes no prefixes.
+    EMBEDDING_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
+    EMBEDDING_PRESET_FILES, _pooling = ["onnx/model_quint8_avx2.onnx"], "cls"
+EMBEDDING_POOLING = env.choice("EMBEDDING_POOLING", ["mean", "cls", "last"], _pooling)
 if EMBEDDING_URL:
     env.needed("EMBEDDING_MODEL", "to name a model of that endpoint")
 EMBEDDING_API_KEY = env.text("EMBEDDING_API_KEY").strip()
 EMBEDDING_QUERY_TYPE = env.text("EMBEDDING_QUERY_TYPE")
 EMBEDDING_PASSAGE_TYPE = env.text("EMBEDDING_PASSAGE_TYPE")
+RERANK_MODEL = env.text("RERANK_MODEL", "cross-encoder/ms-marco-MiniLM-L6-v2")
 
 # Libraries read these on import.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

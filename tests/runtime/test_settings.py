@@ -1,9 +1,16 @@
 """A missing or wrong setting stops the start, in one line that names it."""
 
+import subprocess
+import sys
+
 import pytest
 
 from tests.support.server import Server, free_port
 
+_MODEL = (
+    "from django.conf import settings as s; "
+    "print(s.EMBEDDING_MODEL, s.EMBEDDING_POOLING, *s.EMBEDDING_PRESET_FILES)"
+)
 DEPLOYMENT = {
     "DATABASE_URL": f"postgres://app:hunter2@127.0.0.1:{free_port()}/app",
     "REDIS_URL": f"redis://127.0.0.1:{free_port()}",
@@ -35,3 +42,14 @@ def test_a_wrong_setting_is_named(tmp_path, role, changed, named):
     done = Server(tmp_path, **variables).run(role, check=False)
     (line,) = done.stderr.splitlines()
     assert (done.returncode, f"AWARENESS_{named}" in line, "hunter2" in line) == (1, True, False)
+
+
+def test_one_word_picks_a_multilingual_model_with_its_pooling(tmp_path):
+    variables = {
+        "HOME": str(tmp_path),
+        "DJANGO_SETTINGS_MODULE": "awareness.settings",
+        "AWARENESS_EMBEDDING_MODEL": "multilingual",
+    }
+    printed = subprocess.check_output([sys.executable, "-c", _MODEL], env=variables, text=True)
+    model, pooling, file = printed.split()
+    assert ("multilingual-r2" in model, pooling, file.endswith(".onnx")) == (True, "cls", True)

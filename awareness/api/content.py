@@ -52,7 +52,7 @@ class DeletionInput(FilterInput):
         for name, value in (self.metadata_filter | named).items():
             if value in (None, "", [], {}):
                 raise Invalid(f"{name[:60]}: unknown or empty. Give it a value, or leave it out.")
-        return replace(super().event_filter(), ids=tuple(self.ids))
+        return replace(super().event_filter(), ids=tuple(self.ids), tags_in_any_case=False)
 
 
 class DeletedEventReply(DeletedReply, LineageReply):

@@ -2,6 +2,7 @@
 
 import sys
 import textwrap
+from datetime import datetime
 from urllib.parse import urlencode
 
 from awareness.cli.output import print_json, say
@@ -28,9 +29,11 @@ def record(words: list[str], tags: list[str], *, as_json: bool) -> None:
         say(reply["notice"])
 
 
-def recall(query: str, limit: int, *, as_json: bool) -> None:
+def recall(query: str, limit: int, *, as_json: bool, deep: bool = False) -> None:
     server = current_connection()
-    reply = server.call("POST", f"{server.memory_path}/retrieve", {"query": query, "limit": limit})
+    wanted = {"query": query, "limit": limit, "as_of": datetime.now().astimezone().isoformat()}
+    effort = {"effort": "deep"} if deep else {}
+    reply = server.call("POST", f"{server.memory_path}/retrieve", wanted | effort)
     if as_json:
         print_json(reply)
         return
@@ -38,6 +41,9 @@ def recall(query: str, limit: int, *, as_json: bool) -> None:
         score = f"{hit['score']:.2f}  " if "score" in hit else ""
         say(f"{score}{hit['created_at'][:10]}  {hit['id']}", bold=True)
         say(textwrap.indent(hit["content"], "  "))
+        for mark in ("outdated_by", "disputed_by"):
+            if mark in hit:
+                say(f"  ({mark.replace('_', ' ')} {hit[mark]})")
     if not reply["results"]:
         say("Nothing found.")
     if "notice" in reply:

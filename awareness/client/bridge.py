@@ -69,6 +69,10 @@ class Bridge:
 
     def _ask(self, server: Connection, message: Message) -> Message:
         is_call = message["method"] == "tools/call"
+        match message:
+            case {"params": {"name": "awareness_recall", "arguments": dict(arguments)}}:
+                # So that the server reads "yesterday" in the user's zone.
+                arguments.setdefault("as_of", time.strftime("%Y-%m-%dT%H:%M:%S%z"))
         deadline = time.monotonic() + _STARTING_SECONDS
         while True:
             try:

@@ -1,8 +1,9 @@
-"""Let `id__in` take tens of thousands of ids, as a large deletion gives it."""
+"""Lookups that Django lacks."""
 
 from typing import Any
 from uuid import UUID
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models.lookups import In
 
@@ -13,7 +14,7 @@ _LONG = 100
 
 @models.UUIDField.register_lookup
 class InIds(In):
-    """A long list goes as one array, since Django and Postgres would work on each item."""
+    """A large deletion's ids go as one array, since Django and Postgres would work on each item."""
 
     def get_prep_lookup(self) -> Any:
         self.is_long = (
@@ -28,3 +29,11 @@ class InIds(In):
             return super().as_sql(compiler, connection)
         column, params = self.process_lhs(compiler, connection)
         return f"{column} = ANY(%s::uuid[])", [*params, *self.rhs]
+
+
+@ArrayField.register_lookup
+class LowerTexts(models.Transform):
+    """As in `tags__lower__contains`."""
+
+    lookup_name = "lower"
+    template = "lower(%(expressions)s::text)::text[]"

@@ -21,7 +21,9 @@ _PARTS = {
     "vector": "Its meaning is close",
     "neighbours": "The turns around it match",
     "thread": "Its whole session or text matches",
-    "date": "It is near the date asked about",
+    "date": "It is from the time asked about",
+    "reranker": "A deep search judged it relevant",
+    "variety": "Its conversation is shown already",
 }
 
 
@@ -45,12 +47,13 @@ def search(visit: MemoryVisit) -> HttpResponse:
     query, results, notice = visit.query, [], ""
     if words := query.get("q", "").strip():
         wanted = {"query": words, "limit": HITS, **{name: query.get(name) for name in _FILTERS}}
+        wanted |= {name: query.get(name) for name in ("timezone", "effort")}
         given = RecallInput.parse({**wanted, "metadata_filter": {"agent_role": query.get("role")}})
         # Looking at a card is no sign that it was of use.
         recalled = find(visit.caller, visit.memory, given.as_query(), counts_as_use=False)
         results, notice = _results(recalled), notice_of(given, recalled)
     template = "parts/results" if by_htmx(visit.request) else "search"
-    filtered = any(query.get(name) for name in (*_FILTERS, "role"))
+    filtered = any(query.get(name) for name in (*_FILTERS, "role", "effort"))
     return visit.render(template, results=results, notice=notice, filtered=filtered)
 
 

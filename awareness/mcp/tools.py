@@ -133,7 +133,19 @@ TOOLS = {
             "Search the project's memory by meaning and by keyword. A score of 0.5 or more is "
             "likely to be relevant. To read a truncated hit whole, pass its id in ids.",
             recall.RecallInput,
-            ("query", "limit", "token_budget", "ids", "detail", "since", "until", "tags", "scope"),
+            (
+                "query",
+                "limit",
+                "token_budget",
+                "ids",
+                "detail",
+                "since",
+                "until",
+                "tags",
+                "scope",
+                "effort",
+                "timezone",
+            ),
             _recall,
         ),
         Tool(

@@ -222,7 +222,8 @@ class Flag(Field[bool], serializers.BooleanField):
 class Time(Field[datetime | None]):
     """ISO 8601, or Unix time in seconds or milliseconds."""
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, *, keeps_zone: bool = False, **options: Any) -> None:
+        self.keeps_zone = keeps_zone
         super().__init__(required=False, **options)
 
     def to_internal_value(self, data: Any) -> datetime:
@@ -233,9 +234,9 @@ class Time(Field[datetime | None]):
                 moment = datetime.fromtimestamp(number / 1000 if number > 1e11 else number, UTC)
             else:
                 moment = datetime.fromisoformat(text.upper())
-            moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-            if moment.year in limits.YEARS:
-                return moment
+            in_utc = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+            if in_utc.year in limits.YEARS:
+                return moment if self.keeps_zone and moment.tzinfo else in_utc
         except (ValueError, OverflowError, OSError):
             pass
         raise ValidationError("must be an ISO 8601 time, such as 2026-03-01T09:30:00Z.")

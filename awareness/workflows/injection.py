@@ -1,10 +1,9 @@
 """Choose what an agent is told unasked: at a conversation's opening, and beside a prompt."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from itertools import takewhile
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -29,10 +28,12 @@ from memories.search.recall import Hit, Query
 from memories.search.small_talk import has_subject
 
 MOST_HITS = 3
-# A wrong memory does more harm than a missing one, so this is well above what a search shows.
-SURE = 0.75
+# A hit is told on its own strength from this score.
+SURE = 0.6
+# Lesser ones are told if the answer is likely to be among them, and until it is very likely.
+_LEAST_SCORE, _WORTH_TELLING, _ENOUGH = 0.1, 0.4, 0.75
 # A short prompt shares all of its words with some passage by chance, so the meaning must agree too.
-_LEAST_SIMILARITY = 0.45
+_LEAST_SIMILARITY, _LEAST_IF_UNSURE = 0.45, 0.62
 _CANDIDATES = 12
 _NAMES_CHARS = 2000
 _WANTED = Wanted(days=0, max_sessions=0, max_cards=15, max_tasks=8)
@@ -65,6 +66,8 @@ class Moment:
     opening: str = ""
     prompt: str = ""
     wants_checkpoint: bool = True
+    # The user's own time, by which "yesterday" is read.
+    as_of: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -114,7 +117,7 @@ def inject(
         )
     if moment.prompt:
         unsaved = _unsaved_answers(memory, conversation) if caller.may(Right.WRITE) else 0
-        found = _choose_for_prompt(caller, memory, conversation, moment.prompt)
+        found = _choose_for_prompt(caller, memory, conversation, moment)
         if remind := _is_reminder_due(unsaved, conversation):
             conversation = replace(conversation, reminded_at=unsaved)
     return Injection(conversation, opening, found, remind)
@@ -146,8 +149,9 @@ def _choose_opening(caller: Caller, memory: Memory, moment: Moment) -> Opening:
 
 
 def _choose_for_prompt(
-    caller: Caller, memory: Memory, conversation: Conversation, prompt: str
+    caller: Caller, memory: Memory, conversation: Conversation, moment: Moment
 ) -> Recollections:
+    prompt = moment.prompt
     if not has_subject(prompt):
         return Recollections()
     held = Q(session_id=conversation.id)
@@ -155,31 +159,25 @@ def _choose_for_prompt(
         held &= Q(occurred_at__gt=conversation.compacted_at)
     chosen = EventFilter(where=~(held | Q(event_type=CHECKPOINT)))
     try:
-        found = recall(
-            caller, memory, Query(prompt, _CANDIDATES, chosen=chosen), counts_as_use=False
-        )
+        query = Query(prompt, _CANDIDATES, chosen=chosen, as_of=moment.as_of)
+        found = recall(caller, memory, query, counts_as_use=False)
     except OverLimit:
         return Recollections()
 
-    sure = list(takewhile(lambda hit: (hit.score or 0) >= SURE, found.hits))
-    if not sure:
+    if not (likely := _worth_telling(found.hits, prompt)):
         return Recollections()
     items: dict[object, Recollection] = {}
-    names = find_names(prompt[:_NAMES_CHARS])
     # A card may be the very words of the turn that it came from.
     told_cards = card_queries.current_cards(memory).filter(
-        id__in=conversation.told, source_event_id__in=[hit.event.id for hit in sure]
+        id__in=conversation.told, source_event_id__in=[hit.event.id for hit in likely]
     )
     known = list(told_cards.values_list("summary", flat=True))
-    for hit in sure:
-        event = hit.event
+    for hit in likely:
         # One for each conversation, so that three hits are three chances.
-        source = event.session_id if event.kind == Kind.EVENT and event.session_id else event.id
+        event, source = hit.event, _source(hit.event)
         if len(items) == MOST_HITS:
             break
-        if event.id in conversation.told or hit.disputed_by or source in items:
-            continue
-        if not _agrees(hit, names):
+        if event.id in conversation.told or source in items:
             continue
         is_request = event.actor == conversations.USER and event.session_id
         outcome = conversations.outcome_of(memory, event) if is_request else None
@@ -190,6 +188,24 @@ def _choose_for_prompt(
             items[source] = Recollection(hit, outcome)
             known.append(event.content)
     return Recollections(list(items.values()), found.lexemes)
+
+
+def _worth_telling(hits: Sequence[Hit], prompt: str) -> list[Hit]:
+    """Those that hold today, if one of them is likely to be right."""
+    names = find_names(prompt[:_NAMES_CHARS])
+    chances: dict[object, float] = {}
+    kept = []
+    for hit in hits:
+        score = hit.score or 0
+        is_wanted = score >= SURE or (score >= _LEAST_SCORE and sum(chances.values()) < _ENOUGH)
+        if is_wanted and not (hit.disputed_by or hit.event.outdated_by) and _agrees(hit, names):
+            chances.setdefault(_source(hit.event), score)
+            kept.append(hit)
+    return kept if sum([*chances.values()][:MOST_HITS]) >= _WORTH_TELLING else []
+
+
+def _source(event: Event) -> object:
+    return event.session_id if event.kind == Kind.EVENT and event.session_id else event.id
 
 
 def _unsaved_answers(memory: Memory, conversation: Conversation) -> int:
@@ -224,8 +240,11 @@ def _is_within(text: str, others: list[str]) -> bool:
 
 def _agrees(hit: Hit, names: list[str]) -> bool:
     """An identifier means nothing to the model, and a passage with no vector has a NaN."""
-    unlike = hit.explanation.get("similarity", math.nan) < _LEAST_SIMILARITY
-    return not unlike or any(name in hit.passage for name in names)
+    similarity = hit.explanation.get("similarity", math.nan)
+    if (hit.score or 0) < SURE:
+        return similarity >= _LEAST_IF_UNSURE
+    is_unlike = similarity < _LEAST_SIMILARITY and not hit.via
+    return not is_unlike or any(name in hit.passage for name in names)
 
 
 def _answers(memory: Memory, conversation: Conversation) -> QuerySet[Event]:

@@ -8,7 +8,7 @@ from awareness.accounts.callers import Caller
 from billing import metering
 from memories.events import recent, timeline
 from memories.events.filters import EventFilter
-from memories.knowledge import card_queries, links
+from memories.knowledge import card_queries, currency, links
 from memories.models import Event, Kind, Memory
 from memories.search import recall as search
 from memories.search.recall import Query, Recalled
@@ -16,6 +16,8 @@ from memories.search.scoring import Fusion
 
 # Clients drop hits below this.
 CONFIDENT = 0.5
+_SPARE = 2
+_FEWEST = 8
 
 
 def recall(caller: Caller, memory: Memory, query: Query, *, counts_as_use: bool = True) -> Recalled:
@@ -25,11 +27,16 @@ def recall(caller: Caller, memory: Memory, query: Query, *, counts_as_use: bool 
 
 def recall_for_free(memory: Memory, query: Query, *, counts_as_use: bool = True) -> Recalled:
     """For a search that the server makes of its own accord."""
-    recalled = search.recall(memory, query)
-    if not recalled.has_knowledge or query.fusion != Fusion.SCORE:
-        return recalled
-    hits = links.with_linked_cards(memory, query, recalled)
-    hits = links.with_corrections_first(memory, query, hits)
+    if query.fusion != Fusion.SCORE:
+        return search.recall(memory, query)
+    # A hit past the limit may be what replaces one within it.
+    wider = replace(query, limit=max(query.limit + _SPARE, _FEWEST), whole=False)
+    recalled = search.recall(memory, wider)
+    hits = recalled.hits
+    if recalled.has_knowledge:
+        hits = links.with_linked_cards(memory, query, recalled)
+    hits = currency.current_first(memory, query, hits, recalled.when)[: query.limit]
+    search.widen(memory, query, hits)
     confident = [hit.event for hit in hits if (hit.score or 0) >= CONFIDENT]
     if counts_as_use:
         card_queries.count_use(

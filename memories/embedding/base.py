@@ -17,6 +17,10 @@ class EmbedderDown(Exception):
     """No text can be embedded just now. The message never quotes one."""
 
 
+class RerankerDown(Exception):
+    """A deep search cannot be made just now. The message can follow "because"."""
+
+
 class Embedder(ABC):
     """Vectors have unit length, so an inner product is a cosine."""
 

@@ -39,9 +39,11 @@ class EventFilter:
     kinds: Sequence[str] = ()
     # Any further condition.
     where: Q | None = None
+    # Whether the tag "docs" stands for "Docs" too. It never does in a deletion.
+    tags_in_any_case: bool = False
 
     def __bool__(self) -> bool:
-        return any(vars(self).values())
+        return any(x for name, x in vars(self).items() if name != "tags_in_any_case")
 
     def apply(self, memory: Memory) -> QuerySet[Event]:
         """The recorded events that pass."""
@@ -63,14 +65,25 @@ class EventFilter:
             "id__in": [parse_id(each) for each in self.ids],
             "occurred_at__gte": self.since,
             "occurred_at__lt": self.until,
-            "tags__contains": list(self.tags),
         }
         events = events.filter(**{lookup: value for lookup, value in conditions.items() if value})
         if self.where:
             events = events.filter(self.where)
         if self.excluded_sources:
             events = events.exclude(source__in=self.excluded_sources)
-        return events.filter(*(_match(name, values) for name, values in self.matches))
+        if self.tags:
+            events = events.filter(self._tagged("contains", self.tags))
+        for name, values in self.matches:
+            is_tags = name == "tags"
+            events = events.filter(
+                self._tagged("overlap", values) if is_tags else _match(name, values)
+            )
+        return events
+
+    def _tagged(self, lookup: str, tags: Sequence[Any]) -> Q:
+        if self.tags_in_any_case:
+            return Q(**{f"tags__lower__{lookup}": [str(tag).lower() for tag in tags]})
+        return Q(**{f"tags__{lookup}": [str(tag) for tag in tags]})
 
 
 def unexpired() -> Q:
@@ -80,8 +93,6 @@ def unexpired() -> Q:
 def _match(name: str, values: Sequence[Any]) -> Q:
     if name in COLUMNS:
         return Q(**{f"{name}__in": [str(value) for value in values]})
-    if name == "tags":
-        return Q(tags__overlap=[str(value) for value in values])
     # The name goes inside the JSON, where it cannot be read as a lookup.
     options = [Q(metadata__contains={name: form}) for value in values for form in (value, [value])]
     return reduce(or_, options, Q(pk__in=[]))

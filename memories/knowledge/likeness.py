@@ -14,8 +14,11 @@ from memories.embedding import loader
 from memories.events.filters import EventFilter
 from memories.knowledge import card_queries
 from memories.models import Card, Memory, Review
+from memories.models.events import PAGE
 from memories.search import query_vectors
 from memories.search.analysis import analyse, is_latin
+from memories.search.changes.comparing import are_compatible
+from memories.search.changes.reading import Exchange, Question
 from memories.search.index import vectors
 from memories.search.recall import Query, recall
 
@@ -78,7 +81,7 @@ def neighbours(
     """Among the cards of this user and of nobody, the closest first."""
     text = text[:_READ_CHARS]
     among = EventFilter(kinds=card_queries.CARD_KINDS, matches=[("user_id", [user_id, ""])])
-    hits = recall(memory, Query(text, NEIGHBOURS + 1, chosen=among)).hits
+    hits = recall(memory, Query(text, NEIGHBOURS + 1, chosen=among, is_question=False)).hits
     similarity = {hit.event.id: hit.explanation["similarity"] for hit in hits}
     cards = card_queries.current_cards(memory).filter(id__in=similarity.keys() - {besides})
     return _closest_first(text, {card: similarity[card.id] for card in cards})
@@ -141,7 +144,8 @@ def doubt(card: Card, near: Neighbour) -> str | None:
     """Why a person might not want both of these cards."""
     if card.kind != near.card.kind:
         return None
-    if contradicts(card.text, near, choice=card.category in _CHOICES):
+    is_page = PAGE in (card.category, near.card.category)
+    if not is_page and contradicts(card.text, near, choice=card.category in _CHOICES):
         return Review.Reason.CONTRADICTION
     if near.closeness >= SAME_MEANING or (near.overlap >= 0.9 and near.closeness >= 1.4):
         return Review.Reason.DUPLICATE
@@ -150,6 +154,9 @@ def doubt(card: Card, near: Neighbour) -> str | None:
 
 def contradicts(text: str, near: Neighbour, *, choice: bool = False) -> bool:
     if near.closeness < SAME_TOPIC and near.overlap < 0.6:
+        return False
+    # Of the many statements in a long text, some will always seem to clash with another's.
+    if max(len(text), len(near.card.text)) >= _READ_CHARS or _both_hold(near.card.text, text):
         return False
     if _rejects(text, near.card.text) or _rejects(near.card.text, text):
         return True
@@ -163,6 +170,12 @@ def contradicts(text: str, near: Neighbour, *, choice: bool = False) -> bool:
     if all(values) and other_words <= len(ours & theirs) // 3:
         return True
     return choice and near.card.category in _CHOICES and len(only_ours) == len(only_theirs) == 1
+
+
+def _both_hold(older: str, later: str) -> bool:
+    """Such as staging's port and production's, or a proposal that was turned down."""
+    question = Question(older)
+    return are_compatible(Exchange([older], question), Exchange([later], question))
 
 
 def _rejects(text: str, other: str) -> bool:

@@ -4,21 +4,18 @@ A name is a path, an identifier, a tag, a submitted entity, or an entity related
 keyword index already knows which passages hold it, so no list of mentions is kept.
 """
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from uuid import UUID
 
-import numpy as np
 from django.db.models import QuerySet
 
-from awareness.core import sql
 from memories.knowledge import card_queries, graph
-from memories.models import Card, Event, Memory, Passage, Review
+from memories.models import Card, Memory, Passage
 from memories.search.analysis import find_names, signature
 from memories.search.arrays import passages_of
-from memories.search.index import candidates, postings
-from memories.search.index import hits as index_hits
-from memories.search.recall import Hit, Query, Recalled
+from memories.search.index import postings
+from memories.search.recall import Hit, Query, Recalled, load_passing
 
 SEEDS = 3
 LEAST_SEED_SCORE = 0.5
@@ -31,23 +28,6 @@ QUERY_SCORE = 0.8
 MOST_CARDS_PER_NAME = 5
 _MOST_NAMES = 24
 _READ_CHARS = 1500
-_LINKED_CHARS = 15_000
-
-# The newest correction of each card, with a passage by which to load it.
-_CORRECTIONS = f"""
-SELECT DISTINCT ON (r.card_id) r.card_id, r.other_id, p.id
-FROM memories_review r, LATERAL (
-    SELECT effective_at FROM memories_card
-    WHERE workspace_id = r.workspace_id AND id = r.other_id AND live
-      AND (expires_at IS NULL OR expires_at > statement_timestamp())
-) other, LATERAL (
-    SELECT min(id) AS id FROM memories_passage
-    WHERE workspace_id = r.workspace_id AND event_id = r.other_id
-) p
-WHERE r.workspace_id = %(workspace)s AND r.card_id = ANY(%(cards)s::uuid[])
-  AND r.reason = '{Review.Reason.CONTRADICTION}' AND NOT r.dismissed
-ORDER BY r.card_id, other.effective_at DESC
-"""
 
 
 @dataclass(frozen=True)
@@ -62,7 +42,7 @@ def with_linked_cards(memory: Memory, query: Query, recalled: Recalled) -> list[
     leads = sorted(_leads(memory, query, recalled), key=lambda lead: -lead.score)[:_MOST_NAMES]
     holders = _passages_naming(memory, {lead.name for lead in leads})
     telling = [lead for lead in leads if len(holders[lead.name]) <= MOST_CARDS_PER_NAME]
-    mirrors = _mirrors(memory, query, [x for lead in telling for x in holders[lead.name]])
+    mirrors = load_passing(memory, query, [x for lead in telling for x in holders[lead.name]])
     scores = {hit.event.id: hit.score or 0 for hit in hits}
     best: dict[UUID, Hit] = {}
     for lead in telling:
@@ -73,28 +53,7 @@ def with_linked_cards(memory: Memory, query: Query, recalled: Recalled) -> list[
     # Links add to what search found, and must not crowd it out.
     linked = sorted(best.values(), key=_rank)[: max(1, query.limit // 4)]
     kept = [hit for hit in hits if all(hit.event.id != each.event.id for each in linked)]
-    return sorted(kept + linked, key=_rank)[: query.limit]
-
-
-def with_corrections_first(memory: Memory, query: Query, hits: Sequence[Hit]) -> list[Hit]:
-    """A card that a newer one seems to contradict is marked, and follows that one."""
-    cards = [hit.event.id for hit in hits if hit.event.kind in card_queries.CARD_KINDS]
-    corrections = memory.run(_CORRECTIONS, cards=sql.array(cards)) if cards else []
-    newer = {card: other for card, other, _ in corrections}
-    mirrors = _mirrors(memory, query, [passage for *_, passage in corrections if passage])
-    known = {event.id: Hit(event) for event in mirrors.values()}
-    known |= {hit.event.id: hit for hit in hits}
-    placed: dict[UUID, Hit] = {}
-
-    def place(hit: Hit, score: float | None) -> None:
-        if hit.event.id not in placed:
-            if (correction := newer.pop(hit.event.id, None)) in known:
-                place(known[correction], score)
-            placed[hit.event.id] = replace(hit, score=score, disputed_by=correction)
-
-    for hit in hits:
-        place(hit, hit.score)
-    return list(placed.values())[: query.limit]
+    return sorted(kept + linked, key=_rank)
 
 
 def cards_about(memory: Memory, name: str) -> QuerySet[Card]:
@@ -149,15 +108,6 @@ def _leads_of_the_graph(memory: Memory, texts: list[tuple[str, float]]) -> Itera
         for here, there in ((each.source_id, each.target), (each.target_id, each.source)):
             if here in named:
                 yield _Lead(there, named[here].score, via)
-
-
-def _mirrors(memory: Memory, query: Query, passages: list[int]) -> dict[int, Event]:
-    """The cards of these passages that pass the query's filter."""
-    if passages and query.chosen:
-        passages = candidates.eligible(memory, query.chosen, np.array(passages)).tolist()
-    mirrors = index_hits.load(memory, passages) if passages else {}
-    index_hits.widen(memory, [*mirrors.values()], _LINKED_CHARS)
-    return mirrors
 
 
 def _rank(hit: Hit) -> float:

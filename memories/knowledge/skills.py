@@ -90,7 +90,9 @@ def list_skills(
     caller: Caller, memory: Memory, chosen: SkillFilter, *, limit: int, offset: int
 ) -> tuple[list[Skill], int]:
     tags = [chosen.tag] if chosen.tag else []
-    skills = skills_for(memory, chosen.user_id).filter(tags__contains=tags)
+    skills = skills_for(memory, chosen.user_id).filter(
+        tags__lower__contains=[tag.lower() for tag in tags]
+    )
     skills = skills if chosen.status == "all" else skills.filter(status=chosen.status)
     if chosen.query and chosen.status == Skill.Status.ACTIVE:
         among = EventFilter(kinds=[Kind.SKILL])

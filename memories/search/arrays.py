@@ -59,6 +59,8 @@ class Candidates:
     thread: Ids
     position: Ids
     text_digest: Ids
+    # In lexemes.
+    length: Ids
     time: Floats
     thread_length: Floats
     # NaN where the passage or the query has no vector.

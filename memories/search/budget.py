@@ -1,13 +1,12 @@
 """Fit hits into a hard budget, cutting long ones down to the part that matched."""
 
-import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from awareness.core.cleaning import dump_json
 from awareness.core.text import clip, fair_share
-from memories.search.analysis import locate
-from memories.search.recall import Hit
+from memories.search.excerpts import densest
+from memories.search.shapes import Hit
 
 # Cautious for English, at about four, and right for ids, code and Chinese.
 BYTES_PER_TOKEN = 3
@@ -78,7 +77,7 @@ def fit(hits: Sequence[Hit], lexemes: Mapping[str, float], room: int, render: Re
 def excerpt(hit: Hit, lexemes: Mapping[str, float], room: int) -> str:
     """At most `room` bytes of the hit's text, around the best match in its passage."""
     text = hit.event.content
-    focus = text.find(hit.passage) + _densest(hit.passage, lexemes, room // 2)
+    focus = text.find(hit.passage) + densest(hit.passage, lexemes, room // 2)
     width = room
     while True:
         start = max(0, min(focus - width // 4, len(text) - width))
@@ -95,17 +94,6 @@ def opening(text: str, room: int) -> str:
         chars = min(len(text) - 1, len(text) * room // size)
         text = clip(text, chars) if chars > 1 else ""
     return text
-
-
-def _densest(text: str, lexemes: Mapping[str, float], span: int) -> int:
-    """Where the stretch of `span` characters starts that holds the most telling lexemes."""
-    places = list(locate(text, set(lexemes))) if lexemes else []
-
-    def worth(start: int) -> float:
-        near = (found for place, found in places if start <= place < start + span)
-        return math.fsum(lexemes[lexeme] for lexeme in set().union(*near))
-
-    return max((place for place, _ in places), key=worth, default=0)
 
 
 def _text_size(text: str) -> int:

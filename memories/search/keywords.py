@@ -18,6 +18,8 @@ B = 0.4
 THREAD_K1 = 1.2
 THREAD_B = 0.6
 QUESTION_WORDS = 6
+# That a word is in both of two notes does not make it a common one.
+FEWEST_FOR_RARITY = 100
 # These shape a question without naming its subject. They are indexed, for "make up" and the like.
 _WEAK = frozenset(
     analyse(
@@ -61,27 +63,28 @@ class KeywordScores:
         frequency = np.array([postings.frequency[lexeme] for lexeme in lexemes])
         rarity = weight * _idf(frequency, totals.passages)
         relative_length = arrays.lengths_of(entries) * (totals.passages / max(totals.length, 1))
-        held = rarity[column]
+        shares: Floats | float = 1.0
         if postings.shares:
             shares = np.concatenate(
                 [postings.shares.get(x, np.ones(n)) for x, n in zip(lexemes, sizes, strict=True)]
             )
-            held *= shares
-        gains = held * _saturate(counts, relative_length, K1, B)
+        gains = rarity[column] * shares * _saturate(counts, relative_length, K1, B)
         self._scores = np.bincount(row, gains, len(self.passages))
         self._mean, self._spread = _moments(self._scores, totals.passages)
 
         # Words that the memory has never seen count against every passage.
         unseen = sum(each for lexeme, each in weights.items() if lexeme not in postings.frequency)
-        rarest = _idf(np.ones(1), totals.passages)[0]
-        asked = rarity.sum() + unseen * rarest
+        among = max(totals.passages, FEWEST_FOR_RARITY)
+        worth, rarest = weight * _idf(frequency, among), _idf(np.ones(1), among)[0]
+        asked = worth.sum() + unseen * rarest
         # No passage could hold a whole prompt, so words past a question's length count for less.
         asked = min(asked, np.sqrt(asked * QUESTION_WORDS * rarest))
-        self._coverage = np.bincount(row, held, len(self.passages)) / max(asked, 1e-9)
+        self._coverage = np.bincount(row, worth[column] * shares, len(self.passages)) / max(
+            asked, 1e-9
+        )
 
-        in_threads = counts * shares if postings.shares else counts
         self._threads = ThreadScores(
-            entries["thread"].astype(np.int64), column, in_threads, weight, totals
+            entries["thread"].astype(np.int64), column, counts * shares, weight, totals
         )
 
     def best(self, count: int, among: Ids | None) -> Ids:

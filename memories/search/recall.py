@@ -1,229 +1,192 @@
-"""Recall, stage by stage: analyse, find candidates, score, and load the best."""
+"""Recall, stage by stage: analyse, find candidates, rank, score, and load the best."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from datetime import datetime
-from uuid import UUID
+from concurrent.futures import Future
+from typing import Any
 
 import numpy as np
 from django.utils import timezone
 
 from awareness.core.text import fair_share
 from memories.embedding import loader
-from memories.embedding.base import Floats
-from memories.events.filters import EventFilter
-from memories.models import Event, Memory
-from memories.search import calibration, dates, query_vectors, scoring
+from memories.embedding.base import RerankerDown
+from memories.models import Memory
+from memories.search import calibration, dates, deep, query_vectors, scoring
 from memories.search.analysis import analyse, is_latin
-from memories.search.arrays import Ids
-from memories.search.index import candidates, hits, vectors
+from memories.search.index import candidates, hits
 from memories.search.index.state import IndexState, read_state
 from memories.search.keywords import KeywordScores, weigh
+from memories.search.legs import MIN_DEPTH, Legs
 from memories.search.query_vectors import HINT_WEIGHT, QueryVector
+from memories.search.ranking import Ranking
 from memories.search.scoring import Fusion
-from memories.search.words import relatives
+from memories.search.shapes import Hit as Hit
+from memories.search.shapes import Query as Query
+from memories.search.shapes import Recalled as Recalled
+from memories.search.words import languages, relatives
 
 # A query can be a whole prompt. Its start and its end are where people say what they want.
 QUERY_CHARS = 6000
-MIN_DEPTH = 30
 LARGE_DEPTH = 100
 EXACT_DEPTH = 500
 MAX_DEPTH = 2000
-# How much further to look when a filter is tried on the best candidates, not on all events.
-FILTER_HEADROOM = 4
-
-
-@dataclass(frozen=True)
-class Query:
-    text: str
-    limit: int = 8
-    keywords: str = ""
-    hypothetical_answer: str = ""
-    chosen: EventFilter = field(default_factory=EventFilter)
-    as_of: datetime | None = None
-    fusion: Fusion = Fusion.SCORE
-    # Load each hit's whole text, not only the passage that matched.
-    whole: bool = False
-    # The most text that the hits will be given room for, in all.
-    most_bytes: int = 3 * 2**20
-    # Take no shortcut: read every posting, compare every vector, and rank many candidates.
-    exact: bool = False
-    # The text's embedding, if it was worked out ahead.
-    vector: QueryVector | None = None
-
-
-@dataclass(frozen=True)
-class Hit:
-    """`event.content` is the text to show, which may be only a part of what is stored."""
-
-    event: Event
-    score: float | None = None
-    passage: str = ""
-    explanation: dict[str, float] = field(default_factory=dict)
-    # The shared name or the relation by which it was reached, if search did not find it.
-    via: str = ""
-    # A newer card that seems to say otherwise.
-    disputed_by: UUID | None = None
-
-
-@dataclass(frozen=True)
-class Recalled:
-    hits: Sequence[Hit]
-    # The query's lexemes, by how much each says, for choosing excerpts.
-    lexemes: dict[str, float] = field(default_factory=dict)
-    keywords_only: bool = False
-    has_knowledge: bool = False
-    has_entities: bool = False
-
-
-@dataclass(frozen=True)
-class _Ranked:
-    passage: int
-    score: float
-    explanation: dict[str, float]
+_ADDED_CHARS = 15_000
 
 
 def recall(memory: Memory, query: Query) -> Recalled:
+    # The model takes longest, so it starts first, and the database works meanwhile.
+    embeds = query.fusion != Fusion.KEYWORD and not query.vector
+    embedding = (
+        query_vectors.begin(_shorten(query.text), query.hypothetical_answer) if embeds else None
+    )
     state = read_state(memory)
     if not state.totals.passages:
         return Recalled([])
     loader.follow(state.model_name, state.model_revision)
-    search = _Search(memory, query, state)
-    # The larger the memory, the further down one list a hit can stand and still win overall.
-    usual = min(max(int(state.totals.passages**0.5 / 4.5), MIN_DEPTH), LARGE_DEPTH)
-    depth = max(EXACT_DEPTH if query.exact else usual, query.limit * 3 // 2)
-    ranked, crowded = search.rank(depth)
-    # Copies of one text, or parts of one long event, can fill the candidate lists.
-    while crowded and depth < MAX_DEPTH:
-        depth *= 6
-        ranked, crowded = search.rank(depth)
+    search = _Search(memory, query, state, embedding)
+    found = search.hits()
+    widen(memory, query, found)
     by_meaning = search.vector and state.model_label in ("", search.vector.model)
     return Recalled(
-        _load(memory, ranked, query),
+        found,
         search.rarity,
-        keywords_only=not by_meaning and query.fusion != Fusion.KEYWORD,
+        keywords_only=search.wants_vector and not by_meaning,
         has_knowledge=state.has_cards,
         has_entities=state.has_entities,
+        when=search.when,
+        not_deep=search.not_deep,
     )
 
 
+def widen(memory: Memory, query: Query, found: Sequence[Hit]) -> None:
+    """If the query wants whole texts. No more of a long one is read than could be shown."""
+    if query.whole:
+        share = fair_share([hit.event.size for hit in found], query.most_bytes)
+        hits.widen(memory, [hit.event for hit in found], share + 1)
+
+
+def load_passing(memory: Memory, query: Query, passages: list[int]) -> dict[int, Any]:
+    """For hits that are added to a search's: the events that pass its filter, by passage."""
+    if passages and query.chosen:
+        passages = candidates.eligible(memory, query.chosen, np.array(passages)).tolist()
+    events = hits.load(memory, passages) if passages else {}
+    hits.widen(memory, [*events.values()], _ADDED_CHARS)
+    return events
+
+
 class _Search:
-    def __init__(self, memory: Memory, query: Query, state: IndexState) -> None:
+    def __init__(
+        self,
+        memory: Memory,
+        query: Query,
+        state: IndexState,
+        embedding: Future[QueryVector | None] | None,
+    ) -> None:
         self.memory, self.query, self.totals = memory, query, state.totals
-        text = _shorten(query.text)
-        embeds = query.fusion != Fusion.KEYWORD and not query.vector
-        embedding = query_vectors.begin(text, query.hypothetical_answer) if embeds else None
-        hints = analyse(_shorten(f"{query.keywords} {query.hypothetical_answer}"))
-        weights = dict.fromkeys(hints, HINT_WEIGHT) | weigh(text)
+        self.text = text = _shorten(query.text)
+        self.is_question = query.is_question and query.fusion == Fusion.SCORE
+        self.when = (
+            dates.read_time(text, query.as_of or timezone.now()) if self.is_question else None
+        )
+        self.has_subject = not self.when or self.when.has_subject
+        self.wants_vector = query.fusion != Fusion.KEYWORD and self.has_subject
+
+        weights = self._weights()
         asked = f"{text} {_shorten(query.keywords)}"
         found = relatives.read(memory, weights, asked, exact=query.exact)
         self.keywords = KeywordScores(weights, found, state.totals)
         self.rarity = {lexeme: 1 / count for lexeme, count in found.frequency.items()}
-        self.window = dates.mentioned_window(text, query.as_of or timezone.now())
-        self.vector = embedding.result() if embedding else query.vector
-        self.understood = bool(self.vector and (self.vector.gauge.multilingual or is_latin(text)))
-        self.indexed = bool(
-            self.vector and self.vector.model == state.hnsw_model and not query.exact
-        )
-        # Even the empty filter passes no passage whose event has been deleted.
-        self.filtered = bool(query.chosen) or state.awaits_purge
-        # Every passage that passes the filter, once it has proved necessary to list them.
-        self.among: Ids | None = None
+        is_foreign = self.is_question and languages.function_lexemes(text)
 
-    def rank(self, depth: int) -> tuple[list[_Ranked], bool]:
-        """The best passage of each distinct text, and whether looking deeper might find more."""
-        legs, cosine_sample = self._legs(depth)
-        seeds = np.unique(np.concatenate(legs))
-        found = candidates.gather(self.memory, seeds, self.vector)
-        if self.filtered:
-            # A neighbour that the filter excludes is no hit, and lends no support.
-            found = found.only(self._passing(found.passage))
+        self.vector = None
+        if self.wants_vector:
+            self.vector = embedding.result() if embedding else query.vector
+        is_multilingual = bool(self.vector and self.vector.gauge.multilingual)
+        self.understood = bool(self.vector) and (is_multilingual or is_latin(text))
+        # To an English model any two German texts are alike. That can rank, but not score.
+        self.is_well_understood = is_multilingual or (self.understood and not is_foreign)
+        self.legs = Legs(memory, query, state, self.keywords, self.vector)
+        self.not_deep = ""
+
+    def hits(self) -> list[Hit]:
+        ranking = self._rank_enough()
+        if self.query.deep and self.has_subject:
+            try:
+                ranking = deep.reread(self.memory, self.text, self.rarity, ranking)
+            except RerankerDown as error:
+                self.not_deep = str(error)
+        found, is_whole = self._load(ranking)
+        if not (is_whole or self.legs.filtered):
+            # One has expired or was just deleted, which is too rare to ask about beforehand.
+            self.legs.filtered = True
+            return self.hits()
+        return found
+
+    def _weights(self) -> dict[str, float]:
+        query, when = self.query, self.when
+        hints = analyse(_shorten(f"{query.keywords} {query.hypothetical_answer}"))
+        weights = dict.fromkeys(hints, HINT_WEIGHT) | weigh(self.text)
+        if when and when.is_relative:
+            relative = set(analyse(when.phrase))
+            return {lexeme: x for lexeme, x in weights.items() if lexeme not in relative}
+        return weights
+
+    def _rank_enough(self) -> Ranking:
+        # The larger the memory, the further down one list a hit can stand and still win overall.
+        usual = min(max(int(self.totals.passages**0.5 / 4.5), MIN_DEPTH), LARGE_DEPTH)
+        depth = max(EXACT_DEPTH if self.query.exact else usual, self.query.limit * 3 // 2)
+        while True:
+            ranking, has_more = self._rank(depth)
+            # Copies of one text, or parts of one long event, can fill the candidate lists.
+            if len(ranking.order) >= self.query.limit or not has_more or depth >= MAX_DEPTH:
+                return ranking
+            depth *= 6
+
+    def _rank(self, depth: int) -> tuple[Ranking, bool]:
+        legs, cosine_sample = self.legs.run(depth, self.when)
+        found = self.legs.gather(legs)
         parts = scoring.contributions(
             self.query.fusion,
             found,
             self.keywords,
             cosine_sample=cosine_sample,
             understood=self.understood,
-            window=self.window,
+            when=self.when,
         )
-        order = np.lexsort((-found.passage, -found.time, -np.sum(list(parts.values()), axis=0)))
-        _, firsts = np.unique(found.text_digest[order], return_index=True)
-        best = order[np.sort(firsts)][: self.query.limit]
-        crowded = len(best) < self.query.limit and any(len(leg) == depth for leg in legs)
-
-        coverage = self.keywords.coverage(found.passage)
-        similarity = np.full(len(coverage), np.nan)
-        if self.vector and self.understood:
+        similarity, usual = np.full(len(found.passage), np.nan), 0.0
+        if self.vector and self.is_well_understood and len(cosine_sample):
             similarity = self.vector.gauge.similarity(found.cosine)
-        nearness = scoring.nearness(found.time, self.window)
-        confidence = calibration.confidence(similarity, coverage, nearness, self.totals.passages)
-        details = {**parts, "cosine": found.cosine, "similarity": similarity, "coverage": coverage}
-        rows = zip(
-            found.passage[best].tolist(),
-            calibration.never_rising(confidence[best]).tolist(),
-            np.array(list(details.values()))[:, best].T.tolist(),
-            strict=True,
+            usual = float(self.vector.gauge.similarity(cosine_sample.mean()))
+        ranking = Ranking(
+            found,
+            parts,
+            self.keywords.coverage(found.passage),
+            similarity,
+            usual,
+            scoring.nearness(found.time, self.when),
+            is_varied=self.is_question,
         )
-        ranked = [
-            _Ranked(passage, round(score, 3), dict(zip(details, values, strict=True)))
-            for passage, score, values in rows
-            if score >= calibration.FLOOR
+        return ranking, any(len(leg) == depth for leg in legs)
+
+    def _load(self, ranking: Ranking) -> tuple[list[Hit], bool]:
+        """The hits, and whether all of them were still there."""
+        scores = calibration.scores(
+            ranking, self.query.limit, self.totals.passages, by_time_alone=not self.has_subject
+        )
+        places = ranking.order[: len(scores)]
+        passages = ranking.found.passage[places].tolist()
+        events = hits.load(self.memory, passages) if passages else {}
+        found = [
+            Hit(events[passage], score, events[passage].passage, explanation)
+            for passage, score, explanation in zip(
+                passages, scores, ranking.explain(places), strict=True
+            )
+            if passage in events
         ]
-        return ranked, crowded
-
-    def _legs(self, depth: int) -> tuple[list[Ids], Floats]:
-        legs, cosine_sample = self._filtered_legs(depth) if self.filtered else self._best(depth)
-        if self.window and self.query.fusion == Fusion.SCORE:
-            chosen = self.query.chosen
-            legs.append(candidates.newest_within(self.memory, chosen, self.window, MIN_DEPTH))
-        return legs, cosine_sample
-
-    def _filtered_legs(self, depth: int) -> tuple[list[Ids], Floats]:
-        """Listing all that a broad filter passes is slow, and the best of all usually suffice."""
-        large = self.totals.passages > vectors.EXACT_UP_TO
-        if large and self.among is None and not (self.query.chosen.kinds or self.query.exact):
-            reach = depth * FILTER_HEADROOM
-            legs, cosine_sample = self._best(reach)
-            passing = self._passing(np.concatenate(legs))
-            kept = [leg[np.isin(leg, passing)][:depth] for leg in legs]
-            enough = min(depth, max(MIN_DEPTH, self.query.limit * 3 // 2))
-            if all(len(a) >= enough or len(b) < reach for a, b in zip(kept, legs, strict=True)):
-                return kept, cosine_sample
-        if self.among is None:
-            self.among = candidates.eligible(self.memory, self.query.chosen)
-        return self._best(depth)
-
-    def _passing(self, passages: Ids) -> Ids:
-        if self.among is not None:
-            return self.among
-        return candidates.eligible(self.memory, self.query.chosen, within=passages)
-
-    def _best(self, count: int) -> tuple[list[Ids], Floats]:
-        legs: list[Ids] = [np.zeros(0, dtype=np.int64)]
-        if self.query.fusion != Fusion.VECTOR:
-            legs.append(self.keywords.best(count, self.among))
-        if not self.vector:
-            return legs, np.zeros(0)
-        near = vectors.nearest(
-            self.memory, self.vector, count, among=self.among, indexed=self.indexed
-        )
-        return [*legs, near.passages], near.sample
+        return found, len(found) == len(passages)
 
 
 def _shorten(text: str) -> str:
     if len(text) <= QUERY_CHARS:
         return text
     return f"{text[: QUERY_CHARS // 2]} {text[-QUERY_CHARS // 2 :]}"
-
-
-def _load(memory: Memory, ranked: list[_Ranked], query: Query) -> list[Hit]:
-    events = hits.load(memory, (each.passage for each in ranked)) if ranked else {}
-    if query.whole:
-        # No more of a long text is read than could be shown.
-        share = fair_share([each.size for each in events.values()], query.most_bytes)
-        hits.widen(memory, [*events.values()], share + 1)
-    return [
-        Hit(events[each.passage], each.score, events[each.passage].passage, each.explanation)
-        for each in ranked
-        if each.passage in events
-    ]

@@ -6,7 +6,7 @@ import numpy as np
 
 from memories.embedding.base import Floats
 from memories.search.arrays import Candidates
-from memories.search.dates import Window
+from memories.search.dates import When
 from memories.search.keywords import KeywordScores
 
 VECTOR_WEIGHT = 2.2
@@ -15,7 +15,14 @@ FOREIGN_SCRIPT_SHARE = 0.1
 PREVIOUS_WEIGHT = 0.3
 NEXT_WEIGHT = 0.2
 THREAD_WEIGHT = 1.2
+# What is from the time asked about gains this much, and this share of the best match's total.
 DATE_WEIGHT = 2.5
+DATE_SHARE = 0.5
+# People misremember dates, so a near miss gains a part of that, which fades within a month.
+NEAR_MISS = 0.5
+LONGEST_FADE_SECONDS = 30 * 86_400
+# With this share of the best match's total, a passage is an answer too, and may be the latest.
+CONTENDING = 0.55
 # In a memory of a few notes, the measured spread would magnify meaningless differences.
 LEAST_COSINE_SPREAD = 0.06
 RRF_K = 60
@@ -35,7 +42,7 @@ def contributions(
     *,
     cosine_sample: Floats,
     understood: bool,
-    window: Window | None,
+    when: When | None,
 ) -> dict[str, Floats]:
     """The named parts whose sum ranks each candidate."""
     bm25 = keywords.raw(found.passage)
@@ -50,22 +57,36 @@ def contributions(
     keyword = keywords.standard(found.passage)
     weight = VECTOR_WEIGHT * (1 if understood else FOREIGN_SCRIPT_SHARE)
     vector = weight * _standard_cosine(found.cosine, cosine_sample, keyword)
-    return {
+    parts = {
         "keyword": keyword,
         "vector": vector,
         "neighbours": _support(found, keyword + vector),
         "thread": THREAD_WEIGHT * keywords.of_threads(found.thread, found.thread_length),
-        "date": DATE_WEIGHT * nearness(found.time, window),
     }
+    return parts | {"date": _timeliness(found.time, np.sum(list(parts.values()), axis=0), when)}
 
 
-def nearness(times: Floats, window: Window | None) -> Floats:
-    """1 inside the window, fading outside it, since people misremember dates."""
-    if window is None:
-        return np.zeros(len(times))
+def nearness(times: Floats, when: When | None) -> Floats:
+    """1 inside the window, and fading outside it. All is near to a bare "what is the latest?"."""
+    if when is None or (window := when.window) is None:
+        return np.full(len(times), float(bool(when and not when.has_subject)))
     start, end = window.start.timestamp(), window.end.timestamp()
     outside = np.maximum(start - times, times - end).clip(min=0)
-    return np.asarray(np.exp(-2 * outside / (end - start)))
+    fading = NEAR_MISS * np.exp(-2 * outside / min(end - start, LONGEST_FADE_SECONDS))
+    return np.where((start <= times) & (times < end), 1, fading)
+
+
+def _timeliness(times: Floats, match: Floats, when: When | None) -> Floats:
+    if when is None or not len(times):
+        return np.zeros(len(times))
+    best = max(match.max(), 1)
+    if when.window:
+        # With nothing else to go by, all of that time comes before anything else.
+        share = DATE_SHARE if when.has_subject else (best - match.min()) / best / (1 - NEAR_MISS)
+        return (DATE_WEIGHT + share * best) * nearness(times, when)
+    contends = (match >= CONTENDING * best) | (not when.has_subject)
+    later = np.searchsorted(np.unique(times[contends]), times) + 1
+    return np.where(contends, best - match + DATE_WEIGHT * later / later.max(), 0)
 
 
 def _standard_cosine(cosine: Floats, sample: Floats, keyword: Floats) -> Floats:

@@ -25,6 +25,10 @@ _ROUTINE = frozenset(
     )
 )
 _ASKS = re.compile(r"\b(?:what|which|why|who|where|when|how)\b", re.IGNORECASE)
+# Its subject may be in routine words, as in "What do we use for unit tests?".
+_ASKS_OF_THE_PROJECT = re.compile(
+    r"\b(?:what|which|where|how)(?: \w+){0,2} do we (?!do\b)\w+ \w+ \w", re.IGNORECASE
+)
 _READ_CHARS = 2000
 
 
@@ -33,5 +37,7 @@ def has_subject(prompt: str) -> bool:
     start = prompt[:_READ_CHARS]
     # With a word added, the analyser never falls back on a prompt's stop words.
     lexemes = set(analyse(f"ok {start}")) - _ROUTINE
+    if _ASKS_OF_THE_PROJECT.search(start):
+        return True
     words = sum(len(each) > 2 or not each.isascii() for each in lexemes)
     return words > 1 or (words == 1 and bool(_ASKS.search(start) or find_names(start)))

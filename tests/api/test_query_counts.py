@@ -31,14 +31,23 @@ def lived_in(stocked):
 @pytest.mark.parametrize("limit", [1, 50])
 def test_recall(stocked, limit):
     # The key, the memory, totals, postings, nearest vectors, candidates, hits, and the meter.
-    assert count(lambda: stocked.recall("refund tests", limit=limit)) == 8
-    assert count(lambda: stocked.recall("refund tests", limit=limit, session_id="s")) == 9
-    assert count(lambda: stocked.tool("awareness_recall", query="refund", limit=limit)) == 8
+    query = "when did we fix the refund tests?"
+    assert count(lambda: stocked.recall(query, limit=limit)) == 8
+    assert count(lambda: stocked.recall(query, limit=limit, session_id="s")) == 9
+    assert count(lambda: stocked.tool("awareness_recall", query=query, limit=limit)) == 8
+
+
+def test_recall_of_what_may_have_changed(stocked):
+    # One more for the passages that name the best hit's answer, and one to read those that do.
+    stocked.record("We write the manual in Sphinx.")
+    assert count(lambda: stocked.recall("what do we write the manual in?")) == 9
+    stocked.record("Sphinx is slow.")
+    assert count(lambda: stocked.recall("what do we write the manual in?")) == 10
 
 
 def test_recall_among_cards(lived_in):
     # Four more: who shares a name with the best hits, those cards, corrections, and the use.
-    assert count(lambda: lived_in.recall("where do the refunds tests live?")) == 12
+    assert count(lambda: lived_in.recall("where did the refunds tests live?")) == 12
 
 
 @pytest.mark.parametrize(("events", "expected"), [(1, 9), (5, 8), (6, 11), (200, 11)])

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tests.benchmarks import (
     business,
+    changes,
     context,
     corpora,
     disk,
@@ -32,6 +33,8 @@ BENCHMARKS = {
     "quality": lambda: quality.run(
         sets(), ablation=not options.no_ablation, peer=options.peer_quality
     ),
+    "changes": changes.run,
+    "deep": lambda: quality.run_deep(sets()),
     "rules": lambda: rules.run(sets()),
     "redaction": lambda: redaction.run(sets()),
     "hooks": lambda: hooks.run(sets()),

@@ -1,6 +1,7 @@
 """What is counted. docs/benchmarks.md defines each figure."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from statistics import fmean
 
 from tests.benchmarks.corpora import Question
@@ -54,3 +55,17 @@ def default_call(answers):
             each.scores[0] >= 0.6 for each in answers if each.any_at(1)
         ),
     }
+
+
+def calibration(answers, first=8):
+    """For each band of scores, the share of hits that are right, and how many there are."""
+    hits = [
+        (score, session in each.question.gold_sessions)
+        for each in answers
+        for score, session in zip(each.scores[:first], each.sessions, strict=False)
+    ]
+    bands = {
+        f"{low} to {high}": [right for score, right in hits if low <= score < high]
+        for low, high in pairwise([0, 0.3, 0.5, 0.7, 0.9, 1])
+    }
+    return {band: f"{percent(rights)} ({len(rights)})" for band, rights in bands.items()}

@@ -21,7 +21,8 @@ IDLE_SHARE = 0.2
 
 def kept_server(name, *, cache_vectors, build_indexes=True, checkout=CHECKOUT):
     # So that another model can be measured.
-    variables = {key: os.environ[key] for key in os.environ if "AWARENESS_EMBEDDING_" in key}
+    models = ("AWARENESS_EMBEDDING_", "AWARENESS_RERANK_")
+    variables = {key: os.environ[key] for key in os.environ if key.startswith(models)}
     if cache_vectors:
         variables |= {
             "DJANGO_SETTINGS_MODULE": "tests.benchmarks.caching_settings",

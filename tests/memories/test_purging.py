@@ -4,7 +4,7 @@ import pytest
 
 from memories.events import purging
 from memories.models import Memory, Passage, Purge
-from memories.search import recall, reindexing
+from memories.search import legs, recall, reindexing
 from memories.search.index import packing
 from tests.support.api import embed_everything, whole_database
 from tests.support.statements import statements
@@ -18,6 +18,7 @@ def crowded(agent, monkeypatch):
     monkeypatch.setattr(purging, "EVENTS_PER_STEP", 30)
     monkeypatch.setattr(purging, "ROWS_PER_STEP", 30)
     monkeypatch.setattr(recall, "MIN_DEPTH", 8)
+    monkeypatch.setattr(legs, "MIN_DEPTH", 8)
     agent.record(KEPT, session_id="kept")
     agent.record_all((f"walrus walrus zebra{n}" for n in range(100)), session_id="doomed")
     packing.pack_where_due()

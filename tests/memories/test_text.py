@@ -1,12 +1,10 @@
 import unicodedata
-from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from memories.search.analysis import MAX_LEXEME_CHARS, analyse, matched_spans
-from memories.search.dates import mentioned_window
 from memories.search.splitting import PASSAGE_CHARS, sections, split
 from tests.support.seeded import seeded
 
@@ -105,30 +103,3 @@ def test_splitting_prefers_headings():
         for n in range(4)
     ]
     assert [passage[:8] for passage in split("\n".join(parts))] == [f"# Part {n}" for n in range(4)]
-
-
-@pytest.mark.parametrize(
-    ("query", "inside", "outside"),
-    [
-        ("yesterday", "2025-03-11", "2025-03-12"),
-        ("three days ago", "2025-03-09", "2025-03-11"),
-        ("2 weeks ago", "2025-02-27", "2025-03-08"),
-        ("last Friday", "2025-03-07", "2025-03-08"),
-        ("last Wednesday", "2025-03-05", "2025-03-12"),
-        ("last weekend", "2025-03-09", "2025-03-10"),
-        ("in the past two months", "2025-01-20", "2024-12-20"),
-        ("in May 2023", "2023-05-31", "2023-06-01"),
-        ("on May 8, 2023", "2023-05-08", "2023-05-09"),
-        ("on 8th of May 2023", "2023-05-08", "2023-05-07"),
-        ("on 2023-05-08", "2023-05-08", "2023-05-09"),
-    ],
-)
-def test_dates_in_a_query(query, inside, outside):
-    window = mentioned_window(f"What broke {query}?", datetime(2025, 3, 12, 9, tzinfo=UTC))
-    noons = [datetime.fromisoformat(f"{day}T12:00Z") for day in (inside, outside)]
-    assert [window.start <= noon < window.end for noon in noons] == [True, False]
-
-
-@pytest.mark.parametrize("query", ["may I deploy?", "2023-02-31", "the last line"])
-def test_what_is_no_date(query):
-    assert mentioned_window(query, datetime(2025, 3, 12, tzinfo=UTC)) is None

@@ -44,11 +44,12 @@ def recall(
     query: list[str],
     limit: Annotated[int, typer.Option(min=1, max=100)] = 5,
     as_json: AsJson = False,
+    deep: Annotated[bool, typer.Option("--deep", help="Slower, and more often right.")] = False,
 ) -> None:
     """Search the memory."""
     from awareness.cli import notes
 
-    notes.recall(" ".join(query), limit, as_json=as_json)
+    notes.recall(" ".join(query), limit, as_json=as_json, deep=deep)
 
 
 @app.command()

@@ -37,6 +37,7 @@ class Told:
         body = {
             "session_id": self._event.session,
             "prompt": prompt,
+            "as_of": time.strftime("%Y-%m-%dT%H:%M:%S%z"),
             "opening": self.owed,
             "token_budget": options.start_tokens,
             "checkpoint": bool(options.guard),

@@ -52,8 +52,7 @@ def use_recall(call: Call) -> list[str]:
     recalled = find(call.caller, memory, query, agent_role=given.agent_role)
     if given.ids:
         return _by_ids([hit.event for hit in recalled.hits], len(given.ids), given.offset)
-    # With no query, the notice only tells other clients where to send one.
-    notice = recall.notice_of(given, recalled) if query.text else ""
+    notice = recall.remarks_on(given, recalled)
     return _index(replace(recalled, hits=recalled.hits[given.offset :]), notice, _index_room(given))
 
 
@@ -91,6 +90,7 @@ def _index(recalled: Recalled, notice: str, room: int) -> list[str]:
 def _index_line(hit: Hit, recalled: Recalled) -> str:
     label = _label(hit.event)
     label += "" if hit.score is None else f" {hit.score:.2f}"
+    label += f" (outdated by {hit.event.outdated_by})" if hit.event.outdated_by else ""
     label += f" (disputed by {hit.disputed_by})" if hit.disputed_by else ""
     said = budget.excerpt(hit, recalled.lexemes, _EXCERPT_BYTES)
     source = _source(hit.event)

@@ -76,7 +76,7 @@ TOOLS = {
             "Search the project's memory. ids reads hits whole. around takes a hit's id and "
             "gives nearby turns. No arguments: the session's context.",
             recall.RecallInput,
-            _plain("query", "ids", "around", "limit", "offset"),
+            _plain("query", "ids", "around", "limit", "offset") | {"effort": {"enum": ["deep"]}},
             recall.use_recall,
             read_only=True,
             destructive=False,

@@ -71,6 +71,7 @@ class InjectInput(Input):
     opening = Choice(
         ["start", "fork", "compaction"], required=False, help_text="Give the opening too."
     )
+    as_of = Time(keeps_zone=True, help_text="The user's time and offset, for “yesterday”.")
     token_budget = ContextBudget(default=2500)
     checkpoint = Flag(default=True, help_text="After a compaction, give the checkpoint.")
     told = Object(help_text="From the last reply to this conversation.")
@@ -96,7 +97,7 @@ class InjectInput(Input):
             earlier.compacted_at,
             earlier.reminded_at,
         )
-        return Moment(conversation, self.opening, self.prompt, self.checkpoint)
+        return Moment(conversation, self.opening, self.prompt, self.checkpoint, self.as_of)
 
 
 class ToldReply(TypedDict):

@@ -42,7 +42,11 @@ class FilterInput(Input):
             raise Invalid(f"metadata_filter: more than {_MOST_VALUES} values. Send fewer.")
         matches = [(name, _stored_forms(name, values)) for name, values in matches]
         return EventFilter(
-            since=self.since, until=self.until, tags=tuple(self.tags), matches=tuple(matches)
+            since=self.since,
+            until=self.until,
+            tags=tuple(self.tags),
+            matches=tuple(matches),
+            tags_in_any_case=True,
         )
 
 

@@ -2,11 +2,14 @@
 
 import math
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import partial
 from typing import NotRequired, Self, TypedDict, cast
 from uuid import UUID
+from zoneinfo import ZoneInfo
 
 from awareness.core import limits
+from awareness.protocol.events import notices
 from awareness.protocol.events.filters import FilterInput, within_scope
 from awareness.protocol.events.summaries import EventSummary, summarise
 from awareness.protocol.fields import (
@@ -25,11 +28,11 @@ from memories.knowledge.card_queries import CARD_KINDS
 from memories.search import budget
 from memories.search.recall import Hit, Query, Recalled
 from memories.search.scoring import Fusion
+from squads.schedules.timing import checked_zone
 
 MOST_HITS = 100
 
 _NO_QUERY = "No query arrived, so this is a digest. To search, use the knowledge lookup or MCP."
-_KEYWORDS_ONLY = "Searched by keywords only: the embedding model is not available."
 _OVER_BUDGET = "Raise token_budget to see more."
 # For each hit: more than `budget.fit` sets aside for the marks of a cut.
 _SPARE_BYTES = 40
@@ -50,7 +53,16 @@ class RecallInput(FilterInput):
     limit = Count(1, MOST_HITS, default=8, help_text="The most hits to return.")
     token_budget = Budget(default=5000)
     detail = Text(help_text="`full` for whole events; otherwise the part that matched.")
-    as_of = Time(help_text="The time that words such as “yesterday” are measured from.")
+    effort = Choice(
+        ["plain", "deep"],
+        dict.fromkeys(["normal", "default"], "plain"),
+        default="plain",
+        help_text="`deep` is slower and better.",
+    )
+    as_of = Time(keeps_zone=True, help_text="When, and at what offset, “yesterday” is read from.")
+    timezone = Text(
+        help_text="The zone for such words, as in Europe/Berlin. It overrides that offset."
+    )
     scope = Text(help_text="`timeline`, `conversations`, `knowledge`, `insights` or `all`.")
     source_exclude = Strings(limits.TAGS, help_text="Leave out events from these sources.")
     fusion = Choice([each.value for each in Fusion], default=Fusion.SCORE.value)
@@ -83,12 +95,18 @@ class RecallInput(FilterInput):
             keywords="" if boilerplate else self.keyword_query,
             hypothetical_answer=self.hyde_hint,
             chosen=self.event_filter(),
-            as_of=self.as_of,
+            as_of=self._now(),
             fusion=Fusion(self.fusion),
             whole=self.detail in ("full", "debug"),
             most_bytes=self.token_budget * budget.BYTES_PER_TOKEN,
             exact=self.exact,
+            deep=self.effort == "deep",
         )
+
+    def _now(self) -> datetime | None:
+        if not self.timezone:
+            return self.as_of
+        return (self.as_of or datetime.now(UTC)).astimezone(ZoneInfo(checked_zone(self.timezone)))
 
 
 class HitReply(EventSummary):
@@ -100,9 +118,18 @@ class HitReply(EventSummary):
     explain: NotRequired[dict[str, float | None]]
 
 
+class TimeReply(TypedDict):
+    """The time that the query was read to name. With no bounds, it asks for the newest."""
+
+    phrase: str
+    since: NotRequired[str]
+    until: NotRequired[str]
+
+
 class RecallReply(TypedDict):
     memory_id: str
     results: list[HitReply]
+    time: NotRequired[TimeReply]
     notice: NotRequired[str]
 
 
@@ -114,11 +141,17 @@ def describe_recall(
     reply = RecallReply(memory_id=str(memory_id), results=[])
     reply["notice"] = f"{notice} {_OVER_BUDGET}".strip()
 
+    if when := recalled.when:
+        reply["time"] = TimeReply(phrase=when.phrase)
+        if window := when.window:
+            reply["time"] |= {"since": window.start.isoformat(), "until": window.end.isoformat()}
+
     is_chosen = given.sent("token_budget")
     tokens = given.token_budget if is_chosen else min(given.token_budget, most_tokens)
     allowed = tokens * budget.BYTES_PER_TOKEN
     if budget.size_of(reply) > allowed:
         reply["notice"] = notice = _OVER_BUDGET
+        reply.pop("time", None)
     reply["results"] = _fit(recalled, allowed - budget.size_of(reply), explain=given.explain)
     if len(reply["results"]) == len(recalled.hits):
         reply["notice"] = notice
@@ -147,9 +180,13 @@ def render_hit(hit: Hit, text: str, bare: bool, *, explain: bool = False) -> Hit
 
 
 def notice_of(given: RecallInput, recalled: Recalled) -> str:
-    if not (given.ids or given.text):
-        return _NO_QUERY
-    return _KEYWORDS_ONLY if recalled.keywords_only else ""
+    digest = "" if given.ids or given.text else _NO_QUERY
+    return " ".join(filter(None, [digest, remarks_on(given, recalled)]))
+
+
+def remarks_on(given: RecallInput, recalled: Recalled) -> str:
+    """What was understood of the request, and what could not be done as it asked."""
+    return " ".join([*notices.on_filter(given.event_filter()), *notices.on_search(recalled)])
 
 
 def _fit(recalled: Recalled, room: int, *, explain: bool) -> list[HitReply]:

@@ -1,13 +1,11 @@
 """Gather what scoring needs to know of the passages that the legs put forward."""
 
-from dataclasses import replace
-
 import numpy as np
-from django.db.models import Q
 
 from awareness.core import sql
 from memories.events.filters import EventFilter
-from memories.models import Memory
+from memories.handle import IN_MEMORY
+from memories.models import Kind, Memory
 from memories.search.arrays import Candidates, Ids
 from memories.search.dates import Window
 from memories.search.index import vectors
@@ -15,14 +13,14 @@ from memories.search.query_vectors import QueryVector
 
 # Rows of fixed size in one string are far quicker to read than rows of a result.
 _ROW = np.dtype(
-    [(name, ">i8") for name in ("passage", "thread", "position", "text_digest")]
+    [(name, ">i8") for name in ("passage", "thread", "position", "text_digest", "length")]
     + [(name, ">f8") for name in ("time", "thread_length", "cosine")]
 )
 _GATHER = f"""
 WITH {vectors.QUERY}
 SELECT string_agg(
     int8send(id) || int8send(thread_id) || int8send(position) || int8send(text_digest)
-    || float8send(date_part('epoch', occurred_at))
+    || int8send(length) || float8send(date_part('epoch', occurred_at))
     || float8send(coalesce(thread_length, 0))
     || float8send(coalesce((
         SELECT {vectors.COSINE} FROM {{vectors}} AND passage_id = p.id
@@ -37,7 +35,7 @@ FROM (
         FROM memories_passage
         WHERE workspace_id = %(workspace)s AND memory_id = %(memory)s AND id = wanted.id OFFSET 0
     ) seed, LATERAL (
-        SELECT id, thread_id, position, text_digest, occurred_at FROM memories_passage
+        SELECT id, thread_id, position, text_digest, length, occurred_at FROM memories_passage
         WHERE workspace_id = %(workspace)s AND thread_id = seed.thread_id
           AND position BETWEEN seed.position - 1 AND seed.position + 1
         LIMIT 3
@@ -50,6 +48,20 @@ SELECT string_agg(int8send(p.id), '') FROM ({events}) e, LATERAL (
     SELECT id FROM memories_passage WHERE workspace_id = %(workspace)s AND event_id = e.id OFFSET 0
 ) p
 """
+# Kind by kind, since the index on time is then already in order. Of a long event, only its start.
+_NEWEST = """
+SELECT string_agg(int8send(p.id), '' ORDER BY e.occurred_at DESC, p.id DESC) FROM (
+    SELECT e.* FROM unnest(%(kinds)s::text[]) wanted (kind), LATERAL (
+        SELECT id, occurred_at FROM ({events}) e WHERE e.kind = wanted.kind
+          AND occurred_at >= coalesce(%(start)s::timestamptz, '-infinity')
+          AND occurred_at < coalesce(%(end)s::timestamptz, 'infinity')
+        ORDER BY occurred_at DESC LIMIT %(count)s
+    ) e ORDER BY occurred_at DESC LIMIT %(count)s
+) e, LATERAL (
+    SELECT id FROM memories_passage WHERE workspace_id = %(workspace)s AND event_id = e.id LIMIT 8
+) p
+"""
+_NEWEST_OF_ALL = _NEWEST.format(events=f"SELECT * FROM memories_event WHERE {IN_MEMORY}")
 _ELIGIBLE_WITHIN = """
 SELECT string_agg(int8send(p.id), '') FROM memories_passage p
 WHERE p.workspace_id = %(workspace)s AND p.id = ANY(%(within)s::bigint[])
@@ -77,14 +89,14 @@ def eligible(memory: Memory, chosen: EventFilter, within: Ids | None = None) -> 
     return _ids(memory.run_once(statement, within=sql.array(within.tolist())))
 
 
-def newest_within(memory: Memory, chosen: EventFilter, window: Window, count: int) -> Ids:
-    """For a query such as "what happened yesterday", which words and meaning cannot answer."""
-    during = Q(occurred_at__range=(window.start, window.end))
-    chosen = replace(chosen, where=during & (chosen.where or Q()))
-    # Of one kind where it can be, since the index on time is then already in order.
-    events = chosen.searchable(memory) if chosen.kinds else chosen.apply(memory)
-    newest = sql.subquery(events.order_by("-occurred_at").values("id")[:count])
-    return np.sort(_ids(memory.run_once(_ALL_ELIGIBLE.format(events=newest))))[::-1][:count]
+def newest(memory: Memory, chosen: EventFilter, window: Window | None, count: int) -> Ids:
+    """The passages of so many of a time's newest events, the newest first."""
+    wanted: dict[str, object] = {"kinds": list(chosen.kinds or Kind.values), "count": count}
+    wanted |= {"start": window and window.start, "end": window and window.end}
+    if not chosen:
+        return _ids(memory.run(_NEWEST_OF_ALL, **wanted))
+    events = sql.subquery(chosen.searchable(memory).values("id", "kind", "occurred_at"))
+    return _ids(memory.run_once(_NEWEST.format(events=events), **wanted))
 
 
 def _ids(rows: list[tuple[bytes | None]]) -> Ids:

@@ -57,7 +57,9 @@ def _holders(word: str, stored: Vocabulary) -> set[str]:
     }
     for ending in {_at_the_end(each) for each in roots}:
         if len(ending) >= LEAST_PART - 1 and not ending.startswith(root):
-            found |= {each for before, each, _ in stored.around(f"{ending} ") if len(before) > 2}
+            # Cut to three letters, "tomaten" would be the end of "custom".
+            head = 2 if len(ending) >= min(LEAST_PART, len(word) - 1) else LEAST_PART
+            found |= {each for before, each, _ in stored.around(f"{ending} ") if len(before) > head}
     return found
 
 

@@ -11,6 +11,7 @@ from django.db import connection, transaction
 from django.http import HttpResponse
 from django.test import Client
 from django.urls import URLResolver, get_resolver
+from django.utils import timezone
 
 from awareness.accounts.members import find_invitation, invite
 from awareness.accounts.models import ApiKey
@@ -317,6 +318,8 @@ def test_a_retry_under_an_idempotency_key_changes_nothing(world, db, name, monke
     if changed_tables() or "apikeys" in name:
         tables = [*changed_tables(), "accounts_apikey"]
         assert "core_idempotencyrecord" in tables
+        # A key notes its use once a minute, which must not fall due between the two requests.
+        ApiKey.across_tenants.update(last_used_at=timezone.now())
         before = sorted(rows_as_text(tables))
         again = CASES[name](world.owner, ids)
         assert (again.status_code, again.text) == (first.status_code, first.text)

@@ -3,7 +3,7 @@
 import heapq
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 from uuid import UUID
@@ -24,10 +24,16 @@ from memories.models import Contribution, DerivedRow, Entity, Memory, Relation
 ENTITIES = Traced(Entity, {"name": "", "entity_type": ""}, is_personal=False)
 RELATIONS = Traced(Relation, {"predicate": ""}, is_personal=False)
 
+# `_known_to` in SQL, for the row `r`.
+_KNOWN = """AND (r.user_id = ANY(%(users)s::text[]) OR EXISTS (
+    SELECT FROM memories_contribution c
+    WHERE c.workspace_id = r.workspace_id AND c.row_id = r.id AND c.id <> r.id
+      AND c.user_id = ANY(%(users)s::text[])
+))"""
 _CONTAINED = """
-SELECT id, workspace_id, name, folded_name FROM memories_entity
+SELECT id, workspace_id, name, folded_name FROM memories_entity r
 WHERE workspace_id = %(workspace)s AND memory_id = %(memory)s AND strpos(%(text)s, folded_name) > 0
-LIMIT 200
+{known} LIMIT 200
 """
 _EDGES = """
 SELECT r.source_id, source.name, r.predicate, r.target_id, target.name FROM memories_relation r
@@ -35,7 +41,7 @@ JOIN memories_entity source ON source.workspace_id = r.workspace_id AND source.i
 JOIN memories_entity target ON target.workspace_id = r.workspace_id AND target.id = r.target_id
 WHERE r.workspace_id = %(workspace)s
   AND (r.source_id = ANY(%(ends)s::uuid[]) OR r.target_id = ANY(%(ends)s::uuid[]))
-ORDER BY r.created_at LIMIT %(limit)s
+{known} ORDER BY r.created_at LIMIT %(limit)s
 """
 
 
@@ -147,14 +153,19 @@ def neighbourhood(
     return Neighbourhood({each: hop for each, hop in distance.items() if hop}, followed)
 
 
-def contained_in(memory: Memory, folded_text: str) -> list[Entity]:
+def contained_in(memory: Memory, folded_text: str, users: Sequence[str] = ()) -> list[Entity]:
     """Those whose names are in the text, if only as part of a word."""
-    return memory.load(Entity, _CONTAINED, text=folded_text)
+    statement = _CONTAINED.format(known=_KNOWN if users else "")
+    return memory.load(Entity, statement, text=folded_text, users=[*users, ""])
 
 
-def edges_of(memory: Memory, entity_ids: Iterable[UUID], *, limit: int) -> list[Edge]:
+def edges_of(
+    memory: Memory, entity_ids: Iterable[UUID], *, limit: int, users: Sequence[str] = ()
+) -> list[Edge]:
     """One hop of `neighbourhood`, in names only, at a cost that every recall can bear."""
-    return [Edge(*row) for row in memory.run(_EDGES, ends=sql.array(entity_ids), limit=limit)]
+    statement = _EDGES.format(known=_KNOWN if users else "")
+    rows = memory.run(statement, ends=sql.array(entity_ids), limit=limit, users=[*users, ""])
+    return [Edge(*row) for row in rows]
 
 
 def mentions(folded_text: str, folded_name: str) -> bool:

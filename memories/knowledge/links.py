@@ -93,17 +93,20 @@ def _leads(memory: Memory, query: Query, recalled: Recalled) -> Iterable[_Lead]:
         yield from (_Lead(tag, score * TAG_SHARE, f"tag {tag}") for tag in hit.event.tags[:4])
 
     if recalled.has_entities:
-        yield from _leads_of_the_graph(memory, [(graph.fold(text), x) for text, x in texts])
+        users = [str(x) for name, each in query.chosen.matches if name == "user_id" for x in each]
+        yield from _leads_of_the_graph(memory, [(graph.fold(text), x) for text, x in texts], users)
 
 
-def _leads_of_the_graph(memory: Memory, texts: list[tuple[str, float]]) -> Iterable[_Lead]:
+def _leads_of_the_graph(
+    memory: Memory, texts: list[tuple[str, float]], users: list[str]
+) -> Iterable[_Lead]:
     named = {
         entity.id: _Lead(entity.name, max(scores), entity.name)
-        for entity in graph.contained_in(memory, "\n".join(text for text, _ in texts))
+        for entity in graph.contained_in(memory, "\n".join(text for text, _ in texts), users)
         if (scores := [x for text, x in texts if graph.mentions(text, entity.folded_name)])
     }
     yield from named.values()
-    for each in graph.edges_of(memory, named, limit=_MOST_NAMES) if named else ():
+    for each in graph.edges_of(memory, named, limit=_MOST_NAMES, users=users) if named else ():
         via = f"{each.source} {each.predicate} {each.target}"
         for here, there in ((each.source_id, each.target), (each.target_id, each.source)):
             if here in named:

@@ -45,6 +45,22 @@ def test_a_relation_finds_a_card_that_words_and_meaning_do_not(stocked):
     assert hit["via"] == "Onboarding calls Quokka Gate"
 
 
+@pytest.mark.parametrize("asked", [{"user_id": "bob"}, {"metadata_filter": {"user_id": ["bob"]}}])
+def test_a_recall_for_one_user_follows_no_relation_of_another(stocked, asked):
+    def ways():
+        hits = stocked.recall("what could break onboarding?", **asked)
+        return [hit["via"] for hit in hits if "via" in hit]
+
+    relation = {"source": "Onboarding", "predicate": "calls", "target": "Quokka Gate"}
+    stocked.card("Quokka Gate rejects names over 12 letters.", user_id="bob")
+    stocked.submit(entities=[{"name": "Onboarding"}], user_id="bob")
+    stocked.submit(relations=[relation], user_id="ann")
+    embed_everything()
+    assert ways() == []
+    stocked.submit(relations=[relation], user_id="bob")
+    assert ways() == ["Onboarding calls Quokka Gate"]
+
+
 def test_a_name_that_many_cards_share_links_nothing(agent):
     agent.record("The purple button is in gen/tokens.ts.")
     agent.submit(knowledge_cards=[f"Line {n} of gen/tokens.ts" for n in range(6)])

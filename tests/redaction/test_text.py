@@ -81,6 +81,11 @@ def test_secrets_go_and_are_counted(text):
         "the --password option",
         "7. **Use a password manager**: it remembers them for you.",
         "Use <private> tags to hide things.\n\n## The next section",
+        "Why does <private> swallow my page? It did so twice.",
+        "I typed <private> yesterday. Nothing happened.",
+        "Note: <private> removes text. So be careful.",
+        "| <private> | Hides a span |\n| <b> | Bold |",
+        "A line may wrap between <private>\ntags and the rest.",
         "Spans such as <private>…</private> are removed.",
     ],
 )

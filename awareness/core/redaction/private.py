@@ -6,13 +6,16 @@ _TAG = re.compile(r"(?<!`)<private>|<private>(?!`)|</private>", re.IGNORECASE)
 # What stands around a tag in a sentence that is about the tag.
 _BEFORE_MENTION = re.compile(
     r"\b(?:an?|the|us(?:e|es|ed|ing)|with|in|inside|of|about|add|write|type"
-    r"|supports?|unclosed|marked|tagged|called|named|like|by|for) \Z",
+    r"|supports?|unclosed|marked|tagged|called|named|like|by|for"
+    r"|do|does|did|why|how|whether|typed|typing|wrote|writing|mentions?|mentioned|literal) \Z",
     re.IGNORECASE,
 )
 _AFTER_MENTION = re.compile(
-    r"""[.,;:!?)"'`*](?!\w) | \s*\Z | [ -](?:
+    r"""[.,;:!?)"'`*](?!\w) | \s*\Z | [ ]\| | (?:\r?\n|[ -])(?:tags?|tagged)\b | [ -](?:
         (?:tag|element|block|span|section|marker|wrapper|label)s? | markup | syntax | feature
         | is | was | and | or | to | hides | means | marks | keeps | does | works | will | can
+        | removes | strips | drops | redacts | swallows | opens | starts | has | should | must
+        | isn't | doesn't | didn't | won't
         | in | at | on | for | around | before | after | as | if | when | so | but | which | never
     )\b""",
     re.IGNORECASE | re.VERBOSE,

@@ -10,6 +10,8 @@ from awareness.workflows.forgetting import forget_and_report
 from memories.events.filters import EventFilter
 
 _MOST_LISTED = 20
+# Any other argument may be meant to narrow the deletion, as ids under a wrong name would be.
+_OF_A_WHOLE_SOURCE = {"session_id", "user_id", "dry_run", "memory_id", "agent_role"}
 
 
 class ForgetInput(Input):
@@ -21,8 +23,8 @@ class ForgetInput(Input):
     dry_run = Flag(default=False, help_text="Say what would happen, and delete nothing.")
 
     def event_filter(self) -> EventFilter:
-        """Beside ids, even an empty list of them, a session or a user only says who is asking."""
-        if self.ids or self._raw.keys() & {"ids", "id"}:
+        """Beside anything else, even empty ids, a session or a user only says who is asking."""
+        if self._raw.keys() - _OF_A_WHOLE_SOURCE:
             return EventFilter(ids=self.ids)
         names = {"session_id": self.session_id, "user_id": self.user_id}
         return EventFilter(matches=[(name, [value]) for name, value in names.items() if value])

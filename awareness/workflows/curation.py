@@ -11,7 +11,7 @@ from awareness.core.errors import Invalid
 from awareness.workflows.advice import Advice, advise
 from awareness.workflows.recording import save_card
 from billing import quotas
-from memories.knowledge import card_sources, pages
+from memories.knowledge import card_sources, cards, pages
 from memories.knowledge.cards import Draft, Outcome
 from memories.knowledge.origin import NOBODY, KnowledgeWriter, Origin
 from memories.models import Card, Memory
@@ -57,7 +57,7 @@ def save_page(caller: Caller, memory: Memory, change: PageChange) -> Saved:
     # From the read on, so that two sections written at once both land.
     writer = KnowledgeWriter(caller, memory)
     origin = Origin(change.session_id, change.user_id, change.agent_role)
-    old, text = pages.find_page(memory, change.path, change.user_id), change.text
+    old, text = _page_to_change(writer, change), change.text
     if change.section:
         # Redacted first, or a tag that it leaves open would swallow the sections after it.
         text = pages.with_section(old.summary if old else "", change.section, memory.redact(text))
@@ -73,6 +73,15 @@ def save_page(caller: Caller, memory: Memory, change: PageChange) -> Saved:
     if old and saved.card.summary == old.summary:
         card_sources.note_repeat(writer, saved.card, _repeated(memory, saved.card, change), origin)
     return saved
+
+
+def _page_to_change(writer: KnowledgeWriter, change: PageChange) -> Card | None:
+    """A user's own page hides the shared one, whose other sections it must therefore keep."""
+    own = pages.find_page(writer.memory, change.path, change.user_id)
+    if own or not (change.user_id and change.section):
+        return own
+    shared = pages.find_page(writer.memory, change.path)
+    return shared and cards.copy_for(writer, shared, change.user_id)
 
 
 def _repeated(memory: Memory, page: Card, change: PageChange) -> dict[str, Any]:

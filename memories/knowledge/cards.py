@@ -1,6 +1,7 @@
 """Change cards. Only an id, a key or an exact repeat ever replaces one."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
@@ -13,7 +14,7 @@ from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right
 from awareness.core.errors import Conflict, Invalid
-from awareness.core.ids import digest
+from awareness.core.ids import digest, new_id
 from awareness.core.text import clip
 from memories.events.deletion import erase
 from memories.knowledge import card_queries, mirror, outdating, salience
@@ -134,6 +135,17 @@ def put_back(writer: KnowledgeWriter, card: Card, versions: Sequence[CardVersion
     if len(versions) > 1 or not card.live:
         outdating.mark_sources_of(writer.memory, card)
     mirror.show_card(writer.memory, card)
+
+
+def copy_for(writer: KnowledgeWriter, shared: Card, user_id: str) -> Card:
+    """With its history, so that the copy's words still go with their sources."""
+    card = copy(shared)
+    card.id, card.user_id, card.external_id, card._state.adding = new_id(), user_id, "", True
+    versions = list(card_queries.history(shared))
+    for version in versions:
+        version.id, version.card_id, version.user_id = new_id(), card.id, version.user_id or user_id
+    put_back(writer, card, versions)
+    return card
 
 
 def was_deleted(memory: Memory, external_id: str, user_id: str = "") -> bool:

@@ -86,6 +86,14 @@ def test_every_tool_that_writes_lists_the_session_and_passes_it_on(agent):
     assert "zebra" not in whole_database()
 
 
+@pytest.mark.parametrize("source", [{"session_id": "s"}, {"user_id": "ann"}])
+@pytest.mark.parametrize("narrower", [{"card_id": "1"}, {"query": "zebra"}, {"tags": ["zoo"]}])
+def test_the_tool_forgets_no_whole_source_when_less_was_meant(agent, source, narrower):
+    agent.record("Keep this.", **source)
+    assert agent.tool("awareness_forget", **source, **narrower)["code"] == "INVALID_ARGUMENT"
+    assert agent.contents() == ["Keep this."]
+
+
 def test_a_sentence_that_another_reworded_stays_and_is_listed(agent):
     card = agent.card("The zebra is out. Teh gate is open.", session_id="gone")
     agent.ok("PATCH", f"{CARDS}/{card['id']}", {"summary": "The zebra is out. The gate is open."})
@@ -327,3 +335,27 @@ def test_pages_the_graph_and_reviews_keep_to_a_user(agent):
     ]
     assert [("bob" in str(x), "ann" in str(x)) for x in replies] == [(True, False)] * 8
     assert agent.ok("GET", "pages")["total"] == 2
+
+
+@pytest.mark.parametrize(
+    ("gone", "shared_left", "own_left"),
+    [
+        ({"user_id": "ann"}, ["Zebras", "Habits"], ["Zebras", "Habits"]),
+        ({"session_id": "Zebras"}, ["Habits"], ["Habits", "Plans"]),
+    ],
+)
+def test_a_users_first_section_keeps_the_rest_of_a_shared_page(agent, gone, shared_left, own_left):
+    def headings(user):
+        text = agent.ok("GET", f"{PAGE}?user_id={user}")["summary"]
+        return [line[3:] for line in text.split("\n") if line.startswith("## ")]
+
+    for name in ("Zebras", "Habits"):
+        page = agent.ok("PUT", PAGE, {"section": name, "content": f"{name}.", "session_id": name})
+    own = {"section": "Plans", "content": "Moves in May.", "user_id": "ann"}
+    assert agent.send("PUT", PAGE, own | {"version": 1}).status_code == 409
+    assert agent.ok("GET", "pages")["total"] == 1
+    agent.ok("PUT", PAGE, own | {"version": page["version"]})
+    assert headings("ann") == ["Zebras", "Habits", "Plans"]
+    assert headings("bob") == ["Zebras", "Habits"]
+    agent.ok("POST", "content/delete", gone)
+    assert (headings("bob"), headings("ann")) == (shared_left, own_left)

@@ -17,7 +17,7 @@ from memories.events.deletion import erase, remove_events
 from memories.events.filters import EventFilter
 from memories.knowledge import cards, forgetting_cards, forgetting_graph, forgetting_skills
 from memories.lineage import doubts
-from memories.lineage.report import Report
+from memories.lineage.report import Reason, Report
 from memories.lineage.sources import Sources
 from memories.models import Card, Entity, Memory, Relation, Skill
 from memories.models.events import BRIEF_OF
@@ -63,6 +63,8 @@ def forget_and_report(
     report.changed -= report.removed
     for item, reason in doubts.in_doubt(memory, footprint, _BESIDE_CARDS):
         report.remaining.setdefault(item, reason)
+    notes = doubts.notes_in_doubt(memory, footprint, sources)
+    report.remaining |= dict.fromkeys(notes, Reason.NO_SOURCE)
 
     if dry_run:
         transaction.set_rollback(True)

@@ -12,7 +12,7 @@ from django.db.models import F, Max, Min, Q, QuerySet
 
 from memories.lineage.report import Item, Reason
 from memories.lineage.sources import Sources
-from memories.models import CardVersion, Contribution, Event, Memory
+from memories.models import CardVersion, Contribution, Event, Kind, Memory
 
 # A tool's call can come this long before a conversation's first stored turn, or after its last.
 AROUND_A_CONVERSATION = timedelta(minutes=30)
@@ -33,6 +33,10 @@ class Footprint:
     keys: set[UUID] = field(default_factory=set)
     # A session or a user was named, which may have written what no row admits to.
     is_named: bool = False
+
+    def wrote_meanwhile(self, time: str) -> Q:
+        in_time = reduce(or_, (Q(**{f"{time}__range": x}) for x in self.spans), Q(id__in=[]))
+        return in_time & Q(key_id__in=self.keys)
 
     def add(self, rows: QuerySet[Any], *times: str) -> None:
         ends = [end(time) for time in times for end in (Min, Max)]
@@ -69,8 +73,7 @@ def in_doubt(
     if not (footprint.spans or footprint.is_named):
         return
     start = min((start for start, _ in footprint.spans), default=None)
-    in_time = reduce(or_, (Q(created_at__range=x) for x in footprint.spans), Q(id__in=[]))
-    unnamed = _NO_SOURCE & in_time & Q(key_id__in=footprint.keys)
+    unnamed = _NO_SOURCE & footprint.wrote_meanwhile("created_at")
     if start:
         unnamed |= _NO_EVENT & Q(session_id__in=footprint.sessions, created_at__gte=start)
     theirs = Q(user_id__in={"", *footprint.users})
@@ -85,6 +88,20 @@ def in_doubt(
             memory.rows(model).filter(theirs, doubtful).values_list(link, "traced")
         ):
             yield Item(kind, row_id), Reason.NO_SOURCE if traced else Reason.UNKNOWN_SOURCES
+
+
+def notes_in_doubt(memory: Memory, footprint: Footprint, sources: Sources) -> list[Item]:
+    """Events with no session, such as a tool's note or a report on a task, amid a conversation."""
+    if not (footprint.is_named and footprint.sessions):
+        return []
+    loose = memory.rows(Event).filter(
+        footprint.wrote_meanwhile("recorded_at"),
+        kind=Kind.EVENT,
+        session_id="",
+        user_id__in={"", *footprint.users},
+    )
+    ids = loose.exclude(id__in=sources.event_ids).values_list("id", flat=True)
+    return [Item("event", each) for each in ids]
 
 
 def _untraced(model: Any, start: datetime | None) -> Q:

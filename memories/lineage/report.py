@@ -29,7 +29,7 @@ EXPLANATIONS = {
 
 
 class Item(NamedTuple):
-    # card, skill, task, entity, relation or schedule. A risk, a flag and a page are cards.
+    # card, skill, task, entity, relation, schedule or event. Risks, flags and pages are cards.
     type: str
     id: UUID
 

@@ -140,6 +140,23 @@ def test_what_names_no_source_is_listed_if_the_same_key_saved_it_meanwhile(agent
     assert card_of(agent, earlier)["status"] == "active"
 
 
+def test_a_note_and_a_report_that_name_no_session_are_listed_and_can_be_deleted(agent):
+    task = agent.post_task("Count them", session_id="stays")
+    agent.record("Saved last week.")
+    Event.across_tenants.update(recorded_at=timezone.now() - timedelta(days=7))
+    agent.record("Hello.", session_id="gone")
+    agent.narrowed().record("By another key.")
+    agent.tool("awareness_record", content="The zebra is out.")
+    agent.move(task, "done", result="One zebra.")
+    listed = reasons(delete(agent, "gone", dry_run=True))
+    assert [*listed.values()] == ["no_source"] * 2
+    page = agent.browser().post(f"/memories/{agent.memory_id}/session", {"id": "gone"}, follow=True)
+    assert "all that came from it" not in page.text
+    agent.ok("POST", "content/delete", {"ids": [*listed]})
+    assert "zebra" not in whole_database()
+    assert sorted(agent.contents()) == ["By another key.", "Saved last week."]
+
+
 def test_a_resent_cards_new_title_and_tags_go_with_their_sender(agent):
     card = agent.card("Deploy on Monday.", key="k", title="Deploys", tags=["ops"], session_id="a")
     agent.card("Deploy on Monday.", key="k", title="Zebra", tags=["zebra"], session_id="b")
@@ -255,7 +272,9 @@ def test_every_conversation_of_the_releases_own_archive_can_be_deleted(agent):
         import_into(agent, {name: archive.read(name).decode() for name in archive.namelist()})
     events = Event.across_tenants.filter(kind="event").exclude(session_id="")
     replies = [delete(agent, each) for each in set(events.values_list("session_id", flat=True))]
-    assert {x for each in replies for x in reasons(each).values()} == {"unknown_sources"}
+    left = [x for each in replies for x in each.get("remaining", [])]
+    assert {x["reason"] for x in left if x["type"] != "event"} == {"unknown_sources"}
+    assert {x["reason"] for x in left if x["type"] == "event"} == {"no_source"}
     assert not events.exists()
 
 

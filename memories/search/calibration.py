@@ -38,6 +38,8 @@ _BY_WORDS_ALONE = {
     "lag": -0.65,
     "nearness": 1.9,
 }
+# What has every word of a query is what was asked for, however many other passages have them too.
+_BY_EVERY_WORD = {"always": -8.5, "own_coverage": 10.0, "lag": -0.65}
 # An identifier means nothing to the model, so words alone can still carry a hit, at this cost.
 _WORDS_HANDICAP = 3
 # A turn may lean on a better one of its conversation, by this share of its own evidence.
@@ -55,6 +57,7 @@ def scores(ranking: Ranking, count: int, passages: int, *, by_time_alone: bool) 
     by_words = _weighed(signs, _BY_WORDS_ALONE)
     logits = np.fmax(_weighed(signs, _WITH_MEANING), by_words - _WORDS_HANDICAP)
     logits = np.where(np.isnan(signs["similarity"]), by_words, logits)
+    logits = np.maximum(logits, _weighed(signs, _BY_EVERY_WORD))
     if by_time_alone:
         logits = np.where(signs["nearness"] == 1, _OF_THAT_TIME, logits.clip(max=0))
     is_related = (
@@ -98,6 +101,7 @@ def evidence(ranking: Ranking, places: Ids, passages: int) -> dict[str, Floats]:
         "unlikeness": (0.6 - similarity).clip(min=0),
         "usual_similarity": ranking.usual_similarity * reliance * every,
         "coverage": coverage,
+        "own_coverage": ranking.coverage[places].clip(0, 1),
         "root_of_coverage": np.sqrt(coverage),
         "size": size * every,
         "lead": lead,

@@ -17,6 +17,8 @@ from memories.search.analysis import MONTHS, analyse
 # A date deep in a long prompt is usually part of a pasted log, not of the question.
 _SEARCHED_CHARS = 300
 FIRST_YEAR = 1970
+# Otherwise "ſ" would pass for "s".
+_FLAGS = regex.IGNORECASE | regex.ASCII
 _DAY = timedelta(days=1)
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
 _COUNTING = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
@@ -37,7 +39,7 @@ _NEWEST = regex.compile(
         |the\ other\ day|last\ time
         |(?<=the\ )last(?=\ \w+(?:\ \w+)?\ (?:that\ )?(?:we|i|you)\b)|last(?=\W*$)
         |(?<=\b(?:we|i|was\ the|was\ our)\ )last)\b""",
-    regex.IGNORECASE | regex.VERBOSE,
+    _FLAGS | regex.VERBOSE,
 )
 # A question with no other words than these is about whatever its time holds.
 _ANYTHING = frozenset(
@@ -264,7 +266,7 @@ _PHRASE = regex.compile(
     r"(?<![\w./-])(?:"
     + "|".join(f"(?P<{name}>{pattern})" for name, (pattern, _) in _READERS.items())
     + r")(?:(?=t\d\d:)|(?![\w/]|[.:-]\w))",
-    regex.IGNORECASE,
+    _FLAGS,
 )
-_JOINT = regex.compile(_TO, regex.IGNORECASE)
-_EDGE = regex.compile(r"\b(since|after|before|until) $", regex.IGNORECASE)
+_JOINT = regex.compile(_TO, _FLAGS)
+_EDGE = regex.compile(r"\b(since|after|before|until) $", _FLAGS)

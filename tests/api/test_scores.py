@@ -50,6 +50,13 @@ def test_a_fresh_note_passes_a_plugins_threshold_beside_a_question_about_it(agen
     assert note in [hit["content"] for hit in agent.recall(question) if hit["score"] >= 0.6]
 
 
+def test_a_name_that_many_notes_have_scores_well_in_each(agent):
+    agent.record_all(f"Entry {n} of the log." for n in range(1500))
+    agent.record_all(f"Call {n} went through zq_frobnicate." for n in range(30))
+    hits = agent.recall("zq_frobnicate", limit=30)
+    assert (len(hits), hits[-1]["score"] >= 0.6) == (30, True)
+
+
 def test_long_answers_give_way_to_another_conversation(agent):
     steps = " ".join(f"Step{n} comes before part{n}." for n in range(30))
     turns = [f"How to tune the guitar, way {n}. Tune the guitar slowly. {steps}" for n in range(12)]

@@ -19,7 +19,7 @@ def run():
             for case in track(cases, file.stem):
                 outcome = decisions.judge(case, memory.recall)
                 by_style[case.style].append(outcome)
-                by_style["all"].append(outcome)
+            by_style["all"] = [outcome for each in by_style.values() for outcome in each]
             table(f"Decisions: {file.stem}", [_row(*each) for each in by_style.items()])
 
 

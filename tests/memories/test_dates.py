@@ -74,6 +74,7 @@ def test_a_day_on_which_the_clocks_change_keeps_its_midnights():
         "see logs/2025-03-01.log",
         "the image node:latest on ubuntu-latest",
         "999 years ago",
+        "3 dayſ ago",
     ],
 )
 def test_what_names_no_time(query):

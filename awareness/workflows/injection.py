@@ -28,12 +28,16 @@ from memories.search.recall import Hit, Query
 from memories.search.small_talk import has_subject
 
 MOST_HITS = 3
-# A hit is told on its own strength from this score.
+# From this score a hit is always told, if its evidence agrees.
 SURE = 0.6
-# Lesser ones are told if the answer is likely to be among them, and until it is very likely.
-_LEAST_SCORE, _WORTH_TELLING, _ENOUGH = 0.1, 0.4, 0.75
+# Lesser ones are told only until the answer is very likely to be among those that are.
+_LEAST_SCORE, _WORTH_TELLING, _ENOUGH = 0.04, 0.1, 0.95
+# A score trusts that the memory has an answer. Most prompts have none, so a hit must beat chance.
+_LEAST_MARGIN = 0.15
 # A short prompt shares all of its words with some passage by chance, so the meaning must agree too.
-_LEAST_SIMILARITY, _LEAST_IF_UNSURE = 0.45, 0.62
+_LEAST_SIMILARITY = 0.45
+# With no vector to go by.
+_LEAST_COVERAGE, _CERTAIN = 0.38, 0.9
 _CANDIDATES = 12
 _NAMES_CHARS = 2000
 _WANTED = Wanted(days=0, max_sessions=0, max_cards=15, max_tasks=8)
@@ -198,7 +202,8 @@ def _worth_telling(hits: Sequence[Hit], prompt: str) -> list[Hit]:
     for hit in hits:
         score = hit.score or 0
         is_wanted = score >= SURE or (score >= _LEAST_SCORE and sum(chances.values()) < _ENOUGH)
-        if is_wanted and not (hit.disputed_by or hit.event.outdated_by) and _agrees(hit, names):
+        is_stale = hit.event.outdated_by or (hit.disputed_by and not hit.held_then)
+        if is_wanted and not is_stale and _agrees(hit, names):
             chances.setdefault(_source(hit.event), score)
             kept.append(hit)
     return kept if sum([*chances.values()][:MOST_HITS]) >= _WORTH_TELLING else []
@@ -240,11 +245,17 @@ def _is_within(text: str, others: list[str]) -> bool:
 
 def _agrees(hit: Hit, names: list[str]) -> bool:
     """An identifier means nothing to the model, and a passage with no vector has a NaN."""
-    similarity = hit.explanation.get("similarity", math.nan)
-    if (hit.score or 0) < SURE:
-        return similarity >= _LEAST_IF_UNSURE
-    is_unlike = similarity < _LEAST_SIMILARITY and not hit.via
-    return not is_unlike or any(name in hit.passage for name in names)
+    measures, score = hit.explanation, hit.score or 0
+    if score >= SURE and (hit.via or any(name in hit.passage for name in names)):
+        return True
+    if not measures:
+        return False
+    if math.isnan(measures["similarity"]):
+        return measures["coverage"] >= _LEAST_COVERAGE or score >= _CERTAIN
+    is_timely = measures.get("date", 0) > 0 and score >= SURE
+    return measures["similarity"] >= _LEAST_SIMILARITY and (
+        measures["margin"] >= _LEAST_MARGIN or is_timely
+    )
 
 
 def _answers(memory: Memory, conversation: Conversation) -> QuerySet[Event]:

@@ -51,16 +51,19 @@ def current_first(
     disputes, passages = _what_replaces(memory, query, hits)
     if not (disputes or any(hit.event.outdated_by for hit in hits)):
         return _in_order(hits)
-    hits = [replace(hit, disputed_by=disputes.get(hit.event.id)) for hit in hits]
-    if _looks_back(query, when):
-        # A time that is named has set the order already.
-        return hits if when else _older_first(hits)
+    hits = [
+        replace(hit, disputed_by=disputes.get(hit.event.id), held_then=_held_then(hit, query, when))
+        for hit in hits
+    ]
+    if asks_of_the_past(query.text):
+        return _older_first(hits)
     known = {hit.event.id: hit for hit in hits}
     wanted = [passage for event, passage in passages.items() if event not in known]
     for event in load_passing(memory, query, wanted).values():
         disputed_by = disputes.get(event.id)
         known[event.id] = Hit(event, 0, event.passage, disputed_by=disputed_by)
-    return _newer_first(hits, known, is_bounded=query.chosen.until is not None)
+    until = query.chosen.until
+    return _newer_first(hits, known, is_bounded=bool(until and until < timezone.now()))
 
 
 def _without_repeats(hits: Sequence[Hit]) -> list[Hit]:
@@ -101,9 +104,11 @@ def _what_replaces(
     return disputes, passages
 
 
-def _looks_back(query: Query, when: When | None) -> bool:
-    if when:
-        return bool(when.window and when.window.end < (query.as_of or timezone.now()))
+def _held_then(hit: Hit, query: Query, when: When | None) -> bool:
+    """Whether the query is about the past, or about a bygone time that the hit is from."""
+    window = when.window if when else None
+    if window and window.end <= (query.as_of or timezone.now()):
+        return window.start <= hit.event.occurred_at < window.end
     return asks_of_the_past(query.text)
 
 
@@ -115,11 +120,12 @@ def _newer_first(hits: Sequence[Hit], known: dict[UUID, Hit], *, is_bounded: boo
         if hit.event.id in begun:
             return
         begun.add(hit.event.id)
-        newer = known.get(hit.event.outdated_by or hit.disputed_by or hit.event.id, hit)
+        successor = None if hit.held_then else hit.event.outdated_by or hit.disputed_by
+        newer = known.get(successor or hit.event.id, hit)
         # Its own words may say little of the question, so it tells how it came here.
         place(replace(newer, via=_VIA), score)
         # Up to a time before its card changed, it is the truth.
-        if hit.event.outdated_by and not (is_bounded and newer is hit):
+        if successor and hit.event.outdated_by and not (is_bounded and newer is hit):
             score *= OUTDATED_SHARE
         placed[hit.event.id] = replace(hit, score=score)
 

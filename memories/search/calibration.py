@@ -44,6 +44,9 @@ _BY_EVERY_WORD = {"always": -8.5, "own_coverage": 10.0, "lag": -0.65}
 _WORDS_HANDICAP = 3
 # A turn may lean on a better one of its conversation, by this share of its own evidence.
 _LENT = 0.5
+# How close the nearest passage comes by chance alone, by log10 of the number of passages.
+_CHANCE = {0: 0.27, 1.3: 0.47, 2.8: 0.84, 5: 1.0}
+_COVERAGE_WEIGHT = 0.65
 # For all that is from the time asked about, when nothing else is asked.
 _OF_THAT_TIME = 2.5
 
@@ -59,7 +62,7 @@ def scores(ranking: Ranking, count: int, passages: int, *, by_time_alone: bool) 
     logits = np.where(np.isnan(signs["similarity"]), by_words, logits)
     logits = np.maximum(logits, _weighed(signs, _BY_EVERY_WORD))
     if by_time_alone:
-        logits = np.where(signs["nearness"] == 1, _OF_THAT_TIME, logits.clip(max=0))
+        logits = np.where(ranking.nearness[places] == 1, _OF_THAT_TIME, logits.clip(max=0))
     is_related = (
         (ranking.coverage > 0) | (ranking.similarity >= _LEAST_SIMILARITY) | (ranking.nearness == 1)
     )
@@ -109,8 +112,15 @@ def evidence(ranking: Ranking, places: Ids, passages: int) -> dict[str, Floats]:
         "lead_by_words": lead * np.sqrt(coverage),
         "lag": (2 * best - own - ranking.total[places]) / scale * reliance,
         "thread": ranking.parts.get("thread", 0 * ranking.total)[places].clip(0, 12),
-        "nearness": ranking.nearness[places],
+        # To be from the right time says nothing of a passage on something else.
+        "nearness": ranking.nearness[places] * (2 * np.fmax(coverage, similarity - 0.3)).clip(0, 1),
     }
+
+
+def margin(ranking: Ranking, passages: int) -> Floats:
+    """How far meaning and words together stand above what chance gives in a memory of this size."""
+    chance = np.interp(np.log10(max(passages, 1)), [*_CHANCE], [*_CHANCE.values()])
+    return np.asarray(ranking.similarity + _COVERAGE_WEIGHT * ranking.coverage - chance)
 
 
 def falling(chances: Iterable[float]) -> list[float]:

@@ -17,7 +17,7 @@ from memories.search.analysis import MONTHS, analyse
 # A date deep in a long prompt is usually part of a pasted log, not of the question.
 _SEARCHED_CHARS = 300
 FIRST_YEAR = 1970
-# Otherwise "ſ" would pass for "s".
+# In ASCII, or a long s would pass for an s.
 _FLAGS = regex.IGNORECASE | regex.ASCII
 _DAY = timedelta(days=1)
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
@@ -26,7 +26,7 @@ _NUMBERS = {"an": 1, "a couple of": 2, "couple of": 2, "a few": 3, "few": 3, "se
 _NUMBERS |= {word: number for number, word in enumerate(_COUNTING, 1)}
 
 _UNIT = "(?:minute|hour|day|week|month|quarter|year)"
-_COUNT = rf"(?:\d{{1,3}}|{'|'.join(_NUMBERS)})"
+_COUNT = rf"(?<!\d,|ty |hundred )(?:\d{{1,3}}|{'|'.join(_NUMBERS)})"
 _WEEKDAY = f"(?:{'|'.join(_WEEKDAYS)})"
 _MONTH = rf"(?:{'|'.join([*MONTHS, 'sept', *(name[:3] for name in MONTHS)])})\b\.?"
 _NTH = r"(?:[12]\d|3[01]|0?[1-9])(?:st|nd|rd|th)?"
@@ -44,7 +44,8 @@ _NEWEST = regex.compile(
 # A question with no other words than these is about whatever its time holds.
 _ANYTHING = frozenset(
     analyse(
-        """ok happen happened going go went work worked get got done make made change changed
+        """ok happen happened finish achieve accomplish complete learn cover leave left off
+        start busy going go went work worked get got done make made change changed
         decide decided decision discuss discussed talk talked say said tell show list give recap
         summary summarize summarise remind note notes event events activity progress update updates
         new news thing things stuff anything everything all up out over ago since until before
@@ -99,15 +100,22 @@ def _stretch(query: str, now: datetime) -> When | None:
     if second := joint and _PHRASE.match(query, joint.end()):
         (other_start, other_end), ends = _span(second, now), second.end()
         if start >= other_end and first.lastgroup in _NAMED:
-            # In "from March 3 to March 8, 2024", the end says which March 3 is meant.
-            start, end = _span(first, other_end)
+            if second.lastgroup == "weekday" or regex.search(_OF_A_YEAR, second[0]):
+                # In "from March 3 to March 8, 2024", the end says which March 3 is meant.
+                start, end = _span(first, other_end)
+            else:
+                # The range is still under way.
+                other_start, other_end = _span(second, start + relativedelta(years=1, days=-1))
         start, end = min(start, other_start), max(end, other_end)
+    elif until_now := _UNTIL_NOW.match(query, ends):
+        end, ends = max(_midnight(now) + _DAY, end), until_now.end()
     elif edge := _EDGE.search(query, 0, begins):
         always, tomorrow = _midnight(now).replace(FIRST_YEAR, 1, 1), _midnight(now) + _DAY
         start, end = {
             "since": (start, max(tomorrow, end)),
             "after": (end, max(tomorrow, end + _DAY)),
             "before": (always, start),
+            "prior to": (always, start),
             "until": (always, end),
         }[edge[1].lower()]
         begins = edge.start()
@@ -158,6 +166,7 @@ def _whole(unit: str, moment: datetime) -> Span:
 
 def _on_calendar(unit: str, words: str, now: datetime) -> Span:
     """With no year, it is the last one that has begun."""
+    words = words.replace("last year", str(now.year - 1)).replace("this year", str(now.year))
     text = regex.sub(r"^(?:last|this|the) |\bof ", "", words)
     day_first = bool(regex.match(r"\d\d?\.", text))
     start = parser.parse(text, default=_midnight(now).replace(month=1, day=1), dayfirst=day_first)
@@ -170,10 +179,10 @@ def _on_calendar(unit: str, words: str, now: datetime) -> Span:
 def _days(words: str, now: datetime) -> Span:
     """Such as "March 3-8" or "3 to 8 March"."""
     ends = (
-        regex.sub(rf"\b({_NTH}){_TO}({_NTH})\b", each, words, count=1) for each in (r"\2", r"\1")
+        regex.sub(rf"\b({_NTH}){_TO}({_NTH})\b", each, words, count=1) for each in (r"\1", r"\2")
     )
-    end = _on_calendar("day", next(ends), now)[1]
-    return _on_calendar("day", next(ends), min(now, end))[0], end
+    start = _on_calendar("day", next(ends), now)[0]
+    return start, _on_calendar("day", next(ends), start + relativedelta(months=1))[1]
 
 
 def _quarter(words: str, now: datetime) -> Span:
@@ -206,8 +215,9 @@ def _rolling(words: str, now: datetime) -> Span:
 
 
 def _this_or_last(words: str, now: datetime) -> Span:
-    which, unit = words.split()
-    return _whole(unit, now if which == "this" else now - _length(unit))
+    first, second, *_ = words.split()
+    unit, back = (first, 2) if second == "before" else (second, int(first != "this"))
+    return _whole(unit, now - _length(unit, back))
 
 
 def _weekday(words: str, now: datetime) -> Span:
@@ -221,7 +231,8 @@ def _weekday(words: str, now: datetime) -> Span:
 
 
 _TO = r"(?: ?[-–] ?| (?:to|and|through|until) )"
-_OF_YEAR = rf"(?:,? ?{_YEAR})?"
+_OF_A_YEAR = rf"(?:,? ?(?:of )?{_YEAR}| (?:of )?(?:last|this) year)"
+_OF_YEAR = f"{_OF_A_YEAR}?"
 _READERS: dict[str, tuple[str, Callable[[str, datetime], Span]]] = {
     "days": (
         rf"(?:{_MONTH} {_NTH}{_TO}{_NTH}(?! {_MONTH})|{_NTH}{_TO}{_NTH} {_MONTH}){_OF_YEAR}",
@@ -233,8 +244,10 @@ _READERS: dict[str, tuple[str, Callable[[str, datetime], Span]]] = {
         lambda words, now: _on_calendar("day", words.replace(" the ", " "), now),
     ),
     "month": (
-        rf"{_MONTH},? (?:of )?{_YEAR}|{_YEAR}-(?:0\d|1[0-2])"
-        rf"|(?:{_PLACED}|last |this (?!may)){_MONTH}",
+        rf"{_MONTH}{_OF_A_YEAR}|{_YEAR}-(?:0\d|1[0-2])|(?:last |this (?!may)){_MONTH}"
+        # "To Jan" and "from April" may be people, unless they are the ends of a range.
+        rf"|(?:(?<=\b(?:in|since|until|before|during) |\b{_MONTH}{_TO})"
+        rf"|(?={_MONTH}{_TO}{_MONTH})){_MONTH}",
         lambda words, now: _on_calendar("month", words, now),
     ),
     "quarter": (rf"q[1-4],? {_YEAR}|{_PLACED}q[1-4]", _quarter),
@@ -253,10 +266,13 @@ _READERS: dict[str, tuple[str, Callable[[str, datetime], Span]]] = {
         rf"|(?:past|(?<=the )last) {_UNIT}(?! of)|last hour",
         _rolling,
     ),
-    "this_or_last": ("(?:this|last|previous) (?:week|month|quarter|year)(?! of)", _this_or_last),
+    "this_or_last": (
+        "(?:this|last|previous) (?:week|month|quarter|year)(?! of)|(?:week|month|year) before last",
+        _this_or_last,
+    ),
     "weekday": (
-        rf"(?:last|past|this) (?:{_WEEKDAY}|weekend)|(?:{_PLACED}|^){_WEEKDAY}|{_WEEKDAY}(?=\W*$)"
-        "|(?<=over the )weekend",
+        rf"(?:last|past|this) (?:{_WEEKDAY}|weekend)|(?:{_PLACED}|^){_WEEKDAY}"
+        rf"|(?<!next |every ){_WEEKDAY}(?=\W*$)|(?<=over the )weekend",
         _weekday,
     ),
 }
@@ -269,4 +285,5 @@ _PHRASE = regex.compile(
     _FLAGS,
 )
 _JOINT = regex.compile(_TO, _FLAGS)
-_EDGE = regex.compile(r"\b(since|after|before|until) $", _FLAGS)
+_UNTIL_NOW = regex.compile(r" (?:until|till|to) now\b| on(?:wards?)?(?=\W*$)", _FLAGS)
+_EDGE = regex.compile(r"\b(since|after|before|prior to|until) $", _FLAGS)

@@ -55,10 +55,16 @@ class Ranking:
                 shown[thread] += length
         return 0 - float(self.total.max(initial=0)) * before / REPLETE_LEXEMES
 
-    def explain(self, places: Ids) -> list[dict[str, float]]:
+    def last_said(self, places: Ids) -> list[float]:
+        copies = self.found.text_digest[places, None] == self.found.text_digest
+        return list(
+            np.where(copies, self.found.time, -np.inf).max(axis=1, initial=-np.inf).tolist()
+        )
+
+    def explain(self, places: Ids, **more: Floats) -> list[dict[str, float]]:
         measures = {"cosine": self.found.cosine, "similarity": self.similarity}
         variety = {"variety": self.variety} if self.is_varied else {}
-        named = self.parts | variety | measures | {"coverage": self.coverage}
+        named = self.parts | variety | measures | {"coverage": self.coverage} | more
         rows = np.array(list(named.values()))[:, places].T.tolist()
         return [dict(zip(named, row, strict=True)) for row in rows]
 

@@ -176,11 +176,17 @@ class _Search:
         places = ranking.order[: len(scores)]
         passages = ranking.found.passage[places].tolist()
         events = hits.load(self.memory, passages) if passages else {}
+        margin = calibration.margin(ranking, self.totals.passages)
+        rows = zip(
+            passages,
+            scores,
+            ranking.explain(places, margin=margin),
+            ranking.last_said(places),
+            strict=True,
+        )
         found = [
-            Hit(events[passage], score, events[passage].passage, explanation)
-            for passage, score, explanation in zip(
-                passages, scores, ranking.explain(places), strict=True
-            )
+            Hit(events[passage], score, events[passage].passage, explanation, last_said=last_said)
+            for passage, score, explanation, last_said in rows
             if passage in events
         ]
         return found, len(found) == len(passages)

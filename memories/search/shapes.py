@@ -48,6 +48,10 @@ class Hit:
     via: str = ""
     # A newer card or event that seems to say otherwise.
     disputed_by: UUID | None = None
+    # When its very text was last said, as a Unix time, since equal texts are shown once.
+    last_said: float = 0
+    # The query is about a time at which it held, whatever has changed it since.
+    held_then: bool = False
 
 
 @dataclass(frozen=True)

@@ -84,6 +84,10 @@ def test_a_hook_is_told_of_its_users_yesterday(agent):
     assert ("14th" in told, "15th" in told) == (True, False)
 
 
+def test_a_small_budget_goes_to_the_hit_and_not_to_the_remarks(diary):
+    assert len(ask(diary, "staging cluster yesterday", token_budget=130)["results"]) == 1
+
+
 def test_an_unknown_zone_is_refused(agent):
     response = agent.send("POST", "retrieve", {"query": "today", "timezone": "Mars/Olympus"})
     assert (response.status_code, b"timezone: unknown" in response.content) == (400, True)

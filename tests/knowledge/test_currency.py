@@ -83,6 +83,51 @@ def test_the_past_still_gets_the_older_first(agent):
     assert (first["content"], "disputed_by" in first) == (JEST, False)
 
 
+def test_a_time_that_the_older_is_not_from_does_not_bring_it_back(agent):
+    older, newer = "Deploys go out on Fridays.", "Deploys no longer go out on Fridays."
+    store(agent, older, newer)
+    for question in ("Can I deploy on Friday?", "It broke yesterday. When do deploys go out?"):
+        assert agent.recalled(question)[0] == newer
+
+
+def test_a_question_about_the_past_is_told_the_past(agent):
+    store(agent, "The mock server is on port 4010.", "The mock server is on port 4455.")
+    assert "4010" in told(agent, "Which port was the mock server on before?")
+
+
+def test_going_back_to_the_very_words_makes_them_current_again(agent):
+    first = "The mock server is on port 4010."
+    store(agent, ["Which port is the mock server on?", first], "The mock server is on port 4455.")
+    agent.record(first)
+    embed_everything()
+    hits = {hit["content"]: hit for hit in agent.recall("Which port is the mock server on?")}
+    assert ["disputed_by" in hits[x] for x in (first, first.replace("4010", "4455"))] == [
+        False,
+        True,
+    ]
+
+
+def test_a_change_that_was_taken_back_disputes_nothing(agent):
+    agent.record(JEST, timestamp=OLD)
+    agent.record(VITEST, insights={"knowledge_cards": [{"summary": "Tests run on Vitest."}]})
+    (card,) = agent.ok("GET", CARDS)["cards"]
+    agent.ok("PATCH", f"{CARDS}/{card['id']}", {"status": "archived"})
+    first = agent.recall("What do we use for unit tests?")[0]
+    assert (first["content"], "disputed_by" in first) == (JEST, False)
+
+
+def test_one_user_does_not_change_anothers_words(agent):
+    agent.record("My editor is Vim.", timestamp=OLD, user_id="one")
+    agent.record("My editor is Emacs.", timestamp=NEW, user_id="another")
+    assert ["disputed_by" in hit for hit in agent.recall("Which editor is mine?")] == [False, False]
+
+
+def test_the_context_labels_what_is_disputed(agent):
+    store(agent, JEST, VITEST)
+    block = agent.context("query=What do we use for unit tests?")["rendered_context"]
+    assert block.index(f"10] {VITEST}") < block.index(f"perhaps changed since] {JEST}")
+
+
 def test_a_change_that_the_filter_excludes_is_not_shown(agent):
     agent.record(JEST, timestamp=OLD, user_id="one")
     agent.record("Jest is too slow. Let's go with Vitest.", timestamp=NEW, user_id="another")
@@ -118,6 +163,11 @@ LOOK_ALIKES = [
             "billing service",
             "The billing service keeps invoices in Postgres.",
             "The billing service sends mail through Postmark.",
+        ),
+        (
+            "billing service",
+            "The billing service is written in Kotlin.",
+            "The billing service is owned by Finance.",
         ),
         ("crash", "Fixed a crash in Uploader.", "Fixed a crash in Exporter."),
     ],

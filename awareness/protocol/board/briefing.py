@@ -28,6 +28,7 @@ class MemoryReply(TypedDict):
     date: str
     score: float
     content: str
+    disputed_by: NotRequired[str]
 
 
 class BriefingReply(TypedDict):
@@ -84,4 +85,7 @@ def _dependencies(whole: list[DependencyReply], room: int) -> list[DependencyRep
 
 def _memory(hit: Hit, text: str, bare: bool) -> MemoryReply:
     date = f"{hit.event.occurred_at:%Y-%m-%d}"
-    return MemoryReply(id=str(hit.event.id), date=date, score=hit.score or 0, content=text)
+    reply = MemoryReply(id=str(hit.event.id), date=date, score=hit.score or 0, content=text)
+    if hit.disputed_by:
+        reply["disputed_by"] = str(hit.disputed_by)
+    return reply

@@ -56,7 +56,8 @@ def note_size(note: Item) -> int:
 
 
 def hit_line(hit: Hit, text: str, bare: bool) -> str:
-    return f"- [{hit.event.occurred_at:%Y-%m-%d}] {inert(one_spaced(text))}"
+    doubt = ", perhaps changed since" if hit.disputed_by else ""
+    return f"- [{hit.event.occurred_at:%Y-%m-%d}{doubt}] {inert(one_spaced(text))}"
 
 
 def render(lists: dict[str, Any], relevant: list[str], room: int) -> str:

@@ -36,6 +36,8 @@ _NO_QUERY = "No query arrived, so this is a digest. To search, use the knowledge
 _OVER_BUDGET = "Raise token_budget to see more."
 # For each hit: more than `budget.fit` sets aside for the marks of a cut.
 _SPARE_BYTES = 40
+# With less than this left, the reply does without its remarks.
+_ROOM_FOR_A_HIT = 250
 # One SDK appends this line to every task, where it would outweigh the task's own words.
 _SDK_BOILERPLATE = "\nReturn architecture decisions, changed files,"
 
@@ -55,7 +57,7 @@ class RecallInput(FilterInput):
     detail = Text(help_text="`full` for whole events; otherwise the part that matched.")
     effort = Choice(
         ["plain", "deep"],
-        dict.fromkeys(["normal", "default"], "plain"),
+        {"high": "deep"} | dict.fromkeys(["normal", "default", "low", "medium"], "plain"),
         default="plain",
         help_text="`deep` is slower and better.",
     )
@@ -149,8 +151,9 @@ def describe_recall(
     is_chosen = given.sent("token_budget")
     tokens = given.token_budget if is_chosen else min(given.token_budget, most_tokens)
     allowed = tokens * budget.BYTES_PER_TOKEN
-    if budget.size_of(reply) > allowed:
-        reply["notice"] = notice = _OVER_BUDGET
+    extras = budget.size_of(reply)
+    if extras > allowed or (recalled.hits and allowed - extras < _ROOM_FOR_A_HIT):
+        reply["notice"], notice = _OVER_BUDGET, notice and _OVER_BUDGET
         reply.pop("time", None)
     reply["results"] = _fit(recalled, allowed - budget.size_of(reply), explain=given.explain)
     if len(reply["results"]) == len(recalled.hits):

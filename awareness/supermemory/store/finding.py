@@ -140,7 +140,9 @@ def profile(tags: Tags, condition: Q) -> dict[str, list[Entry]]:
 
 
 def _search(caller: Caller, memory: Memory, query: Query, threshold: float) -> list[Found]:
-    hits = [x for x in recall(caller, memory, query).hits if (x.score or 0) >= threshold]
+    # Its plugins inject what they find, and its results have no place for a mark.
+    standing = (hit for hit in recall(caller, memory, query).hits if not hit.event.outdated_by)
+    hits = [hit for hit in standing if (hit.score or 0) >= threshold]
     cards = card_queries.in_order(
         card_queries.current_cards(memory), [hit.event.id for hit in hits]
     )

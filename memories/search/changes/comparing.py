@@ -131,9 +131,13 @@ class _Pair:
         ]
         if verbs[0] and verbs[0] == verbs[1]:
             return True
+        if not self.question.is_vague:
+            return False
         values = stems_of(" ".join(value.text for value in ours.values))
-        matter = set(ours.stems) - values - self.question.lexemes - PLAIN - {""}
-        return self.question.is_vague and 2 * len(matter - self.later.lexemes) > len(matter)
+        matter = set(ours.stems) - values - self.question.lexemes - {""}
+        # With no cue, even "written in" and "owned by" tell two matters apart.
+        matter -= PLAIN if self._is_news else wording.USING
+        return 2 * len(matter - self.later.lexemes) > len(matter)
 
     def _giving_up_the_answer(self) -> Sentence | None:
         """As in "We moved from Jest to Vitest"."""

@@ -73,7 +73,8 @@ def find_changes(memory: Memory, query: Query, hits: Sequence[Hit]) -> list[Chan
             continue
         found = finder.newest_change(older, rivals)
         if not found and is_leading:
-            found = finder.newest_change(older, finder.naming_the_answer(older))
+            naming = [x for x in finder.naming_the_answer(older) if x.follows(older)]
+            found = finder.newest_change(older, naming)
             # What was found by a name may have been changed in its turn.
             waiting += [found[0]] if found and len(changes) < MOST_COMPARED else []
         if found:
@@ -92,6 +93,11 @@ class _Spot:
     score: float = 0
     coverage: float = 0
     similarity: float = math.nan
+    last_said: float = 0
+
+    @property
+    def time(self) -> float:
+        return max(self.centre.occurred_at.timestamp(), self.last_said)
 
     @cached_property
     def exchange(self) -> Exchange:
@@ -103,7 +109,9 @@ class _Spot:
         return Exchange(texts, self.question)
 
     def follows(self, other: Self) -> bool:
-        return self.centre.occurred_at > other.centre.occurred_at
+        """What one end user says does not change what another has said."""
+        users = {self.centre.user_id, other.centre.user_id} - {""}
+        return self.time > other.time and len(users) < 2
 
     def fill(self, turns: list[Turn]) -> None:
         self.turns, self.is_whole = turns, True
@@ -121,7 +129,7 @@ class _Finder:
             around = self._exchanges([spot.centre.passage for spot in parts])
             for spot in parts:
                 spot.fill(around.get(spot.centre.passage) or spot.turns)
-        for later in sorted(rivals, key=lambda spot: spot.centre.occurred_at, reverse=True):
+        for later in sorted(rivals, key=lambda spot: spot.time, reverse=True):
             drift = float(np.nan_to_num(older.similarity - later.similarity))
             if {x.event for x in later.turns}.isdisjoint(x.event for x in older.turns) and (
                 sentence := change_in(older.exchange, later.exchange, drift=drift)
@@ -172,8 +180,16 @@ def _spots_of(hits: Sequence[Hit], question: Question) -> Iterator[_Spot]:
         beside = [x for x in others if index_hits.in_one_exchange(hit.event, x.event)]
         left = [x for x in others if not any(x is each for each in beside)]
         turns = sorted((Turn.of(x.event) for x in (hit, *beside)), key=lambda turn: turn.position)
-        measures = hit.explanation["coverage"], hit.explanation["similarity"]
-        # A note has no turns around it.
+        coverage, similarity = hit.explanation["coverage"], hit.explanation["similarity"]
+        on_the_subject = (x for x in (hit, *beside) if 2 * x.explanation["coverage"] >= coverage)
         yield _Spot(
-            question, Turn.of(hit.event), turns, not hit.event.actor, hit.score or 0, *measures
+            question,
+            Turn.of(hit.event),
+            turns,
+            # A note has no turns around it.
+            is_whole=not hit.event.actor,
+            score=hit.score or 0,
+            coverage=coverage,
+            similarity=similarity,
+            last_said=max(each.last_said for each in on_the_subject),
         )

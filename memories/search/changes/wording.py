@@ -140,6 +140,7 @@ SIBLINGS = frozenset(
         worker package module site server database endpoint project bucket pipeline build topic"""
     )
 )
+USING = frozenset(analyse("use run go live"))
 # Verbs and question words that say nothing of a subject.
 PLAIN = frozenset(
     analyse(

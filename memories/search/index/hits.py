@@ -33,7 +33,8 @@ _EXCHANGE_MINUTES = 30
 
 # An event with no actor is a note, and stands alone even in a session.
 _EXCHANGES = f"""
-SELECT own.id, p.id, p.event_id, p.position, p.occurred_at, e.event_type, e.actor, {PASSAGE_TEXT}
+SELECT own.id, p.id, p.event_id, p.position, p.occurred_at,
+       e.event_type, e.user_id, e.actor, {PASSAGE_TEXT}
 FROM memories_passage own, LATERAL (
     SELECT id, event_id, position, occurred_at, text FROM memories_passage
     WHERE workspace_id = own.workspace_id AND thread_id = own.thread_id
@@ -42,8 +43,9 @@ FROM memories_passage own, LATERAL (
       AND abs(date_part('epoch', occurred_at - own.occurred_at)) <= {60 * _EXCHANGE_MINUTES}
     OFFSET 0
 ) p, LATERAL (
-    SELECT event_type, actor, content FROM memories_event
+    SELECT event_type, user_id, actor, content FROM memories_event
     WHERE workspace_id = own.workspace_id AND id = p.event_id AND (actor <> '' OR p.id = own.id)
+      AND outdated_by IS NULL AND (expires_at IS NULL OR expires_at > statement_timestamp())
     OFFSET 0
 ) e
 WHERE own.workspace_id = %(workspace)s AND own.memory_id = %(memory)s
@@ -69,6 +71,7 @@ class Turn(NamedTuple):
     position: int
     occurred_at: datetime
     event_type: str
+    user_id: str
     actor: str
     text: str
 
@@ -76,7 +79,7 @@ class Turn(NamedTuple):
     def of(cls, event: Any) -> Self:
         """For an event that `load` gave."""
         place = event.passage_id, event.id, event.position, event.occurred_at
-        return cls(*place, event.event_type, event.actor, event.passage)
+        return cls(*place, event.event_type, event.user_id, event.actor, event.passage)
 
 
 def exchanges(
@@ -87,12 +90,12 @@ def exchanges(
     after: int = _TURNS_EACH_SIDE,
     since: datetime | None = None,
 ) -> dict[int, list[Turn]]:
-    """Each of these passages among the turns around it, in order."""
+    """Each of these passages among the turns around it, in order, as far as they still stand."""
     wanted = {"passages": sql.array(passages), "before": before, "after": after, "since": since}
     found = defaultdict(list)
     for passage, *turn in memory.run(_EXCHANGES, **wanted):
         found[passage].append(Turn(*turn))
-    return dict(found)
+    return {at: turns for at, turns in found.items() if any(x.passage == at for x in turns)}
 
 
 def in_one_exchange(one: Any, other: Any) -> bool:

@@ -7,17 +7,16 @@ model of the raw evidence. docs/benchmarks.md says how it was fitted, and how we
 from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from memories.embedding.base import Floats
 from memories.search.arrays import Ids
 from memories.search.ranking import Ranking
 
-# With no better hit than this there is no answer, and nothing is returned.
-FLOOR = 0.02
-# A lesser hit is noise even beside a good one.
-_NOISE = 0.001
-# With no shared word or date, a passage less similar than this is unrelated.
+# With no shared word or date, a passage less similar than this is unrelated, however few there are.
 _LEAST_SIMILARITY = 0.15
+# So is one that falls this far short of chance, unless it has this much of the query.
+_LEAST_MARGIN, _ENOUGH_COVERAGE = -0.6, 0.3
 _WITH_MEANING = {
     "always": 0.25,
     "similarity": 2.8,
@@ -63,12 +62,8 @@ def scores(ranking: Ranking, count: int, passages: int, *, by_time_alone: bool) 
     logits = np.maximum(logits, _weighed(signs, _BY_EVERY_WORD))
     if by_time_alone:
         logits = np.where(ranking.nearness[places] == 1, _OF_THAT_TIME, logits.clip(max=0))
-    is_related = (
-        (ranking.coverage > 0) | (ranking.similarity >= _LEAST_SIMILARITY) | (ranking.nearness == 1)
-    )
-    logits = logits[: len(np.trim_zeros(is_related[places], "b"))]
-    chances = [chance for chance in _pooled(1 / (1 + np.exp(-logits))) if chance >= _NOISE]
-    return falling(chances) if chances and chances[0] >= FLOOR else []
+    logits = logits[: len(np.trim_zeros(_is_related(ranking, passages)[places], "b"))]
+    return falling(_pooled(1 / (1 + np.exp(-logits.clip(min=-9)))))
 
 
 def evidence(ranking: Ranking, places: Ids, passages: int) -> dict[str, Floats]:
@@ -131,6 +126,12 @@ def falling(chances: Iterable[float]) -> list[float]:
         highest = above - 0.001 if above > 0.1 else above * 0.99
         rounded.append(float(f"{min(chance, highest):.3g}"))
     return rounded
+
+
+def _is_related(ranking: Ranking, passages: int) -> NDArray[np.bool_]:
+    has_a_sign = (ranking.coverage > 0) | (ranking.similarity >= _LEAST_SIMILARITY)
+    is_noise = (margin(ranking, passages) < _LEAST_MARGIN) & (ranking.coverage < _ENOUGH_COVERAGE)
+    return np.asarray((has_a_sign & ~is_noise) | (ranking.nearness == 1))
 
 
 def _weighed(signs: dict[str, Floats], weights: dict[str, float]) -> Floats:

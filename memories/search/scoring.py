@@ -15,7 +15,8 @@ FOREIGN_SCRIPT_SHARE = 0.1
 PREVIOUS_WEIGHT = 0.3
 NEXT_WEIGHT = 0.2
 THREAD_WEIGHT = 1.2
-# What is from the time asked about gains this much, and this share of the best match's total.
+# What is from the time asked about gains this much, and doubles its match up to this share of
+# the best one.
 DATE_WEIGHT = 2.5
 DATE_SHARE = 0.5
 # People misremember dates, so a near miss gains a part of that, which fades within a month.
@@ -82,8 +83,8 @@ def _timeliness(times: Floats, match: Floats, when: When | None) -> Floats:
     best = max(match.max(), 1)
     if when.window:
         # With nothing else to go by, all of that time comes before anything else.
-        share = DATE_SHARE if when.has_subject else (best - match.min()) / best / (1 - NEAR_MISS)
-        return (DATE_WEIGHT + share * best) * nearness(times, when)
+        gain = match.clip(0, DATE_SHARE * best) if when.has_subject else np.ptp(match) / NEAR_MISS
+        return (DATE_WEIGHT + gain) * nearness(times, when)
     contends = (match >= CONTENDING * best) | (not when.has_subject)
     later = np.searchsorted(np.unique(times[contends]), times) + 1
     return np.where(contends, best - match + DATE_WEIGHT * later / later.max(), 0)

@@ -1,16 +1,13 @@
 """Commands that talk to a server with a key."""
 
 from pathlib import Path
-from typing import Annotated, Literal
-from uuid import UUID
+from typing import Annotated
 
 import typer
 
 from awareness.cli.commands import AsJson
 
 app = typer.Typer()
-task = typer.Typer(help="Post and read tasks.", no_args_is_help=True)
-app.add_typer(task, name="task")
 key = typer.Typer(help="Give out keys for this project's memory.", no_args_is_help=True)
 app.add_typer(key, name="key")
 
@@ -86,74 +83,6 @@ def status(as_json: AsJson = False) -> None:
     from awareness.cli.status import show_status
 
     show_status(as_json=as_json)
-
-
-@app.command(context_settings={"allow_interspersed_args": False})
-def work(
-    command: Annotated[
-        list[str],
-        typer.Argument(help="The agent. It gets the task on standard input, or as {prompt}."),
-    ],
-    role: Annotated[str, typer.Option(help="A name that no other worker has.")],
-    timeout: Annotated[int, typer.Option(min=1, help="Seconds that one task may take.")] = 3600,
-    lease: Annotated[
-        int, typer.Option(min=2, max=86400, help="Seconds until a dead worker's task is free.")
-    ] = 300,
-    only_from: Annotated[
-        list[UUID] | None,
-        typer.Option(metavar="KEY_ID", help="Take only this key's tasks. May be repeated."),
-    ] = None,
-    once: Annotated[bool, typer.Option("--once", help="Stop after one task.")] = False,
-    until_idle: Annotated[
-        bool, typer.Option("--until-idle", help="Stop when no task is ready or under way.")
-    ] = False,
-    max_failures: Annotated[
-        int, typer.Option(min=0, help="Stop after this many failures in a row; 0 never stops.")
-    ] = 5,
-) -> None:
-    """Take tasks from the board, and run an agent on each. Whoever creates a task steers it."""
-    from awareness.cli.work import Options, Worker
-
-    keys = [str(each) for each in only_from or []]
-    Worker(Options(command, role, timeout, lease, keys, once, until_idle, max_failures)).run()
-
-
-@app.command()
-def board(
-    status: Annotated[str, typer.Option(help="One or several, with commas.")] = "",
-    limit: Annotated[int, typer.Option(min=1, max=500)] = 50,
-    watch: Annotated[bool, typer.Option("--watch", help="Keep it up to date.")] = False,
-    as_json: AsJson = False,
-) -> None:
-    """Show the task board."""
-    from awareness.cli.board import show_board
-
-    show_board(status, limit, watch=watch, as_json=as_json)
-
-
-@task.command("add")
-def add_task(
-    title: str,
-    detail: Annotated[str, typer.Option(help="What to do, and how to check it.")] = "",
-    priority: Literal["high", "medium", "low"] = "medium",
-    after: Annotated[
-        list[str] | None, typer.Option(help="The id or title of a task to be done first.")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Put a task on the board, and print its id."""
-    from awareness.cli.board import post_task
-
-    fields = {"title": title, "detail": detail, "priority": priority, "depends_on": after}
-    post_task(fields, as_json=as_json)
-
-
-@task.command("show")
-def show_task(task_id: str, as_json: AsJson = False) -> None:
-    """Show a task with its result and its history."""
-    from awareness.cli.board import print_task
-
-    print_task(task_id, as_json=as_json)
 
 
 @key.command("create")

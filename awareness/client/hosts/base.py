@@ -5,10 +5,14 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum
+from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from awareness.client.loose import count, folded, string, word
+
+if TYPE_CHECKING:
+    from awareness.client.hosts.unattended import Heard, Launch, Rights, Runner
 
 SERVER_NAME = "awareness"
 # The host's own limit, should a hook fail to keep its two seconds.
@@ -141,6 +145,9 @@ class Host:
     compacts_at = 0.0
     # Its transcript may still lack the end of an answer when it reports that answer.
     writes_late = False
+    # Whether it has a module in `unattended`, and whether its output there has a price.
+    runs_unattended = False
+    reports_cost = False
 
     def home(self) -> Path:
         """The folder of the user's own settings."""
@@ -200,6 +207,33 @@ class Host:
     def pieces(self, path: Path, lines: Iterable[Line]) -> Iterator[Piece | Work]:
         """`lines` has the file's first line, and may then go on from a piece's position."""
         raise NotImplementedError
+
+    def unattended(self, rights: "Rights") -> "Launch":
+        return self._runner().launch(self.program, rights)
+
+    def structured(self, command: list[str]) -> list[str] | None:
+        """The command with structured output, if it runs this host unattended."""
+        if not command or Path(command[0]).name != self.program:
+            return None
+        arguments = self._runner().structured(command[1:])
+        return None if arguments is None else [command[0], *arguments]
+
+    def hears(self, line: dict[str, Any]) -> bool:
+        """Whether this is a line of its structured output, even one that says nothing."""
+        return self._runner().wrote(folded(line))
+
+    def hear(self, line: dict[str, Any]) -> Iterable["Heard"]:
+        return self._runner().hear(folded(line)) if self.hears(line) else ()
+
+    def hear_error(self, text: str) -> Iterable["Heard"]:
+        """A line of its standard error."""
+        return self._runner().hear_error(text)
+
+    def _runner(self) -> "Runner":
+        package = f"{__package__}.unattended"
+        if not self.runs_unattended:
+            return cast("Runner", import_module(package).Runner())
+        return cast("Runner", import_module(f"{package}.{self.name.replace('-', '_')}").RUNNER)
 
 
 def folder_in(variable: str, default: Path) -> Path:

@@ -61,6 +61,7 @@ class ClaudeCode(Host):
         "SessionEnd": Moment.ENDED,
     }
     writes_late = True
+    runs_unattended = reports_cost = True
 
     def home(self) -> Path:
         return folder_in("CLAUDE_CONFIG_DIR", Path.home() / ".claude")

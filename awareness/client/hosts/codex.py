@@ -50,6 +50,7 @@ class Codex(Host):
         "PostCompact": Moment.COMPACTED,
         "SessionEnd": Moment.ENDED,
     }
+    runs_unattended = True
 
     def home(self) -> Path:
         return folder_in("CODEX_HOME", Path.home() / ".codex")

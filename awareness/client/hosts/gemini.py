@@ -49,6 +49,7 @@ class Gemini(Host):
     }
     window = 2**20
     compacts_at = 0.5
+    runs_unattended = True
 
     def home(self) -> Path:
         return folder_in("GEMINI_CLI_HOME", Path.home()) / ".gemini"

@@ -29,6 +29,7 @@ class OpenCode(Host):
         "Stop": Moment.ANSWERED,
         "PreCompact": Moment.COMPACTING,
     }
+    runs_unattended = reports_cost = True
 
     def home(self) -> Path:
         return folder_in("XDG_CONFIG_HOME", Path.home() / ".config") / "opencode"

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from squads.models import Schedule
 from squads.schedules.firing import fire_due
+from squads.schedules.timing import runs_after
 from tests.support.api import on_own_connection
 from tests.support.board import at_once
 
@@ -43,6 +44,11 @@ def test_the_reply_gives_the_next_runs_in_the_schedules_zone(agent):
             ({"cron": x}, "cron")
             for x in ("61 * * * *", "daily", "* * * * * *", "0 0 30 2 *", "*/0 * * * *")
         ),
+        *(
+            ({"cron": x}, "cron")
+            for x in ("0 9 * * FRI-MON", "0 9 32W * *", "0 9 * * 1#6", "0 9 * * +", "0 9 * *")
+        ),
+        *(({"cron": x}, "cron") for x in ("? 0 9 * * * 2999", "0 0 9 * * * soon", "60 0 9 * * *")),
         ({"cron": "@daily", "timezone": "../Mars"}, "timezone"),
         ({"run_at": "2001-01-01T00:00Z"}, "run_at"),
         ({"run_at": "2999-01-01", "cron": "@daily"}, "run_at"),
@@ -52,6 +58,47 @@ def test_the_reply_gives_the_next_runs_in_the_schedules_zone(agent):
 def test_a_bad_schedule_is_refused_when_it_is_saved(agent, fields, named):
     refusal = agent.send("POST", "schedules", {"title": "x", **fields})
     assert (refusal.status_code, refusal.json()["detail"].partition(":")[0]) == (400, named)
+
+
+# 2027 begins on a Friday.
+SPELLINGS = {
+    "0 9 * * FRI-SUN": "01-01 01-02 01-03 01-08",
+    "0 9 * * 5-0": "01-01 01-02 01-03 01-08",
+    "0 9 * * wed,Sat-sun": "01-02 01-03 01-06 01-09",
+    "0 9 * * MON-SUN/2": "01-01 01-03 01-04 01-06",
+    "0 9 * * 0-0": "01-03 01-10",
+    "0 9 ? * MON": "01-04 01-11",
+    "0 9 1 feb-Mar ?": "02-01 03-01",
+    "0 9 * * fri#l": "01-29 02-26",
+    "0 9 * * FRIL": "01-29 02-26",
+    "0 9 * * 5-6#L": "01-29 01-30 02-26",
+    "0 9 * * SAT-SUN#2": "01-09 01-10 02-13",
+    "0 9 L,15 * *": "01-15 01-31 02-15 02-28",
+    "0 9 15W 4-8 *": "04-15 05-14 06-15 07-15 08-16",
+    "0 9 1w,2 5 *": "05-02 05-03",
+    "0 9 31W * *": "01-29 03-31 05-31 07-30",
+    "0 9 1 * MON": "01-01 01-04",
+    "0 9 1 * +MON": "02-01 03-01 11-01",
+    "0 9 */2 * MON": "01-11 01-25",
+    "@Weekly": "01-03 01-10",
+}
+
+
+def test_the_spellings_of_other_schedulers_run_on_the_right_days(agent):
+    def days(cron, count):
+        saved = Schedule(cron=save(agent, cron=cron)["cron"])
+        runs = runs_after(saved, datetime(2027, 1, 1, tzinfo=UTC), count)
+        return " ".join(f"{each:%m-%d}" for each in runs)
+
+    assert {cron: days(cron, len(x.split())) for cron, x in SPELLINGS.items()} == SPELLINGS
+
+
+def test_a_second_and_years_may_be_given(agent):
+    year = timezone.now().year + 2
+    saved = save(agent, cron=f"30 0 9 1 1 ? {year}-{year + 3}/2,{year + 9}")
+    assert saved["next_runs"] == [f"{year + x}-01-01T09:00:30+00:00" for x in (0, 2, 9)]
+    Schedule.across_tenants.update(cron="0 0 9 1 1 * 2020")
+    assert save(agent, paused=True)["next_runs"] == []
 
 
 @pytest.mark.django_db(transaction=True)
@@ -64,8 +111,9 @@ def test_several_beats_at_once_post_one_task(agent):
 @pytest.mark.parametrize(
     "night", [datetime(2027, 3, 27, 23, tzinfo=UTC), datetime(2027, 10, 30, 23, tzinfo=UTC)]
 )
-def test_it_runs_once_in_the_night_when_the_clocks_change(agent, night):
-    save(agent, cron="30 2 * * *", timezone="Europe/Berlin")
+@pytest.mark.parametrize("cron", ["30 2 * * *", "15 30 2 * * *"])
+def test_it_runs_once_in_the_night_when_the_clocks_change(agent, night, cron):
+    save(agent, cron=cron, timezone="Europe/Berlin")
     Schedule.across_tenants.update(next_run_at=night)
     for minutes in range(0, 5 * 60, 10):
         fire_due(night + timedelta(minutes=minutes))

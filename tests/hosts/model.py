@@ -26,6 +26,13 @@ class Call:
     tokens: int = 100
 
 
+@dataclass
+class Refuse:
+    """As an API does with a request that is not worth repeating."""
+
+    message: str
+
+
 class Model(StandIn):
     """Requests that offer tools follow the script. Others ask for a title or a summary."""
 
@@ -152,6 +159,9 @@ class _Handler(BaseHTTPRequestHandler):
         if speak is None:
             return self.send_error(404)
         reply = self.server.reply_to(request)
+        if isinstance(reply, Refuse):
+            error = {"type": "invalid_request_error", "code": 400, "message": reply.message}
+            return self._send("application/json", json.dumps({"error": error}), 400)
         tool = _offered(request["tools"], reply.tool) if isinstance(reply, Call) else (None, None)
         events = list(speak(reply, *tool))
         if path.endswith(":generateContent"):
@@ -164,8 +174,8 @@ class _Handler(BaseHTTPRequestHandler):
             "text/event-stream", "".join(frames) + "data: [DONE]\n\n" * (speak is _chat)
         )
 
-    def _send(self, kind, body):
-        self.send_response(200)
+    def _send(self, kind, body, status=200):
+        self.send_response(status)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(body.encode())))
         self.end_headers()

@@ -114,7 +114,7 @@ wire_api = "responses"
         return self.run(project, "exec", *resume, trusted, prompt, **variables)
 
     def edit(self, path):
-        patch = f"*** Begin Patch\n*** Add File: {path.name}\n+x\n*** End Patch"
+        patch = f"*** Begin Patch\n*** Add File: {path}\n+x\n*** End Patch"
         return Call("exec_command", {"cmd": f"apply_patch <<'END'\n{patch}\nEND"})
 
 

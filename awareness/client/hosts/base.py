@@ -209,7 +209,7 @@ class Host:
         raise NotImplementedError
 
     def unattended(self, rights: "Rights") -> "Launch":
-        return self._runner().launch(self.program, rights)
+        return self._runner().launch(self, rights)
 
     def structured(self, command: list[str]) -> list[str] | None:
         """The command with structured output, if it runs this host unattended."""

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from awareness.client.hosts.base import Host
 from awareness.client.loose import folded, string
 
 MEMORY_TOOLS = ("awareness_recall", "awareness_record")
@@ -28,6 +29,8 @@ class Rights(NamedTuple):
     memory_variables: Sequence[str]
     # The operator's own arguments for the host, which may widen all of this.
     arguments: Sequence[str] = ()
+    # What its commands need, past any filter of the host's. No secret: it may be an argument.
+    shell_variables: Mapping[str, str] = {}
 
 
 class Launch(NamedTuple):
@@ -53,6 +56,9 @@ class Used(NamedTuple):
     # The host's id for this call, where a denial names nothing else.
     call: str = ""
 
+    def denied(self) -> "Denied":
+        return Denied(self.tool, self.subject, self.is_edit)
+
 
 class Denied(NamedTuple):
     tool: str
@@ -73,6 +79,8 @@ class Spent(NamedTuple):
     output_tokens: int = 0
     # In US dollars. None where the host does not say.
     cost: float | None = None
+    # A conversation's id, if these are its totals so far and so replace its earlier ones.
+    total_of: str = ""
 
 
 class Refused(NamedTuple):
@@ -87,7 +95,7 @@ Heard = Said | Used | Denied | Refused | Failed | Spent
 class Runner:
     """As it stands, that of a host which cannot be run unattended. Lines have folded keys."""
 
-    def launch(self, program: str, rights: Rights) -> Launch:
+    def launch(self, host: Host, rights: Rights) -> Launch:
         raise NotImplementedError
 
     def structured(self, arguments: list[str]) -> list[str] | None:
@@ -110,9 +118,3 @@ def subject_of(arguments: Any) -> str:
 
 def dollars(value: Any) -> float | None:
     return float(value) if type(value) in (int, float) and 0 <= value < 1e9 else None
-
-
-def has_option(arguments: Sequence[str], *names: str) -> bool:
-    """What follows `--` is no option."""
-    options = arguments[: arguments.index("--")] if "--" in arguments else arguments
-    return any(each.partition("=")[0] in names for each in options)

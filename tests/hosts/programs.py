@@ -1,6 +1,7 @@
 """The real hosts, each run in a scratch home with a cleared environment and a scripted model."""
 
 import json
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -44,8 +45,19 @@ class Program:
         assert done.returncode == 0, done.stdout + done.stderr
         return done
 
+    def on_path(self, program):
+        """The variables with which a worker finds it, in a folder that nobody has trusted."""
+        script = self.home.parent / "bin" / program
+        write(script, f'#!/bin/bash\nexec {shlex.join(map(str, self.command))} "$@"\n')
+        script.chmod(0o755)
+        variables = {x: y for x, y in self.env.items() if x != "GEMINI_CLI_TRUST_WORKSPACE"}
+        return variables | {"PATH": f"{script.parent}:{self.env['PATH']}"}
+
     def call_of(self, tool, arguments):
         return Call(tool, arguments)
+
+    def shell(self, command):
+        return Call(self.shell_tool, {"command": command, "description": "A step"})
 
     def compact(self, project):
         """A window that seems full makes the host compact before its next request."""
@@ -58,7 +70,7 @@ class Program:
 
 
 class ClaudeCode(Program):
-    name = "claude-code"
+    name, shell_tool = "claude-code", "Bash"
 
     def prepare(self):
         self.command = [self.binary("@anthropic-ai/claude-code-*/claude")]
@@ -115,11 +127,14 @@ wire_api = "responses"
 
     def edit(self, path):
         patch = f"*** Begin Patch\n*** Add File: {path}\n+x\n*** End Patch"
-        return Call("exec_command", {"cmd": f"apply_patch <<'END'\n{patch}\nEND"})
+        return self.shell(f"apply_patch <<'END'\n{patch}\nEND")
+
+    def shell(self, command):
+        return Call("exec_command", {"cmd": command})
 
 
 class Gemini(Program):
-    name = "gemini"
+    name, shell_tool = "gemini", "run_shell_command"
     summary = "<state_snapshot>{}</state_snapshot>"
 
     def prepare(self):
@@ -155,7 +170,7 @@ class Gemini(Program):
 
 
 class OpenCode1(Program):
-    name = "opencode"
+    name, shell_tool = "opencode", "bash"
     summary = "## Objective\n{}"
     pattern, options = "opencode-*/bin/opencode", ()
 
@@ -186,6 +201,7 @@ class OpenCode1(Program):
 
 class OpenCode2(OpenCode1):
     pattern, options = "@opencode/cli-*/bin/opencode", ("--standalone",)
+    shell_tool = "shell"
 
     def call_of(self, tool, arguments):
         code = f"return await tools.awareness.{tool}({json.dumps(arguments)})"

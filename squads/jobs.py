@@ -5,7 +5,8 @@ from django.utils import timezone
 from memories.sweeping import sweep
 from squads.board import queries as board
 from squads.board import vectors
-from squads.models import Task
+from squads.models import Task, Worker
+from squads.runs import workers
 from squads.schedules import firing
 
 
@@ -14,6 +15,7 @@ def end_lapsed_leases() -> None:
     """Every read and move does this too. This is for the boards that nobody is looking at."""
     lapsed = Task.across_tenants.filter(lease_expires_at__lte=Now()).only("workspace", "memory")
     sweep(lapsed.distinct("memory_id"), lambda memory, _: board.settle(memory))
+    Worker.across_tenants.filter(last_seen__lt=Now() - workers.KEPT_FOR).delete()
 
 
 @shared_task(name="squads.tasks.fire_schedules")

@@ -23,6 +23,7 @@ from tests.support.isolation_cases import (
     MCP,
     MEMORY,
     NO_IDS,
+    ON_A_TASK,
     PAGES,
     QUERIES,
     SHARED_TEXT,
@@ -72,6 +73,11 @@ def furnish(agent, mark):
     agent.ok("PATCH", "", {"config": {"agent_profiles": [{"key": "lead", "identity": mark}]}})
     agent.ok("PUT", "pages/people/same", {"content": mark})
     agent.record(mark, topic="same")
+    reviewed, worker = agent.post_task(f"Reviewed {mark}", review=True), str(uuid.uuid4())
+    token = agent.claim(reviewed, "worker")
+    agent.move(reviewed, "done", claim_token=token, run={"log": mark, "answer": mark})
+    agent.on_board("POST", f"/{reviewed}/comments", {"text": mark})
+    agent.ok("PUT", f"workers/{worker}", {"roles": [mark]})
     embed_everything()
     return {
         "card_id": stored["card_ids"][0],
@@ -79,6 +85,10 @@ def furnish(agent, mark):
         "skill_id": stored["skill_ids"][0],
         "task_id": stored["task_ids"][0],
         "other_task_id": agent.post_task(f"Another {mark}"),
+        "reviewed_task_id": reviewed,
+        "failed_task_id": agent.post_task(f"Failed {mark}", status="failed"),
+        "claim_token": token,
+        "worker_id": worker,
         "review_id": agent.ok("GET", "insights/reviews")["reviews"][0]["id"],
         "entity_id": agent.ok("GET", "graph/entities")["entities"][0]["id"],
         "invitation_id": str(find_invitation(invite(agent.caller, "member").rpartition("/")[2]).id),
@@ -134,6 +144,8 @@ def page_case(route, form):
 
 def cases():
     for (method, route), bodies in API.items():
+        if task := ON_A_TASK.get(route.rpartition("/")[2]):
+            route = route.replace("task_id", task)
         for body in bodies:
             yield f"{method} {route} {body}", api_case(method, route, body)
     for (method, route), bodies in SUPERMEMORY.items():
@@ -243,7 +255,10 @@ def test_the_case_works_for_its_owner_and_shows_no_other_memory(world, db, name)
 
 IN_A_MEMORY = [
     f"{each}_id"
-    for each in ("event", "card", "skill", "task", "entity", "review", "other_task", "schedule")
+    for each in (
+        *("event", "card", "skill", "entity", "review", "schedule", "worker"),
+        *("task", "other_task", "reviewed_task", "failed_task"),
+    )
 ]
 
 

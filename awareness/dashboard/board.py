@@ -18,7 +18,7 @@ from awareness.protocol.waiting import stream_part, stream_position
 from awareness.workflows.board import Update, delete_task, post_tasks, update_task
 from memories.knowledge.origin import Origin
 from squads.board import queries as board
-from squads.board.moves import Loss, Lost
+from squads.board.obstacles import Loss, Lost
 from squads.board.transitions import FREE, UNDER_WAY, Status, moves_from
 from squads.models import Task
 

@@ -25,7 +25,7 @@ _REASON_CHARS = 300
 
 
 class TaskToolInput(UpdateInput, ClaimInput):
-    aliases = {"task_id": ("id",)}
+    aliases = {"task_id": ("id",), "for_role": ("for",)}
 
     action = Choice(ACTIONS, ACTION_ALIASES, default="update")
     task_id = Text()

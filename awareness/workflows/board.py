@@ -17,7 +17,8 @@ from memories.models import Memory
 from squads.board import claims, editing, moves, posting, rows
 from squads.board.claims import NextTask, NoneReady
 from squads.board.editing import Edit
-from squads.board.moves import Lost, Move
+from squads.board.intents import Move
+from squads.board.obstacles import Lost
 from squads.board.posting import NewTask, Posted
 from squads.board.transitions import UNDER_WAY
 from squads.models import Task
@@ -57,13 +58,15 @@ def post_tasks(caller: Caller, memory: Memory, wanted: Sequence[tuple[NewTask, O
 
 def claim_next(caller: Caller, memory: Memory, wanted: NextTask) -> TaskBriefing | NoneReady:
     claim = claims.claim_next(caller, memory, wanted)
-    return claim if isinstance(claim, NoneReady) else brief_holder(memory, claim)
+    return claim if isinstance(claim, NoneReady) else brief_holder(memory, claim, wanted.taker)
 
 
 def update_task(caller: Caller, memory: Memory, task_id: object, wanted: Update) -> Updated | Lost:
     """All of it happens, or none."""
     if wanted.edit.get("depends_on") and wanted.move.status in UNDER_WAY:
         raise Invalid("depends_on: change it first, and start the task in a call of its own.")
+    if wanted.move.completes and (wanted.edit.get("review") or wanted.edit.get("depends_on")):
+        return _edit_and_finish(caller, memory, task_id, wanted)
     try:
         # A move alone has its own transaction, and another around it would add round trips.
         with transaction.atomic() if wanted.edit else contextlib.nullcontext():
@@ -78,8 +81,23 @@ def update_task(caller: Caller, memory: Memory, task_id: object, wanted: Update)
     claim = moved.claim
     if claim and wanted.edit:
         claim = replace(claim, task=task, vector=None)
-    briefing = brief_holder(memory, claim) if claim else None
+    briefing = brief_holder(memory, claim, wanted.move.taker) if claim else None
     return Updated(task, briefing, dict(memory.redactions))
+
+
+def _edit_and_finish(
+    caller: Caller, memory: Memory, task_id: object, wanted: Update
+) -> Updated | Lost:
+    """The new terms hold for the finish that they come with."""
+    try:
+        with transaction.atomic():
+            # The finish will need it, and it is taken before the board's.
+            memory.lock_to_append()
+            editing.edit(caller, memory, task_id, wanted.edit, wanted.version, wanted.origin)
+            moved = moves.move(caller, memory, task_id, wanted.move, wanted.origin)
+    except Lost as lost:
+        return lost
+    return Updated(moved.task, None, dict(memory.redactions))
 
 
 def delete_task(caller: Caller, memory: Memory, task_id: object) -> None:

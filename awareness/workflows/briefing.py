@@ -12,7 +12,9 @@ from memories.models import Memory
 from memories.search.recall import Hit, Query, Recalled
 from squads.board import dependencies, vectors
 from squads.board.claims import Claim
-from squads.board.transitions import Status
+from squads.board.intents import Taker
+from squads.board.past import Past, past_of
+from squads.board.transitions import Stage, Status
 from squads.models import Task
 
 logger = logging.getLogger(__name__)
@@ -26,21 +28,28 @@ class TaskBriefing:
     claim: Claim
     dependencies: list[Task]
     relevant: Recalled
-    # The dependencies or the memories could not be read.
+    past: Past
+    # Only for a taker with a worktree.
+    builds_on: list[Task] | None
+    # The past, the dependencies or the memories could not be read.
     is_partial: bool = False
 
 
-def brief_holder(memory: Memory, claim: Claim) -> TaskBriefing:
-    """It never fails, since the claim stands and its holder must be given the token."""
+def brief_holder(memory: Memory, claim: Claim, taker: Taker) -> TaskBriefing:
+    """What is only advice cannot fail it, since the claim stands and its token must be given."""
+    # Without these, the work would be done on the wrong code.
+    builds_on = dependencies.with_commits(memory, claim.task) if taker.worktree else None
     earlier: list[Task] = []
+    past = Past()
     try:
         # A failed statement would spoil a transaction that the caller has open.
         with transaction.atomic() if connection.in_atomic_block else contextlib.nullcontext():
+            past = past_of(memory, claim.task) if claim.has_past else past
             earlier = dependencies.results_for(memory, claim.task, MOST_DEPENDENCIES)
-            return TaskBriefing(claim, earlier, _relevant(memory, claim, earlier))
+            return TaskBriefing(claim, earlier, _relevant(memory, claim, earlier), past, builds_on)
     except Exception:
         logger.exception("A claim was answered with only a part of its briefing.")
-        return TaskBriefing(claim, earlier, Recalled([]), is_partial=True)
+        return TaskBriefing(claim, earlier, Recalled([]), past, builds_on, is_partial=True)
 
 
 def _relevant(memory: Memory, claim: Claim, earlier: list[Task]) -> Recalled:
@@ -48,6 +57,8 @@ def _relevant(memory: Memory, claim: Claim, earlier: list[Task]) -> Recalled:
     # No use as memories: what is shown anyway, and a finish of this task that did not stand.
     told = {(str(each.id), each.status) for each in earlier}
     told |= {(str(task.id), Status.DONE), (str(task.id), Status.OPEN)}
+    # The result of a task that was reviewed is in the event of that.
+    told |= {(str(each.id), Stage.REVIEW.rules.status) for each in earlier if each.review}
 
     def is_news(hit: Hit) -> bool:
         note = (str(hit.event.metadata.get(name)) for name in ("task_id", "task_status"))

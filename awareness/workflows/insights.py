@@ -8,6 +8,7 @@ from uuid import UUID
 from django.db import transaction
 
 from awareness.core.errors import Refusal
+from awareness.core.ids import parse_id
 from billing.quotas import OverLimit
 from memories.events.recording import NewEvent, Receipt, record_events
 from memories.events.recording import Outcome as EventOutcome
@@ -16,12 +17,14 @@ from memories.knowledge.cards import Draft, Outcome
 from memories.knowledge.origin import KnowledgeWriter, Origin
 from memories.knowledge.skills import SkillDraft
 from memories.models.events import BRIEF_OF
-from squads.board import moves, posting
+from squads.board import dependencies, moves, posting
 from squads.board import queries as board
-from squads.board.moves import Move
+from squads.board.intents import Move
+from squads.board.obstacles import Loss, Lost
 from squads.board.posting import NewTask
 
 SKIPPED = "skipped"
+IN_REVIEW = "in_review"
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,7 @@ class Stored(TypedDict):
 def store(writer: KnowledgeWriter, insights: Sequence[Insight], receipt: Receipt) -> list[Stored]:
     results: dict[int, Stored] = {}
     tasks: dict[int, tuple[NewTask, Origin]] = {}
+    completions: dict[int, tuple[Completion, Origin]] = {}
     for index, insight in enumerate(insights):
         origin = insight.origin
         if insight.event is not None:
@@ -80,14 +84,15 @@ def store(writer: KnowledgeWriter, insights: Sequence[Insight], receipt: Receipt
             origin = replace(origin, source_event_id=UUID(receipt.ids[insight.event]))
         if isinstance(insight.content, NewTask):
             tasks[index] = insight.content, origin
-            continue
-        try:
-            with transaction.atomic():
-                results[index] = _stored(*_store_one(writer, insight.content, origin))
-        except OverLimit:
-            raise
-        except Refusal as refusal:
-            results[index] = _skipped(refusal.message)
+        elif isinstance(insight.content, Completion):
+            completions[index] = insight.content, origin
+        else:
+            results[index] = _attempt(writer, insight.content, origin)
+    # A task cannot be done before those that it depends on, which may come later in the list.
+    ids = [parse_id(each.task_id) for each, _ in completions.values()]
+    places = dependencies.places_in_order(writer.memory, ids) if len(ids) > 1 else {}
+    for _, index in sorted(zip((places.get(x, 0) for x in ids), completions, strict=True)):
+        results[index] = _attempt(writer, *completions[index])
     # Together, since one may depend on another that comes after it.
     posted = posting.post(writer, [*tasks.values()]) if tasks else []
     for index, each in zip(tasks, posted, strict=True):
@@ -96,6 +101,16 @@ def store(writer: KnowledgeWriter, insights: Sequence[Insight], receipt: Receipt
         else:
             results[index] = _stored(*_once(each.task, each.created))
     return [results[index] for index in range(len(insights))]
+
+
+def _attempt(writer: KnowledgeWriter, content: _Single, origin: Origin) -> Stored:
+    try:
+        with transaction.atomic():
+            return _stored(*_store_one(writer, content, origin))
+    except OverLimit:
+        raise
+    except Refusal as refusal:
+        return _skipped(refusal.message)
 
 
 def _stored(row_id: object, outcome: str) -> Stored:
@@ -119,8 +134,10 @@ def _store_one(writer: KnowledgeWriter, content: _Single, origin: Origin) -> tup
             # A model that notices a finish must not write over what the worker reported.
             if (task := board.get_task(memory, task_id)).status == move.status:
                 return task.id, Outcome.DUPLICATE
-            moves.move(caller, memory, task_id, move, origin)
-            return task.id, Outcome.UPDATED
+            if task.awaits_merge and not (move.force or move.token):
+                raise Lost(task, Loss.MERGE)
+            moved = moves.move(caller, memory, task_id, move, origin)
+            return task.id, Outcome.UPDATED if moved.task.status == move.status else IN_REVIEW
         case NewEntity(name, entity_type):
             return _once(*graph.add_entity(writer, name, entity_type, origin))
         case NewRelation(source, target, predicate):

@@ -2,6 +2,9 @@
 
 Every idle worker makes this move, so it is a single statement, and the board is never locked
 while Python runs. It does what `moves.py` does for a claim by id, and a test compares the two.
+
+The statement cannot see which paths were taken while it waited for the lock. So it leaves a task
+that has `touches` alone, and the choice is then made in Python, under the lock.
 """
 
 import contextlib
@@ -14,7 +17,7 @@ from django.conf import settings
 from django.db import transaction
 
 from awareness.accounts.callers import Caller, Right
-from awareness.core import lock_waits
+from awareness.core import lock_waits, sql
 from awareness.core.ids import digest, new_secret
 from billing import quotas
 from memories.handle import IN_MEMORY
@@ -22,19 +25,31 @@ from memories.models import Memory
 from memories.search import query_vectors
 from memories.search.query_vectors import QueryVector
 from squads.board import queries
-from squads.board.ledger import MEMORY_STAYS, announce
+from squads.board.intents import Taker
+from squads.board.ledger import MEMORY_STAYS, announce, open_ledger
+from squads.board.paths import HeldPaths
 from squads.board.rows import TASK_COLUMNS
-from squads.board.transitions import Action, Status
+from squads.board.state import BoardState
+from squads.board.transitions import FOR_THE_NEXT_HOLDER, REOPENINGS, Status
 from squads.board.watching import Watch
 from squads.models import Task
 
 LEASE_SECONDS = 3600
+_EXTRAS = ("vector_model", "vector_text", "reopened", "has_past")
+
+
+def _listed(words: Sequence[str]) -> str:
+    return ", ".join(map(sql.constant, words))
+
 
 _READY = f"""
 FROM squads_task WHERE {IN_MEMORY} AND status = '{Status.OPEN}' AND blocked_by = '{{}}'
     AND %(user)s::text IN ('', user_id)
     AND (%(keys)s::uuid[] = '{{}}' OR key_id = ANY(%(keys)s) AND editor_ids <@ %(keys)s)
+    AND lower(for_role) IN ('', lower(%(role)s), lower(%(acts_as)s))
+    AND (%(merges)s OR NOT awaits_merge)
 """
+_ALL_READY = f"SELECT id, touches {_READY} ORDER BY priority, id"
 _IF_ANY_READY = f"SELECT FROM squads_board WHERE {IN_MEMORY} AND EXISTS (SELECT {_READY})"
 
 # Ends a statement in which `claimed` is the task, with what its briefing starts from.
@@ -45,9 +60,12 @@ vector AS (
 )
 SELECT claimed.*, vector.model AS vector_model, vector.text AS vector_text, (
     SELECT details ->> 'reason' FROM squads_entry
-    WHERE {IN_MEMORY} AND task_id = claimed.id AND action = '{Action.REOPENED}'
+    WHERE {IN_MEMORY} AND task_id = claimed.id AND action IN ({_listed(REOPENINGS)})
     ORDER BY number DESC LIMIT 1
-) AS reopened
+) AS reopened, EXISTS (
+    SELECT FROM squads_entry
+    WHERE {IN_MEMORY} AND task_id = claimed.id AND action IN ({_listed(FOR_THE_NEXT_HOLDER)})
+) AS has_past
 FROM claimed LEFT JOIN vector ON true
 """
 
@@ -62,15 +80,17 @@ WITH locked AS (
 ), clock AS (
     SELECT clock_timestamp() AS now FROM locked
 ), chosen AS (
-    SELECT id {_READY} AND EXISTS (SELECT FROM clock) ORDER BY priority, id LIMIT 1 FOR UPDATE
+    SELECT id, touches {_READY} AND EXISTS (SELECT FROM clock)
+        AND (%(task)s::uuid IS NULL OR id = %(task)s)
+    ORDER BY priority, id LIMIT 1 FOR UPDATE
 ), claimed AS (
     UPDATE squads_task
     SET status = '{Status.CLAIMED}', holder_role = %(role)s, holder_id = %(actor)s,
         claim_digest = %(digest)s, claims = claims + 1, lease_seconds = %(seconds)s::int,
         lease_expires_at = (SELECT now FROM clock) + %(seconds)s::int * interval '1 second',
-        updated_at = (SELECT now FROM clock), result = '', reason = '',
+        updated_at = (SELECT now FROM clock), reason = '',
         verified_by = CASE WHEN lower(verified_by) = lower(%(role)s) THEN '' ELSE verified_by END
-    WHERE {IN_MEMORY} AND id = (SELECT id FROM chosen)
+    WHERE {IN_MEMORY} AND id = (SELECT id FROM chosen WHERE touches = '{{}}' OR id = %(task)s)
     RETURNING {TASK_COLUMNS}
 ), counted AS (
     UPDATE squads_board
@@ -98,6 +118,8 @@ class Claim:
     token: str = field(repr=False)
     # Why the task was last reopened.
     reopened: str
+    # It has been reopened or commented on.
+    has_past: bool
     # Its query, if the worker had embedded that.
     vector: QueryVector | None
 
@@ -111,6 +133,7 @@ class NextTask:
     # Pass over tasks that any other key has created or reworded.
     only_from: Sequence[UUID] = ()
     user_id: str = ""
+    taker: Taker = field(default_factory=Taker)
 
 
 @dataclass(frozen=True)
@@ -122,22 +145,53 @@ class NoneReady:
 def claim_next(caller: Caller, memory: Memory, wanted: NextTask) -> Claim | NoneReady:
     """Claim the most urgent and then the oldest ready task."""
     caller.require(Right.WRITE)
-    filters = {"user": wanted.user_id, "keys": [*wanted.only_from]}
-    while not (claim := _claim_first(caller, memory, wanted, filters)):
+    filters = {
+        "user": wanted.user_id,
+        "keys": [*wanted.only_from],
+        "role": memory.redactor().text(wanted.agent_role),
+        "acts_as": memory.redactor().text(wanted.taker.acts_as),
+        "merges": wanted.taker.merges,
+    }
+    claim: Claim | NoneReady | None = None
+    while not (claim := claim or _claim_first(caller, memory, wanted, filters)):
         # A lease may have run out, or a task become ready while the statement waited.
         state = queries.settle(memory)
-        if not memory.run(_IF_ANY_READY, **filters):
-            return NoneReady(Watch(memory.id, state.last_entry, for_ready=True))
-    announce(memory)
+        if not (first := memory.run(f"{_ALL_READY} LIMIT 1", **filters)):
+            return _none_ready(memory, state)
+        if first[0][1]:
+            claim = _claim_with_free_paths(caller, memory, wanted, filters)
+    if isinstance(claim, Claim):
+        announce(memory)
     return claim
 
 
-def _claim_first(
+def _none_ready(memory: Memory, state: BoardState) -> NoneReady:
+    return NoneReady(Watch(memory.id, state.last_entry, for_ready=True))
+
+
+@transaction.atomic
+def _claim_with_free_paths(
     caller: Caller, memory: Memory, wanted: NextTask, filters: dict[str, Any]
+) -> Claim | NoneReady | None:
+    with open_ledger(memory, caller) as ledger:
+        held = HeldPaths.on(memory)
+        ready = memory.run(_ALL_READY, **filters)
+        free = next((task_id for task_id, touches in ready if not held.holder_of(touches)), None)
+    # The lock is held until the transaction ends.
+    if free is None:
+        return _none_ready(memory, ledger.state)
+    return _claim_first(caller, memory, wanted, filters, only=free)
+
+
+def _claim_first(
+    caller: Caller,
+    memory: Memory,
+    wanted: NextTask,
+    filters: dict[str, Any],
+    only: UUID | None = None,
 ) -> Claim | None:
     token = new_token()
     holder = {
-        "role": memory.redactor().text(wanted.agent_role),
         "actor": caller.actor_id,
         "digest": digest(token),
         "seconds": wanted.lease_seconds or LEASE_SECONDS,
@@ -145,10 +199,9 @@ def _claim_first(
     timeout = lock_waits.timeout_for("board", memory.id)
     # Only a plan's limit can undo the claim, and a transaction costs two more round trips.
     with transaction.atomic() if settings.BILLING else contextlib.nullcontext():
-        for task in memory.load(Task, _CLAIM, lock_timeout=timeout, **holder, **filters):
+        for task in memory.load(Task, _CLAIM, task=only, lock_timeout=timeout, **holder, **filters):
             require_room(caller, task)
-            extras = (vars(task)[name] for name in ("vector_model", "vector_text", "reopened"))
-            return _claim(task, token, *extras)
+            return _claim(task, token, *(vars(task)[name] for name in _EXTRAS))
     return None
 
 
@@ -157,8 +210,11 @@ def claim_of(memory: Memory, task: Task, token: str) -> Claim:
     return _claim(task, token, *memory.run(_AFTER_CLAIM, task=task.id)[0][1:])
 
 
-def _claim(task: Task, token: str, model: str | None, text: str, reopened: str | None) -> Claim:
-    return Claim(task, token, reopened or "", query_vectors.restore(model, text) if model else None)
+def _claim(
+    task: Task, token: str, model: str | None, text: str, reopened: str | None, has_past: bool
+) -> Claim:
+    vector = query_vectors.restore(model, text) if model else None
+    return Claim(task, token, reopened or "", has_past, vector)
 
 
 def new_token() -> str:

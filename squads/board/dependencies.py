@@ -1,6 +1,7 @@
 """A task waits until all that it depends on is done."""
 
 from collections.abc import Sequence
+from graphlib import TopologicalSorter
 from typing import Any
 from uuid import UUID
 
@@ -23,8 +24,19 @@ SELECT EXISTS (SELECT FROM needed WHERE id = %(task)s)
 """
 _DEPENDENTS = tasks_where("depends_on && %(ids)s::uuid[] ORDER BY priority, id")
 _RESULTS = f"""
-SELECT id, title, status, result FROM squads_task WHERE {IN_MEMORY} AND id = ANY(%(ids)s::uuid[])
+SELECT id, title, status, result, review FROM squads_task
+WHERE {IN_MEMORY} AND id = ANY(%(ids)s::uuid[])
 ORDER BY result = '', finished_at DESC, priority, id LIMIT %(limit)s
+"""
+_WITH_COMMITS = f"""
+WITH RECURSIVE needed(id) AS (
+    SELECT unnest(%(needs)s::uuid[])
+    UNION
+    SELECT unnest(depends_on) FROM needed JOIN squads_task USING (id)
+    WHERE {IN_MEMORY} AND commit = ''
+)
+SELECT id, title, branch, commit FROM needed JOIN squads_task USING (id)
+WHERE {IN_MEMORY} AND commit <> '' ORDER BY finished_at, id
 """
 
 
@@ -59,6 +71,17 @@ def columns(statuses: dict[UUID, str]) -> dict[str, Any]:
 def results_for(memory: Memory, task: Task, limit: int) -> list[Task]:
     """What it depends on. Where there are too many, those that have something to say come first."""
     return memory.load(Task, _RESULTS, ids=task.depends_on, limit=limit) if task.depends_on else []
+
+
+def with_commits(memory: Memory, task: Task) -> list[Task]:
+    """The work that it builds on. A dependency with no commit stands for its own dependencies."""
+    return memory.load(Task, _WITH_COMMITS, needs=task.depends_on) if task.depends_on else []
+
+
+def places_in_order(memory: Memory, ids: Sequence[UUID]) -> dict[UUID, int]:
+    """Each task has a later place than those that it waits for."""
+    waits = dict(memory.rows(Task).filter(id__in=ids).values_list("id", "blocked_by"))
+    return {each: place for place, each in enumerate(TopologicalSorter(waits).static_order())}
 
 
 def tell_dependents(ledger: Ledger, task: Task) -> None:

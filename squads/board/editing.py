@@ -13,6 +13,8 @@ from memories.models import Memory
 from squads.board import dependencies, vectors
 from squads.board import queries as board
 from squads.board.ledger import Ledger, open_ledger
+from squads.board.paths import HeldPaths
+from squads.board.transitions import FENCES, UNDER_WAY
 from squads.models import Entry, Task
 
 TRACED = Traced(
@@ -20,8 +22,8 @@ TRACED = Traced(
     dict.fromkeys(("title", "detail", "context", "estimated_effort", "visibility"), ""),
     ("priority",),
 )
-# These reach the agent that takes the task, so whoever changes them steers it.
-_STEERING = frozenset({"title", "detail", "context", "depends_on"})
+# These reach the agent that takes the task, or set its terms, so whoever changes them steers it.
+_STEERING = frozenset({"title", "detail", "context", "depends_on", "review", "for_role", "touches"})
 
 
 class Edit(TypedDict, total=False):
@@ -34,6 +36,9 @@ class Edit(TypedDict, total=False):
     visibility: str
     priority: int
     depends_on: Sequence[str | UUID]
+    review: bool
+    for_role: str
+    touches: list[str]
 
 
 def edit(
@@ -65,9 +70,18 @@ def apply_edit(
     changes: dict[str, Any] = dict(fields)
     if "depends_on" in fields:
         changes |= dependencies.columns_for(ledger, task, fields["depends_on"])
-    changed = sorted(name for name in fields if getattr(task, name) != changes[name])
+    changed = sorted(name for name in fields if not _is_same(getattr(task, name), changes[name]))
     if not changed:
         return
+    kept = {*fields, *([] if "depends_on" in changed else ["blocked_by"])}.difference(changed)
+    changes = {name: value for name, value in changes.items() if name not in kept}
+    if changes.get("touches") and task.status in UNDER_WAY:
+        HeldPaths.on(ledger.memory, but=task).require_free(changes["touches"])
+    if changes.get("review"):
+        if task.stage in FENCES:
+            raise Conflict("review: too late, since the task is being merged.")
+        # Nobody has approved it.
+        changes["awaits_merge"] = False
     if version is not None and version != task.version:
         _require_no_clash(ledger, task, changed, version)
     if ledger.caller and _STEERING.intersection(changed):
@@ -78,6 +92,15 @@ def apply_edit(
         vectors.queue(ledger.memory, [task])
     details = {"fields": changed, "version": task.version}
     ledger.log(task, Entry.Action.EDITED, agent_role=agent_role, details=details)
+
+
+def _is_same(stored: object, given: object) -> bool:
+    """A form sends a list in an order of its own, and a text with line ends of its own."""
+    if isinstance(stored, list) and isinstance(given, list):
+        return set(stored) == set(given)
+    if isinstance(stored, str) and isinstance(given, str):
+        return stored.strip().splitlines() == given.strip().splitlines()
+    return stored == given
 
 
 def _require_no_clash(ledger: Ledger, task: Task, changed: list[str], version: int) -> None:

@@ -18,8 +18,9 @@ from squads.board import dependencies, vectors
 from squads.board.editing import TRACED
 from squads.board.ledger import BLOCKED_AND_RELEASED, Ledger, open_ledger
 from squads.board.rows import all_entries
-from squads.board.transitions import ENDINGS, Action
+from squads.board.transitions import ENDINGS, REOPENINGS, Action
 from squads.models import Entry, Task
+from squads.runs import forgetting as runs
 
 _UNSAID: dict[str, Any] = {"result": "", "reason": "", "handoff": {}}
 _NO_WORDS: dict[str, Any] = {
@@ -29,6 +30,7 @@ _NO_WORDS: dict[str, Any] = {
     "session_id": "",
     "user_id": "",
 }
+_IN_THE_PROMPT = ("title", "detail", "context")
 _NOTHING_ASKED = "What this task asked for was deleted."
 
 
@@ -38,6 +40,8 @@ def forget(
     with open_ledger(memory, caller) as ledger:
         theirs = all_entries(memory).filter(Q(note_id__in=sources.event_ids) | sources.wrote)
         notes = _notes_of(theirs)
+        for task_id in runs.forget_words(memory, theirs, sources):
+            report.changed.update([] if task_id in named else [Item(TRACED.kind, task_id)])
         for entry in theirs.exclude(task_id__in=named):
             if _unsay(ledger, entry):
                 report.changed.add(Item(TRACED.kind, entry.task_id))
@@ -71,8 +75,10 @@ def _notes_of(entries: QuerySet[Entry]) -> list[UUID]:
 def _delete(ledger: Ledger, ids: set[UUID]) -> None:
     for task in ledger.tasks.filter(id__in=ids).defer("detail", "context", "result"):
         ledger.state.totals[task.status] -= 1
+        ledger.free_paths(task)
         ledger.log(task, Action.DELETED)
     if ids:
+        runs.delete_of(ledger.memory, ids)
         erase(ledger.memory, Task, ids)
         dependencies.release_dependents(ledger, ids)
 
@@ -91,10 +97,14 @@ def _unsay(ledger: Ledger, entry: Entry) -> bool:
 
 
 def _said_before(ledger: Ledger, task: Task, name: str) -> Any:
-    """A handoff outlasts a change of status, and a result or a reason does not."""
+    """A reason lasts as long as its status, a result until the next try, and a handoff for good."""
     entries = all_entries(ledger.memory).filter(task_id=task.id).reverse()
-    if name != "handoff" and (moved := entries.exclude(status=task.status).first()):
-        entries = entries.filter(number__gt=moved.number)
+    ends = {
+        "reason": entries.exclude(status=task.status),
+        "result": entries.filter(action__in=REOPENINGS),
+    }
+    if name in ends and (end := ends[name].first()):
+        entries = entries.filter(number__gt=end.number)
     earlier = entries.filter(details__has_key=name).first()
     return earlier.details[name] if earlier else _UNSAID[name]
 
@@ -109,6 +119,13 @@ def _rewrite(ledger: Ledger, undone: Undone) -> None:
         changes |= BLOCKED_AND_RELEASED | {"reason": _NOTHING_ASKED}
     if edited := sorted(changes.keys() & TRACED.fields):
         changes["version"] = task.version + 1
+    if changes.keys() & _IN_THE_PROMPT:
+        # A log repeats what its agent was asked, and a branch is named after the title.
+        runs.forget_what_was_asked(ledger.memory, task, title_too="title" in changes)
+        changes |= {"branch": ""} if "title" in changes else {}
+    if not (left["title"] or left["detail"]):
+        for entry in all_entries(ledger.memory).filter(task_id=task.id, action=Action.COMMENTED):
+            blank_out(ledger.memory, entry, **_NO_WORDS)
     ledger.update(task, changes)
     if edited:
         ledger.log(task, Action.EDITED, details={"fields": edited, "version": task.version})

@@ -23,11 +23,12 @@ from memories.handle import IN_MEMORY
 from memories.models import Memory
 from squads.board import rows
 from squads.board.state import CHANNEL, BoardState
-from squads.board.transitions import Action, Status
+from squads.board.transitions import UNDER_WAY, Action, Status
 from squads.models import Board, Entry, Task
 
 MOST_LAPSES = 3
 RELEASED = {
+    "stage": "",
     "holder_role": "",
     "holder_id": None,
     "claim_digest": "",
@@ -65,6 +66,7 @@ _ENTRY_TYPES = {
     "task_id": "uuid",
     "action": "text",
     "status": "text",
+    "stage": "text",
     "claim": "int",
     "agent_role": "text",
     "actor_id": "uuid",
@@ -104,6 +106,7 @@ class Ledger:
     def __init__(self, memory: Memory, caller: Caller | None) -> None:
         self.memory, self.caller = memory, caller
         self._entries: list[Entry] = []
+        self._has_freed_paths = False
         found = memory.run(_LOCK, lock_timeout=lock_waits.timeout_for("board", memory.id))
         self._is_new = not found
         self.state = BoardState.from_row(found[0]) if found else BoardState(timezone.now())
@@ -127,9 +130,15 @@ class Ledger:
         values = {name: Jsonb(x) if isinstance(x, dict) else x for name, x in changes.items()}
         statement = f"UPDATE squads_task SET {assignments} WHERE {IN_MEMORY} AND id = %(id)s"
         self.memory.run(statement, id=task.id, **values)
+        if "touches" in changes or changes.get("status", task.status) not in UNDER_WAY:
+            self.free_paths(task)
         self.state.totals[task.status] -= 1
         vars(task).update(changes)
         self.state.totals[task.status] += 1
+
+    def free_paths(self, task: Task) -> None:
+        """Before the task lets go of them. Whoever waits may then be able to claim another."""
+        self._has_freed_paths |= task.status in UNDER_WAY and bool(task.touches)
 
     def log(self, task: Task, action: Action, **fields: Any) -> None:
         fields.setdefault("actor_id", self.caller.actor_id if self.caller else None)
@@ -137,6 +146,7 @@ class Ledger:
             task_id=task.id,
             action=action,
             status=task.status,
+            stage=task.stage,
             claim=task.claims,
             created_at=self.state.now,
             **fields,
@@ -164,7 +174,7 @@ class Ledger:
             _SAVE,
             entries=dump_json_line(entries, convert=str),
             last_entry=state.last_entry,
-            last_ready=state.last_ready,
+            last_ready=state.last_entry if self._has_freed_paths else state.last_ready,
             totals=dump_json(state.totals),
         )
         announce(memory)

@@ -1,6 +1,5 @@
 """A finish or a handoff is recorded as an event, so that the next agent can recall it."""
 
-from typing import Any
 from uuid import UUID
 
 from awareness.accounts.callers import Caller
@@ -8,20 +7,26 @@ from awareness.core.text import labelled_lines
 from memories.events.recording import NewEvent, record_events
 from memories.knowledge.origin import Origin
 from memories.models import Memory
-from squads.board.transitions import ENDINGS, FREE, RULES, UNDER_WAY
+from squads.board.intents import Move
+from squads.board.transitions import ENDINGS, FREE, UNDER_WAY, Stage, in_words
 from squads.models import Task
 
 HANDOFF = "task_handoff"
 RESULT = "task_result"
 
 
-def record_note(
-    caller: Caller, memory: Memory, task: Task, status: str, said: dict[str, Any], origin: Origin
-) -> UUID:
-    """`said` may hold a result, a reason and a handoff."""
+def is_worth_a_note(wanted: Move, origin: Origin) -> bool:
+    # A reason is worth keeping too, unless a worker is only giving its task back.
+    explained = wanted.reason and (origin.session_id or not wanted.token)
+    return bool(wanted.status in ENDINGS or wanted.handoff or wanted.result or explained)
+
+
+def record_note(caller: Caller, memory: Memory, task: Task, wanted: Move, origin: Origin) -> UUID:
+    status, said = wanted.status or task.status, wanted.said
+    stage = wanted.stage or (task.stage if status == task.status else "")
     handed_off = status in FREE and "handoff" in said
     paragraphs = [
-        f"Task {'handed off' if handed_off else RULES[status].in_words or status}: {task.title}",
+        f"Task {'handed off' if handed_off else in_words(status, stage)}: {task.title}",
         said.get("result"),
         said.get("reason"),
         labelled_lines(said.get("handoff", {})),
@@ -36,5 +41,6 @@ def record_note(
         user_id=task.user_id or origin.user_id,
     )
     # Work that was begun can always be finished or handed back.
-    ends_work = task.status in UNDER_WAY and status not in UNDER_WAY
+    was_begun = task.status in UNDER_WAY or task.stage == Stage.REVIEW
+    ends_work = was_begun and status not in UNDER_WAY and status != task.status
     return UUID(record_events(caller, memory, [note], collapse=False, past_limits=ends_work).ids[0])

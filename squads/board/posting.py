@@ -17,11 +17,13 @@ from memories.knowledge.origin import KnowledgeWriter, Origin
 from memories.models import Memory
 from squads.board import dependencies, editing, vectors
 from squads.board.ledger import Ledger, open_ledger
-from squads.board.transitions import FINISHED, UNDER_WAY, Action, Status
+from squads.board.paths import HeldPaths
+from squads.board.transitions import FINISHED, RULES, UNDER_WAY, Action, Stage, Status
 from squads.models import Task
 
 _NEEDS_A_REFUSED_TASK = "depends_on: it needs a task of this call that was refused."
 _CANNOT_HAVE_STARTED = "status: a task that waits for another cannot be under way. Leave it open."
+_CANNOT_BE_DONE = "status: a task that waits for another cannot be done. Set force to confirm it."
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,11 @@ class NewTask:
     ref: str = ""
     # Each is a ref, a task's id, or the title of a new or an unfinished task.
     depends_on: Sequence[str] = ()
+    review: bool = False
+    for_role: str = ""
+    touches: Sequence[str] = ()
+    # It is done, though what it depends on is not.
+    force: bool = False
 
 
 @dataclass(frozen=True)
@@ -74,6 +81,7 @@ def post(
     """A task that is refused takes with it only those that depend on it."""
     with open_ledger(writer.memory, writer.caller) as ledger:
         plans = _plan(writer, ledger, wanted)
+        _refuse_held_paths(ledger, plans)
         _refuse_what_cannot_start(plans)
         new = {x.task.id: x.task for x in plans if x.created and not x.refusal}
         for task in new.values():
@@ -83,9 +91,9 @@ def post(
         ledger.tasks.bulk_create(new.values(), batch_size=200)
         vectors.queue(writer.memory, new.values())
         writer.charge(len(new))
-        for plan, (_, origin) in zip(plans, wanted, strict=True):
+        for plan, (repeat, origin) in zip(plans, wanted, strict=True):
             if not (plan.created or plan.refusal):
-                _add_dependencies(ledger, plan)
+                _add_terms(ledger, plan, repeat)
             if not (plan.created or plan.refusal):
                 _note_repeat(writer, plan.task, origin)
     return [plan.refusal or Posted(plan.task, plan.created) for plan in plans]
@@ -117,17 +125,23 @@ def _plan(
             vars(plan.task).update(dependencies.columns({x.id: x.status for x in plan.needs}))
             if plan.task.blocked_by and plan.task.status in UNDER_WAY:
                 plan.refusal = Invalid(_CANNOT_HAVE_STARTED)
+            elif plan.task.blocked_by and RULES[new.status].frees_dependents and not new.force:
+                plan.refusal = Invalid(_CANNOT_BE_DONE)
     return plans
 
 
 def _draft(writer: KnowledgeWriter, new: NewTask, origin: Origin) -> Task:
-    names = ("title", "detail", "context", "estimated_effort", "visibility")
+    names = ("title", "detail", "context", "estimated_effort", "visibility", "for_role")
     texts = {name: text for name in names if (text := getattr(new, name))}
+    in_review = new.review and RULES[new.status].frees_dependents
     return Task(
         **writer.stamp(origin),
         **writer.memory.redact(texts),
         priority=new.priority,
-        status=new.status,
+        status=Stage.REVIEW.rules.status if in_review else new.status,
+        stage=Stage.REVIEW if in_review else "",
+        review=new.review,
+        touches=writer.memory.redact([*new.touches]),
         timeout_seconds=new.timeout_seconds,
     )
 
@@ -151,7 +165,19 @@ def _is_repeat(new: NewTask, twin: Task, twins_ref: str) -> bool:
     """The same words can be a second step, as when tests are run before a change and after it."""
     named_apart = new.ref and twins_ref not in ("", new.ref)
     too_late_to_wait = twin.status in UNDER_WAY and new.depends_on and not twin.depends_on
-    return not (twin.status in FINISHED or named_apart or too_late_to_wait)
+    for_another = new.for_role and twin.for_role.lower() not in ("", new.for_role.lower())
+    return not (twin.status in FINISHED or named_apart or too_late_to_wait or for_another)
+
+
+def _refuse_held_paths(ledger: Ledger, plans: list[_Plan]) -> None:
+    begun = [x for x in plans if x.created and x.task.touches and x.task.status in UNDER_WAY]
+    held = HeldPaths.on(ledger.memory) if begun else HeldPaths([])
+    for plan in begun:
+        try:
+            held.require_free(plan.task.touches)
+            held.holders.append(plan.task)
+        except Refusal as refusal:
+            plan.refusal = refusal
 
 
 def _refuse_what_cannot_start(plans: list[_Plan]) -> None:
@@ -181,12 +207,19 @@ def _inherit_refusal(plan: _Plan, new: dict[UUID, _Plan]) -> None:
         plan.refusal = Invalid(_NEEDS_A_REFUSED_TASK)
 
 
-def _add_dependencies(ledger: Ledger, repeat: _Plan) -> None:
-    """A repeat that names more dependencies must not start without them."""
-    needed = [*repeat.task.depends_on, *(each.id for each in repeat.needs)]
+def _add_terms(ledger: Ledger, repeat: _Plan, new: NewTask) -> None:
+    """A repeat that asks for more must not go ahead without it. It takes nothing away."""
+    task, more = repeat.task, editing.Edit()
+    if repeat.needs:
+        more["depends_on"] = [*task.depends_on, *(each.id for each in repeat.needs)]
+    if new.touches:
+        more["touches"] = [*dict.fromkeys([*task.touches, *ledger.memory.redact([*new.touches])])]
+    if new.for_role and not task.for_role:
+        more["for_role"] = ledger.memory.redact(new.for_role)
+    if new.review:
+        more["review"] = True
     try:
-        if repeat.needs:
-            editing.apply_edit(ledger, repeat.task, {"depends_on": needed})
+        editing.apply_edit(ledger, task, more)
     except Refusal as refusal:
         repeat.refusal = refusal
 

@@ -1,7 +1,8 @@
-"""The statuses of a task, and the moves between them, in one table.
+"""The statuses of a task, the moves between them, and the stages within them, as tables.
 
 The checks of a move, the log's action, the SQL conditions, the inputs' choices, and the dashboard's
 columns and choices all follow from `Status`. To add a status, add a row and run `makemigrations`.
+Released clients know only these statuses, so a finer state is a row of `Stage`.
 """
 
 from dataclasses import dataclass
@@ -19,14 +20,27 @@ class Action(models.TextChoices):
     CLAIMED = "claimed"
     STARTED = "started"
     RENEWED = "renewed"
+    # It went on to another stage of the same status.
+    ADVANCED = "advanced"
     NOTED = "noted"
     HANDED_OFF = "handed_off"
     FINISHED = "finished"
     REOPENED = "reopened"
     LAPSED = "lapsed"
     ATTESTED = "attested"
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    CANCELLED = "cancelled"
+    RETRIED = "retried"
+    COMMENTED = "commented"
     BLOCKERS_CHANGED = "blockers_changed"
     DELETED = "deleted"
+
+
+# Each starts another try, and its reason is for whoever makes that.
+REOPENINGS = (Action.REOPENED, Action.REJECTED, Action.RETRIED)
+# A task with one of these in its history has something to tell its next holder.
+FOR_THE_NEXT_HOLDER = (*REOPENINGS, Action.COMMENTED)
 
 
 class Phase(Enum):
@@ -85,6 +99,46 @@ class Status(models.TextChoices):
         return status
 
 
+@dataclass(frozen=True)
+class StageRules:
+    """What a stage means, and what a move to it needs and does."""
+
+    status: Status
+    # It follows from the task's other fields, and is not stored.
+    is_derived: bool = False
+    # A move may name it.
+    can_be_named: bool = True
+    # What the move makes of `awaits_merge`. Work that needs a review gets it only by approval.
+    awaits_merge: bool | None = None
+    # Only accepted work gets here, and then only the holder's token moves it on.
+    is_fence: bool = False
+    # Nothing has gone wrong, though its status says so.
+    is_no_trouble: bool = False
+    # What the task is, as in "Task in review", unless its status says enough.
+    in_words: str = ""
+
+
+class Stage(models.TextChoices):
+    rules: StageRules
+
+    WAITING = "waiting", StageRules(Status.OPEN, is_derived=True, can_be_named=False)
+    MERGEABLE = "mergeable", StageRules(Status.OPEN, is_derived=True, can_be_named=False)
+    RUNNING = "running", StageRules(Status.DOING, awaits_merge=False)
+    CHECKING = "checking", StageRules(Status.DOING)
+    MERGING = "merging", StageRules(Status.DOING)
+    LANDING = "landing", StageRules(Status.DOING, awaits_merge=True, is_fence=True)
+    REVIEW = "review", StageRules(Status.BLOCKED, is_no_trouble=True, in_words="in review")
+    QUESTION = "question", StageRules(Status.BLOCKED, in_words="waiting for an answer")
+    UNMERGED = "unmerged", StageRules(Status.BLOCKED, awaits_merge=True, in_words="not merged")
+    CANCELLED = "cancelled", StageRules(Status.FAILED, can_be_named=False, in_words="cancelled")
+    MERGED = "merged", StageRules(Status.DONE)
+
+    def __new__(cls, word: str, rules: StageRules) -> Self:
+        stage = str.__new__(cls, word)
+        stage._value_, stage.rules = word, rules
+        return stage
+
+
 def _in(*phases: Phase) -> tuple[Status, ...]:
     return tuple(status for status in Status if status.rules.phase in phases)
 
@@ -98,6 +152,18 @@ BEGUN = tuple(status for status in UNDER_WAY if not status.rules.claims)
 FINISHED = _in(Phase.FINISHED)
 ENDINGS = _in(Phase.FINISHED, Phase.HALTED)
 TROUBLE = tuple(status for status in Status if status.rules.is_trouble)
+
+STAGES: dict[str, StageRules] = {stage: stage.rules for stage in Stage}
+FENCES = tuple(stage for stage in Stage if stage.rules.is_fence)
+
+
+def stages_of(status: str) -> list[Stage]:
+    """Those that a move to this status may name."""
+    return [x for x in Stage if x.rules.status == status and x.rules.can_be_named]
+
+
+def in_words(status: str, stage: str) -> str:
+    return (stage and STAGES[stage].in_words) or RULES[status].in_words or status
 
 
 def can_move(source: str, target: str) -> bool:

@@ -14,6 +14,11 @@ from squads.board import transitions
 BOARD_ORDER = ("-finished_at", "priority", "id")
 
 
+def _stage() -> "models.CharField[str, str]":
+    stored = [(x.value, x.label) for x in transitions.Stage if not x.rules.is_derived]
+    return models.CharField(max_length=16, choices=stored, blank=True, default="", db_default="")
+
+
 class Task(DerivedRow):
     Status = transitions.Status
 
@@ -33,6 +38,12 @@ class Task(DerivedRow):
     visibility = models.TextField(default="")
     # How long a worker lets its agent run. With 0, that is up to the worker.
     timeout_seconds = models.IntegerField(default=0)
+    # Its work counts as done only once somebody else has approved it.
+    review = models.BooleanField(default=False, db_default=False)
+    # The only role that may take it.
+    for_role = models.TextField(default="", db_default="")
+    # Globs. It is not under way together with another task that may touch the same path.
+    touches = ArrayField(models.TextField(), default=list, db_default=[])
     # Rises with each edit, but not with a move.
     version = models.IntegerField(default=1)
     # The keys and members that have changed what the task asks for.
@@ -43,6 +54,10 @@ class Task(DerivedRow):
     blocked_by = ArrayField(models.UUIDField(), default=list)
 
     status = models.CharField(max_length=16, choices=Status, default=Status.OPEN)
+    # Never a derived one: see `current_stage`.
+    stage = _stage()
+    # Its work is accepted, and only needs merging.
+    awaits_merge = models.BooleanField(default=False, db_default=False)
     # The role that last took it from `open`, and its key or, for a person, its member.
     holder_role = models.TextField(default="")
     holder_id = models.UUIDField(null=True)
@@ -57,6 +72,9 @@ class Task(DerivedRow):
     # Why it has its present status.
     reason = models.TextField(default="")
     verified_by = models.TextField(default="")
+    # Where its work is, from the latest run that said so.
+    branch = models.TextField(default="", db_default="")
+    commit = models.TextField(default="", db_default="")
     updated_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True)
 
@@ -87,6 +105,14 @@ class Task(DerivedRow):
     def ready(self) -> bool:
         return self.status == self.Status.OPEN and not self.blocked_by
 
+    @property
+    def current_stage(self) -> str:
+        if self.status != self.Status.OPEN:
+            return self.stage
+        if self.blocked_by:
+            return transitions.Stage.WAITING
+        return transitions.Stage.MERGEABLE if self.awaits_merge else ""
+
 
 class Board(CascadingRow):
     """One for each memory that has had a task. Its row is the board's lock."""
@@ -112,8 +138,9 @@ class Entry(CascadingRow):
     number = models.BigIntegerField()
     task_id = models.UUIDField(db_index=True)
     action = models.CharField(max_length=16, choices=Action)
-    # The task's status, and how many times it had been claimed, after the change.
+    # The task's status and stage, and how many times it had been claimed, after the change.
     status = models.CharField(max_length=16, choices=Task.Status)
+    stage = _stage()
     claim = models.IntegerField()
     agent_role = models.TextField(default="")
     actor_id = models.UUIDField(null=True)
@@ -135,11 +162,11 @@ class Entry(CascadingRow):
                 )
                 for name in ("note_id", "source_event_id")
             ),
-            # Every claim asks why its task was last reopened.
+            # Every claim asks whether its task was reopened or commented on.
             models.Index(
                 fields=["memory", "task_id", "number"],
-                condition=Q(action=transitions.Action.REOPENED),
-                name="entry_reopening",
+                condition=Q(action__in=[*transitions.FOR_THE_NEXT_HOLDER]),
+                name="entry_for_next_holder",
             ),
         ]
         constraints = [

@@ -112,13 +112,15 @@ class Board(RuleBasedStateMachine):
             # It may be a retry, which has a test of its own.
             return
         starts = status == "doing" and task.status != "doing"
+        under_lease = task.status == "doing" and task.token
+        finishes = status == "done" and task.status != "done" and not under_lease
         ended = task.status in ("done", "failed", "blocked") and task.lapses and task.holder
         guarded = task.token or (ended and role in task.stalled)
         loses = (
             expected not in ("", task.status)
             or token not in ("", task.token)
             or bool(guarded and role != task.holder and status != "open")
-            or bool(starts and self.blockers(task))
+            or bool((starts or finishes) and self.blockers(task))
         )
         fields = {"agent_role": role, "expect_status": expected, "claim_token": token}
         reply = self.clients[role].move(task.id, status, **fields)

@@ -20,7 +20,12 @@ MEANT = {
     "squads/models/schedules.py": {"done", "failed"},
     # A claim takes an open task.
     "squads/board/claims.py": {"open", "claimed"},
-    "squads/board/moves.py": {"open"},
+    "squads/board/intents.py": {"open"},
+    "squads/board/obstacles.py": {"open"},
+    # Where the lead's decisions leave a task.
+    "squads/board/leading.py": {"open", "done"},
+    # Each has a sentence of its own.
+    "squads/runs/account.py": {"blocked", "failed"},
     # Where a lease that has run out leaves its task.
     "squads/board/ledger.py": {"open", "blocked"},
     # A new task's status.
@@ -30,6 +35,8 @@ MEANT = {
     "awareness/dashboard/board.py": {"open"},
     # The task's own earlier results and handoffs are left out of its briefing.
     "awareness/workflows/briefing.py": {"open", "done"},
+    # A field of the briefing has the same name.
+    "awareness/protocol/board/briefing.py": {"failed"},
     # `completed_tasks`.
     "awareness/protocol/knowledge/insights.py": {"done"},
 }
@@ -103,11 +110,11 @@ def test_every_move_does_what_the_table_says(agent, source):
         assert ("blocked_by" in agent.task(waiting)) != rules.frees_dependents
 
 
-def test_a_task_that_waits_for_another_can_go_anywhere_but_under_way(agent):
+def test_a_task_that_waits_for_another_can_go_anywhere_but_under_way_or_done(agent):
     first = agent.post_task("First")
     tasks = {x: agent.post_task(f"To {x}", depends_on=[first]) for x in Status}
     refused = [x for x, task in tasks.items() if agent.move(task, x)["status"] == "conflict"]
-    assert refused == [*UNDER_WAY]
+    assert refused == [*UNDER_WAY, Status.DONE]
 
 
 def test_the_board_has_a_total_and_a_filter_for_each_status(agent):

@@ -29,6 +29,19 @@ class BoardCalls:
     def claim_next(self, role="", **fields):
         return self.on_board("POST", "/claim", {"agent_role": role, **fields})
 
+    def lead(self, task_id, action, **fields):
+        """Approve, reject, cancel, retry or comments."""
+        return self.on_board("POST", f"/{task_id}/{action}", fields)
+
+    def report(self, task_id, token, **fields):
+        return self.on_board("POST", f"/{task_id}/runs", {"claim_token": token, **fields})
+
+    def runs(self, task_id):
+        return self.on_board("GET", f"/{task_id}/runs")["runs"]
+
+    def logs(self, task_id, parameters=""):
+        return self.on_board("GET", f"/{task_id}/logs?{parameters}")
+
     def history(self, task_id):
         return self.on_board("GET", f"/{task_id}/history?limit=500")["history"]
 

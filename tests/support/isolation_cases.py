@@ -11,10 +11,18 @@ SKILL = f"{MEMORY}/skills/<skill_id>"
 TASK = f"{MEMORY}/insights/action-items/<task_id>"
 SCHEDULE = f"{MEMORY}/schedules/<schedule_id>"
 LISTINGS = [
-    *("journal", "pages", "schedules"),
+    *("journal", "pages", "schedules", "squad"),
     *(f"insights/{each}" for each in ("action-items", "flags", "reviews", "risks")),
     *(CARDS, "agents", "agents/prompt", "graph/entities", "rules", "skills", "users"),
 ]
+# Each with a task that is in a state for it.
+DECISIONS = {
+    "approve": "reviewed_task_id",
+    "reject": "reviewed_task_id",
+    "cancel": "reviewed_task_id",
+    "retry": "failed_task_id",
+}
+ON_A_TASK = dict.fromkeys(("comments", "runs", "logs"), "reviewed_task_id") | DECISIONS
 EVERY_ID = {"ids": [f"<{each}_id>" for each in ("event", "card", "skill", "task", "entity")]}
 
 # Each method of each route that knows its caller, with the bodies to try. "<name>" is an id.
@@ -74,7 +82,12 @@ API = {
         {"title": "x", "depends_on": ["<other_task_id>"]},
     ],
     ("DELETE", TASK): [None],
-    ("GET", f"{TASK}/history"): [None],
+    **{("GET", f"{TASK}/{each}"): [None] for each in ("history", "comments", "runs", "logs")},
+    **{("POST", f"{TASK}/{each}"): [{"reason": "x"}] for each in DECISIONS},
+    ("POST", f"{TASK}/comments"): [{"text": "x"}],
+    ("POST", f"{TASK}/runs"): [{"claim_token": "<claim_token>", **x} for x in ({}, {"log": "x"})],
+    ("PUT", f"{MEMORY}/workers/<worker_id>"): [{"roles": ["x"]}],
+    ("DELETE", f"{MEMORY}/workers/<worker_id>"): [None],
     ("POST", f"{MEMORY}/insights/action-items"): [{"title": "x", "depends_on": ["<task_id>"]}],
     ("POST", f"{MEMORY}/insights/action-items/claim"): [{}],
     ("GET", f"{MEMORY}/events/stream"): [None],

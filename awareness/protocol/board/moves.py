@@ -2,17 +2,19 @@
 
 import contextlib
 from typing import Any, NotRequired, TypedDict, cast
-from uuid import UUID
 
 from drf_spectacular.utils import extend_schema_field
 
 from awareness.core import limits
 from awareness.core.errors import Invalid
 from awareness.protocol.board.briefing import BriefingBudget, BriefingReply, describe_briefing
+from awareness.protocol.board.runs import RunField
+from awareness.protocol.board.squad import KeyIds
 from awareness.protocol.board.tasks import (
     DETAIL_CHARS,
     Dependencies,
     TaskReply,
+    TermsInput,
     describe_task,
     priority_of,
 )
@@ -25,7 +27,6 @@ from awareness.protocol.fields import (
     Input,
     Json,
     Number,
-    Strings,
     Text,
 )
 from awareness.protocol.knowledge.cards import LEVEL_ALIASES, LEVELS
@@ -35,8 +36,9 @@ from awareness.workflows.briefing import TaskBriefing
 from memories.knowledge.origin import Origin
 from squads.board.claims import NextTask, NoneReady
 from squads.board.editing import Edit
-from squads.board.moves import Lost, Move
-from squads.board.transitions import ALIASES, Status
+from squads.board.intents import Move, Taker
+from squads.board.obstacles import Lost
+from squads.board.transitions import ALIASES, Stage, Status, stages_of
 
 LONGEST_LEASE = 24 * 3600
 LONGEST_WAIT = 120
@@ -71,8 +73,22 @@ def _status(help_text: str) -> Choice:
     return Choice(Status.values, ALIASES, required=False, help_text=help_text)
 
 
-class MoveInput(Input):
+class TakerInput(Input):
+    acts_as = Text(help_text="For a claim: a second role whose tasks you take.")
+    merges = Flag(
+        required=False, help_text="For a claim: you take tasks that only need merging, too."
+    )
+    worktree = Flag(
+        required=False, help_text="For a claim: list the commits that the task builds on."
+    )
+
+    def taker(self) -> Taker:
+        return Taker(self.acts_as, self.merges, self.worktree)
+
+
+class MoveInput(TakerInput):
     status = _status("The new status. Leave it out to keep the present one.")
+    stage = Choice(Stage.values, required=False, help_text="A stage of that status.")
     expect_status = _status("Change it only if it has this status.")
     agent_role = _role()
     session_id = Identifier(default="")
@@ -83,10 +99,16 @@ class MoveInput(Input):
     result = Text(max_length=DETAIL_CHARS, help_text="What was done, for whoever comes next.")
     reason = Text(max_length=DETAIL_CHARS, help_text="Why it is blocked, failed or reopened.")
     verified_by = Text(help_text="Your role, to attest another's work.")
-    force = Flag(default=False, help_text="Overrule the holder.")
+    force = Flag(default=False, help_text="Overrule the holder, or the task's terms.")
+    run = RunField(help_text="What a worker reports of its run, as in POST …/runs.")
     token_budget = BriefingBudget()
 
     def move(self) -> Move:
+        if self.stage and self.stage not in (allowed := stages_of(self.status)):
+            rule = f"must be one of {', '.join(allowed)}" if allowed else "cannot be named"
+            raise Invalid(f"stage: {rule} with the status {self.status or 'left out'}.")
+        if self.run and not self.claim_token:
+            raise Invalid("claim_token: required with a run.")
         return Move(
             self.status,
             expected=self.expect_status,
@@ -97,11 +119,14 @@ class MoveInput(Input):
             result=self.result,
             reason=self.reason,
             verified_by=self.verified_by,
+            stage=self.stage,
+            run=self.run or None,
+            taker=self.taker(),
         )
 
 
-class EditInput(Input):
-    aliases = {"detail": ("description",)}
+class EditInput(TermsInput):
+    aliases = {"detail": ("description",), "for_role": ("for",)}
 
     title = Text(max_length=limits.TITLE_CHARS)
     detail = Text(max_length=DETAIL_CHARS)
@@ -116,9 +141,11 @@ class EditInput(Input):
         """An empty string clears a text. Null, which some clients send for all, changes nothing."""
         if self.sent("title") and not self.title:
             raise Invalid("title: must not be blank.")
-        clearable = ("detail", "context", "estimated_effort")
-        names = [name for name in ("title", *clearable, "visibility") if self.sent(name)]
+        clearable = ("detail", "context", "estimated_effort", "for_role")
+        others = ("title", "visibility", "review", "touches")
+        names = [name for name in (*clearable, *others) if self.sent(name)]
         names += [name for name in clearable if self._raw.get(name) == ""]
+        names += ["for_role"] if self._raw.get("for") == "" else []
         edit = cast(Edit, {name: getattr(self, name) for name in names})
         if self.priority:
             edit["priority"] = priority_of(self.priority)
@@ -133,27 +160,28 @@ class UpdateInput(MoveInput, EditInput):
         return Update(self.move(), origin, self.edit(), self.version)
 
 
-class ClaimInput(Input):
+class ClaimInput(TakerInput):
     agent_role = _role()
     lease_seconds = _lease()
     wait_seconds = Count(0, LONGEST_WAIT, default=0, help_text="How long to wait for a task.")
-    only_from = Strings(limits.TAGS, help_text="Only tasks written by the keys with these ids.")
+    only_from = KeyIds()
     user_id = Identifier(default="", help_text="Only this end user's tasks.")
     token_budget = BriefingBudget()
 
     def next_task(self) -> NextTask:
-        # A blank id, as from an unset variable, must not turn the filter off.
-        named = self.only_from or ([""] if self._raw.get("only_from") else [])
-        try:
-            keys = [UUID(each) for each in named]
-        except ValueError:
-            raise Invalid(
-                "only_from: must be ids of keys. GET /api/v1/apikeys lists them."
-            ) from None
-        return NextTask(self.agent_role, self.lease_seconds, keys, self.user_id)
+        keys = KeyIds.given(self.only_from, self._raw)
+        return NextTask(self.agent_role, self.lease_seconds, keys, self.user_id, self.taker())
+
+
+class CommitReply(TypedDict):
+    id: str
+    title: str
+    branch: str
+    commit: str
 
 
 class UpdatedReply(TaskReply):
+    builds_on: NotRequired[list[CommitReply]]
     claimed: NotRequired[bool]
     claim_token: NotRequired[str]
     briefing: NotRequired[BriefingReply]
@@ -176,6 +204,7 @@ class ClaimReply(TypedDict):
     task: TaskReply | None
     claim_token: str | None
     briefing: BriefingReply | None
+    builds_on: NotRequired[list[CommitReply]]
 
 
 def describe_update(outcome: Updated | Lost, given: UpdateInput) -> UpdatedReply | ConflictReply:
@@ -186,6 +215,7 @@ def describe_update(outcome: Updated | Lost, given: UpdateInput) -> UpdatedReply
     if briefing := outcome.briefing:
         reply["claimed"], reply["claim_token"] = True, briefing.claim.token
         reply["briefing"] = describe_briefing(briefing, given.token_budget)
+        _add_commits(reply, briefing)
     if outcome.redactions:
         reply["redactions"] = outcome.redactions
     return reply
@@ -197,12 +227,22 @@ def describe_claim(outcome: TaskBriefing | NoneReady, given: ClaimInput, hold: H
         if given.wait_seconds:
             hold.watch, hold.seconds = outcome.watch, given.wait_seconds
         return ClaimReply(claimed=False, task=None, claim_token=None, briefing=None)
-    return ClaimReply(
+    reply = ClaimReply(
         claimed=True,
         task=describe_task(outcome.claim.task),
         claim_token=outcome.claim.token,
         briefing=describe_briefing(outcome, given.token_budget),
     )
+    _add_commits(reply, outcome)
+    return reply
+
+
+def _add_commits(reply: UpdatedReply | ClaimReply, briefing: TaskBriefing) -> None:
+    if briefing.builds_on is not None:
+        reply["builds_on"] = [
+            CommitReply(id=str(x.id), title=x.title, branch=x.branch, commit=x.commit)
+            for x in briefing.builds_on
+        ]
 
 
 def _describe_loss(lost: Lost) -> ConflictReply:

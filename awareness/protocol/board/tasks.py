@@ -1,14 +1,18 @@
 """Tasks, which the protocol calls action items, as clients send and read them."""
 
+import re
 from datetime import datetime
 from typing import Any, NotRequired, TypedDict
 from uuid import UUID
 
+from rest_framework.exceptions import ValidationError
+
 from awareness.core import limits
 from awareness.core.text import clip, labelled_lines
 from awareness.protocol.events.summaries import timestamp
-from awareness.protocol.fields import Input, Label, Strings, Text
+from awareness.protocol.fields import Flag, Input, Label, Strings, Text
 from awareness.protocol.knowledge.cards import LEVEL_ALIASES, LEVELS
+from squads.board import globs
 from squads.board.posting import NewTask
 from squads.board.transitions import ALIASES, Status
 from squads.models import Entry, Task
@@ -18,6 +22,9 @@ DETAIL_CHARS = 20_000
 _WHOLE = 100 * DETAIL_CHARS
 _BLOCKERS_LISTED = 5
 _LEAST_TITLE_CHARS = 80
+_MOST_GLOBS = 100
+# Whatever is longer has too many globs, or one that is too long.
+_TOUCHES_CHARS = 2 * _MOST_GLOBS * limits.LABEL_CHARS
 _LEVEL_OF = dict(Task.Priority.choices)
 
 
@@ -28,8 +35,31 @@ class Dependencies(Strings):
         super().__init__(limits.DEPENDENCIES, **options)
 
 
-class TaskInput(Input):
+class Touches(Strings):
+    def __init__(self) -> None:
+        super().__init__(_MOST_GLOBS, help_text="Globs of the paths that it will change.")
+
+    def to_internal_value(self, data: Any) -> list[str]:
+        if isinstance(data, str) and not re.match(r'\s*\[\s*["\]]', data):
+            # A comma within braces belongs to its glob.
+            data = re.findall(r"(?:\{[^}]*\}|[^,\n])+", data[:_TOUCHES_CHARS])
+        try:
+            return globs.cleaned(super().to_internal_value(data))
+        except ValueError as error:
+            raise ValidationError(str(error)) from None
+
+
+class TermsInput(Input):
+    """On which a task is handed out and counts as done."""
+
+    review = Flag(required=False, help_text="It is done only once somebody else approves it.")
+    for_role = Text(help_text="The only role that may take it.")
+    touches = Touches()
+
+
+class TaskInput(TermsInput):
     aliases = {
+        "for_role": ("for",),
         "detail": ("description",),
         "ref": ("key", "id"),
         "depends_on": ("dependencies", "blocked_by", "after"),
@@ -44,6 +74,7 @@ class TaskInput(Input):
     status = Label(Status.values, otherwise=Status.OPEN.value, aliases=ALIASES)
     ref = Text(help_text="A name by which other tasks of this call can depend on it.")
     depends_on = Dependencies(help_text="Refs, ids or exact titles of tasks to be done first.")
+    force = Flag(required=False, help_text="Post it as done, though what it depends on is not.")
 
 
 class TaskReply(TypedDict):
@@ -56,6 +87,14 @@ class TaskReply(TypedDict):
     # The holder or, with none, the creator.
     agent_role: str
     created_at: str
+    # Finer than the status.
+    stage: NotRequired[str]
+    review: NotRequired[bool]
+    for_role: NotRequired[str]
+    touches: NotRequired[list[str]]
+    awaits_merge: NotRequired[bool]
+    branch: NotRequired[str]
+    commit: NotRequired[str]
     memory_id: NotRequired[str]
     updated_at: NotRequired[str]
     version: NotRequired[int]
@@ -87,6 +126,10 @@ class EntryReply(TypedDict):
     status: str
     claim: int
     at: str
+    stage: NotRequired[str]
+    comment: NotRequired[str]
+    # The comment answered the task's question, and so opened it.
+    answers: NotRequired[bool]
     agent_role: NotRequired[str]
     actor_id: NotRequired[str]
     result: NotRequired[str]
@@ -99,6 +142,14 @@ class EntryReply(TypedDict):
     blockers: NotRequired[int]
     # The event as which its result or handoff can be recalled.
     note_id: NotRequired[str]
+
+
+class CommentReply(TypedDict):
+    at: str
+    agent_role: str
+    text: str
+    # In a briefing: what it answered.
+    question: NotRequired[str]
 
 
 def priority_of(level: str) -> int:
@@ -117,6 +168,10 @@ def parse_task(item: object, *, within: str = "") -> NewTask:
         status=given.status or Status.OPEN,
         ref=given.ref,
         depends_on=given.depends_on,
+        review=given.review,
+        for_role=given.for_role,
+        touches=given.touches,
+        force=given.force,
     )
 
 
@@ -126,6 +181,9 @@ def describe_task(task: Task, chars: int = _WHOLE, *, compact: bool = False) -> 
     handoff = labelled_lines(task.handoff)
     blockers = task.blocked_by if chars == _WHOLE else task.blocked_by[:_BLOCKERS_LISTED]
     optional: dict[str, Any] = {
+        "stage": task.current_stage,
+        "review": task.review,
+        "for_role": task.for_role,
         "blocked_by": [*map(str, blockers)],
         "lease_expires_at": task.lease_expires_at,
         "verified_by": task.verified_by,
@@ -151,8 +209,9 @@ def describe_task(task: Task, chars: int = _WHOLE, *, compact: bool = False) -> 
             x: getattr(task, x)
             for x in (*names, "holder_role", "claims", "lapses", "timeout_seconds")
         }
+        optional |= {x: getattr(task, x) for x in ("touches", "awaits_merge", "branch", "commit")}
         optional |= {"created_by": task.key_id, "depends_on": [*map(str, task.depends_on)]}
-    return reply | _unless_empty(optional)  # type: ignore[no-any-return]
+    return reply | unless_empty(optional)  # type: ignore[no-any-return]
 
 
 def describe_entry(entry: Entry) -> EntryReply:
@@ -164,11 +223,16 @@ def describe_entry(entry: Entry) -> EntryReply:
         "claim": entry.claim,
         "at": timestamp(entry.created_at),
     }
-    labels = {name: getattr(entry, name) for name in ("agent_role", "actor_id", "note_id")}
-    return reply | _unless_empty(labels) | entry.details  # type: ignore[no-any-return]
+    labels = {name: getattr(entry, name) for name in ("stage", "agent_role", "actor_id", "note_id")}
+    return reply | unless_empty(labels) | entry.details  # type: ignore[no-any-return]
 
 
-def _unless_empty(values: dict[str, Any]) -> dict[str, Any]:
+def describe_comment(entry: Entry) -> CommentReply:
+    at, text = timestamp(entry.created_at), entry.details["comment"]
+    return CommentReply(at=at, agent_role=entry.agent_role, text=text)
+
+
+def unless_empty(values: dict[str, Any]) -> dict[str, Any]:
     def plain(value: Any) -> Any:
         if isinstance(value, datetime):
             return timestamp(value)

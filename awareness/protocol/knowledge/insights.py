@@ -15,6 +15,7 @@ from awareness.protocol.fields import Flag, Input, Text, Time
 from awareness.protocol.knowledge.cards import InsightCardInput, OriginInput
 from awareness.protocol.knowledge.skills import SkillInput
 from awareness.workflows.insights import (
+    IN_REVIEW,
     SKIPPED,
     Brief,
     Completion,
@@ -27,7 +28,7 @@ from awareness.workflows.insights import (
 from memories.knowledge.cards import DROPPED_KEPT_FOR, LEAST_SELF_SCORE, Draft, Outcome
 from memories.knowledge.origin import Origin
 from memories.models import Kind
-from squads.board.moves import Move
+from squads.board.intents import Move
 from squads.models import Task
 
 DROPPED = (
@@ -119,6 +120,8 @@ class InsightsReply(TypedDict, total=False):
     action_items_created: int
     tasks_created: int
     tasks_auto_completed: int
+    # Completed tasks that wait for their review.
+    tasks_in_review: int
     skills_created: int
     skills_updated: int
     entities_created: int
@@ -144,6 +147,7 @@ _COUNTS = {
 # Left out of a reply when they are zero.
 _RARER_COUNTS = {
     "tasks_created": ("action_items", Outcome.CREATED),
+    "tasks_in_review": ("completed_tasks", IN_REVIEW),
     "flags_created": ("flags", Outcome.CREATED),
     "skills_created": ("skills", Outcome.CREATED),
     "skills_updated": ("skills", Outcome.UPDATED),

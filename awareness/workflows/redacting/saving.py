@@ -18,7 +18,7 @@ from memories.models import Card, Entity, Event, Memory, Passage, Skill, Thread
 from memories.search.drafts import draft_passages
 from memories.search.index import passages
 from squads.board import vectors
-from squads.models import Task
+from squads.models import Task, TaskRun
 
 # How often the same turn is taken to have been said within one request, at most.
 _MOST_REPEATS = 200
@@ -87,6 +87,13 @@ def _task(task: Task, stored: Task, memory: Memory) -> None:
     _write(task, stored)
     vectors.drop(memory, task)
     vectors.queue(memory, [task])
+
+
+@_save.register
+def _run(run: TaskRun, stored: TaskRun, memory: Memory) -> None:
+    run.size = len(run.log.encode()) + len(run.answer.encode())
+    metering.count_growth(memory.workspace_id, memory.id, run.size - stored.size)
+    _write(run, stored)
 
 
 @_save.register

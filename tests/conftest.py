@@ -33,6 +33,9 @@ SLOW = [
         "runtime/test_local_mode.py",
         # Commands, each of which starts Python and Django anew.
         "cli",
+        "worker/test_git.py",
+        "worker/test_kills.py",
+        "worker/test_verdicts.py",
         # Migrations from an earlier schema.
         "squads/test_migration.py",
         # Fuzzing.

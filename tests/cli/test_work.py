@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from awareness.cli.agent import prompt_for
+from awareness.client.worker.prompt import prompt_for
 from awareness.core.blocks import without_blocks
 from tests.support.server import AWARENESS, eventually
 

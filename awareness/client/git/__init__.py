@@ -1,0 +1,1 @@
+"""Git, as the client runs it on the user's machine."""

@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import pairwise
 from statistics import median
 
 from tests.benchmarks.report import ratio_row, table
@@ -56,7 +57,7 @@ def _plan(count, chance):
         needs = chance.sample(sound[-12:], min(len(sound), chance.randrange(3)))
         ledger = f"ledger-{number % 3}"
         twist = {
-            6: f"if test -e task-{number}; then rm -f broken-{number}; else touch broken-{number}; fi",
+            6: f"rm -f broken-{number}; test -e task-{number} || touch broken-{number}",
             7: f"touch broken-{number}",
             8: f"touch rival-{number // 10}-a",
             9: f"touch rival-{number // 10}-b",
@@ -155,7 +156,7 @@ def _by_a_worker(memory, project, shared):
     assert {memory.task(each).get("stage") for each in ids} == {"merged"}
     entries = (x for each in ids for x in memory.history(each) if x["action"] == "claimed")
     times = sorted(datetime.fromisoformat(entry["at"]).timestamp() for entry in entries)
-    return [later - earlier for earlier, later in zip(times, times[1:], strict=False)]
+    return [later - earlier for earlier, later in pairwise(times)]
 
 
 def _by_hand(project, shared):
@@ -164,9 +165,8 @@ def _by_hand(project, shared):
     began = time.perf_counter()
     if shared:
         project.git("fetch", "-q", "origin")
-    project.git(
-        "worktree", "add", "-qb", name, worktree.folder, "origin/main" if shared else "main"
-    )
+    base = "origin/main" if shared else "main"
+    project.git("worktree", "add", "-qb", name, worktree.folder, base)
     agent = {"cwd": worktree.folder, "env": project.env | {"AWARENESS_TASK_ID": name}}
     subprocess.run(_QUICK_AGENT, check=True, **agent)
     worktree.git("add", "--all")

@@ -12,6 +12,7 @@ import pytest
 
 from awareness.client.worker.prompt import prompt_for
 from awareness.core.blocks import without_blocks
+from tests.support.repositories import Repository
 from tests.support.server import AWARENESS, eventually
 
 # It starts a child that outlives it unless the whole group is stopped.
@@ -174,14 +175,24 @@ def test_only_from_and_the_other_commands(server, account, variables, worker):
 def test_the_quick_start_runs_as_written(server, tmp_path):
     manual = (Path(__file__).parents[2] / "docs/squads.md").read_text()
     script = manual.split("```sh\n")[1].partition("```")[0]
-    path = {"PATH": f"{Path(AWARENESS).parent}:{server.env['PATH']}"}
+    project = Repository.made_in(tmp_path, {"Makefile": "test:\n\tls *.prompt\n"})
+    # In place of the host, which tests/hosts runs.
+    (host := tmp_path / "claude").write_text('#!/bin/sh\ncat > "$AWARENESS_TASK_ID.prompt"\n')
+    host.chmod(0o755)
+    variables = {"PATH": f"{tmp_path}:{Path(AWARENESS).parent}:{project.env['PATH']}"}
+    variables["AWARENESS_DATA_DIR"] = str(server.data)
     done = subprocess.run(
-        ["bash", "-ec", script], env=server.env | path, cwd=tmp_path, capture_output=True, text=True
+        ["bash", "-ec", script],
+        env=project.env | variables,
+        cwd=project.folder,
+        capture_output=True,
+        text=True,
     )
     assert done.returncode == 0, done.stderr
-    assert "\n3 done\n" in done.stdout
-    assert "## Done before this task\n\n- Add a price column" in done.stdout
-    assert "Task done: Add a price column" in done.stdout.partition("\n3 done\n")[2]
+    assert "Write the release notes" in done.stdout.partition("Needs you")[2]
+    first, second = (project.show(f"{each}.prompt") for each in project.merged_tasks())
+    assert "Prices are stored in cents" in first
+    assert "## Done before this task\n\n- Add a price column" in second
 
 
 def test_what_a_task_is_told_from_memory_is_not_captured_again():

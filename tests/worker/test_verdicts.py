@@ -75,9 +75,7 @@ def test_a_question_blocks_the_task_until_a_comment_answers(account, project):
 
 
 def test_a_review_holds_the_merge_and_the_dependants(account, project):
-    script = (
-        'case "$PROMPT" in *"Too terse"*) echo more >> doc;; *) echo a > doc;; esac; echo Wrote'
-    )
+    script = 'case "$PROMPT" in *"Too terse"*) echo more >> doc;; *) echo a >doc;; esac; echo Wrote'
     task = account.post_task("Document", detail=script, review=True)
     after = account.post_task("Publish", detail="cp doc published", depends_on=[task])
     project.work(account, "--merge")

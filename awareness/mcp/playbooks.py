@@ -28,7 +28,8 @@ relevant ones to its worker.
 a ref. Name in depends_on the refs whose changes it needs, and in touches the paths that it will \
 edit. Set review to true where a passing check is not enough.
 5. If the board shows no live worker, ask the user to start one in the repository: \
-`awareness work --agent HOST --worktree --check COMMAND --merge`. A task is then done only when its change has passed that check and is merged.
+`awareness work --agent HOST --worktree --check COMMAND --merge`. A task is then done \
+only when its change has passed that check and is merged.
 6. Read the board from time to time. It says what needs you, and why a task is stuck.
    - In review: read the diff of its branch, then use action "approve", or "reject" with a reason.
    - A question: answer it with action "comment", or pass it on to the user.

@@ -57,7 +57,9 @@ class ClaudeCode(Runner):
         return _with_output(arguments) if has_option(arguments, "-p", "--print") else None
 
     def wrote(self, line: dict[str, Any]) -> bool:
-        return line.get("type") in _KINDS and {"sessionid", "uuid"} <= line.keys()
+        # Other agents end their streams in this same way, with fewer fields.
+        is_answer = line.get("type") == "result" and isinstance(line.get("result"), str)
+        return is_answer or (line.get("type") in _KINDS and {"sessionid", "uuid"} <= line.keys())
 
     def hear(self, line: dict[str, Any]) -> Iterator[Heard]:
         if line["type"] == "assistant":
@@ -136,7 +138,7 @@ def _result(line: dict[str, Any]) -> Iterator[Heard]:
         sum(count(usage.get(name)) for usage in usages for name in _INPUT_TOKENS),
         sum(count(usage.get("outputtokens")) for usage in usages),
         dollars(line.get("totalcostusd")),
-        total_of=string(line["sessionid"]),
+        total_of=string(line.get("sessionid")),
     )
 
 

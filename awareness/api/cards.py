@@ -90,7 +90,7 @@ class Cards(CardList):
         memory, given = self.memory(Right.WRITE), CardInput.parse(self.body())
         saved = curation.save(self.caller, memory, given.draft(), given.origin())
         status = 201 if saved.outcome == Outcome.CREATED else 200
-        return Response(describe_saved(saved), status=status)
+        return Response(describe_saved(saved, given.notices), status=status)
 
 
 class OneCard(Endpoint):
@@ -102,7 +102,7 @@ class OneCard(Endpoint):
     def patch(self, request: Request, memory_id: str, card_id: str) -> Response:
         memory, given = self.memory(Right.WRITE), CardInput.parse(self.versioned_body())
         saved = curation.save(self.caller, memory, given.draft(card_id), given.origin())
-        return Response(describe_saved(saved))
+        return Response(describe_saved(saved, given.notices))
 
     @documented("Delete a card and its history", reply=DeletedReply)
     def delete(self, request: Request, memory_id: str, card_id: str) -> Response:

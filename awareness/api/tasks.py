@@ -16,7 +16,7 @@ from awareness.protocol.board.overview import BoardInput, BoardReply
 from awareness.protocol.board.tasks import EntryReply, TaskReply, describe_entry, describe_task
 from awareness.protocol.listing import ListInput
 from awareness.protocol.waiting import hold_of, stream_part, stream_position
-from awareness.workflows.board import claim_next, delete_task, post_tasks, update_task
+from awareness.workflows.board import claim_next, delete_task, post_tasks, undoing, update_task
 from memories.models import Memory
 from squads.board import queries as board
 
@@ -69,7 +69,9 @@ class ClaimNext(Endpoint):
     def post(self, request: Request, memory_id: str) -> Response:
         memory, given = self.memory(Right.WRITE), moves.ClaimInput.parse(self.body())
         outcome = claim_next(self.caller, memory, given.next_task())
-        return Response(moves.describe_claim(outcome, given, hold_of(request._request)))
+        hold = hold_of(request._request)
+        hold.undo += undoing(self.caller, memory, outcome)
+        return Response(moves.describe_claim(outcome, given, hold))
 
 
 class OneTask(Endpoint):
@@ -86,6 +88,7 @@ class OneTask(Endpoint):
     def patch(self, request: Request, memory_id: str, task_id: str) -> Response:
         memory, given = self.memory(Right.WRITE), moves.UpdateInput.parse(self.versioned_body())
         outcome = update_task(self.caller, memory, task_id, given.update())
+        hold_of(request._request).undo += undoing(self.caller, memory, outcome)
         return Response(moves.describe_update(outcome, given))
 
     @documented("Delete a task, its history and the memories made of it", reply=DeletedReply)

@@ -14,6 +14,7 @@ FILES = {
     "entity": "data/entities.jsonl",
     "relation": "data/relations.jsonl",
     "task": "data/tasks.jsonl",
+    "task_run": "data/task_runs.jsonl",
     "schedule": "data/schedules.jsonl",
     "contribution": "data/contributions.jsonl",
 }

@@ -27,10 +27,12 @@ def _skill(row: Row) -> Iterator[str]:
 
 def _task(row: Row) -> Iterator[str]:
     texts = row["detail"], labelled_lines(row["handoff"]), row["result"]
-    yield _entry(row["title"], row, "status holder_role reason verified_by", *texts)
+    facts = "status stage holder_role reason verified_by branch commit"
+    yield _entry(row["title"], row, facts, *texts)
     for each in row["history"]:
         line = f"- {each['created_at']:%Y-%m-%d %H:%M} {each['action']} {each['agent_role']}"
-        yield f"{line.rstrip()}\n"
+        comment = one_spaced(each["details"].get("comment", ""))
+        yield f"{line.rstrip()}{comment and ': '}{comment}\n"
     yield "\n"
 
 

@@ -11,9 +11,12 @@ from awareness.archive import lineage
 from awareness.archive.rows import HistoryPart, present
 from awareness.archive.tables import TABLES, Row
 from awareness.core.errors import Invalid
+from awareness.protocol.board.runs import ReportInput
+from awareness.protocol.board.tasks import TermsInput
 from awareness.protocol.knowledge.cards import DETAILS, CardInput
 from awareness.protocol.knowledge.skills import SkillChangeInput
 from awareness.protocol.memories import MemoryChangeInput
+from billing import metering
 from memories import catalog
 from memories.documents import FORGET_REASON
 from memories.knowledge import card_queries, cards, graph, mirror, outdating, skills
@@ -32,12 +35,14 @@ from memories.models import (
 )
 from squads.board import dependencies
 from squads.board.ledger import open_ledger
-from squads.models import Entry, Run, Schedule, Task
+from squads.board.transitions import STAGES
+from squads.models import Entry, Run, Schedule, Task, TaskRun
+from squads.runs import logs
 from squads.schedules import catalog as schedules
 
 _IDENTIFIERS = ("session_id", "user_id", "external_id", "key")
 _OF_ENTRIES = {"result": str, "reason": str, "verified_by": str, "handoff": dict, "forced": bool}
-_OF_ENTRIES |= {"fields": list, "version": int, "blockers": int}
+_OF_ENTRIES |= {"fields": list, "version": int, "blockers": int, "comment": str, "answers": bool}
 
 
 class NoSuchEnd(Invalid):
@@ -163,6 +168,11 @@ def _task(writer: KnowledgeWriter, row: Row) -> bool:
     # With no key, since whoever wrote it is not the one whom a worker's --only-from trusts.
     history, task = row.pop("history"), _made(writer, Task, row, key_id=None)
     entries = _entries(writer, task, history)
+    if task.stage and STAGES[task.stage].status != task.status:
+        raise Invalid("stage: not one of its status.")
+    # Workers act on these.
+    task.touches = TermsInput.parse({"touches": task.touches}).touches
+    task.commit = ReportInput.parse({"commit": task.commit}).commit
     if task.lease_expires_at:
         # Nobody here holds it, so it is free when that runs out.
         soon = min(task.lease_expires_at, timezone.now() + timedelta(days=1))
@@ -197,6 +207,19 @@ def _add_entries(writer: KnowledgeWriter, task: Task, history: list[Row]) -> Non
     with open_ledger(writer.memory, writer.caller) as ledger:
         for entry in _entries(writer, task, history):
             ledger.append(task, entry)
+
+
+def _task_run(writer: KnowledgeWriter, row: Row) -> bool:
+    memory, run = writer.memory, _made(writer, TaskRun, row)
+    if not present(memory, [run.task_id], [Task]):
+        return False
+    hashes = {name: getattr(run, name) for name in ("commit", "merge_commit", "commits")}
+    vars(run).update(ReportInput.parse(hashes | {"check": run.last_check}).report().facts)
+    logs.keep_end(run, run.log)
+    run.size = logs.size_of(run)
+    metering.charge_writes(writer.caller, memory.id, 1, run.size)
+    run.save(force_insert=True)
+    return True
 
 
 def _schedule(writer: KnowledgeWriter, row: Row) -> bool:
@@ -273,6 +296,7 @@ RESTORERS: dict[str, Callable[[KnowledgeWriter, Row], bool]] = {
     "entity": _entity,
     "relation": _relation,
     "task": _task,
+    "task_run": _task_run,
     "schedule": _schedule,
     "contribution": _contribution,
 }

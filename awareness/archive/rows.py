@@ -131,7 +131,8 @@ def checked_value(field: Any, value: Any) -> Any:
     field.run_validators(value)
     too_long = isinstance(value, str) and len(value.encode()) > _LONGEST_BYTES
     out_of_range = isinstance(value, datetime) and not (value.tzinfo and value.year in limits.YEARS)
-    if too_long or out_of_range or (field.choices and value not in dict(field.choices)):
+    unknown = field.choices and value not in dict(field.choices) and not (field.blank and not value)
+    if too_long or out_of_range or unknown:
         raise ValueError
     return value
 

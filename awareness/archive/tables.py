@@ -60,16 +60,23 @@ TABLES = {
         squad.Task,
         f"""{_ORIGIN} title detail context estimated_effort priority visibility version depends_on
         timeout_seconds status holder_role claims lease_seconds lease_expires_at lapses handoff
-        result reason verified_by updated_at finished_at""",
+        result reason verified_by updated_at finished_at review for_role touches stage awaits_merge
+        branch commit""",
         (
             HISTORIES["task"],
             Table(
                 squad.Entry,
                 """action status claim agent_role details note_id source_event_id created_at
-                session_id user_id""",
+                session_id user_id stage""",
             ),
             "task_id",
         ),
+    ),
+    "task_run": Table(
+        squad.TaskRun,
+        f"""{_ORIGIN} task_id claim agent machine branch commit merge_commit merges commits files
+        last_check attempts answer denied input_tokens output_tokens cost log log_dropped
+        forgotten""",
     ),
     "schedule": Table(
         squad.Schedule,

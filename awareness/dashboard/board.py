@@ -13,13 +13,15 @@ from awareness.dashboard.pages import MemoryVisit, by_htmx, memory_page
 from awareness.protocol.board.moves import LONGEST_LEASE, MoveInput, UpdateInput
 from awareness.protocol.board.overview import as_events, parse_event_id
 from awareness.protocol.board.posting import PostInput
+from awareness.protocol.board.squad import DecisionInput
 from awareness.protocol.fields import Count, Input, Text
 from awareness.protocol.waiting import stream_part, stream_position
 from awareness.workflows.board import Update, delete_task, post_tasks, update_task
 from memories.knowledge.origin import Origin
+from squads.board import leading
 from squads.board import queries as board
 from squads.board.obstacles import Loss, Lost
-from squads.board.transitions import FREE, UNDER_WAY, Status, moves_from
+from squads.board.transitions import FREE, UNDER_WAY, Stage, Status, moves_from
 from squads.models import Task
 
 PER_COLUMN = 25
@@ -69,18 +71,27 @@ def edit_task(visit: MemoryVisit, task_id: str) -> HttpResponse:
     task = board.get_task(visit.memory, task_id)
     if not visit.posted:
         return _panel(visit, "task_form", task=task, **_choices(visit, task))
-    update_task(visit.caller, visit.memory, task.id, UpdateInput.parse(_fields(visit)).update())
+    fields = _fields(visit)
+    # A browser takes the line breaks out of a field of one line.
+    if fields["title"] == task.title.replace("\r", "").replace("\n", ""):
+        del fields["title"]
+    update_task(visit.caller, visit.memory, task.id, UpdateInput.parse(fields).update())
     return _changed(visit, task.id)
 
 
 @require_POST
 @memory_page
 def change_task(visit: MemoryVisit, task_id: str) -> HttpResponse:
-    """Move, attest or delete it."""
+    """Move, attest or delete it, or act on it as a lead."""
     caller, memory, form = visit.caller, visit.memory, visit.form
     if "delete" in form:
         delete_task(caller, memory, task_id)
         return visit.done("The task is deleted.", "board")
+    if operation := leading.OPERATIONS.get(form.get("decision", "")):
+        said = {name: form.get(name) for name in ("reason", "force")}
+        word = DecisionInput.parse({**said, "agent_role": _role(visit)}).word()
+        operation(caller, memory, task_id, word)
+        return _changed(visit, task_id)
     names = ("status", "expect_status", "reason", "force")
     move = MoveInput.parse({name: form.get(name) for name in names}).move()
     if "reopen" in form:
@@ -123,8 +134,19 @@ def _task_panel(visit: MemoryVisit, task_id: object) -> HttpResponse:
         history=entries.reverse()[:_ENTRIES_SHOWN],
         moves=moves_from(task.status),
         is_free=task.status in FREE,
-        held_by_another=task.lease_expires_at and task.holder_id != visit.caller.actor_id,
+        in_review=task.stage == Stage.REVIEW,
+        asks=task.stage == Stage.QUESTION,
+        overrules=_what_force_overrules(visit, task),
     )
+
+
+def _what_force_overrules(visit: MemoryVisit, task: Task) -> str:
+    if task.lease_expires_at and (task.stage or task.holder_id != visit.caller.actor_id):
+        return "Overrule the holder"
+    if task.blocked_by:
+        return "Mark it done though it waits for others"
+    has_terms = task.for_role or task.touches or task.awaits_merge
+    return "Overrule its role, paths or merge" if has_terms and not task.lease_expires_at else ""
 
 
 def _panel(visit: MemoryVisit, name: str, **context: Any) -> HttpResponse:
@@ -170,4 +192,6 @@ def _why_not(lost: Lost, expected: str) -> str:
             return f"{holder} holds this task. Open it to overrule them, or move it to Open."
         case Loss.BLOCKED:
             return f"It waits for: {', '.join(each.title for each in lost.blockers)}."
+        case Loss.REVIEW:
+            return "The task waits for its review. Open it to approve or reject it."
     return lost.message

@@ -50,7 +50,8 @@ def use_card(call: Call) -> Result:
             return describe_saved(curation.save_page(caller, memory, change))
         named = str(pages.get_page(memory, given.page, given.user_id).id)
     if action == "save":
-        return describe_saved(curation.save(caller, memory, given.draft(named), origin))
+        saved = curation.save(caller, memory, given.draft(named), origin)
+        return describe_saved(saved, given.notices)
     if not named:
         raise Invalid(f"id: required to {action}.")
     if action in _SHORTHANDS:

@@ -14,6 +14,7 @@ from awareness.accounts.callers import Caller
 from awareness.core.cleaning import dump_json
 from awareness.core.errors import Invalid, MethodNotAllowed, Refusal
 from awareness.core.middleware import refusal_response
+from awareness.mcp import cancelling
 from awareness.mcp.calls import Call
 from awareness.mcp.host_limits import reply_tokens
 from awareness.mcp.toolsets import FULL, Toolset
@@ -28,6 +29,7 @@ PARSE_ERROR = -32700
 INVALID_REQUEST = -32600
 METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602
+CANCELLED = -32800
 
 _SERVER = {"name": "awareness-server", "version": version("awareness-server")}
 _COMPLETE = {"resultType": "complete"}
@@ -71,10 +73,14 @@ def _reply(request: HttpRequest, caller: Caller, toolset: Toolset, message: Any)
         problem = f"Send a JSON-RPC object with a method, or up to {MOST_IN_BATCH} in a list."
         return _failure(None, RpcError(INVALID_REQUEST, problem))
     if message["method"].startswith("notifications/"):
+        cancelling.note(caller, message)
         return None
     try:
         params = _object(message.get("params"), "params")
-        result = _dispatch(request, caller, toolset, message["method"], params)
+        with cancelling.unless_cancelled(caller, message.get("id"), hold_of(request)):
+            result = _dispatch(request, caller, toolset, message["method"], params)
+    except cancelling.Cancelled:
+        return _failure(message.get("id"), RpcError(CANCELLED, "Cancelled. Nothing was claimed."))
     except RpcError as error:
         return _failure(message.get("id"), error)
     return {"jsonrpc": "2.0", "id": message.get("id"), "result": result}

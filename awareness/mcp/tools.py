@@ -92,7 +92,7 @@ def _record(call: Call) -> Result:
             reply["notice"] = f"Nothing but the task's change was stored. {refusal.message}"
     if moving:
         memory = call.memory(Right.WRITE)
-        reply |= update_task(call.caller, memory, arguments.get("task_id"), move)
+        reply |= update_task(call, memory, arguments.get("task_id"), move)
         if reply["status"] != "conflict":
             reply |= {"status": "ok", "task_id": reply["id"], "new_status": reply["status"]}
     return reply
@@ -230,7 +230,8 @@ TOOLS = {
         ),
         Tool(
             "awareness_task_board",
-            "Read the task board that all agents share, the unfinished first. A crowded board "
+            "Read the task board that all agents share, the unfinished first. squad has the live "
+            "workers, what needs a person, and why tasks are stuck. A crowded board "
             "shortens details; awareness_task with action get reads one task whole.",
             overview.BoardInput,
             ("status", "limit", "offset"),
@@ -241,12 +242,15 @@ TOOLS = {
             "Work with the board. next claims the next ready task, with a briefing. update moves "
             "one: claimed, then doing (again to renew the 60-minute lease), then done, failed, "
             "blocked, or open with a handoff. It also attests, and edits. A reply with status "
-            "conflict means that you lost: leave the task. create posts tasks. get reads one.",
+            "conflict means that you lost: leave the task. create posts tasks. get reads one, "
+            "with its comments and runs. A lead can approve a task in review, or reject it with "
+            "a reason; comment, which answers a question; cancel; retry; and read its logs.",
             TaskToolInput,
             (
                 *("action", "task_id", "status", "expect_status", "agent_role", "claim_token"),
                 *("result", "reason", "handoff", "verified_by", "wait_seconds", "tasks"),
                 *("title", "detail", "priority", "depends_on", "session_id"),
+                *("review", "for_role", "touches", "text"),
             ),
             use_task,
             read_only=False,

@@ -30,6 +30,8 @@ from awareness.core.errors import Invalid, TooLarge
 _STRINGS_OR_STRING = {"anyOf": [{"type": "array", "items": {"type": "string"}}, {"type": "string"}]}
 OBJECT_OR_STRING = {"anyOf": [{"type": "object"}, {"type": "string"}]}
 
+_MOST_NOTICES = 5
+
 Value = TypeVar("Value")
 
 
@@ -77,10 +79,7 @@ class Input:
         """Refuses with the first field that is wrong, whose name follows `within`."""
         if not isinstance(data, Mapping):
             raise Invalid(f"{within}body: must be a JSON object.")
-        sent = without_empty(data)
-        for name, others in cls.aliases.items():
-            if found := [sent[each] for each in (name, *others) if each in sent]:
-                sent[name] = found[0]
+        sent = cls.by_own_names(data)
         parsed = cls()
         parsed._raw = data
         for name, field in cls.fields.items():
@@ -95,6 +94,28 @@ class Input:
                     raise refusal(f"{within}{name}: {problem}") from None
         return parsed
 
+    @classmethod
+    def notices_on(cls, data: Mapping[str, Any], within: str = "") -> list[str]:
+        """A sentence for each `Label` that is not known, and so is read as another."""
+        sent = cls.by_own_names(data)
+        return [
+            f"{within}{name}: not one of {', '.join(field.choices)}, so it is {field.otherwise}."
+            for name, field in cls.fields.items()
+            if isinstance(field, Label) and name in sent and not field.meaning(sent[name])
+        ]
+
+    @property
+    def notices(self) -> list[str]:
+        return self.notices_on(self._raw)
+
+    @classmethod
+    def by_own_names(cls, data: Mapping[str, Any]) -> dict[str, Any]:
+        sent = without_empty(data)
+        for name, others in cls.aliases.items():
+            if found := [sent[each] for each in (name, *others) if each in sent]:
+                sent[name] = found[0]
+        return sent
+
     def sent(self, name: str) -> bool:
         """Whether the field arrived with a value, under any of its names."""
         return self.fields[name].field_name in vars(self)
@@ -102,6 +123,13 @@ class Input:
 
 def without_empty(data: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in data.items() if value not in (None, "")}
+
+
+def as_notice(sentences: Sequence[str]) -> str:
+    """A long list of items may have the same fault in each."""
+    said = [*filter(None, sentences)]
+    more = [f"And {len(said) - _MOST_NOTICES} more."] if len(said) > _MOST_NOTICES else []
+    return " ".join([*said[:_MOST_NOTICES], *more])
 
 
 def too_large(message: str) -> ValidationError:
@@ -196,9 +224,12 @@ class Choice(Field[str], serializers.ChoiceField):
         self.aliases = aliases or {}
         super().__init__(choices, **options)
 
-    def to_internal_value(self, data: Any) -> str:
+    def meaning(self, data: Any) -> str:
         word = re.sub(r"[\s-]+", "_", str(data).strip().lower())
-        if (choice := self.aliases.get(word, word)) in self.choices:
+        return choice if (choice := self.aliases.get(word, word)) in self.choices else ""
+
+    def to_internal_value(self, data: Any) -> str:
+        if choice := self.meaning(data):
             return choice
         if self.otherwise is None:
             raise ValidationError(f"must be one of {', '.join(self.choices)}.")
@@ -206,7 +237,10 @@ class Choice(Field[str], serializers.ChoiceField):
 
 
 class Label(Choice):
-    """A choice that a model makes, where an unknown word is no reason to lose the item."""
+    """A choice that a model makes, where an unknown word is no reason to lose the item.
+
+    Whoever parses one puts its input's `notices` in the reply.
+    """
 
     def __init__(self, choices: Sequence[str], *, otherwise: str, **options: Any) -> None:
         self.otherwise = otherwise

@@ -5,7 +5,7 @@ access is checked each time. Under a server that ignores the word, the first ans
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from django.http import HttpRequest, HttpResponse
 
@@ -25,6 +25,8 @@ class Hold:
     seconds: int = 0
     # The answer is a download, for which the view must not wait.
     spool: bool = False
+    # What to take back if the client turns out to have left, and so never learns of it.
+    undo: list[Callable[[], None]] = field(default_factory=list)
 
 
 def hold_of(request: HttpRequest) -> Hold:

@@ -71,8 +71,8 @@ class ToolCalls(Change):
     def writing_tool(self) -> AnyTool | None:
         for message in self._messages:
             match message:
-                case {"params": {"name": name, "arguments": {"action": "get" | "list"}}} if (
-                    name in _TOOLS_THAT_ALSO_READ
+                case {"params": {"name": name, "arguments": {"action": action}}} if (
+                    name in _TOOLS_THAT_ALSO_READ and action in ("get", "list", "logs")
                 ):
                     continue
                 case {"method": "tools/call", "params": {"name": str(name)}}:

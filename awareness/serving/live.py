@@ -3,8 +3,11 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import closing
 from functools import cache
 from typing import Any
+
+from django.db import connection
 
 from awareness.core import metrics, shutdown
 from awareness.protocol.waiting import Hold
@@ -26,12 +29,15 @@ async def respond(ask: Ask, receive: Receive, send: Send) -> None:
     hold = Hold()
     if (answer := await ask(hold)) is None:
         return
-    if not _watch(hold, answer):
+    if not (_watch(hold, answer) or hold.undo):
         await answer.send_to(send)
         return
     # The body has been read, so all that can arrive is word that the client has left.
     left = asyncio.ensure_future(receive())
     try:
+        if not _watch(hold, answer):
+            await _deliver(send, left, hold, answer)
+            return
         with metrics.HELD.track_inprogress():
             await (_long_poll if hold.seconds else _stream)(ask, send, left, hold, answer)
     finally:
@@ -47,7 +53,22 @@ async def _long_poll(
             break
         hold = Hold(watch, left.done)
         answer = await ask(hold) or answer
+    await _deliver(send, left, hold, answer)
+
+
+async def _deliver(send: Send, left: asyncio.Future[Any], hold: Hold, answer: Answer) -> None:
+    # Word that the client has left takes one turn of the loop to be read.
+    await asyncio.sleep(0)
+    if left.done() and hold.undo:
+        # Outside the request's context, so that it waits for a lock as long as it takes.
+        await asyncio.get_running_loop().run_in_executor(None, _take_back, hold)
     await answer.send_to(send)
+
+
+def _take_back(hold: Hold) -> None:
+    with closing(connection):
+        for undo in hold.undo:
+            undo()
 
 
 async def _stream(

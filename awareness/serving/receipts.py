@@ -12,9 +12,9 @@ _ID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|awdoc_\d+"
 _IN_PROSE = re.compile(rf"{_ID}|claim_token\W+[0-9a-f]{{32}}")
 _TIME = r"\d{4}-\d\d-\d\dT[\d:.]+Z"
 # The server makes up these strings, and the names within these objects.
-_OWN_STRINGS = ("status", "priority", "claim_token", "api_key")
+_OWN_STRINGS = ("status", "stage", "commit", "priority", "claim_token", "api_key")
 _OWN_OBJECTS = (
-    *("task", "briefing", "redactions", "results"),
+    *("task", "briefing", "builds_on", "redactions", "results"),
     *("cards_skipped", "skills_skipped", "insights_skipped"),
 )
 

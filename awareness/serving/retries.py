@@ -73,6 +73,8 @@ def _carry_out(
         transaction.set_rollback(quotas.upgrade_url(caller.workspace_id) not in response.text)
     # A claim that is still waiting for a task will be asked again.
     elif not hold_of(request).watch:
+        # A client that has left can ask again, and must then find its claim standing.
+        hold_of(request).undo.clear()
         reply = {
             "rights": [right.name for right in Right if caller.may(right)],
             "status": response.status_code,

@@ -1,13 +1,13 @@
 """Changes to the board, as every front end makes them."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from django.db import transaction
 
 from awareness.accounts.callers import Caller
-from awareness.core.errors import Invalid
+from awareness.core.errors import Invalid, Refusal
 from awareness.workflows.briefing import TaskBriefing, brief_holder
 from awareness.workflows.forgetting import forget
 from billing import quotas
@@ -22,6 +22,8 @@ from squads.board.obstacles import Lost
 from squads.board.posting import NewTask, Posted
 from squads.board.transitions import UNDER_WAY
 from squads.models import Task
+
+_UNHEARD = "Whoever claimed it had left before they could be told."
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,23 @@ def _edit_and_finish(
     except Lost as lost:
         return lost
     return Updated(moved.task, None, dict(memory.redactions))
+
+
+def undoing(
+    caller: Caller, memory: Memory, outcome: TaskBriefing | NoneReady | Updated | Lost
+) -> list[Callable[[], None]]:
+    """How to give back the task that was claimed, if one was. Nobody else has its token."""
+    briefing = outcome.briefing if isinstance(outcome, Updated) else outcome
+    if not isinstance(briefing, TaskBriefing):
+        return []
+    claim = briefing.claim
+
+    def give_back() -> None:
+        wanted = Move(Task.Status.OPEN, token=claim.token, reason=_UNHEARD)
+        with contextlib.suppress(Refusal):
+            moves.move(caller, memory, claim.task.id, wanted, Origin())
+
+    return [give_back]
 
 
 def delete_task(caller: Caller, memory: Memory, task_id: object) -> None:

@@ -52,11 +52,12 @@ class Account:
     totals: Counter[str]
 
 
-def account_of(memory: Memory) -> Account:
+def account_of(memory: Memory, *, needs_workers: bool = True) -> Account:
+    """An agent that can claim for itself does not need a worker to be alive."""
     state = queries.settle(memory)
     statuses = [each.value for each in Status if not RULES[each].frees_dependents]
     tasks = memory.load(Task, _NOT_DONE, statuses=statuses)
-    squad = _Squad(tasks)
+    squad = _Squad(tasks, needs_workers)
     for worker in memory.rows(Worker).order_by("first_seen", "id"):
         (squad.live if state.now - worker.last_seen <= ALIVE_FOR else squad.dead).append(worker)
     troubled = (x for x in tasks if x.status in TROUBLE and x.stage != Stage.CANCELLED)
@@ -74,7 +75,8 @@ def _quoted(task: Task) -> str:
 
 
 class _Squad:
-    def __init__(self, tasks: list[Task]) -> None:
+    def __init__(self, tasks: list[Task], needs_workers: bool) -> None:
+        self.needs_workers = needs_workers
         self.tasks = {task.id: task for task in tasks}
         self.live: list[Worker] = []
         self.dead: list[Worker] = []
@@ -127,7 +129,7 @@ class _Squad:
         if task.awaits_merge and not able:
             return "awaits a merge, and no live worker merges it"
         if not able:
-            return "needs a worker, and none is alive"
+            return "needs a worker, and none is alive" if self.needs_workers else ""
         authors = {task.key_id, *task.editor_ids}
         if not any(authors <= set(each.only_from) or not each.only_from for each in able):
             return "was written or edited by a key that no live worker takes tasks from"

@@ -18,6 +18,13 @@ def append(memory: Memory, run: TaskRun, text: str) -> None:
     """The text is redacted, but a secret may have been cut in two between it and the last."""
     before, after = run.log[-_SEAM_CHARS:], text[:_SEAM_CHARS]
     seam = memory.redact(before + after) if before else after
-    whole = run.log[:-_SEAM_CHARS] + seam + text[_SEAM_CHARS:]
+    keep_end(run, run.log[:-_SEAM_CHARS] + seam + text[_SEAM_CHARS:])
+
+
+def size_of(run: TaskRun) -> int:
+    return len(run.log.encode()) + len(run.answer.encode())
+
+
+def keep_end(run: TaskRun, whole: str) -> None:
     run.log = whole.encode()[len(DROPPED) - MOST_BYTES :].decode(errors="ignore")
     run.log_dropped += len(whole) - len(run.log)

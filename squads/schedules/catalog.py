@@ -23,6 +23,8 @@ from squads.schedules import timing
 MOST_SCHEDULES = 200
 # Not its times: a deletion must never set a schedule going.
 TRACED = Traced(Schedule, {"name": "", "title": "", "detail": ""}, is_personal=False)
+# These steer no agent, so whoever changes only them does not become the author of its tasks.
+_TUNING = {"priority", "timeout_seconds", "paused"}
 
 
 class Changes(TypedDict, total=False):
@@ -94,6 +96,9 @@ def _change(
     writer: KnowledgeWriter, schedule: Schedule, wanted: WantedSchedule, *, is_edit: bool
 ) -> Schedule:
     before = TRACED.read(schedule)
+    only_tunes = wanted.changes and wanted.changes.keys() <= _TUNING
+    if not (is_edit or only_tunes):
+        _take_over(writer, schedule)
     after = TRACED.read(apply(writer, schedule, wanted.changes))
     sent = () if is_edit else wanted.changes
     if said := {x: value for x, value in after.items() if x in sent or value != before[x]}:
@@ -111,6 +116,7 @@ def apply(
     if fields.get("cron") and fields.get("run_at"):
         raise Invalid("run_at: give either this or cron, not both.")
     before = (schedule.cron, schedule.run_at, schedule.timezone)
+    asked, was_paused = (schedule.title, schedule.detail), schedule.paused
     if fields.get("cron") or fields.get("run_at"):
         schedule.cron, schedule.run_at = "", None
     vars(schedule).update(writer.memory.redact(fields))
@@ -133,10 +139,17 @@ def apply(
     # Any other change leaves a run that is just due as it is.
     if retimed or schedule.paused or not was_running:
         schedule.next_run_at = coming[0] if coming and not schedule.paused else None
-    schedule.key_id, schedule.member_id = writer.caller.key_id, writer.caller.member_id
-    schedule.reason = ""
+    resumed = was_paused and not schedule.paused
+    if new or retimed or resumed or asked != (schedule.title, schedule.detail):
+        _take_over(writer, schedule)
     schedule.save(force_insert=new)
     return schedule
+
+
+def _take_over(writer: KnowledgeWriter, schedule: Schedule) -> None:
+    """Its tasks are posted in the writer's name from now on."""
+    schedule.key_id, schedule.member_id = writer.caller.key_id, writer.caller.member_id
+    schedule.reason = ""
 
 
 @transaction.atomic

@@ -18,6 +18,7 @@ from squads.schedules.firing import fire_due
 from tests.support.api import CARDS, unzipped
 
 ODD = 'Line\u2028break, 支付 and "quotes"'
+COMMIT = "9f8e7d6c5b4a39281706f5e4d3c2b1a098765432"
 
 
 def furnish(agent):
@@ -49,6 +50,17 @@ def furnish(agent):
     agent.move(first, "done", result="Finished", agent_role="w")
     agent.move(first, verified_by="lead")
     agent.claim(later, "w")
+    terms = {"review": True, "for_role": "w", "touches": ["src/*.py"]}
+    token = agent.claim(reviewed := agent.post_task("Reviewed", **terms), "w")
+    run = {
+        "log": "A log\n",
+        "branch": "b",
+        "commit": COMMIT,
+        "check": {"passed": True},
+        "cost": 0.5,
+    }
+    agent.move(reviewed, "done", claim_token=token, run=run | {"input_tokens": 123456789})
+    agent.lead(reviewed, "comments", text="A comment")
     agent.ok("POST", "schedules", {"title": "Tidy", "cron": "@daily", "timezone": "Asia/Tokyo"})
     fire_due(timezone.now() + timedelta(days=1))
     return source["id"]
@@ -102,6 +114,36 @@ def test_what_was_deleted_does_not_come_back_and_links_still_hold(
     assert [each["name"] for each in target.ok("GET", "skills")["skills"]] == ["Ship"]
     assert bring(archive, target)["added"] == {}
     assert contents(target) == after
+
+
+def test_an_imported_task_keeps_its_review_its_comments_and_its_runs(
+    agent, outsider, bring, tmp_path
+):
+    def seen_by(reader):
+        (listed,) = reader.board("status=blocked")["action_items"]
+        task, own = listed["id"], ("id", "memory_id", "created_by")
+        comments = reader.on_board("GET", f"/{task}/comments")
+        kept = {name: value for name, value in listed.items() if name not in own}
+        return kept, comments, reader.runs(task), reader.logs(task)
+
+    furnish(agent)
+    # A log of the greatest length, with characters that JSON writes six times as long.
+    token = agent.claim(noisy := agent.post_task("Noisy"))
+    agent.report(noisy, token, log="\x1b" * 2**20 + "é")
+    assert bring(exported(agent, tmp_path), outsider)["problems"] == []
+    assert seen_by(outsider) == seen_by(agent)
+    task, _, (run,), _ = seen_by(outsider)
+    assert (task["stage"], task["commit"], run["outcome"]) == ("review", COMMIT, "review")
+    assert "A comment" in contents(outsider)["markdown/tasks.md"]
+
+
+@pytest.mark.parametrize(
+    "edited", [{"commit": "--exec=x"}, {"touches": ["/etc"]}, {"stage": "landing"}]
+)
+def test_an_archived_task_is_checked_like_a_posted_one(agent, edited):
+    records = [{"id": str(uuid4()), "title": "x", **each} for each in (edited, {})]
+    reply = agent.ok("POST", "import", {"type": "archived_task", "records": records})
+    assert f"{next(iter(edited))}:" in str(reply) and agent.board()["total"] == 1
 
 
 def test_its_files_are_dated_and_compressed(agent, tmp_path, monkeypatch):

@@ -95,6 +95,39 @@ def test_nothing_is_claimed_for_a_worker_that_has_left(account):
     assert account.claim_next("here")["task"]["id"] == task
 
 
+def test_a_waiting_worker_wakes_when_paths_are_freed(account):
+    ways = [
+        lambda task: account.move(task, "done"),
+        lambda task: account.move(task, touches=[]),
+        lambda task: account.on_board("DELETE", f"/{task}"),
+    ]
+    for n, free in enumerate(ways):
+        holder, waiting = account.post_tasks(
+            [{"title": f"{x} {n}", "touches": str(n)} for x in "ab"]
+        )
+        account.claim(holder)
+        with ThreadPoolExecutor() as pool:
+            wait = pool.submit(account.claim_next, wait_seconds=100)
+            assert not account.claim_next(wait_seconds=1)["claimed"] and not wait.done()
+            free(holder)
+            assert wait.result()["task"]["id"] == waiting
+
+
+@pytest.mark.parametrize("route", ["mcp", "mcp/lean"])
+def test_nothing_is_claimed_for_a_call_that_its_host_has_cancelled(account, second_web, route):
+    call = tool_call("awareness_task", action="next", wait_seconds=100, memory_id=account.memory_id)
+    notice = {"method": "notifications/cancelled", "params": {"requestId": call["id"]}}
+    with ThreadPoolExecutor() as pool:
+        wait = pool.submit(account.call, "POST", f"{account.url}/{route}", call)
+        account.claim_next(wait_seconds=1)
+        assert account.http.post(f"{second_web}/{route}", json=notice).status_code == 202
+        task = account.post_task("Late")
+        assert "Cancelled" in wait.result()["error"]["message"]
+    assert account.actions(task) == ["created"]
+    # The same id may be used again.
+    assert "claim_token" in str(account.call("POST", f"{account.url}/{route}", call))
+
+
 @pytest.mark.slow
 def test_all_of_it_works_with_no_redis_or_celery_and_ends_at_shutdown(tmp_path):
     with Server(tmp_path, AWARENESS_REDIS_URL=f"unix://{tmp_path}/none") as server:

@@ -124,3 +124,22 @@ def test_finishing_posting_and_deleting_at_once_never_deadlock(both):
     board = both[0].board()
     assert (board["totals"]["done"], board["totals"]["open"], board["total"]) == (16, 8, 24)
     assert not any("blocked_by" in task for task in board["action_items"])
+
+
+def test_tasks_that_share_a_path_are_never_under_way_at_once(both):
+    globs = ["{}/**", "./{}", "{}/a*", "{}/**/*.py"]
+    new = [{"title": f"{x} {y}", "touches": [y.format(x)]} for x in "abc" for y in globs]
+    tasks = both[0].post_tasks([*new, "Touches nothing"])
+    claims = [partial(both[n % 2].move, x, "claimed") for n, x in enumerate(tasks)]
+    at_once([*claims, *(partial(both[n % 2].claim_next) for n in range(WORKERS // 2))])
+    held = both[0].board("status=claimed")["action_items"]
+    assert sorted(each["title"][0] for each in held) == ["T", "a", "b", "c"]
+
+
+def test_a_cancel_and_a_landing_never_both_win(both):
+    for n in range(10):
+        token = both[0].claim(task := both[0].post_task(f"Task {n}"))
+        path = f"/memories/{both[1].memory_id}/insights/action-items/{task}/cancel"
+        land = partial(both[0].move, task, "doing", stage="landing", claim_token=token)
+        landed, cancelled = at_once([land, partial(both[1].http.post, path)])
+        assert (landed["status"], cancelled.status_code) in [("doing", 409), ("conflict", 200)]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from squads.board.transitions import ALIASES, FINISHED, UNDER_WAY, Status, can_move
+from squads.board.transitions import ALIASES, FINISHED, UNDER_WAY, Stage, Status, can_move
 
 ROOT = Path(__file__).parents[2]
 TABLE = "squads/board/transitions.py"
@@ -31,6 +31,10 @@ MEANT = {
     # A new task's status.
     "squads/board/posting.py": {"open"},
     "awareness/protocol/board/tasks.py": {"open"},
+    # A claim that nobody heard of is given back.
+    "awareness/workflows/board.py": {"open"},
+    # A field of the briefing has the same name.
+    "awareness/mcp/lean/task.py": {"failed"},
     # The button Reopen.
     "awareness/dashboard/board.py": {"open"},
     # The task's own earlier results and handoffs are left out of its briefing.
@@ -80,7 +84,7 @@ def test_no_template_or_script_compares_with_a_status():
 
 def rows_of_the_manual(heading):
     """Of the table whose first column has this heading: the words in backticks in each cell."""
-    table = (ROOT / "docs/squads.md").read_text().partition(f"\n| {heading} |")[2]
+    table = (ROOT / "docs/board.md").read_text().partition(f"\n| {heading} |")[2]
     lines = table.partition("\n\n")[0].splitlines()[2:]
     return [[re.findall("`(.*?)`", cell) for cell in line.split("|")[1:-1]] for line in lines]
 
@@ -93,6 +97,8 @@ def test_the_manual_agrees_with_the_table():
 
     assert rows_of_the_manual("Status") == [*map(row, Status)]
     assert {word for cells in rows_of_the_manual("Move") for word in cells[1]} == set(Status)
+    stages = [cells[:2] for cells in rows_of_the_manual("Stage")]
+    assert stages == [[[stage], [stage.rules.status]] for stage in Stage]
 
 
 @pytest.mark.parametrize("source", Status.values)

@@ -22,6 +22,7 @@ DECISIONS = {
     "cancel": "reviewed_task_id",
     "retry": "failed_task_id",
 }
+_ALSO_ON_A_TASK = ("get", "comment", "logs")
 ON_A_TASK = dict.fromkeys(("comments", "runs", "logs"), "reviewed_task_id") | DECISIONS
 EVERY_ID = {"ids": [f"<{each}_id>" for each in ("event", "card", "skill", "task", "entity")]}
 
@@ -136,6 +137,12 @@ TOOL_ARGUMENTS = {
         {"action": "get", "task_id": "<task_id>"},
         {"action": "create", "tasks": [{"title": "x", "depends_on": ["<task_id>"]}]},
         {"task_id": "<task_id>", "status": "claimed"},
+        *(
+            {"action": action, "task_id": f"<{task}>", "reason": "x"}
+            for action, task in (
+                DECISIONS | dict.fromkeys(_ALSO_ON_A_TASK, "reviewed_task_id")
+            ).items()
+        ),
     ],
     "awareness_schedule": [{"action": "list"}, {"action": "get", "name": "<schedule_id>"}],
     "awareness_squad_guide": [{}],
@@ -236,7 +243,10 @@ PAGES = {
     f"{HOME}/settings": [None, {"name": "x"}, {"confirm": "Default"}],
     f"{HOME}/tasks/new": [None, {"title": "x", "depends_on": "<task_id>"}],
     f"{HOME}/tasks/<task_id>/edit": [None, {"title": "x"}],
-    f"{HOME}/tasks/<task_id>/change": [{"status": "done"}, {"attest": ""}, {"delete": ""}],
+    f"{HOME}/tasks/<task_id>/change": [
+        *({"status": "done"}, {"attest": ""}, {"delete": ""}),
+        *({"decision": each, "reason": "x"} for each in ("comment", "cancel")),
+    ],
     f"{HOME}/session": [None, {"id": "same"}],
     f"{HOME}/events/<event_id>": [None, {"delete": ""}],
     f"{HOME}/cards/new": [None, {"summary": "x", "supersedes": "<card_id>"}],

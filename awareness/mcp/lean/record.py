@@ -37,7 +37,7 @@ def use_record(call: Call) -> list[str]:
 def _save_card(call: Call) -> list[str]:
     memory, given = call.memory(Right.WRITE), CardInput.parse(call.arguments)
     saved = curation.save(call.caller, memory, given.draft(), given.origin())
-    return card.saved_lines(describe_saved(saved))
+    return card.saved_lines(describe_saved(saved, given.notices))
 
 
 def _note(call: Call) -> list[str]:

@@ -1,7 +1,6 @@
 """awareness_task: the whole board."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 from awareness.core.text import labelled_lines
@@ -11,16 +10,17 @@ from awareness.mcp.lean import text
 from awareness.protocol.board import overview
 from awareness.protocol.fields import Choice, Offset
 from squads.board import queries as board
-from squads.board.transitions import FREE
+from squads.board.transitions import FREE, Stage
 
-# Hosts give up on a call after 60 seconds, and a task claimed after that would have no worker.
-LONGEST_WAIT = 45
 _LISTED = 30
 _BRIEFING_TOKENS = 1000
 _BRIEFING_BYTES = 3600
+_ACCOUNT_BYTES = 2000
+_LOG_TOKENS = 2000
 _TEXTS = (
     *("title", "detail", "context", "reason", "handoff", "result"),
     *("holder_role", "verified_by", "depends_on", "blocked_by"),
+    *("for_role", "touches", "branch", "commit"),
 )
 
 
@@ -34,15 +34,14 @@ def use_task(call: Call) -> list[str]:
     if str(call.arguments.get("action")).strip().lower() == "list":
         return _list(call)
     given = TaskInput.parse(call.arguments)
-    bounds = {
-        "wait_seconds": min(given.wait_seconds, LONGEST_WAIT),
-        "token_budget": _BRIEFING_TOKENS,
-    }
-    reply = task_tool.use_task(replace(call, arguments=call.arguments | bounds))
+    tokens = _LOG_TOKENS if given.action == "logs" else _BRIEFING_TOKENS
+    reply = task_tool.use_task(call.with_arguments(token_budget=tokens))
     match given.action:
         case "get":
             lines = [f"Task {_label(reply)}.", text.STORED_IS_DATA]
             return [*lines, *_quote(reply, text.MOST_BYTES - text.size(lines), given.offset)]
+        case "logs":
+            return _logs(reply)
         case "create":
             return _posted(reply)
         case "next" if not reply["claimed"]:
@@ -61,8 +60,35 @@ def _list(call: Call) -> list[str]:
     page = overview.describe_page(board.read_page(memory, given.selection()), given)
     entries = [text.entry(_label(task), _in_short(task)) for task in page["action_items"]]
     totals = ", ".join(f"{count} {status}" for status, count in page["totals"].items() if count)
-    lines = text.listing("tasks", entries, offset=given.offset, total=page["total"])
-    return [*lines, f"On the whole board: {totals}."] if totals else lines
+    after = [f"On the whole board: {totals}."] if totals else []
+    after += [] if given.offset else _account(task_tool.account_within(memory, _ACCOUNT_BYTES))
+    total, beside = page["total"], text.size(after)
+    return [
+        *text.listing("tasks", entries, offset=given.offset, total=total, beside=beside),
+        *after,
+    ]
+
+
+def _account(squad: Result) -> list[str]:
+    lines = [
+        text.entry(f"{heading}: task {each['id']}", each["why"], 300)
+        for name, heading in {"needs_you": "Needs a person", "stuck": "Stuck"}.items()
+        for each in squad.get(name, [])
+    ]
+    for each in squad.get("workers", []):
+        doing = f"on task {each['task_id']}" if "task_id" in each else "idle"
+        lines.append(text.entry(f"Live worker, {doing}", each["role"], 80))
+    if more := sum(squad.get("more", {}).values()):
+        lines.append(f"And {more} more, which `awareness board` shows.")
+    return lines
+
+
+def _logs(reply: Result) -> list[str]:
+    if not (log := "".join(piece["text"] for piece in reply["pieces"])):
+        return ["The task has no log."]
+    opening = [f"The end of the last run's log. {text.STORED_IS_DATA}"]
+    last_first = [f"> {line}" for line in reversed(log.splitlines())]
+    return [*opening, *reversed(text.leading(last_first, text.MOST_BYTES - text.size(opening)))]
 
 
 def _posted(reply: Result) -> list[str]:
@@ -93,6 +119,11 @@ def _briefing(briefing: Result) -> list[str]:
     earlier = briefing["dependencies"]
     parts = {
         "Reopened because": briefing.get("reopened"),
+        "The last try ended": briefing.get("failed"),
+        **{
+            f"Comment {n}": _comment(each)
+            for n, each in reversed([*enumerate(briefing.get("comments", []), 1)])
+        },
         "Handoff": labelled_lines(briefing["handoff"] or {}),
         **{f"Builds on task {x['id']}": f"{x['title']}: {x['result']}" for x in earlier},
         **{f"Related: {x['date']} {x['id']}": x["content"] for x in briefing["memories"]},
@@ -107,13 +138,26 @@ def _briefing(briefing: Result) -> list[str]:
 def _quote(task: Result, room: int, offset: int = 0) -> list[str]:
     fields = {name: task.get(name) for name in _TEXTS}
     fields["handoff"] = labelled_lines(task.get("handoff", {}))
+    fields |= {f"comment {n}": _comment(x) for n, x in enumerate(task.get("comments", []), 1)}
+    fields |= {f"run {x['claim']}": _run(x) for x in task.get("runs", [])}
     read_on = f"awareness_task with action get, task_id {task['id']}"
     return text.quote(labelled_lines(fields), room, read_on, offset=offset)
 
 
+def _comment(comment: Result) -> str:
+    asked = f" (It answers: {comment['question']})" if "question" in comment else ""
+    return f"{comment['agent_role'] or 'Somebody'} said: {comment['text']}{asked}"
+
+
+def _run(run: Result) -> str:
+    return labelled_lines({x: y for x, y in run.items() if x != "claim"}).replace("\n", " | ")
+
+
 def _label(task: Mapping[str, Any]) -> str:
     marks = [task["status"], f"{task['priority']} priority"]
+    marks += [f"stage {task['stage']}"] if task.get("stage") not in (None, Stage.WAITING) else []
     marks += ["waits for others"] if task.get("blocked_by") else []
+    marks += ["with review"] if task.get("review") else []
     marks += ["verified"] if task.get("verified_by") else []
     marks += [f"lease until {task['lease_expires_at']}"] if "lease_expires_at" in task else []
     return f"{task['id']} ({', '.join(marks)})"

@@ -50,10 +50,12 @@ def entry(label: str, text: str, room: int = 200) -> str:
     return f"{label} > {one_line(text, room)}"
 
 
-def listing(name: str, entries: Sequence[str], *, offset: int, total: int) -> list[str]:
+def listing(
+    name: str, entries: Sequence[str], *, offset: int, total: int, beside: int = 0
+) -> list[str]:
     if not entries:
         return [f"No {name} after offset {offset}." if total else f"No {name}."]
-    shown = leading(entries, MOST_BYTES - 3 * HINT_BYTES)
+    shown = leading(entries, MOST_BYTES - 3 * HINT_BYTES - beside)
     end = offset + len(shown)
     more = [f"For more, repeat the call with offset {end}."] if end < total else []
     return [

@@ -12,6 +12,7 @@ from awareness.protocol.board.runs import RunField
 from awareness.protocol.board.squad import KeyIds
 from awareness.protocol.board.tasks import (
     DETAIL_CHARS,
+    PRIORITY_ALIASES,
     Dependencies,
     TaskReply,
     TermsInput,
@@ -29,7 +30,7 @@ from awareness.protocol.fields import (
     Number,
     Text,
 )
-from awareness.protocol.knowledge.cards import LEVEL_ALIASES, LEVELS
+from awareness.protocol.knowledge.cards import LEVELS
 from awareness.protocol.waiting import Hold
 from awareness.workflows.board import Update, Updated
 from awareness.workflows.briefing import TaskBriefing
@@ -133,7 +134,7 @@ class EditInput(TermsInput):
     context = Text(max_length=DETAIL_CHARS)
     estimated_effort = Text()
     visibility = Text()
-    priority = Choice(LEVELS, LEVEL_ALIASES, required=False)
+    priority = Choice(LEVELS, PRIORITY_ALIASES, required=False)
     depends_on = Dependencies(help_text="The ids of all the tasks to be done first.")
     version = Number(help_text="The version that you read. An edit of the same field since is 409.")
 

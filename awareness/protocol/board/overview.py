@@ -4,9 +4,15 @@ from typing import NotRequired, TypedDict
 
 from awareness.core.cleaning import dump_json_line
 from awareness.core.errors import Invalid
-from awareness.protocol.board.tasks import TaskReply, describe_entry, describe_task, priority_of
+from awareness.protocol.board.tasks import (
+    PRIORITY_ALIASES,
+    TaskReply,
+    describe_entry,
+    describe_task,
+    priority_of,
+)
 from awareness.protocol.fields import Budget, Choice, Count, Identifier, Input, Offset, Text
-from awareness.protocol.knowledge.cards import LEVEL_ALIASES, LEVELS, LISTED_CHARS
+from awareness.protocol.knowledge.cards import LEVELS, LISTED_CHARS
 from memories.search import budget
 from squads.board.queries import LogPart, Page, Selection
 from squads.board.transitions import ALIASES, UNDER_WAY, Action, Status
@@ -30,7 +36,7 @@ class BoardInput(Input):
     limit = Count(1, 500, default=PAGE)
     offset = Offset()
     status = Text(help_text="One or several, with commas. Every status, by default.")
-    priority = Choice(LEVELS, required=False, aliases=LEVEL_ALIASES)
+    priority = Choice(LEVELS, required=False, aliases=PRIORITY_ALIASES)
     user_id = Identifier(default="")
     token_budget = BoardBudget(required=False)
 
@@ -50,7 +56,8 @@ class BoardReply(TypedDict):
     last_event_id: int
 
 
-def describe_page(page: Page, given: BoardInput) -> BoardReply:
+def describe_page(page: Page, given: BoardInput, beside: int = 0) -> BoardReply:
+    """`beside` is the bytes of the budget that the caller needs for itself."""
     tokens = given.token_budget or TOKENS_PER_TASK * max(given.limit, PAGE)
     reply = BoardReply(
         action_items=[],
@@ -59,7 +66,7 @@ def describe_page(page: Page, given: BoardInput) -> BoardReply:
         next_offset=given.offset + given.limit,
         last_event_id=page.state.last_entry,
     )
-    room = tokens * budget.BYTES_PER_TOKEN - budget.size_of(reply)
+    room = tokens * budget.BYTES_PER_TOKEN - budget.size_of(reply) - beside
     reply["action_items"] = _fit(page.tasks, room)
     reply["next_offset"] = given.offset + len(reply["action_items"])
     if reply["next_offset"] >= page.total or not page.tasks:

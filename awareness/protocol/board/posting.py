@@ -4,8 +4,14 @@ from typing import Any, NotRequired, TypedDict, cast
 
 from awareness.core import limits
 from awareness.core.errors import TooLarge
-from awareness.protocol.board.tasks import TaskInput, TaskReply, describe_task, parse_task
-from awareness.protocol.fields import Events, Text
+from awareness.protocol.board.tasks import (
+    TaskInput,
+    TaskReply,
+    TermsInput,
+    describe_task,
+    parse_task,
+)
+from awareness.protocol.fields import Events, Text, as_notice
 from awareness.protocol.knowledge.cards import OriginInput
 from awareness.workflows.board import Posting
 from memories.knowledge.origin import Origin
@@ -26,7 +32,18 @@ class PostInput(TaskInput, OriginInput):
         items = [{"title": item} if isinstance(item, str) else item for item in self.tasks]
         return [self._read(item, f"tasks[{index}].") for index, item in enumerate(items)]
 
+    @property
+    def notices(self) -> list[str]:
+        if not self.sent("tasks"):
+            return super().notices
+        items = ((f"tasks[{n}].", x) for n, x in enumerate(self.tasks) if isinstance(x, dict))
+        return [each for within, item in items for each in TaskInput.notices_on(item, within)]
+
     def _read(self, item: Any, within: str = "") -> tuple[NewTask, Origin]:
+        # Terms that stand beside the list hold for each task that names no others.
+        terms = {x: getattr(self, x) for x in TermsInput.fields if self.sent(x)}
+        if isinstance(item, dict):
+            item = terms | TaskInput.by_own_names(item)
         task = parse_task(item, within=within)
         # An origin that stands beside the list is that of each task which names no other.
         return task, OriginInput.parse({**self._raw, **item}).origin()
@@ -55,8 +72,8 @@ def describe_posting(posting: Posting, given: PostInput) -> PostedReply | Posted
         reply = _posted(describe_task(only.task), only.created)
     if posting.redactions:
         reply["redactions"] = posting.redactions
-    if posting.notice:
-        reply["notice"] = posting.notice
+    if notice := as_notice([posting.notice, *given.notices]):
+        reply["notice"] = notice
     return reply
 
 

@@ -7,10 +7,10 @@ from zoneinfo import ZoneInfo
 
 from awareness.core import limits
 from awareness.core.text import clip
-from awareness.protocol.board.tasks import DETAIL_CHARS, priority_of
+from awareness.protocol.board.tasks import DETAIL_CHARS, PRIORITY_ALIASES, priority_of
 from awareness.protocol.events.summaries import timestamp
 from awareness.protocol.fields import Choice, Count, Flag, Text, Time
-from awareness.protocol.knowledge.cards import LEVEL_ALIASES, LEVELS, OriginInput
+from awareness.protocol.knowledge.cards import LEVELS, OriginInput
 from squads.models import Run, Schedule
 from squads.schedules import timing
 from squads.schedules.catalog import Changes, WantedSchedule
@@ -53,7 +53,7 @@ class ScheduleInput(OriginInput):
         help_text="In place of cron, one ISO 8601 time, in `timezone` unless it names one."
     )
     timezone = Text(help_text="Such as Europe/Berlin. UTC by default.")
-    priority = Choice(LEVELS, LEVEL_ALIASES, required=False)
+    priority = Choice(LEVELS, PRIORITY_ALIASES, required=False)
     timeout_seconds = Count(1, 86_400, required=False, help_text="600 by default.")
     paused = Flag(required=False)
 

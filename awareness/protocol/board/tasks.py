@@ -26,6 +26,8 @@ _MOST_GLOBS = 100
 # Whatever is longer has too many globs, or one that is too long.
 _TOUCHES_CHARS = 2 * _MOST_GLOBS * limits.LABEL_CHARS
 _LEVEL_OF = dict(Task.Priority.choices)
+# A bare number is read like P0 to P4. A risk's level has none, since its scale may run either way.
+PRIORITY_ALIASES = LEVEL_ALIASES | {str(n): LEVEL_ALIASES[f"p{n}"] for n in range(5)}
 
 
 class Dependencies(Strings):
@@ -70,7 +72,7 @@ class TaskInput(TermsInput):
     context = Text(max_length=DETAIL_CHARS)
     estimated_effort = Text()
     visibility = Text(help_text="Stored and returned. It hides nothing.")
-    priority = Label(LEVELS, otherwise="medium", aliases=LEVEL_ALIASES)
+    priority = Label(LEVELS, otherwise="medium", aliases=PRIORITY_ALIASES)
     status = Label(Status.values, otherwise=Status.OPEN.value, aliases=ALIASES)
     ref = Text(help_text="A name by which other tasks of this call can depend on it.")
     depends_on = Dependencies(help_text="Refs, ids or exact titles of tasks to be done first.")

@@ -11,7 +11,7 @@ from awareness.core.errors import Invalid
 from awareness.protocol.events import advice
 from awareness.protocol.events.advice import AdviceReply
 from awareness.protocol.events.new_events import Item, WriteInput
-from awareness.protocol.fields import Anything
+from awareness.protocol.fields import Anything, as_notice
 from awareness.protocol.knowledge import insights
 from awareness.protocol.knowledge.cards import OriginInput
 from awareness.protocol.knowledge.insights import Envelopes, InsightsReply
@@ -94,6 +94,7 @@ class ParsedWrite:
         notices = {
             _NOTHING_TO_STORE: not (events or self.envelopes.arrived or self.closes_session),
             done.notice: True,
+            as_notice(self.envelopes.notices): True,
             _WAS_DELETED: Outcome.DELETED in outcomes,
             _FIRST_IS_KEPT: any(
                 event.external_id and outcome == Outcome.DUPLICATE

@@ -29,7 +29,15 @@ from memories.models import Card, CardVersion, Kind
 from memories.models.events import PAGE
 
 LEVELS = ("high", "medium", "low")
-LEVEL_ALIASES = {"critical": "high", "urgent": "high", "blocker": "high", "minor": "low"}
+LEVEL_ALIASES = {
+    word: level
+    for level, words in {
+        "high": "highest very_high critical urgent blocker major severe important p0 p1",
+        "medium": "normal moderate med mid p2",
+        "low": "lowest very_low minor trivial p3 p4",
+    }.items()
+    for word in words.split()
+}
 _CATEGORY_ALIASES = {"preference": "personal_preference", "skill": "workflow", "bug": "pitfall"}
 # Clients give these as categories.
 _OTHER_KINDS = (Kind.RISK, Kind.FLAG)

@@ -10,7 +10,7 @@ from typing import Any, TypedDict, cast
 from awareness.core import limits
 from awareness.core.cleaning import parse_json
 from awareness.core.errors import Invalid, Refusal
-from awareness.protocol.board.tasks import DETAIL_CHARS, parse_task
+from awareness.protocol.board.tasks import DETAIL_CHARS, TaskInput, parse_task
 from awareness.protocol.fields import Flag, Input, Text, Time
 from awareness.protocol.knowledge.cards import InsightCardInput, OriginInput
 from awareness.protocol.knowledge.skills import SkillInput
@@ -107,6 +107,10 @@ _LISTS: dict[str, tuple[str, Callable[[dict[str, object]], Content]]] = {
     "relations": ("source", _parse_relation),
     "turn_brief": ("text", lambda item: Brief(BriefInput.parse(item).text)),
 }
+_WITH_LABELS: dict[str, type[Input]] = {
+    **dict.fromkeys(("knowledge_cards", "risks", "flags"), InsightCardInput),
+    "action_items": TaskInput,
+}
 KEYS = frozenset({*_LISTS, "source_date", "source_texts"})
 
 
@@ -172,6 +176,7 @@ class Envelopes:
     insights: list[Insight] = field(default_factory=list)
     # Of every envelope. Even an empty one shows that the caller has dealt with its events.
     origins: set[Origin] = field(default_factory=set)
+    notices: list[str] = field(default_factory=list)
     _places: list[Place] = field(default_factory=list)
     _unread: list[tuple[Place, Stored]] = field(default_factory=list)
 
@@ -239,6 +244,7 @@ class Envelopes:
                 own = OriginInput.parse(item).origin(otherwise=origin)
                 self.insights.append(Insight(parse(item), own, event))
                 self._places.append((name, index))
+                self.notices += _WITH_LABELS.get(name, Input).notices_on(item, f"{name}[{index}].")
             except Refusal as refusal:
                 self._skip((name, index), refusal.message)
 

@@ -1,8 +1,10 @@
 """The reply to a saved card or page."""
 
+from collections.abc import Sequence
 from typing import NotRequired, cast
 
 from awareness.protocol.events.advice import AdviceReply, describe_advice
+from awareness.protocol.fields import as_notice
 from awareness.protocol.knowledge.cards import CardReply, describe_card
 from awareness.protocol.knowledge.insights import DROPPED
 from awareness.workflows.curation import Saved
@@ -20,11 +22,11 @@ class SavedReply(CardReply, AdviceReply):
     notice: NotRequired[str]
 
 
-def describe_saved(saved: Saved) -> SavedReply:
+def describe_saved(saved: Saved, notices: Sequence[str] = ()) -> SavedReply:
     parts = {**describe_card(saved.card), **describe_advice(saved.advice), "outcome": saved.outcome}
     reply = cast(SavedReply, parts)
     if saved.redactions:
         reply["redactions"] = saved.redactions
-    if notice := f"{_NOTICES.get(saved.outcome, '')} {saved.notice}".strip():
+    if notice := as_notice([_NOTICES.get(saved.outcome, ""), saved.notice, *notices]):
         reply["notice"] = notice
     return reply

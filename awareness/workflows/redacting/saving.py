@@ -19,6 +19,7 @@ from memories.search.drafts import draft_passages
 from memories.search.index import passages
 from squads.board import vectors
 from squads.models import Task, TaskRun
+from squads.runs import logs
 
 # How often the same turn is taken to have been said within one request, at most.
 _MOST_REPEATS = 200
@@ -91,7 +92,7 @@ def _task(task: Task, stored: Task, memory: Memory) -> None:
 
 @_save.register
 def _run(run: TaskRun, stored: TaskRun, memory: Memory) -> None:
-    run.size = len(run.log.encode()) + len(run.answer.encode())
+    run.size = logs.size_of(run)
     metering.count_growth(memory.workspace_id, memory.id, run.size - stored.size)
     _write(run, stored)
 

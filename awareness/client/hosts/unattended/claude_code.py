@@ -58,7 +58,7 @@ class ClaudeCode(Runner):
 
     def wrote(self, line: dict[str, Any]) -> bool:
         # Other agents end their streams in this same way, with fewer fields.
-        is_answer = line.get("type") == "result" and isinstance(line.get("result"), str)
+        is_answer = line.get("type") == "result" and {"subtype", "iserror", "result"} <= line.keys()
         return is_answer or (line.get("type") in _KINDS and {"sessionid", "uuid"} <= line.keys())
 
     def hear(self, line: dict[str, Any]) -> Iterator[Heard]:

@@ -49,9 +49,7 @@ class OpenCode(Runner):
         # Its background service would have neither our settings nor our variables.
         if not (is_first or has_option(arguments, "--standalone")):
             arguments = ["--standalone", *arguments]
-        # It believes PWD before the folder that it is in.
-        variables = {_SETTINGS: ours, "PWD": str(rights.folder)}
-        return Launch([host.program, "run", *arguments], variables)
+        return Launch([host.program, "run", *arguments], {_SETTINGS: ours})
 
     def structured(self, arguments: list[str]) -> list[str] | None:
         if "run" not in arguments:

@@ -1,10 +1,17 @@
 """The account of a board: what needs a person, and what is stuck and why."""
 
+import shutil
+import sys
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
+from urllib.parse import quote
 
 from awareness.cli.output import own_command, say
 from awareness.client.connections import Connection, Refused
 from awareness.core.text import one_spaced
+from awareness.runtime.errors import CommandError
 
 # What settles a task, by its stage or else its status.
 _REMEDIES = {
@@ -22,9 +29,13 @@ def print_account(server: Connection) -> None:
     say(totals_line(totals) or "The board is empty.")
     if account and not (account["needs_you"] or account["stuck"]):
         say("Nothing needs you, and nothing is stuck.")
-    for heading, lines in sections(account).items():
-        say(f"\n{heading}", bold=True)
-        say("\n".join(lines))
+    print_sections(sections(account))
+
+
+def task_path(server: Connection, task_id: str) -> str:
+    if not task_id.strip():
+        raise CommandError("The task's id is empty. `awareness board` lists the ids.")
+    return f"{server.tasks_path}/{quote(task_id.strip(), safe='', errors='replace')}"
 
 
 def read_newer(server: Connection, path: str) -> dict[str, Any]:
@@ -42,21 +53,54 @@ def totals_line(totals: dict[str, int]) -> str:
 
 
 def sections(account: dict[str, Any]) -> dict[str, list[str]]:
-    """The lines under each heading that has any."""
+    """The lines under each heading that has any. What needs a person comes last, by the prompt."""
     found = {}
-    for name, heading in (("stuck", "Stuck"), ("needs_you", "Needs you")):
-        tasks, more = account.get(name, []), account.get("more", {}).get(name, 0)
-        lines = []
-        for task in tasks:
-            lines += [f"  {one_spaced(task['title'])}", f"    {one_spaced(task['why'])}"]
-            lines += [f"    {each}" for each in remedies(task) if name == "needs_you"]
-        if lines:
+    for name, heading, describe in (
+        ("stuck", "Stuck", _stuck),
+        ("needs_you", "Needs you", _needed),
+    ):
+        more = account.get("more", {}).get(name, 0)
+        if tasks := account.get(name):
             rest = [f"  And {more} more."] if more else []
-            found[f"{heading} ({len(tasks) + more})"] = lines + rest
+            found[f"{heading} ({len(tasks) + more})"] = [*describe(tasks), *rest]
     return found
+
+
+def print_sections(found: dict[str, list[str]]) -> None:
+    for heading, lines in found.items():
+        say(f"\n{heading}", bold=True)
+        say("\n".join(lines))
 
 
 def remedies(task: dict[str, Any]) -> list[str]:
     """The commands that settle it."""
     wanted = _REMEDIES.get(task.get("stage") or task["status"], ())
     return [f"{own_command()} task {each.format(task['id'])}" for each in wanted]
+
+
+def _needed(tasks: list[dict[str, Any]]) -> Iterator[str]:
+    for task in tasks:
+        yield _indented(f"{task['title']} ({task.get('stage') or task['status']})", 2)
+        yield _indented(task["why"], 4)
+        yield from (f"      {command}" for command in remedies(task))
+
+
+def _stuck(tasks: list[dict[str, Any]]) -> Iterator[str]:
+    """One cause often holds up many, and is said once."""
+    by_cause = defaultdict(list)
+    for task in tasks:
+        by_cause[task["why"]].append(task)
+    for why, held in by_cause.items():
+        yield from (_indented(task["title"], 2) for task in held)
+        yield _indented(why, 4)
+
+
+def _indented(text: str, spaces: int) -> str:
+    """Wrapped for a terminal, and one line for a program."""
+    margin, text = " " * spaces, one_spaced(text)
+    if not sys.stdout.isatty():
+        return margin + text
+    width = max(shutil.get_terminal_size().columns, 40)
+    return textwrap.fill(
+        text, width, initial_indent=margin, subsequent_indent=margin, break_on_hyphens=False
+    )

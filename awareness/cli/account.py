@@ -15,7 +15,7 @@ from awareness.runtime.errors import CommandError
 
 # What settles a task, by its stage or else its status.
 _REMEDIES = {
-    "review": ("approve {}", "reject {} REASON"),
+    "review": ("show {}", "approve {}", "reject {} REASON"),
     "question": ("comment {} ANSWER",),
     "unmerged": ("retry {}",),
     "blocked": ("retry {}",),

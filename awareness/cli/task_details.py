@@ -100,7 +100,7 @@ def _some(items: list[str]) -> str:
 
 
 def _advice(task: dict[str, Any], runs: list[dict[str, Any]]) -> str:
-    commands = remedies(task)
+    commands = [each for each in remedies(task) if " task show " not in each]
     if task.get("stage") == "review" and "commit" in task:
         commands.insert(0, f"git diff HEAD...{shlex.quote(task['commit'])}")
     elif task.get("stage") == "review" and runs:

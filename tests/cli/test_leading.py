@@ -29,10 +29,6 @@ def run(server, variables):
     return partial(server.run, **variables)
 
 
-def take(account, task, role="w1"):
-    return account.claim(task, role)["claim_token"]
-
-
 def report(account, task, token, **fields):
     account.on_board("POST", f"/{task}/runs", {"claim_token": token, **fields})
 
@@ -79,7 +75,7 @@ def test_the_manuals_plan_is_posted_once_and_a_bad_one_not_at_all(account, run):
     assert column["touches"] == ["db/**", "models.py"]
     assert (page["for_role"], page["blocked_by"]) == ("frontend", [ids[0]])
 
-    end(account, ids[0], take(account, ids[0], "backend"), "done", agent_role="backend")
+    end(account, ids[0], account.claim(ids[0], "backend"), "done", agent_role="backend")
     again = json.loads(run(*adding, "--json", stdin=plan).stdout)["action_items"]
     assert [(x["id"], x["created"]) for x in again] == [(each, False) for each in ids]
 
@@ -109,10 +105,17 @@ def test_a_lead_sees_what_needs_them_and_settles_it(account, run):
         "cost": 0.25,
         "merges": True,
     }
-    end(account, price, take(account, price), "done", run=made)
-    end(account, ask, take(account, ask), "blocked", stage="question", reason="Euros or pounds?")
-    end(account, broken, take(account, broken), "failed", reason="No disk.")
-    end(account, busy, take(account, busy), "doing", stage="checking")
+    end(account, price, account.claim(price, "w1"), "done", run=made)
+    end(
+        account,
+        ask,
+        account.claim(ask, "w1"),
+        "blocked",
+        stage="question",
+        reason="Euros or pounds?",
+    )
+    end(account, broken, account.claim(broken, "w1"), "failed", reason="No disk.")
+    end(account, busy, account.claim(busy, "w1"), "doing", stage="checking")
     alive = {"roles": ["w1", "w2"], "agent": "codex", "machine": "box"}
     account.call("PUT", f"/memories/{account.memory_id}/workers/{uuid4()}", alive)
 
@@ -136,7 +139,7 @@ def test_a_lead_sees_what_needs_them_and_settles_it(account, run):
     approved = run("task", "approve", price, "--role", "lead").stdout
     assert approved == 'Approved "Price". It waits for a worker with --merge.\n'
     assert "It is open" in run("task", "reject", price, "Use", "cents").stdout
-    assert account.claim(price, "w2")["briefing"]["reopened"] == "Use cents"
+    assert account.move(price, "claimed", agent_role="w2")["briefing"]["reopened"] == "Use cents"
     assert "It is open" in run("task", "comment", ask, "In", "euros", "--role", "lead").stdout
     whole = json.loads(run("task", "show", ask, "--json").stdout)
     assert [(x["agent_role"], x["text"]) for x in whole["comments"]] == [("lead", "In euros")]
@@ -163,13 +166,19 @@ def test_logs_are_followed_from_before_the_start_through_an_outage(
     ):
         try:
             eventually(lambda: "Waiting for a worker" in err.read_text())
-            token = take(account, task)
+            token = account.claim(task, "w1")
             report(account, task, token, log="one\n\x1b]0;title\x07\x9b2Jtwo\n", log_offset=0)
             eventually(lambda: "two" in out.read_text())
             down.append(True)
             eventually(lambda: "Trying again" in err.read_text())
             end(account, task, token, "open")
-            end(account, task, take(account, task), "done", run={"log": "three", "log_offset": 0})
+            end(
+                account,
+                task,
+                account.claim(task, "w1"),
+                "done",
+                run={"log": "three", "log_offset": 0},
+            )
             down.clear()
             assert process.wait(60) == 0
         finally:

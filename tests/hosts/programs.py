@@ -178,10 +178,11 @@ class OpenCode1(Program):
         self.command = [self.binary(self.pattern)]
         off = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "SHARE")
         self.env |= {f"OPENCODE_DISABLE_{name}": "1" for name in off}
+        price = {"input": 3, "output": 15}
         provider = {
             "npm": "@ai-sdk/openai-compatible",
             "options": {"baseURL": f"{self.model.url}/v1", "apiKey": "made-up"},
-            "models": {"scripted": {"limit": {"context": 200_000, "output": 4000}}},
+            "models": {"scripted": {"limit": {"context": 200_000, "output": 4000}, "cost": price}},
         }
         config = self.home / ".config/opencode"
         settings = {"model": "local/scripted", "provider": {"local": provider}}

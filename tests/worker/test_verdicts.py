@@ -50,7 +50,7 @@ def test_an_agent_says_how_it_went_and_the_check_has_the_last_word(account, proj
 
 
 def test_a_failed_check_goes_back_to_the_agent_without_what_it_left(account, project):
-    mend = 'case "$PROMPT" in *No?such?file*) touch price;; *) touch page;; esac'
+    mend = 'case "$PROMPT" in *[N]o?such?file*) touch price;; *) touch page;; esac'
     task = account.post_task("Show prices", detail=mend)
     check = "touch coverage; echo x >> README; ls price"
     project.work(account, "--merge", "--check", check)
@@ -63,7 +63,7 @@ def test_a_failed_check_goes_back_to_the_agent_without_what_it_left(account, pro
 
 def test_a_question_blocks_the_task_until_a_comment_answers(account, project):
     script = """case "$PROMPT" in
-        *Asked:?Which?currency*:?Euros*) test -e draft; touch euros;;
+        *[A]sked:*[W]hich*[E]uros*) test -e draft; touch euros;;
         *) touch draft; awareness task ask "Which currency?";;
     esac"""
     task = account.post_task("Add prices", detail=script)
@@ -75,7 +75,7 @@ def test_a_question_blocks_the_task_until_a_comment_answers(account, project):
 
 
 def test_a_review_holds_the_merge_and_the_dependants(account, project):
-    script = 'case "$PROMPT" in *Too?terse*) echo more >> doc;; *) echo a >doc;; esac; echo Wrote'
+    script = 'case "$PROMPT" in *[T]oo?terse*) echo more >> doc;; *) echo a >doc;; esac; echo Wrote'
     task = account.post_task("Document", detail=script, review=True)
     after = account.post_task("Publish", detail="cp doc published", depends_on=[task])
     project.work(account, "--merge")

@@ -52,14 +52,14 @@ class Bridge:
         with ThreadPoolExecutor(16) as threads, ThreadPoolExecutor(1) as cancellations:
             for line in filter(bytes.strip, sys.stdin.buffer):
                 match _parsed(line):
+                    case None:
+                        self._say(None, _error(_PARSE_ERROR, "Send one JSON object a line."))
                     case {"id": asked, "method": _} as request:
                         flag = self._cancelled[self._own_id(asked)] = threading.Event()
                         threads.submit(self._pass_on, request, flag)
                     case {"method": "notifications/cancelled", "params": {"requestId": asked}}:
                         self._cancelled.get(self._own_id(asked), threading.Event()).set()
                         cancellations.submit(self._cancel, asked)
-                    case None:
-                        self._say(None, _error(_PARSE_ERROR, "Send one JSON object a line."))
 
     def _own_id(self, asked: object) -> str:
         return f"{self._prefix}:{asked!r}"

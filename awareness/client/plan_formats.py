@@ -229,7 +229,8 @@ def _labelled(line: str) -> tuple[str, str]:
     if not (found := _LABELLED.fullmatch(_unbulleted(line))):
         return "", ""
     (name,) = folded({found[2]: None})
-    return folded({x: x for x in _MARKDOWN_NAMES}).get(name, found[2]), found[3].strip()
+    known = folded({x: x for x in _MARKDOWN_NAMES})
+    return str(known.get(name, found[2])), found[3].strip()
 
 
 def _unbulleted(line: str) -> str:

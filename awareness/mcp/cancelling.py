@@ -7,7 +7,7 @@ what is left is that no tool waits for as long as a host does.
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, cast
+from typing import Any
 
 from awareness.accounts.callers import Caller
 from awareness.core import tracing
@@ -47,7 +47,7 @@ def _was_cancelled(caller: Caller, request_id: object) -> bool:
     if trace := tracing.current.get():
         age = 1000 * (time.monotonic() - trace.began)
         with suppress(RedisDown), redis_client() as redis:
-            left = cast(int, redis.pttl(_name(caller, request_id)))
+            left = redis.pttl(_name(caller, request_id))
             return left > 0 and _KEPT_MILLISECONDS - left < age
     return False
 

@@ -94,13 +94,13 @@ def apply_edit(
     ledger.log(task, Entry.Action.EDITED, agent_role=agent_role, details=details)
 
 
-def _is_same(stored: object, given: object) -> bool:
+def _is_same(stored: object, wanted: object) -> bool:
     """A form sends a list in an order of its own, and a text with line ends of its own."""
-    if isinstance(stored, list) and isinstance(given, list):
-        return set(stored) == set(given)
-    if isinstance(stored, str) and isinstance(given, str):
-        return stored.strip().splitlines() == given.strip().splitlines()
-    return stored == given
+    if isinstance(stored, list) and isinstance(wanted, list):
+        return set(stored) == set(wanted)
+    if isinstance(stored, str) and isinstance(wanted, str):
+        return stored.strip().splitlines() == wanted.strip().splitlines()
+    return stored == wanted
 
 
 def _require_no_clash(ledger: Ledger, task: Task, changed: list[str], version: int) -> None:

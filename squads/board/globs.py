@@ -74,7 +74,8 @@ def overlap(some: Sequence[str], others: Sequence[str], effort: Effort) -> bool:
 
 def _alternatives(glob: str) -> list[str]:
     """It stops early, with more than are allowed, where there would be too many."""
-    done, pending = [], [glob]
+    done: list[str] = []
+    pending = [glob]
     while pending and len(done) <= MOST_ALTERNATIVES:
         if braces := _INNERMOST_BRACES.search(text := pending.pop()):
             before, after = text[: braces.start()], text[braces.end() :]

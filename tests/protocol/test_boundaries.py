@@ -20,6 +20,8 @@ BELOW = ("awareness.workflows", "awareness.accounts", "billing", "memories", "sq
 ARITHMETIC = (
     "memories.search.budget.",
     "memories.knowledge.skills.growth_stage",
+    "squads.board.globs.cleaned",
+    "squads.board.transitions.stages_of",
     "squads.schedules.timing.",
 )
 # It finds out who is calling, for every front end.

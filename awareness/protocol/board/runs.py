@@ -55,7 +55,8 @@ class Cost(Field[float], serializers.FloatField):
     default_error_messages = {"invalid": "must be a number."}
 
     def to_internal_value(self, data: Any) -> float:
-        if not 0 <= (cost := super().to_internal_value(data)) < math.inf:
+        cost: float = super().to_internal_value(data)
+        if not 0 <= cost < math.inf:
             raise ValidationError("must be a number, and not below 0.")
         return cost
 

@@ -42,6 +42,7 @@ def test_a_users_own_command_gains_structured_output_and_nothing_else(given, exp
         ("CI='a b' B=2 make test", True, ["make test"]),
         ("make 2>&1 >log", True, ["make"]),
         ("make && cat steps | sh", False, ["make", "cat steps", "sh"]),
+        ("/bin/bash -lc 'a && b \"c d\"'", True, ['a && b "c d"', "a", 'b "c d"']),
         ("if a; then (b); fi\n! c", False, ["a", "b", "c"]),
     ],
 )

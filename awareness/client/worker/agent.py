@@ -28,6 +28,7 @@ from awareness.runtime.folders import DataFolder
 PLACEHOLDER = "{prompt}"
 _REPORTING = tuple(f"awareness task {word}" for word in ("done", "fail", "ask"))
 _FOR_THE_MEMORY = ("BASE_URL", "API_KEY", "MEMORY_ID", "TASK_ID", "AGENT_ROLE")
+_FOR_REPORTING = ("PATH", "AWARENESS_TASK_ID", "AWARENESS_TASK_FILE")
 _HOSTS = {name: host for name in NAMES if (host := host_named(name)).runs_unattended}
 
 
@@ -150,6 +151,7 @@ class Agent:
             memory=self._ourselves("mcp"),
             memory_variables=[f"AWARENESS_{name}" for name in _FOR_THE_MEMORY],
             arguments=options.agent_arguments,
+            shell_variables={name: variables[name] for name in _FOR_REPORTING},
         )
         launch = self.host.unattended(rights)
         return Launch(launch.command, variables | {**launch.variables})

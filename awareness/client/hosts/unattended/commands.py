@@ -1,7 +1,9 @@
 """Read command lines: a host's own options, and the shell commands that its agent may run."""
 
 import re
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 _QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*"|\\."""
@@ -10,6 +12,7 @@ _SIMPLE = re.compile(rf"(?:{_QUOTED}|[<>]&|&>|[^;&|()\n])+", re.DOTALL)
 _KEYWORDS = re.compile(r"^(?:(?:if|then|elif|else|fi|while|until|do|done|[!{}])(?:\s+|$))+")
 _ASSIGNMENTS = re.compile(rf"^(?:\w+=(?:{_QUOTED}|\S)*+\s+)+")
 _REDIRECTION = re.compile(rf"({_QUOTED})|\s*(?:\b\d|&)?[<>]+&?\s*(?:{_QUOTED}|\S)+")
+_SHELL = re.compile(r"(?:\S*/)?(?:ba|da|z)?sh(?:\s+-\w+)*?\s+-\w*c\s+(.+)", re.DOTALL)
 
 
 class Allowed(NamedTuple):
@@ -34,6 +37,10 @@ def _forms(part: str) -> Iterator[str]:
     for form in (part, _ASSIGNMENTS.sub("", part)):
         yield form
         yield _REDIRECTION.sub(r"\1", form).strip()
+    # Gemini also judges the script in `sh -c SCRIPT`.
+    if wrapped := _SHELL.fullmatch(form):
+        with suppress(ValueError):
+            yield from (each.command for each in allowed(shlex.split(wrapped[1])[:1]))
 
 
 def has_option(arguments: Sequence[str], *names: str) -> bool:

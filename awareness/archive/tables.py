@@ -38,7 +38,7 @@ TABLES = {
     "event": Table(
         memory.Event,
         """id content title tags metadata scope event_type source actor agent_role session_id
-        user_id external_id occurred_at recorded_at indexed""",
+        user_id external_id occurred_at recorded_at indexed files commit branch""",
     ),
     "card": Table(
         memory.Card,

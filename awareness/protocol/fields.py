@@ -59,6 +59,28 @@ class Field(serializers.Field, Generic[Value]):
         self.required, self.absent = False, NoneType
         return cast("Field[Value | None]", self)
 
+    def remark_on(self, data: Any) -> str:
+        return ""
+
+
+class Lenient(Field[Any]):
+    """Mixed into a field whose bad value is left out with a notice, and loses no item."""
+
+    def run_validation(self, data: Any = empty) -> Any:
+        try:
+            return super().run_validation(data)
+        except (ValidationError, Invalid):
+            raise SkipField from None
+
+    def remark_on(self, data: Any) -> str:
+        try:
+            super().run_validation(data)
+        except ValidationError as error:
+            return f"{cast('list[ErrorDetail]', error.detail)[0]} It was left out."
+        except Invalid:
+            return "is not valid JSON. It was left out."
+        return ""
+
 
 class Input:
     """Null and empty values count as absent, and unknown fields are ignored."""
@@ -96,13 +118,10 @@ class Input:
 
     @classmethod
     def notices_on(cls, data: Mapping[str, Any], within: str = "") -> list[str]:
-        """A sentence for each `Label` that is not known, and so is read as another."""
+        """A sentence for each value that was not refused, and yet was not taken as it is."""
         sent = cls.by_own_names(data)
-        return [
-            f"{within}{name}: not one of {', '.join(field.choices)}, so it is {field.otherwise}."
-            for name, field in cls.fields.items()
-            if isinstance(field, Label) and name in sent and not field.meaning(sent[name])
-        ]
+        remarks = ((x, field.remark_on(sent[x])) for x, field in cls.fields.items() if x in sent)
+        return [f"{within}{name}: {remark}" for name, remark in remarks if remark]
 
     @property
     def notices(self) -> list[str]:
@@ -245,6 +264,10 @@ class Label(Choice):
     def __init__(self, choices: Sequence[str], *, otherwise: str, **options: Any) -> None:
         self.otherwise = otherwise
         super().__init__(choices, required=False, **options)
+
+    def remark_on(self, data: Any) -> str:
+        known = ", ".join(self.choices)
+        return "" if self.meaning(data) else f"not one of {known}, so it is {self.otherwise}."
 
 
 class Flag(Field[bool], serializers.BooleanField):

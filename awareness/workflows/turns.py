@@ -89,6 +89,7 @@ class _Earlier:
         """None for a turn that is new."""
         new = turn.event
         if known := next(filter(None, map(self.stored.get, turn.names)), None):
+            recording.complete_place(self.memory, known, new)
             grew = recording.lengthen_event(self.memory, known, new.content)
             return Settled(Outcome.DUPLICATE, str(known.id), known.session_id, grew)
         is_barred = new.event_type == HOST_SUMMARY and is_summary_barred(

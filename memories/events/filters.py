@@ -7,7 +7,9 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Func, Q, QuerySet, TextField, Value
+from django.db.models.functions import Concat
+from django.db.models.lookups import Contains
 from django.utils import timezone
 
 from awareness.core import sql
@@ -35,6 +37,8 @@ class EventFilter:
     tags: Sequence[str] = ()
     # Under each name it has one of the values.
     matches: Sequence[tuple[str, Sequence[Any]]] = ()
+    # One of its files is this one, or is in this folder.
+    file: str = ""
     excluded_sources: Sequence[str] = ()
     kinds: Sequence[str] = ()
     # Any further condition.
@@ -69,6 +73,8 @@ class EventFilter:
         events = events.filter(**{lookup: value for lookup, value in conditions.items() if value})
         if self.where:
             events = events.filter(self.where)
+        if self.file:
+            events = events.filter(_has_file_within(self.file))
         if self.excluded_sources:
             events = events.exclude(source__in=self.excluded_sources)
         if self.tags:
@@ -88,6 +94,17 @@ class EventFilter:
 
 def unexpired() -> Q:
     return Q(expires_at=None) | Q(expires_at__gt=timezone.now())
+
+
+def with_files(events: QuerySet[Event], paths: Sequence[str]) -> QuerySet[Event]:
+    # The first condition is the index's.
+    return events.exclude(files=[]).filter(files__overlap=paths)
+
+
+def _has_file_within(path: str) -> Contains:
+    """No path holds a line break, so that can stand between them."""
+    listed = Func(F("files"), Value("/\n"), function="array_to_string", output_field=TextField())
+    return Contains(Concat(Value("\n"), listed, Value("/"), output_field=TextField()), f"\n{path}/")
 
 
 def _match(name: str, values: Sequence[Any]) -> Q:

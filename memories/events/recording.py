@@ -13,7 +13,7 @@ from django.utils import timezone
 from psycopg.errors import DeadlockDetected, UniqueViolation
 
 from awareness.accounts.callers import Caller, Right
-from awareness.core import sql
+from awareness.core import limits, sql
 from awareness.core.fairness import giving_way
 from awareness.core.ids import new_id
 from billing import metering
@@ -67,6 +67,9 @@ class NewEvent:
     session_id: str = ""
     user_id: str = ""
     external_id: str = ""
+    files: Sequence[str] = ()
+    commit: str = ""
+    branch: str = ""
     occurred_at: datetime | None = None
     indexed: bool = True
     # Only for an event that is put back from an archive.
@@ -178,6 +181,19 @@ def lengthen_event(memory: Memory, event: Event, content: str) -> bool:
     return content.startswith(event.content) and rewrite_event(memory, event, content)
 
 
+def complete_place(memory: Memory, event: Event, new: NewEvent) -> None:
+    """A later copy of a turn may know more of its files, commit and branch. Hold the lock."""
+    files = [*dict.fromkeys([*event.files, *memory.redactor().json(list(new.files))])]
+    place = {
+        "files": files[: limits.FILES],
+        "commit": event.commit or new.commit,
+        "branch": event.branch or memory.redactor().text(new.branch),
+    }
+    if changed := {name: x for name, x in place.items() if x != getattr(event, name)}:
+        vars(event).update(changed)
+        event.save(update_fields=changed)
+
+
 def take_over_event(memory: Memory, event: Event, new: NewEvent) -> bool:
     """Give a stored event the new one's external id, metadata and text. Hold the memory's lock.
 
@@ -186,6 +202,7 @@ def take_over_event(memory: Memory, event: Event, new: NewEvent) -> bool:
     event.external_id, event.metadata = new.external_id, memory.redact(new.metadata)
     repeats.identify([event])
     event.save(update_fields=["external_id", "identity", "metadata"])
+    complete_place(memory, event, new)
     return rewrite_event(memory, event, memory.redact(new.content))
 
 
@@ -205,7 +222,7 @@ def rewrite_event(memory: Memory, event: Event, content: str) -> bool:
 
 
 def _build(caller: Caller, memory: Memory, new: NewEvent, now: datetime) -> Event:
-    said: dict[str, Any] = vars(new) | {"tags": list(new.tags)}
+    said: dict[str, Any] = vars(new) | {"tags": list(new.tags), "files": list(new.files)}
     fields = {k: memory.redact(x) if x and k not in _IDENTIFIERS else x for k, x in said.items()}
     fields |= {name: memory.redact_name(said[name]) for name in _IDENTIFIERS}
     fields |= {

@@ -1,9 +1,10 @@
 """Put what holds today before what it replaced. Nothing is hidden but an exact repeat.
 
 Three things say that a hit is out of date: its card has changed, a newer card contradicts it,
-or a later text seems to change it.
+or a later text seems to change it. What was said on an unmerged branch does not hold yet.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from uuid import UUID
@@ -12,7 +13,7 @@ from django.utils import timezone
 
 from awareness.core import sql
 from awareness.core.text import one_spaced
-from memories.models import Kind, Memory, Review
+from memories.models import Event, Kind, Memory, Review
 from memories.models.events import CARD_KINDS, PAGE
 from memories.search import calibration
 from memories.search.changes.finding import find_changes
@@ -23,6 +24,8 @@ from memories.search.shapes import Hit, Query
 
 # So that an outdated event falls below the 0.5 at which clients drop a hit.
 OUTDATED_SHARE = 0.45
+# An unmerged hit falls below every hit that holds and has this score.
+_RELEVANT, _UNMERGED_SHARE = 0.1, 0.9
 _VIA = "a later change"
 
 # The contradictions of these cards, the newest last, and the cards that others point to.
@@ -47,8 +50,18 @@ SELECT wanted.card, wanted.other, wanted.dismissed, (
 def current_first(
     memory: Memory, query: Query, hits: Sequence[Hit], when: When | None
 ) -> list[Hit]:
-    hits = _without_repeats(hits)
+    ordered = _newest_truth_first(memory, query, _without_repeats(hits), when)
+    return _merged_first(ordered, query) if query.unmerged else ordered
+
+
+def _newest_truth_first(
+    memory: Memory, query: Query, hits: Sequence[Hit], when: When | None
+) -> list[Hit]:
     disputes, passages = _what_replaces(memory, query, hits)
+    if disputes and query.unmerged:
+        later = memory.rows(Event).filter(id__in=disputes.values(), branch__in=query.unmerged)
+        elsewhere = set(later.values_list("id", flat=True))
+        disputes = {older: x for older, x in disputes.items() if x not in elsewhere}
     if not (disputes or any(hit.event.outdated_by for hit in hits)):
         return _in_order(hits)
     hits = [
@@ -64,6 +77,24 @@ def current_first(
         known[event.id] = Hit(event, 0, event.passage, disputed_by=disputed_by)
     until = query.chosen.until
     return _newer_first(hits, known, is_bounded=bool(until and until < timezone.now()))
+
+
+def _merged_first(hits: Sequence[Hit], query: Query) -> list[Hit]:
+    """Unless the query names the branch, and so asks what was said there."""
+    hits = [replace(hit, is_unmerged=hit.event.branch in query.unmerged) for hit in hits]
+    lowered = {
+        x for x in query.unmerged if not re.search(rf"(?<!\w){re.escape(x)}(?!\w)", query.text)
+    }
+    holding = (hit.score or 0 for hit in hits if not hit.is_unmerged)
+    ceiling = min((score for score in holding if score >= _RELEVANT), default=1)
+    return _in_order(
+        [
+            replace(hit, score=(hit.score or 0) * ceiling * _UNMERGED_SHARE)
+            if hit.event.branch in lowered
+            else hit
+            for hit in hits
+        ]
+    )
 
 
 def _without_repeats(hits: Sequence[Hit]) -> list[Hit]:

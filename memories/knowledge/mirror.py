@@ -31,6 +31,8 @@ def show_card(memory: Memory, card: Card) -> None:
         event_type=card.category,
         occurred_at=card.effective_at,
         expires_at=card.expires_at,
+        in_code={name: getattr(card, name) for name in ("files", "commit", "branch")}
+        | {"citations": card.citations or None},
     )
 
 
@@ -50,6 +52,7 @@ def show_skill(memory: Memory, skill: Skill) -> None:
         content="\n".join(lines),
         tags=skill.tags,
         occurred_at=skill.updated_at,
+        in_code={"citations": None},
     )
 
 
@@ -58,10 +61,10 @@ def hide(memory: Memory, ids: Sequence[UUID]) -> None:
     remove_events(memory, list(mirrors.values_list("id", flat=True)))
 
 
-def _show(memory: Memory, row: DerivedRow, **fields: Any) -> None:
+def _show(memory: Memory, row: DerivedRow, in_code: dict[str, Any], **fields: Any) -> None:
     fields |= {name: getattr(row, name) for name in ("session_id", "user_id", "agent_role")}
-    # A pin or a new status changes no word, and must not cost the card its vector.
-    if memory.rows(Event).filter(id=row.id, **fields).exists():
+    # A pin, a new status or moved code changes no word, and must not cost the card its vector.
+    if memory.rows(Event).filter(id=row.id, **fields).update(**in_code):
         return
     hide(memory, [row.id])
     event = Event(
@@ -74,6 +77,7 @@ def _show(memory: Memory, row: DerivedRow, **fields: Any) -> None:
         time_supplied=False,
         recorded_at=timezone.now(),
         **fields,
+        **in_code,
     )
     metering.count_growth(memory.workspace_id, memory.id, event.size)
     recording.store(memory, [event], {})

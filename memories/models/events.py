@@ -2,6 +2,7 @@
 
 from django.conf import settings
 from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
@@ -155,6 +156,13 @@ class Event(MemoryRow):
     # The client's name for its end user. It filters, and grants nothing.
     user_id = models.CharField(max_length=LABEL_CHARS, default="")
 
+    # What it changed or is about, relative to the project, and what was checked out then.
+    files = ArrayField(models.TextField(), default=list, db_default=[])
+    commit = models.TextField(default="", db_default="")
+    branch = models.TextField(default="", db_default="")
+    # Only the mirror of a card has any; see core/marks.py.
+    citations = models.JSONField(null=True)
+
     key_id = models.UUIDField(null=True)
     occurred_at = models.DateTimeField()
     time_supplied = models.BooleanField()
@@ -179,6 +187,7 @@ class Event(MemoryRow):
                 condition=Q(metadata__has_key="topic"),
                 name="event_journal",
             ),
+            GinIndex(fields=["files"], condition=~Q(files=[]), name="event_files"),
         ]
         constraints = [
             models.UniqueConstraint(

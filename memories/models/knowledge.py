@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from awareness.core.ids import new_id
 from awareness.core.limits import LABEL_CHARS
+from awareness.core.marks import Citation
 from awareness.core.tenancy import TenantForeignKey
 from awareness.core.text import opens_with
 from memories.models.events import PAGE, CascadingRow, Kind
@@ -148,6 +149,24 @@ class Card(Statement):
         mitigation = self.details.get("mitigation")
         return f"{text}\nMitigation: {mitigation}" if mitigation else text
 
+    @property
+    def citations(self) -> list[Citation]:
+        return list(self.details.get("citations", []))
+
+    @property
+    def files(self) -> list[str]:
+        """Those that it names, and those that it cites."""
+        cited = (each["path"] for each in self.citations)
+        return [*dict.fromkeys([*self.details.get("files", []), *cited])]
+
+    @property
+    def commit(self) -> str:
+        return str(self.details.get("commit", ""))
+
+    @property
+    def branch(self) -> str:
+        return str(self.details.get("branch", ""))
+
 
 class CardVersion(Statement):
     card = TenantForeignKey(Card, models.CASCADE, related_name="+")
@@ -166,6 +185,8 @@ class Review(CascadingRow):
         CONTRADICTION = "contradiction"
         DUPLICATE = "duplicate"
         STALE = "stale"
+        # The code that it cites has changed.
+        CITATION = "citation"
 
     id = models.UUIDField(primary_key=True, default=new_id, editable=False)
     reason = models.CharField(max_length=16, choices=Reason)

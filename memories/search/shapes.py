@@ -34,6 +34,8 @@ class Query:
     deep: bool = False
     # False where the text is only to be compared, so that time and change play no part.
     is_question: bool = True
+    # The branches whose work the asker's checkout lacks.
+    unmerged: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class Hit:
     last_said: float = 0
     # The query is about a time at which it held, whatever has changed it since.
     held_then: bool = False
+    # It was said on one of the query's unmerged branches.
+    is_unmerged: bool = False
 
 
 @dataclass(frozen=True)

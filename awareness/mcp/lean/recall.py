@@ -27,7 +27,7 @@ _OTHER_READERS = "Read a task with awareness_task, and a retired card with aware
 
 
 class RecallInput(recall.RecallInput):
-    aliases = {"ids": ("id",)}
+    aliases = {**recall.RecallInput.aliases, "ids": ("id",)}
 
     around = Text()
     offset = Offset()

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from awareness.core import limits
@@ -10,13 +10,13 @@ from awareness.core.blocks import without_blocks
 from awareness.core.cleaning import dump_json
 from awareness.core.errors import Invalid, TooLarge
 from awareness.core.fairness import giving_way
+from awareness.protocol.code.fields import PlaceInput
 from awareness.protocol.events.filters import SCOPE_KEYS, SCOPES
 from awareness.protocol.fields import (
     Anything,
     Events,
     Flag,
     Identifier,
-    Input,
     Object,
     Strings,
     Text,
@@ -52,7 +52,7 @@ class Item:
     insights: object
 
 
-class EventInput(Input):
+class EventInput(PlaceInput):
     """Any other key of an event becomes its metadata."""
 
     content = Anything(help_text="What happened or was learned, in words that stand alone.")
@@ -93,6 +93,11 @@ class WriteInput(EventInput):
     def origin(self) -> Origin:
         return Origin(self.session_id, self.user_id, self.agent_role)
 
+    @property
+    def notices(self) -> list[str]:
+        own = ((at, x) for at, x in self._entries() if isinstance(x, dict) and "content" in x)
+        return [x for at, keys in [("", self._raw), *own] for x in PlaceInput.notices_on(keys, at)]
+
     def read_items(self) -> list[Item]:
         shared = {name: value for name, value in self._raw.items() if name not in _UNSHARED_KEYS}
         defaults = _Defaults(shared, self.metadata_defaults | self.metadata, self.default_source)
@@ -119,7 +124,8 @@ class WriteInput(EventInput):
         return entries
 
 
-_NOT_METADATA = frozenset({*EventInput.fields, "insights"})
+# Files, a commit and a branch were metadata before they were fields, and clients read them there.
+_NOT_METADATA = frozenset({*EventInput.fields, "insights"}).difference(PlaceInput.fields)
 _UNSHARED_KEYS = WriteInput.fields.keys() - EventInput.fields.keys() | _OPTIONS | _ITEM_ONLY_KEYS
 
 
@@ -136,9 +142,15 @@ def parse_event(record: object) -> NewEvent:
     """One record of an import."""
     if not (isinstance(record, dict) and "content" in record and record.get("external_id")):
         raise Invalid("Needs content, and an external_id by which a second import can tell it.")
-    if (event := _parse_item(record, _Defaults({}, {}, ""), "")) is None:
+    rest = {name: value for name, value in record.items() if name not in PlaceInput.fields}
+    if (event := _parse_item(rest, _Defaults({}, {}, ""), "")) is None:
         raise Invalid("It has no text.")
-    return event
+    place = PlaceInput.parse(record)
+    unfit = {x: record[x] for x in PlaceInput.fields if record.get(x) and not place.sent(x)}
+    metadata = _metadata(unfit | event.metadata, "")
+    return replace(
+        event, files=place.files, commit=place.commit, branch=place.branch, metadata=metadata
+    )
 
 
 def _as_object(entry: object) -> dict[str, object]:
@@ -174,6 +186,9 @@ def _parse_item(entry: object, defaults: _Defaults, within: str) -> NewEvent | N
         session_id=given.session_id,
         user_id=given.user_id,
         external_id=given.external_id,
+        files=given.files,
+        commit=given.commit,
+        branch=given.branch,
         occurred_at=given.timestamp,
     )
 

@@ -9,6 +9,7 @@ from uuid import UUID
 from zoneinfo import ZoneInfo
 
 from awareness.core import limits
+from awareness.protocol.code.fields import CheckoutInput, Path
 from awareness.protocol.events import notices
 from awareness.protocol.events.filters import FilterInput, within_scope
 from awareness.protocol.events.summaries import EventSummary, summarise
@@ -31,6 +32,7 @@ from memories.search.scoring import Fusion
 from squads.schedules.timing import checked_zone
 
 MOST_HITS = 100
+_FILES_LISTED = 20
 
 _NO_QUERY = "No query arrived, so this is a digest. To search, use the knowledge lookup or MCP."
 _OVER_BUDGET = "Raise token_budget to see more."
@@ -46,7 +48,9 @@ def _prompt(help_text: str) -> Text:
     return Text(max_length=limits.REQUEST_BYTES, help_text=help_text)
 
 
-class RecallInput(FilterInput):
+class RecallInput(FilterInput, CheckoutInput):
+    aliases = {"file": ("folder",)}
+
     query = _prompt("What you want to know, in plain words. Names and paths work too.")
     semantic_query = _prompt("Another name for `query`.")
     keyword_query = _prompt("Further words to favour.")
@@ -66,6 +70,7 @@ class RecallInput(FilterInput):
         help_text="The zone for such words, as in Europe/Berlin. It overrides that offset."
     )
     scope = Text(help_text="`timeline`, `conversations`, `knowledge`, `insights` or `all`.")
+    file = Path(help_text="Only what changed or cites this file, or one in this folder.")
     source_exclude = Strings(limits.TAGS, help_text="Leave out events from these sources.")
     fusion = Choice([each.value for each in Fusion], default=Fusion.SCORE.value)
     explain = Flag(default=False, help_text="Add the parts of each hit's rank.")
@@ -86,7 +91,8 @@ class RecallInput(FilterInput):
 
     def event_filter(self) -> EventFilter:
         chosen = within_scope(super().event_filter(), self.scope)
-        return replace(chosen, ids=tuple(self.ids), excluded_sources=tuple(self.source_exclude))
+        excluded = tuple(self.source_exclude)
+        return replace(chosen, ids=tuple(self.ids), file=self.file, excluded_sources=excluded)
 
     def as_query(self) -> Query:
         task, boilerplate, _ = self.text.rpartition(_SDK_BOILERPLATE)
@@ -103,6 +109,7 @@ class RecallInput(FilterInput):
             most_bytes=self.token_budget * budget.BYTES_PER_TOKEN,
             exact=self.exact,
             deep=self.effort == "deep",
+            unmerged=frozenset(self.unmerged_branches),
         )
 
     def _now(self) -> datetime | None:
@@ -117,6 +124,10 @@ class HitReply(EventSummary):
     category: NotRequired[str]
     via: NotRequired[str]
     disputed_by: NotRequired[str]
+    # It was said on a branch that the caller named as unmerged.
+    unmerged: NotRequired[bool]
+    # How many of its files are not listed.
+    more_files: NotRequired[int]
     explain: NotRequired[dict[str, float | None]]
 
 
@@ -172,6 +183,10 @@ def render_hit(hit: Hit, text: str, bare: bool, *, explain: bool = False) -> Hit
             reply["category"] = hit.event.event_type
         if hit.via:
             reply["via"] = hit.via
+        if len(files := hit.event.files) > _FILES_LISTED:
+            reply["files"], reply["more_files"] = files[:_FILES_LISTED], len(files) - _FILES_LISTED
+    if hit.is_unmerged:
+        reply["unmerged"] = True
     if hit.disputed_by:
         reply["disputed_by"] = str(hit.disputed_by)
     if hit.score is not None:

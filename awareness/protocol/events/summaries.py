@@ -3,11 +3,15 @@
 from datetime import UTC, datetime
 from typing import Any, NotRequired, TypedDict
 
+from awareness.core.marks import Citation
 from awareness.protocol.events.filters import FilterInput
 from awareness.protocol.fields import Count, Input, Offset
 from memories.models import Event
 
-_LABELS = ("title", "tags", "event_type", "actor", "agent_role", "source", "user_id", "external_id")
+_LABELS = (
+    *("title", "tags", "event_type", "actor", "agent_role", "source", "user_id", "external_id"),
+    *("files", "commit", "branch"),
+)
 
 
 class PageInput(FilterInput):
@@ -35,6 +39,10 @@ class EventSummary(TypedDict):
     source: NotRequired[str]
     user_id: NotRequired[str]
     external_id: NotRequired[str]
+    files: NotRequired[list[str]]
+    commit: NotRequired[str]
+    branch: NotRequired[str]
+    citations: NotRequired[list[Citation]]
     # The card that speaks in its place, since a card drawn from it has changed.
     outdated_by: NotRequired[str]
 
@@ -60,6 +68,8 @@ def summarise(event: Event, text: str, *, bare: bool = False) -> EventSummary:
         metadata={} if bare else event.metadata,
     )
     summary.update(labels)
+    if event.citations:
+        summary["citations"] = event.citations
     if event.outdated_by:
         summary["outdated_by"] = str(event.outdated_by)
     if text != event.content or len(text.encode()) < event.size:

@@ -59,6 +59,7 @@ class ParsedWrite:
     # Counting those that had no text.
     entries: int = 0
     closes_session: bool = False
+    notices: Sequence[str] = ()
 
     def reply(self, done: Written) -> WriteReply:
         receipt, counts = done.receipt, Counter(done.receipt.outcomes)
@@ -94,7 +95,7 @@ class ParsedWrite:
         notices = {
             _NOTHING_TO_STORE: not (events or self.envelopes.arrived or self.closes_session),
             done.notice: True,
-            as_notice(self.envelopes.notices): True,
+            as_notice([*self.notices, *self.envelopes.notices]): True,
             _WAS_DELETED: Outcome.DELETED in outcomes,
             _FIRST_IS_KEPT: any(
                 event.external_id and outcome == Outcome.DUPLICATE
@@ -116,7 +117,7 @@ def parse_write(body: object) -> ParsedWrite:
         collapse=given.skip_duplicates,
         wants_material=given.sent("events"),
     )
-    return ParsedWrite(write, envelopes, len(items), given.closes_session)
+    return ParsedWrite(write, envelopes, len(items), given.closes_session, given.notices)
 
 
 def parse_submission(body: object, memory_id: object) -> ParsedWrite:

@@ -4,7 +4,9 @@ from dataclasses import replace
 from typing import Any, NotRequired, TypedDict
 
 from awareness.core import limits
+from awareness.core.marks import Citation
 from awareness.core.text import clip
+from awareness.protocol.code.fields import Citations, PlaceInput
 from awareness.protocol.events.summaries import timestamp
 from awareness.protocol.fields import (
     Anything,
@@ -60,7 +62,7 @@ class OriginInput(Input):
         )
 
 
-class CardInput(OriginInput):
+class CardInput(OriginInput, PlaceInput):
     aliases = {
         "summary": ("content", "detail", "description", "text"),
         "level": ("severity",),
@@ -99,6 +101,7 @@ class CardInput(OriginInput):
     methods = Anything(limits.METADATA_BYTES)
     level = Label(LEVELS, otherwise="medium", aliases=LEVEL_ALIASES, help_text="Of a risk.")
     mitigation = Text(max_length=LISTED_CHARS, help_text="Of a risk.")
+    citations = Citations(help_text="The lines that it is about, as `awareness record` cites them.")
 
     def draft(self, updates: str = "", kind: str = Kind.CARD) -> Draft:
         """Of a new card, or of a change to the one with the id `updates`."""
@@ -173,6 +176,10 @@ class Details(TypedDict, total=False):
     methods: Any
     level: str
     mitigation: str
+    files: list[str]
+    commit: str
+    branch: str
+    citations: list[Citation]
 
 
 DETAILS = tuple(Details.__annotations__)

@@ -1,0 +1,1 @@
+"""Files, commits, branches and citations on the wire."""

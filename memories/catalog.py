@@ -5,9 +5,10 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Case, Q, QuerySet, When
+from django.db.models import Case, Q, QuerySet, Value, When
 from django.utils import timezone
 
+from awareness.accounts.bound_keys import require_unbound
 from awareness.accounts.callers import Caller, Right, audit
 from awareness.accounts.models import Role
 from awareness.core import sql
@@ -15,6 +16,7 @@ from awareness.core.errors import Forbidden, Invalid
 from awareness.core.ids import parse_id
 from awareness.core.limits import LABEL_CHARS
 from awareness.core.redaction import Redactor, forms_of, identifier
+from awareness.core.tenancy import Row, rows_of
 from billing import metering, quotas
 from memories.events.deletion import discard_all
 from memories.handle import no_such_memory
@@ -41,6 +43,7 @@ def access_memory(caller: Caller, memory_id: object, need: Right = Right.READ) -
         raise Invalid("memory_id: required, as there are several. GET /api/v1/memories lists them.")
     if not found:
         raise no_such_memory()
+    found[0].only_user_id = caller.only_user_id
     return found[0]
 
 
@@ -61,8 +64,14 @@ def workspace_of(memory_id: object) -> UUID | None:
 
 
 def memory_of_event(caller: Caller, event_id: object) -> Memory | None:
-    events = Event.objects.of(caller.workspace_id).filter(id=parse_id(event_id))
+    events = rows_within_reach(caller, Event).filter(id=parse_id(event_id))
     return _visible(caller).filter(id__in=events.values("memory")).first()
+
+
+def rows_within_reach(caller: Caller, model: type[Row]) -> QuerySet[Row]:
+    """For a query over several memories, which must also name them."""
+    rows = rows_of(model, caller.workspace_id)
+    return rows.filter(user_id=caller.only_user_id) if caller.only_user_id else rows
 
 
 def list_memories(caller: Caller) -> QuerySet[Memory]:
@@ -106,6 +115,7 @@ def update_memory(caller: Caller, memory_id: object, **fields: Any) -> Memory:
 
 @transaction.atomic
 def delete_memory(caller: Caller, memory_id: object) -> None:
+    require_unbound(caller, "the memory")
     memory = access_memory(caller, memory_id, Right.DELETE)
     if memory.created_by_id != caller.user_id and not caller.may(Right.ADMINISTER):
         raise Forbidden("Only an admin or the memory's creator can delete it.")
@@ -117,6 +127,9 @@ def delete_memory(caller: Caller, memory_id: object) -> None:
 
 def _visible(caller: Caller) -> QuerySet[Memory]:
     memories = Memory.objects.of(caller.workspace_id)
+    if caller.only_user_id:
+        # Each is loaded as that user's handle.
+        memories = memories.annotate(only_user_id=Value(caller.only_user_id))  # type: ignore[no-redef]
     return memories.filter(id=caller.only_memory_id) if caller.only_memory_id else memories
 
 

@@ -1,15 +1,18 @@
 """The one way to a memory's rows, its SQL, its lock and its count of redactions.
 
-A `Memory` is its own handle, and `catalog.access_memory` loads a new one for each request.
+A `Memory` is its own handle, and `catalog.access_memory` loads a new one for each request. For a
+key that is bound to one end user, it shows only that user's rows, and writes under no other.
 """
 
 from collections import Counter
+from copy import copy
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 from uuid import UUID
 
 from django.db.models import QuerySet
 
+from awareness.accounts.bound_keys import another_user
 from awareness.core import lock_waits, sql
 from awareness.core.errors import NotFound
 from awareness.core.redaction import Redactor
@@ -20,6 +23,8 @@ Value = TypeVar("Value")
 
 # The condition by which a statement for `run` keeps to its memory.
 IN_MEMORY = "workspace_id = %(workspace)s AND memory_id = %(memory)s"
+# The condition by which it keeps to the handle's end user, if the handle has one.
+OF_USER = "%(only_user)s::text IN ('', user_id)"
 _EXISTS = "SELECT FROM memories_memory WHERE workspace_id = %(workspace)s AND id = %(memory)s"
 
 
@@ -31,6 +36,7 @@ class MemoryHandle:
     id: Any
     workspace_id: UUID
     redact_secrets: Any
+    only_user_id: str = ""
 
     @property
     def columns(self) -> dict[str, UUID]:
@@ -38,7 +44,21 @@ class MemoryHandle:
         return {"workspace_id": self.workspace_id, "memory_id": self.id}
 
     def rows(self, model: type[Row]) -> QuerySet[Row]:
-        return rows_of(model, self.workspace_id).filter(memory_id=self.id)
+        rows = rows_of(model, self.workspace_id).filter(memory_id=self.id)
+        is_divided = self.only_user_id and hasattr(model, "user_id")
+        return rows.filter(user_id=self.only_user_id) if is_divided else rows
+
+    def user(self, named: str) -> str:
+        """The end user that a request is about, given the one that it names, if any."""
+        if self.only_user_id and named not in ("", self.only_user_id):
+            raise another_user()
+        return self.only_user_id or named
+
+    def whole(self) -> Self:
+        """With every user's rows, for work whose results the caller is not shown."""
+        handle = copy(self)
+        handle.only_user_id = ""
+        return handle
 
     def run(self, statement: str, /, **params: Any) -> list[Any]:
         """Run one statement, which is given `%(workspace)s` and `%(memory)s` to filter by."""
@@ -108,4 +128,5 @@ class MemoryHandle:
         return int(self.id.int % 2**63)
 
     def _scoped(self, params: dict[str, Any]) -> dict[str, Any]:
-        return {**params, "workspace": self.workspace_id, "memory": self.id}
+        scope = {"workspace": self.workspace_id, "memory": self.id, "only_user": self.only_user_id}
+        return params | scope

@@ -1,4 +1,4 @@
-"""No route or tool reaches past its tenant or its memory. One that has no case here fails."""
+"""No route or tool reaches past its tenant, its memory or its user. One with no case fails."""
 
 import re
 import uuid
@@ -16,17 +16,20 @@ from django.utils import timezone
 from awareness.accounts.members import find_invitation, invite
 from awareness.accounts.models import ApiKey
 from awareness.core.redis import redis_client
-from memories.models import Event, Memory
+from memories.handle import MemoryHandle
+from memories.models import Event, Memory, Review
 from tests.support.api import Agent, embed_everything, rows_as_text, send, tool_call, unzipped
 from tests.support.isolation_cases import (
     API,
     MCP,
     MEMORY,
     NO_IDS,
+    NOT_BY_USER,
     ON_A_TASK,
     PAGES,
     QUERIES,
     SHARED_TEXT,
+    SKILL,
     SUPERMEMORY,
 )
 
@@ -103,6 +106,56 @@ def furnish(agent, mark):
     }
 
 
+def furnish_a_user(agent, user):
+    """Under the same names as everyone else: the session, the key, the page and the skill."""
+    own = {"user_id": user, "session_id": "same"}
+    event = agent.record(f"{SHARED_TEXT} {user}", actor="user", external_id="same", **own)["id"]
+    agent.record(user, topic="same", **own)
+    agent.record(user, event_type="context_checkpoint", **own)
+    agent.card(user, key="today", **own)
+    agent.card(f"Never skip the {SHARED_TEXT}, {user}", category="pitfall", pinned=True, **own)
+    agent.ok("PUT", "pages/people/same", {"content": user, **own})
+    stored = agent.submit(
+        knowledge_cards=[f"{user}: the {SHARED_TEXT} takes {days} days" for days in (4, 5)],
+        skills=[{"name": SHARED_TEXT, "summary": user}],
+        **{name: [f"{SHARED_TEXT} {user}"] for name in ("risks", "flags")},
+        **own,
+    )
+    embed_everything()
+    cards = stored["card_ids"]
+    return {
+        **dict.fromkeys(["event_id", "job_id"], event),
+        "card_id": cards[0],
+        "newer_id": cards[1],
+        "skill_id": stored["skill_ids"][0],
+        "review_id": str(Review.across_tenants.get(card=cards[0], other=cards[1]).id),
+        "document_id": f"awdoc_{Event.across_tenants.get(id=event).thread_id}",
+    }
+
+
+def furnish_an_application():
+    """A key that is bound to Alice, her ids, and those of Bob's rows and of nobody's."""
+    app = Agent.in_new_workspace("app@example.com")
+    rest = furnish(app, "theirsecret")
+    bob = furnish_a_user(app, "theirsecret-bob")
+    lone = app.record("theirsecret", actor="user")["id"]
+    nobody = {
+        **dict.fromkeys(["event_id", "job_id"], lone),
+        "card_id": app.card(f"theirsecret: the {SHARED_TEXT} takes 6 days", pinned=True)["id"],
+        "newer_id": app.card(f"theirsecret {SHARED_TEXT}", category="decision", key="today")["id"],
+        "skill_id": app.ok("POST", "skills", {"name": SHARED_TEXT, "summary": "theirsecret"})["id"],
+        "document_id": f"awdoc_{Event.across_tenants.get(id=lone).thread_id}",
+    }
+    app.submit(relations=[{"source": SHARED_TEXT, "target": "alice", "predicate": "theirsecret"}])
+    # The session's document is Alice's too, as far as she has spoken in it.
+    del bob["document_id"]
+    alice = app.narrowed(only_user_id="alice")
+    alice.token = lambda: app.narrowed(
+        access="token", only_memory_id=app.memory_id, only_user_id="alice"
+    )
+    return alice, rest | furnish_a_user(alice, "alice"), [bob, nobody]
+
+
 def fill(template, ids):
     if isinstance(template, dict):
         return {name: fill(value, ids) for name, value in template.items()}
@@ -172,6 +225,10 @@ def outcome(response):
     return response.status_code, re.sub(varying, "", response.text)
 
 
+def made_up(names):
+    return {x: "awdoc_999999" if x == "document_id" else str(uuid.uuid4()) for x in names}
+
+
 def tables_open_for_writing():
     """No row can change unless its table is locked for that, until the transaction ends."""
     with connection.cursor() as cursor:
@@ -183,8 +240,11 @@ def tables_open_for_writing():
         return [name for (name,) in cursor.fetchall()]
 
 
-def rows_of(owner_id, tables):
-    return sorted(row for row in rows_as_text(tables) if owner_id in row)
+def rows_of(owner, tables):
+    """`owner` is an id, or a function that lists the rows."""
+    if callable(owner):
+        return owner(tables)
+    return sorted(row for row in rows_as_text(tables) if owner in row)
 
 
 @pytest.fixture(scope="module")
@@ -201,6 +261,7 @@ def world(django_db_setup, django_db_blocker):
             sibling=furnish(owner.new_memory(), "siblingsecret"),
             foreign=furnish(outsider, "theirsecret"),
         )
+        made.bound, made.of_alice, made.of_others = furnish_an_application()
     yield made
     with django_db_blocker.unblock():
         call_command("flush", interactive=False)
@@ -233,9 +294,8 @@ def test_a_foreign_id_is_answered_like_an_unknown_one(world, db, name):
         # A reply may repeat an id that it was sent.
         assert not any(theirs[x] in real.text for x in theirs if x not in foreign or "api/" in name)
         if foreign:
-            ids = {x: "awdoc_999999" if x == "document_id" else str(uuid.uuid4()) for x in foreign}
-            made_up = attempt(name, world.owner, world.own | ids, unharmed=unharmed)
-            assert outcome(real) == outcome(made_up)
+            unknown = attempt(name, world.owner, world.own | made_up(foreign), unharmed=unharmed)
+            assert outcome(real) == outcome(unknown)
 
 
 @EACH_CASE
@@ -267,6 +327,44 @@ def test_nothing_is_reached_through_a_sibling_memory(world, db, name):
     ids = world.own | {each: world.sibling[each] for each in IN_A_MEMORY}
     response = attempt(name, world.owner, ids, unharmed=world.sibling["memory_id"])
     assert "siblingsecret" not in response.text
+
+
+_WORDS = re.compile(r"memories_(event|card|skill|entity|relation|contribution)|squads_(?!board$)")
+WITH_A_KEY = [x for x in CASES if not x.startswith("page")]
+
+
+def rows_but_alices(tables):
+    """A search notes which cards it showed, so a card that is not hers must not be found either."""
+    stored = rows_as_text([each for each in tables if _WORDS.match(each)])
+    return sorted(row for row in stored if ",alice," not in row)
+
+
+@pytest.mark.parametrize("name", WITH_A_KEY)
+def test_a_bound_key_keeps_to_its_users_rows(world, db, name):
+    def tried(ids):
+        response = attempt(name, world.bound, world.of_alice | ids, unharmed=rows_but_alices)
+        assert "theirsecret" not in response.text
+        return response
+
+    own = tried({})
+    assert not any(x in own.text for ids in world.of_others for x in ids.values())
+    if NOT_BY_USER.search(name):
+        assert "bound to one user_id" in own.text
+        assert own.status_code == 403 or '"isError":true' in own.text
+        return
+    assert own.status_code < 400
+    assert ('"isError":true' in own.text) == ("<token>" in name and "forget" in name)
+    for theirs in world.of_others:
+        if ids := {x: theirs[x] for x in theirs if f"<{x}>" in name}:
+            assert outcome(tried(ids)) == outcome(tried(made_up(ids)))
+
+
+def test_the_checks_notice_a_handle_that_forgets_its_user(world, db, monkeypatch):
+    monkeypatch.setattr(Memory, "rows", lambda x, model: MemoryHandle.rows(x.whole(), model))
+    with pytest.raises(AssertionError, match="theirsecret"):
+        test_a_bound_key_keeps_to_its_users_rows(world, db, f"GET {MEMORY}/timeline None")
+    with pytest.raises(AssertionError, match="Another's rows were changed"):
+        test_a_bound_key_keeps_to_its_users_rows(world, db, f"DELETE {SKILL} None")
 
 
 # A viewer may mint a key that only reads, and look around.

@@ -20,7 +20,7 @@ LAST_USE_PRECISION = timedelta(minutes=1)
 _FIND_KEY = f"""{ACROSS_TENANTS}
 SELECT k.last_used_at, k.workspace_id, m.id, m.user_id, m.role, k.access, k.id,
        k.memory_id, coalesce(k.memory_id, k.default_memory_id), k.expires_at,
-       w.suspended_at IS NOT NULL
+       w.suspended_at IS NOT NULL, k.only_user_id
 FROM accounts_apikey k
 JOIN accounts_workspace w ON w.id = k.workspace_id
 JOIN accounts_member m ON m.workspace_id = k.workspace_id AND m.id = k.member_id

@@ -41,6 +41,7 @@ _OF_ACCESS: dict[str, frozenset[Right]] = {
     Access.READ: frozenset({Right.READ}),
     Access.TOKEN: frozenset({Right.READ, Right.WRITE}),
 }
+_OF_A_BOUND_KEY = frozenset({Right.READ, Right.WRITE, Right.DELETE})
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,8 @@ class Caller:
     default_memory_id: UUID | None = None
     expires_at: datetime | None = None
     suspended: bool = False
+    # The one end user whose rows it may touch.
+    only_user_id: str = ""
 
     @classmethod
     def of(cls, member: Member) -> Self:
@@ -73,6 +76,8 @@ class Caller:
         )
 
     def may(self, right: Right) -> bool:
+        if self.only_user_id and right not in _OF_A_BOUND_KEY:
+            return False
         return right in _OF_ROLE[self.role] and right in _OF_ACCESS[self.access]
 
     def require(self, right: Right) -> None:
@@ -83,6 +88,8 @@ class Caller:
         if right not in _OF_ACCESS[self.access]:
             kind = "A read-only key" if self.access == Access.READ else "A keyless caller"
             raise Forbidden(f"{kind} cannot {right.value}. Use a key with full access.")
+        if not self.may(right):
+            raise Forbidden(f"A key that is bound to one user_id cannot {right.value}.")
 
 
 def audit(caller: Caller, action: str, target_id: UUID) -> None:

@@ -37,6 +37,7 @@ def mint_key(
     only_memory_id: UUID | None = None,
     default_memory_id: UUID | None = None,
     expires_at: datetime | None = None,
+    only_user_id: str = "",
     entropy: str | None = None,
 ) -> NewKey:
     """A new key inherits every limit of the key that mints it."""
@@ -68,6 +69,7 @@ def mint_key(
         memory_id=only_memory_id,
         default_memory_id=default_memory_id or caller.default_memory_id,
         expires_at=expires_at,
+        only_user_id=only_user_id,
     )
     audit(caller, "key.create", key.id)
     return NewKey(key, secret)

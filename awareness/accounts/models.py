@@ -111,6 +111,10 @@ class ApiKey(TenantModel):
     default_memory = TenantForeignKey(
         "memories.Memory", models.SET_NULL, null=True, related_name="+"
     )
+    # The one end user whose rows it is limited to.
+    only_user_id = models.CharField(max_length=LABEL_CHARS, default="", db_default="")
+    # Whether it also opens its member's personal memory.
+    personal = models.BooleanField(default=False, db_default=False)
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
@@ -144,6 +148,8 @@ class DeviceGrant(models.Model):
     client_name = models.CharField(max_length=LABEL_CHARS)
     project_id = models.CharField(max_length=LABEL_CHARS)
     project_name = models.CharField(max_length=LABEL_CHARS)
+    # Whether the client asks for a key that opens the approver's personal memory.
+    personal = models.BooleanField(default=False, db_default=False)
     expires_at = models.DateTimeField(db_index=True)
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, null=True, related_name="+")

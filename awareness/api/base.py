@@ -13,12 +13,20 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from awareness.accounts import bound_keys
 from awareness.accounts.callers import Caller, Right
 from awareness.core.cleaning import dump_json
 from awareness.core.errors import Forbidden, Internal, Invalid, MethodNotAllowed, NotFound
 from awareness.core.middleware import refusal_response
 from awareness.protocol.fields import Input
-from awareness.protocol.requests import header, identify, json_body, named_memory, query_parameters
+from awareness.protocol.requests import (
+    header,
+    identify,
+    json_body,
+    named_memory,
+    query_parameters,
+    require_own_user,
+)
 from awareness.protocol.waiting import hold_of
 from memories.catalog import access_memory
 from memories.models import Memory
@@ -55,6 +63,13 @@ class Endpoint(APIView):
         assert isinstance(caller, Caller)
         return caller
 
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        handler = getattr(self, str(request.method).lower(), None)
+        if isinstance(request.auth, Caller) and request.auth.only_user_id and handler:
+            bound_keys.admit(self.caller, handler, "this route")
+            require_own_user(self.caller, self.parameters())
+
     def memory(self, need: Right = Right.READ) -> Memory:
         return access_memory(self.caller, self.memory_id, need)
 
@@ -63,7 +78,10 @@ class Endpoint(APIView):
         return named_memory(self.kwargs["memory_id"])
 
     def body(self) -> Any:
-        return json_body(self.request._request)
+        body = json_body(self.request._request)
+        if isinstance(self.request.auth, Caller):
+            require_own_user(self.caller, body)
+        return body
 
     def versioned_body(self) -> Any:
         body, version = self.body(), header(self.request._request, "If-Match").strip('"*')

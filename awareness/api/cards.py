@@ -6,6 +6,7 @@ from django.http import HttpResponseBase
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from awareness.accounts.bound_keys import by_user
 from awareness.accounts.callers import Right
 from awareness.api.base import DeletedReply, Endpoint, paged, streamed
 from awareness.api.reference import IF_MATCH, documented, page_of
@@ -77,6 +78,7 @@ class Cards(CardList):
         parameters=[CardListInput],
         operation_id="cards_list",
     )
+    @by_user
     def get(self, request: Request, memory_id: str) -> Response:
         return self.listed("cards", Kind.CARD)
 
@@ -86,6 +88,7 @@ class Cards(CardList):
         reply=SavedReply,
         statuses=[200, 201],
     )
+    @by_user
     def post(self, request: Request, memory_id: str) -> Response:
         memory, given = self.memory(Right.WRITE), CardInput.parse(self.body())
         saved = curation.save(self.caller, memory, given.draft(), given.origin())
@@ -95,16 +98,19 @@ class Cards(CardList):
 
 class OneCard(Endpoint):
     @documented("Read a card whole, with the reasons for its salience", reply=WholeCardReply)
+    @by_user
     def get(self, request: Request, memory_id: str, card_id: str) -> Response:
         return Response(describe_whole(card_queries.get_card(self.memory(), card_id)))
 
     @documented("Edit or pin a card", request=CardInput, reply=SavedReply, parameters=[IF_MATCH])
+    @by_user
     def patch(self, request: Request, memory_id: str, card_id: str) -> Response:
         memory, given = self.memory(Right.WRITE), CardInput.parse(self.versioned_body())
         saved = curation.save(self.caller, memory, given.draft(card_id), given.origin())
         return Response(describe_saved(saved, given.notices))
 
     @documented("Delete a card and its history", reply=DeletedReply)
+    @by_user
     def delete(self, request: Request, memory_id: str, card_id: str) -> Response:
         memory = self.memory(Right.DELETE)
         forget(
@@ -119,6 +125,7 @@ class History(Endpoint):
         reply=page_of(VersionReply, "versions"),
         parameters=[ListInput],
     )
+    @by_user
     def get(self, request: Request, memory_id: str, card_id: str) -> HttpResponseBase:
         versions = card_queries.history(card_queries.get_card(self.memory(), card_id))
         given = self.query(ListInput)
@@ -130,6 +137,7 @@ class History(Endpoint):
 
 class Supersede(Endpoint):
     @documented("Retire a card, keeping its history", request=SupersedeInput, reply=CardReply)
+    @by_user
     def patch(self, request: Request, memory_id: str, card_id: str) -> Response:
         memory, given = self.memory(Right.WRITE), SupersedeInput.parse(self.body())
         card = cards.supersede(self.caller, memory, card_id, given.superseded_by, given.origin())
@@ -138,6 +146,7 @@ class Supersede(Endpoint):
 
 class Restore(Endpoint):
     @documented("Bring back a dropped or retired card", request=OriginInput, reply=CardReply)
+    @by_user
     def post(self, request: Request, memory_id: str, card_id: str) -> Response:
         memory, origin = self.memory(Right.WRITE), OriginInput.parse(self.body()).origin()
         return Response(describe_card(cards.restore(self.caller, memory, card_id, origin)))
@@ -145,12 +154,14 @@ class Restore(Endpoint):
 
 class Risks(CardList):
     @documented("List risks", reply=page_of(CardReply, "risks"), parameters=[CardListInput])
+    @by_user
     def get(self, request: Request, memory_id: str) -> Response:
         return self.listed("risks", Kind.RISK)
 
 
 class Flags(CardList):
     @documented("List flags", reply=page_of(CardReply, "flags"), parameters=[CardListInput])
+    @by_user
     def get(self, request: Request, memory_id: str) -> Response:
         return self.listed("flags", Kind.FLAG)
 
@@ -161,6 +172,7 @@ class Reviews(Endpoint):
         reply=page_of(ReviewReply, "reviews"),
         parameters=[ReviewListInput],
     )
+    @by_user
     def get(self, request: Request, memory_id: str) -> Response:
         memory, given = self.memory(), self.query(ReviewListInput)
         doubts = browsing.reviews_with_cards(memory, given.user_id)
@@ -169,6 +181,7 @@ class Reviews(Endpoint):
 
 class Dismiss(Endpoint):
     @documented("Close a review, and leave its cards as they are", reply=DismissedReply)
+    @by_user
     def post(self, request: Request, memory_id: str, review_id: str) -> Response:
         reviews.dismiss(self.caller, self.memory(Right.WRITE), review_id)
         return Response(DismissedReply(id=review_id, dismissed=True))
@@ -176,6 +189,7 @@ class Dismiss(Endpoint):
 
 class Overview(Endpoint):
     @documented("List cards, risks and tasks at once", request=OverviewInput, reply=OverviewReply)
+    @by_user
     def post(self, request: Request) -> Response:
         given = OverviewInput.parse(self.body())
         memory = access_memory(self.caller, named_memory(given.memory_id))
@@ -185,11 +199,13 @@ class Overview(Endpoint):
             found, _ = card_queries.list_cards(self.caller, memory, chosen, limit=given.limit)
             return [describe_card(card) for card in found]
 
+        # The board is shared by all users.
+        board = None if memory.only_user_id else read_board(memory, {"limit": given.limit})
         return Response(
             OverviewReply(
                 memory_id=str(memory.id),
                 knowledge_cards=listed(Kind.CARD),
                 risks=listed(Kind.RISK),
-                action_items=read_board(memory, {"limit": given.limit})["action_items"],
+                action_items=board["action_items"] if board else [],
             )
         )

@@ -6,6 +6,7 @@ from typing import TypedDict
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from awareness.accounts.bound_keys import by_user
 from awareness.accounts.callers import Right
 from awareness.api.base import DeletedReply, Endpoint, paged
 from awareness.api.reference import IDEMPOTENCY_KEY, documented, page_of
@@ -77,6 +78,7 @@ class Content(WriteEndpoint):
         parameters=[PageInput],
         operation_id="content_list",
     )
+    @by_user
     def get(self, request: Request, memory_id: str) -> Response:
         memory, given = self.memory(), self.query(PageInput)
         page = timeline.list_events(
@@ -91,6 +93,7 @@ class Content(WriteEndpoint):
     @documented(
         "Record one event", request=ContentInput, reply=ContentReply, parameters=[IDEMPOTENCY_KEY]
     )
+    @by_user
     def post(self, request: Request, memory_id: str) -> Response:
         reply = self.write(ContentInput.parse(self.body()).as_write(memory_id))
         return Response({**reply, "job_id": reply.get("id")})
@@ -98,10 +101,12 @@ class Content(WriteEndpoint):
 
 class OneEvent(Endpoint):
     @documented("Read one event, whole", reply=EventReply)
+    @by_user
     def get(self, request: Request, memory_id: str, event_id: str) -> Response:
         return Response(describe(timeline.get_event(self.memory(), event_id)))
 
     @documented("Delete one event", reply=DeletedEventReply)
+    @by_user
     def delete(self, request: Request, memory_id: str, event_id: str) -> Response:
         memory, chosen = self.memory(Right.DELETE), EventFilter(ids=[event_id])
         if not (report := forget_and_report(self.caller, memory, chosen)).matched:
@@ -111,6 +116,7 @@ class OneEvent(Endpoint):
 
 class DeleteEvents(Endpoint):
     @documented("Delete by session, user or filter", request=DeletionInput, reply=DeletionReply)
+    @by_user
     def post(self, request: Request, memory_id: str) -> Response:
         memory, given = self.memory(Right.DELETE), DeletionInput.parse(self.body())
         if request.query_params:
@@ -125,6 +131,7 @@ class DeleteEvents(Endpoint):
 
 class Timeline(Endpoint):
     @documented("List events, newest first", reply=TimelineReply, parameters=[PageInput])
+    @by_user
     def get(self, request: Request, memory_id: str) -> Response:
         memory, given = self.memory(), self.query(PageInput)
         chosen = given.event_filter()
@@ -138,6 +145,7 @@ class Around(Endpoint):
         reply=page_of(EventReply, "events"),
         parameters=[AroundInput],
     )
+    @by_user
     def get(self, request: Request, memory_id: str, event_id: str) -> Response:
         turns = browsing.turns_around(self.memory(), event_id, self.query(AroundInput).turns)
         return paged("events", (turns, len(turns)), describe)

@@ -6,6 +6,7 @@ from drf_spectacular.utils import OpenApiResponse
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from awareness.accounts.bound_keys import by_user
 from awareness.api.base import Endpoint
 from awareness.api.reference import Error, described, documented
 from awareness.core.errors import NeedsLanguageModel
@@ -34,6 +35,7 @@ class AgentsReply(TypedDict):
 
 class Rules(Endpoint):
     @documented("The most salient cards, as rules", reply=RulesReply, parameters=[RulesInput])
+    @by_user
     def get(self, request: Request, memory_id: str) -> Response:
         memory, given = self.memory(), self.query(RulesInput)
         rules = guidance.describe_rules(browsing.rules(memory, given.user_id))

@@ -3,6 +3,7 @@
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from awareness.accounts.bound_keys import by_user
 from awareness.accounts.callers import Right
 from awareness.api.base import paged
 from awareness.api.reference import documented, page_of
@@ -19,6 +20,7 @@ class Journal(WriteEndpoint):
         reply=page_of(EventReply, "entries"),
         parameters=[JournalInput],
     )
+    @by_user
     def get(self, request: Request, memory_id: str) -> Response:
         memory, given = self.memory(), self.query(JournalInput)
         found = browsing.journal(
@@ -27,6 +29,7 @@ class Journal(WriteEndpoint):
         return paged("entries", found, describe)
 
     @documented("Add to the journal", request=EntryInput, reply=WriteReply)
+    @by_user
     def post(self, request: Request, memory_id: str) -> Response:
         memory = self.memory(Right.WRITE)
         return Response(self.write(EntryInput.parse(self.body()).as_write(memory.id)))

@@ -11,7 +11,7 @@ from awareness.api.base import Endpoint
 from awareness.api.reference import documented
 from awareness.core.errors import Invalid
 from awareness.protocol.events.summaries import timestamp
-from awareness.protocol.fields import Choice, Input, Text, Time
+from awareness.protocol.fields import Choice, Identifier, Input, Text, Time
 from awareness.workflows.credentials import create_key
 
 
@@ -19,6 +19,7 @@ class KeyInput(Input):
     name = Text(default="API key")
     access = Choice(Access.values, default=Access.FULL.value)
     memory_id = Text(help_text="Limit the key to this memory.")
+    user_id = Identifier(help_text="Bind the key to this end user's rows.")
     expires_at = Time()
     owner_id = Text(help_text="Ignored: a new key belongs to the owner of the one that mints it.")
 
@@ -28,6 +29,8 @@ class KeyInput(Input):
         # Ignoring a misspelt limit would hand out a wider key than was meant.
         if unknown := sorted(given._raw.keys() - cls.fields.keys()):
             raise Invalid(f"{unknown[0][:60]}: unknown. A key takes {', '.join(cls.fields)}.")
+        if "user_id" in given._raw and not given.user_id:
+            raise Invalid("user_id: empty. Name the user, or leave it out for a key to all users.")
         return given
 
 
@@ -37,6 +40,7 @@ class KeyReply(TypedDict):
     hint: str
     access: str
     memory_id: str | None
+    user_id: str | None
     created_at: str
     expires_at: str | None
     last_used_at: str | None
@@ -58,6 +62,7 @@ def describe(key: ApiKey) -> KeyReply:
         hint=key.hint,
         access=key.access,
         memory_id=str(key.memory_id) if key.memory_id else None,
+        user_id=key.only_user_id or None,
         created_at=timestamp(key.created_at),
         expires_at=timestamp(key.expires_at) if key.expires_at else None,
         last_used_at=timestamp(key.last_used_at) if key.last_used_at else None,
@@ -78,6 +83,7 @@ class Keys(Endpoint):
             access=given.access,
             memory_id=given.memory_id,
             expires_at=given.expires_at,
+            user_id=given.user_id,
         )
         reply = {**describe(new.key), "api_key": new.secret}
         return Response(reply, status=201, headers={"Cache-Control": "no-store"})

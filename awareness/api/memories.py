@@ -5,6 +5,7 @@ from typing import Any, TypedDict
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from awareness.accounts.bound_keys import by_user
 from awareness.api.base import DeletedReply, Endpoint
 from awareness.api.reference import documented
 from awareness.protocol.events.summaries import timestamp
@@ -58,12 +59,13 @@ class WizardReply(TypedDict):
 
 
 def describe(memory: Memory) -> MemoryReply:
+    """A bound key is not shown the settings, whose text may be about any user."""
     return MemoryReply(
         id=str(memory.id),
         name=memory.name,
-        description=memory.description,
+        description="" if memory.only_user_id else memory.description,
         custom_type=memory.custom_type,
-        config=memory.config,
+        config={} if memory.only_user_id else memory.config,
         external_id=memory.external_id or None,
         redact_secrets=memory.redact_secrets,
         created_at=timestamp(memory.created_at),
@@ -78,6 +80,7 @@ class Memories(Endpoint):
         parameters=[MemoryPageInput],
         operation_id="memories_list",
     )
+    @by_user
     def get(self, request: Request) -> Response:
         page = self.query(MemoryPageInput)
         memories = catalog.list_memories(self.caller)[page.skip : page.skip + page.limit]
@@ -94,6 +97,7 @@ class Memories(Endpoint):
 
 class OneMemory(Endpoint):
     @documented("Read a memory, and how much of it awaits a vector", reply=MemoryDetailReply)
+    @by_user
     def get(self, request: Request, memory_id: str) -> Response:
         memory = self.memory()
         progress = index_progress(memory)

@@ -3,6 +3,7 @@
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from awareness.accounts.bound_keys import by_user
 from awareness.accounts.callers import Right
 from awareness.api.base import Endpoint, paged
 from awareness.api.reference import IF_MATCH, documented, page_of
@@ -23,6 +24,7 @@ class Pages(Endpoint):
         parameters=[PageListInput],
         operation_id="pages_list",
     )
+    @by_user
     def get(self, request: Request, memory_id: str) -> Response:
         memory, given = self.memory(), self.query(PageListInput)
         found = paging.page(browsing.pages_in(memory, given.category, given.user_id), given.window)
@@ -31,6 +33,7 @@ class Pages(Endpoint):
 
 class OnePage(Endpoint):
     @documented("Read a page, such as people/sam", reply=WholeCardReply, parameters=[ForUserInput])
+    @by_user
     def get(self, request: Request, memory_id: str, page: str) -> Response:
         memory, user_id = self.memory(), self.query(ForUserInput).user_id
         return Response(describe_whole(pages.get_page(memory, clean_text(page), user_id)))
@@ -41,6 +44,7 @@ class OnePage(Endpoint):
         reply=SavedReply,
         parameters=[IF_MATCH],
     )
+    @by_user
     def put(self, request: Request, memory_id: str, page: str) -> Response:
         memory, given = self.memory(Right.WRITE), PageInput.parse(self.versioned_body())
         saved = curation.save_page(self.caller, memory, given.change(clean_text(page)))

@@ -5,6 +5,7 @@ from functools import partial
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from awareness.accounts.bound_keys import by_user
 from awareness.api.base import Endpoint
 from awareness.api.reference import documented
 from awareness.protocol.context.injection import (
@@ -22,6 +23,7 @@ from awareness.workflows.injection import inject
 
 class Retrieve(Endpoint):
     @documented("Search a memory", request=RecallInput, reply=RecallReply)
+    @by_user
     def post(self, request: Request, memory_id: str) -> Response:
         memory, given = self.memory(), RecallInput.parse(self.body())
         recalled = find(self.caller, memory, given.as_query(), agent_role=given.agent_role)
@@ -30,6 +32,7 @@ class Retrieve(Endpoint):
 
 class Context(Endpoint):
     @documented("What to tell an agent at its start", reply=ContextReply, parameters=[ContextInput])
+    @by_user
     def get(self, request: Request, memory_id: str) -> Response:
         memory, given = self.memory(), self.query(ContextInput)
         briefing = brief(self.caller, memory, given.wanted())
@@ -40,6 +43,7 @@ class Inject(Endpoint):
     @documented(
         "What a hook should tell the model, unasked", request=InjectInput, reply=InjectReply
     )
+    @by_user
     def post(self, request: Request, memory_id: str) -> Response:
         memory, given = self.memory(), InjectInput.parse(self.body())
         show = partial(show_opening, tokens=given.token_budget)

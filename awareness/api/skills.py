@@ -3,6 +3,7 @@
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from awareness.accounts.bound_keys import by_user
 from awareness.accounts.callers import Right
 from awareness.api.base import DeletedReply, Endpoint, paged
 from awareness.api.reference import documented, page_of
@@ -32,6 +33,7 @@ class Skills(Endpoint):
         parameters=[SkillListInput],
         operation_id="skills_list",
     )
+    @by_user
     def get(self, request: Request, memory_id: str) -> Response:
         memory, given = self.memory(), self.query(SkillListInput)
         found = skills.list_skills(
@@ -45,6 +47,7 @@ class Skills(Endpoint):
         reply=SkillReply,
         statuses=[200, 201],
     )
+    @by_user
     def post(self, request: Request, memory_id: str) -> Response:
         memory, body = self.memory(Right.WRITE), self.body()
         draft, origin = SkillInput.parse(body).draft(), parse_origin(body)
@@ -54,16 +57,19 @@ class Skills(Endpoint):
 
 class OneSkill(Endpoint):
     @documented("Read a skill", reply=SkillReply)
+    @by_user
     def get(self, request: Request, memory_id: str, skill_id: str) -> Response:
         return Response(describe_skill(skills.get_skill(self.memory(), skill_id)))
 
     @documented("Edit, pin or archive a skill", request=SkillChangeInput, reply=SkillReply)
+    @by_user
     def patch(self, request: Request, memory_id: str, skill_id: str) -> Response:
         memory, body = self.memory(Right.WRITE), self.body()
         draft, origin = SkillChangeInput.parse(body).draft(), parse_origin(body)
         return Response(describe_skill(skills.edit(self.caller, memory, skill_id, draft, origin)))
 
     @documented("Delete a skill", reply=DeletedReply)
+    @by_user
     def delete(self, request: Request, memory_id: str, skill_id: str) -> Response:
         memory = self.memory(Right.DELETE)
         forget(self.caller, memory, EventFilter(ids=[str(skills.get_skill(memory, skill_id).id)]))
@@ -72,6 +78,7 @@ class OneSkill(Endpoint):
 
 class Apply(Endpoint):
     @documented("Get a skill in order to carry it out", request=SkillUseInput, reply=AppliedReply)
+    @by_user
     def post(self, request: Request, memory_id: str, skill_id: str) -> Response:
         memory = self.memory()
         skill = skills.apply(self.caller, memory, skill_id)
@@ -80,6 +87,7 @@ class Apply(Endpoint):
 
 class Use(Endpoint):
     @documented("Report how a skill worked", request=SkillUseInput, reply=UsedReply)
+    @by_user
     def post(self, request: Request, memory_id: str, skill_id: str) -> Response:
         memory, outcome = self.memory(Right.WRITE), SkillUseInput.parse(self.body()).outcome
         skill = skills.report(self.caller, memory, skill_id, outcome)

@@ -5,6 +5,7 @@ from typing import TypedDict
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from awareness.accounts.bound_keys import by_user
 from awareness.accounts.callers import Right
 from awareness.api.base import Endpoint
 from awareness.api.reference import documented
@@ -41,6 +42,7 @@ class Upload(Endpoint):
         request={"multipart/form-data": _FORM},
         reply=UploadReply,
     )
+    @by_user
     def post(self, request: Request, memory_id: str) -> Response:
         memory = self.memory(Right.WRITE)
         name, text = uploaded_text(request._request)
@@ -61,12 +63,14 @@ class Job(Endpoint):
     """All work is done before the reply, so a job is the id of its first event."""
 
     @documented("A write's job, which is always complete", reply=JobReply)
+    @by_user
     def get(self, request: Request, job_id: str) -> Response:
         return _job(job_id, memory_of_event(self.caller, job_id) is not None)
 
 
 class UploadJob(Endpoint):
     @documented("An upload's job, which is always complete", reply=JobReply)
+    @by_user
     def get(self, request: Request, memory_id: str, job_id: str) -> Response:
         return _job(job_id, self.memory() == memory_of_event(self.caller, job_id))
 

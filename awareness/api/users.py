@@ -6,6 +6,7 @@ from typing import TypedDict
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from awareness.accounts.bound_keys import by_user
 from awareness.accounts.models import User
 from awareness.api.base import Endpoint, paged
 from awareness.api.reference import documented, page_of
@@ -33,6 +34,7 @@ class EndUsers(Endpoint):
     @documented(
         "List the values of user_id", reply=page_of(EndUserReply, "users"), parameters=[ListInput]
     )
+    @by_user
     def get(self, request: Request, memory_id: str) -> Response:
         def describe(row: tuple[str, int, datetime]) -> EndUserReply:
             return EndUserReply(

@@ -5,6 +5,7 @@ from typing import NotRequired
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from awareness.accounts.bound_keys import by_user
 from awareness.accounts.callers import Right
 from awareness.api.base import Endpoint
 from awareness.api.reference import IDEMPOTENCY_KEY, documented
@@ -46,6 +47,7 @@ class RecordEvents(WriteEndpoint):
         reply=EventsReply,
         parameters=[IDEMPOTENCY_KEY],
     )
+    @by_user
     def post(self, request: Request) -> Response:
         reply = self.write(parse_write(self.body()))
         return Response({**reply, "cloud_id": reply["id"]} if "id" in reply else reply)
@@ -58,6 +60,7 @@ class RecordSteps(WriteEndpoint):
         reply=BatchReply,
         parameters=[IDEMPOTENCY_KEY],
     )
+    @by_user
     def post(self, request: Request) -> Response:
         body = self.body()
         reply = self.write(parse_write(body))
@@ -72,6 +75,7 @@ class SubmitInsights(WriteEndpoint):
         reply=SubmitReply,
         parameters=[IDEMPOTENCY_KEY],
     )
+    @by_user
     def post(self, request: Request, memory_id: str) -> Response:
         memory = self.memory(Right.WRITE)
         reply = self.write(parse_submission(self.body(), memory.id))

@@ -49,10 +49,11 @@ def connect_project(url: str | None, memory_id: str | None, *, as_json: bool) ->
     )
 
 
-def print_new_key(name: str, *, as_json: bool) -> None:
+def print_new_key(name: str, user_id: str | None, *, as_json: bool) -> None:
     server = connections.current_connection()
     wanted = {"name": name, "memory_id": server.call("GET", server.memory_path)["id"]}
-    new = server.call("POST", "/api/v1/apikeys", wanted)
+    bound = {} if user_id is None else {"user_id": user_id}
+    new = server.call("POST", "/api/v1/apikeys", wanted | bound)
     if as_json:
         print_json(new)
         return

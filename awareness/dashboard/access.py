@@ -15,6 +15,7 @@ from awareness.accounts.callers import Right
 from awareness.accounts.models import Access, Role
 from awareness.core import rate_limits
 from awareness.core.limits import LABEL_CHARS
+from awareness.core.redaction import identifier
 from awareness.dashboard.pages import PAGE_SIZE, Visit, submitted, workspace_page
 from awareness.workflows import credentials, usage
 from memories.catalog import list_memories
@@ -28,7 +29,12 @@ class KeyForm(forms.Form):
     name = forms.CharField(max_length=LABEL_CHARS)
     access = forms.ChoiceField(choices=Access)
     memory_id = forms.CharField(required=False)
+    user_id = forms.CharField(required=False, max_length=LABEL_CHARS)
     days = forms.IntegerField(required=False, min_value=1, max_value=3650)
+
+    def clean_user_id(self) -> str:
+        """In the form in which writes store it."""
+        return identifier(self.cleaned_data["user_id"])
 
 
 class RoleForm(forms.Form):

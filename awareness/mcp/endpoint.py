@@ -10,6 +10,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 
+from awareness.accounts import bound_keys
 from awareness.accounts.callers import Caller
 from awareness.core.cleaning import dump_json
 from awareness.core.errors import Invalid, MethodNotAllowed, Refusal
@@ -18,7 +19,13 @@ from awareness.mcp import cancelling
 from awareness.mcp.calls import Call
 from awareness.mcp.host_limits import reply_tokens
 from awareness.mcp.toolsets import FULL, Toolset
-from awareness.protocol.requests import header, idempotency_key, identify, json_body
+from awareness.protocol.requests import (
+    header,
+    idempotency_key,
+    identify,
+    json_body,
+    require_own_user,
+)
 from awareness.protocol.waiting import hold_of
 
 HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
@@ -94,7 +101,8 @@ def _dispatch(
         case "tools/call":
             return _call_tool(request, caller, toolset, params)
         case "tools/list":
-            return {"tools": [tool.describe() for tool in toolset.tools.values()], **_CACHEABLE}
+            usable = (x for x in toolset.tools.values() if x.by_user or not caller.only_user_id)
+            return {"tools": [tool.describe() for tool in usable], **_CACHEABLE}
         case "prompts/list":
             return {"prompts": [prompt.describe() for prompt in prompts.values()], **_CACHEABLE}
         case "prompts/get" if prompts:
@@ -137,6 +145,8 @@ def _call_tool(request: HttpRequest, caller: Caller, toolset: Toolset, params: M
         argument = name.lower().replace("-", "_")
         arguments[argument] = arguments.get(argument) or header(request, f"X-Awareness-{name}")
     try:
+        bound_keys.admit(caller, tool, "this tool")
+        require_own_user(caller, arguments)
         tokens = reply_tokens(header(request, "User-Agent"))
         call = Call(caller, arguments, idempotency_key(request), hold_of(request), tokens)
         text, failed = tool.answer(call), False

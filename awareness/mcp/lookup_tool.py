@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from awareness.accounts.bound_keys import require_unbound
 from awareness.core import limits
 from awareness.core.paging import page
 from awareness.mcp.calls import ENVELOPE_BYTES, Call, Result
@@ -97,6 +98,10 @@ _LISTS: dict[str, tuple[str, Callable[[Call, Memory], Listed]]] = {
     "agents": ("agents", _agents),
     "perception": ("signals", _signals),
 }
+_DIVIDED_BY_USER = {
+    *("knowledge", "risks", "flags", "pages", "skills", "reviews", "rules", "perception"),
+    *("journal", "conversation", "timeline", "session_history", "context", "handoff"),
+}
 
 
 class LookupInput(FilterInput):
@@ -126,6 +131,8 @@ class LookupInput(FilterInput):
 
 def look_up(call: Call) -> Result:
     memory, given = call.memory(), LookupInput.parse(call.budgeted())
+    if given.type not in _DIVIDED_BY_USER:
+        require_unbound(call.caller, f"the list of {given.type}")
     chosen, limit = given.event_filter(), given.limit or _USUAL_LIMIT
     room = given.token_budget * budget.BYTES_PER_TOKEN - ENVELOPE_BYTES
     match given.type:

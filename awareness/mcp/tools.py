@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from awareness.accounts.bound_keys import require_unbound
 from awareness.accounts.callers import Right
 from awareness.core.cleaning import dump_json
 from awareness.core.errors import Refusal
@@ -41,6 +42,8 @@ class Tool:
     run: Callable[[Call], Result]
     read_only: bool = True
     destructive: bool = False
+    # Whether a key that is bound to one user may call it; see accounts/bound_keys.py.
+    by_user: bool = False
 
     def describe(self) -> dict[str, Any]:
         fields = self.arguments.fields
@@ -76,6 +79,8 @@ def _record(call: Call) -> Result:
     writing = any(arguments.get(name) for name in ("content", "items", "insights"))
     moving = arguments.get("task_id") and (arguments.get("status") or not writing)
     moving = moving or arguments.get("action") == "update_task"
+    if moving:
+        require_unbound(call.caller, "the task board")
     # The title and the other such fields are the event's here, and edit no task.
     move = {name: arguments[name] for name in arguments.keys() & _MOVE_FIELDS}
     reply: dict[str, Any] = {}
@@ -127,6 +132,7 @@ TOOLS = {
             opening.SessionInput,
             ("query", "days", "token_budget", "user_id"),
             _init,
+            by_user=True,
         ),
         Tool(
             "awareness_recall",
@@ -147,6 +153,7 @@ TOOLS = {
                 "timezone",
             ),
             _recall,
+            by_user=True,
         ),
         Tool(
             "awareness_record",
@@ -165,6 +172,7 @@ TOOLS = {
                 "user_id",
             ),
             _record,
+            by_user=True,
             read_only=False,
         ),
         Tool(
@@ -178,6 +186,7 @@ TOOLS = {
                 *("session_id", "limit", "offset"),
             ),
             look_up,
+            by_user=True,
         ),
         Tool(
             "awareness_card",
@@ -192,6 +201,7 @@ TOOLS = {
                 *("session_id", "user_id"),
             ),
             use_card,
+            by_user=True,
             read_only=False,
         ),
         Tool(
@@ -202,6 +212,7 @@ TOOLS = {
             ForgetInput,
             ("ids", "session_id", "user_id", "dry_run"),
             use_forget,
+            by_user=True,
             read_only=False,
             destructive=True,
         ),
@@ -211,6 +222,7 @@ TOOLS = {
             SkillUseInput,
             ("skill_id", "context"),
             _apply_skill,
+            by_user=True,
             read_only=False,
         ),
         Tool(
@@ -219,6 +231,7 @@ TOOLS = {
             SkillUseInput,
             ("skill_id", "outcome"),
             _mark_skill_used,
+            by_user=True,
             read_only=False,
         ),
         Tool(
@@ -289,6 +302,7 @@ TOOLS = {
             Input,
             (),
             lambda call: {"workflow": playbooks.WORKFLOW},
+            by_user=True,
         ),
     )
 }

@@ -9,11 +9,13 @@ from django.http import HttpRequest
 from django.http.multipartparser import MultiPartParserError
 
 from awareness.accounts.authentication import authenticate
+from awareness.accounts.bound_keys import another_user
 from awareness.accounts.callers import Caller
 from awareness.core import tracing
 from awareness.core.cleaning import clean_text, decode_text, parse_json
 from awareness.core.errors import Invalid, Unauthenticated
 from awareness.core.limits import LABEL_CHARS
+from awareness.protocol.fields import Identifier, Input
 from awareness.workflows.local import local_caller
 from billing import quotas
 
@@ -30,6 +32,18 @@ def identify(request: HttpRequest, url_token: str = "") -> Caller:
         quotas.limit_rate(caller.workspace_id)
     trace.is_counted, request.META[_CALLER] = True, caller
     return caller
+
+
+class _UserInput(Input):
+    user_id = Identifier()
+
+
+def require_own_user(caller: Caller, sent: object) -> None:
+    """A bound key that asks about another user is told so, and not merely shown nothing."""
+    if not (caller.only_user_id and isinstance(sent, dict)):
+        return
+    if _UserInput.parse(sent).user_id not in ("", caller.only_user_id):
+        raise another_user()
 
 
 def bearer_key(request: HttpRequest) -> str:

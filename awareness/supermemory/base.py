@@ -9,6 +9,7 @@ from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 
+from awareness.accounts import bound_keys
 from awareness.accounts.callers import Caller
 from awareness.core.cleaning import clean_text, dump_json
 from awareness.core.errors import Conflict, MethodNotAllowed, NotFound, Refusal
@@ -64,6 +65,7 @@ def route(**handlers: Handler) -> Callable[..., HttpResponse]:
             caller = identify(request)
             if (handler := handlers.get(str(request.method))) is None:
                 raise MethodNotAllowed(f"This route takes {', '.join(handlers)}.")
+            bound_keys.admit(caller, handler, "this route")
             call = Call(request, caller, _body(request))
             reply = handler(call, **{name: clean_text(x) for name, x in arguments.items()})
         except Refusal as refusal:

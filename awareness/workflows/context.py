@@ -12,7 +12,7 @@ from awareness.workflows.recalling import CONFIDENT, recall
 from billing.quotas import OverLimit
 from memories.events import recent
 from memories.events.filters import EventFilter
-from memories.handle import IN_MEMORY
+from memories.handle import IN_MEMORY, OF_USER
 from memories.knowledge import skills
 from memories.knowledge.opening_cards import opening_cards
 from memories.knowledge.working_set import WorkingSet, working_set
@@ -27,6 +27,7 @@ TASK_STALE_AFTER = timedelta(days=3)
 _FRESHEST_SKILLS = f"""
 SELECT {sql.columns(Skill)} FROM memories_skill
 WHERE {IN_MEMORY} AND (%(user_id)s::text = '' OR user_id IN (%(user_id)s::text, ''))
+  AND {OF_USER}
   AND status = '{Skill.Status.ACTIVE}' AND (decay_score > {skills.FADED} OR pinned)
 ORDER BY pinned DESC, decay_score * confidence DESC, id LIMIT {MOST_SKILLS}
 """
@@ -71,7 +72,7 @@ class Briefing:
 
 
 def brief(caller: Caller, memory: Memory, wanted: Wanted) -> Briefing:
-    user = wanted.user_id
+    user = memory.user(wanted.user_id)
     chosen = EventFilter(matches=[("user_id", [user])] if user else [])
     relevant, notice = Recalled([]), ""
     if wanted.query:
@@ -87,7 +88,7 @@ def brief(caller: Caller, memory: Memory, wanted: Wanted) -> Briefing:
 
     matching = [hit.event.id for hit in relevant.hits]
     chosen_cards = opening_cards(memory, user, most_cards=wanted.max_cards, matching=matching)
-    board.settle(memory)
+    board.settle(memory.whole())
     tasks: list[Any] = memory.load(
         Task,
         _UNFINISHED,

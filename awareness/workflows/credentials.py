@@ -34,11 +34,17 @@ def create_key(
     access: str = Access.FULL,
     memory_id: object = None,
     expires_at: datetime | None = None,
+    user_id: str = "",
 ) -> NewKey:
     caller.require(Right.MANAGE_KEYS)
     only_memory_id = access_memory(caller, memory_id).id if memory_id else None
     return mint_key(
-        caller, name=name, access=access, only_memory_id=only_memory_id, expires_at=expires_at
+        caller,
+        name=name,
+        access=access,
+        only_memory_id=only_memory_id,
+        expires_at=expires_at,
+        only_user_id=user_id,
     )
 
 

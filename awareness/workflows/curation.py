@@ -56,6 +56,7 @@ def save(
 def save_page(caller: Caller, memory: Memory, change: PageChange) -> Saved:
     # From the read on, so that two sections written at once both land.
     writer = KnowledgeWriter(caller, memory)
+    change = replace(change, user_id=memory.user(change.user_id))
     origin = Origin(change.session_id, change.user_id, change.agent_role)
     old, text = _page_to_change(writer, change), change.text
     if change.section:

@@ -26,6 +26,7 @@ from squads.models import Schedule, Task
 from squads.schedules import lineage as schedules
 
 _NAMED_BY_ID = (Card, Skill, Task, Entity, Relation)
+_SHARED_BY_USERS = (Task, Entity, Relation)
 _BESIDE_CARDS = (Skill, Task, Entity, Relation, Schedule)
 
 
@@ -49,17 +50,21 @@ def forget_and_report(
     events = list(chosen.apply(memory).values_list("id", flat=True))
     named = _named_rows(memory, chosen)
     report = Report(matched=len(events) + sum(map(len, named.values())))
-    sources = Sources(events, _whole_session_or_user(chosen))
+    names = _whole_session_or_user(chosen)
+    sources = Sources(events, names and _whole_session_or_user(chosen.within(memory)))
+    shown = _ids_of_its_user(memory)
     footprint = doubts.footprint_of(memory, sources, _BESIDE_CARDS)
 
     named_cards = list(memory.rows(Card).filter(id__in=named[Card]))
     sources = replace(sources, events=[*events, *_going_along(memory, events, named_cards)])
-    _delete_named(memory, named, named_cards, report)
-    forgetting_cards.forget(memory, sources, report)
-    forgetting_skills.forget(memory, sources, report)
-    forgetting_graph.forget(memory, sources, report)
-    schedules.forget(memory, sources, report)
-    tasks.forget(caller, memory, named[Task], sources, report)
+    # One user's words are taken out of the rows that they share with others too.
+    whole = memory.whole()
+    _delete_named(whole, named, named_cards, report)
+    forgetting_cards.forget(whole, sources, report)
+    forgetting_skills.forget(whole, sources, report)
+    forgetting_graph.forget(whole, sources, report)
+    schedules.forget(whole, sources, report)
+    tasks.forget(caller, whole, named[Task], sources, report)
     report.changed -= report.removed
     for item, reason in doubts.in_doubt(memory, footprint, _BESIDE_CARDS):
         report.remaining.setdefault(item, reason)
@@ -71,13 +76,32 @@ def forget_and_report(
     elif report.matched or report.removed or report.changed or report.restored or footprint.spans:
         _remove_events(memory, sources, named, report)
         audit(caller, "events.delete", memory.id)
-    return report
+    return report if shown is None else _only_of(report, shown)
+
+
+def _ids_of_its_user(memory: Memory) -> set[UUID] | None:
+    """Of the cards and skills that a bound key may hear of. None for any other caller."""
+    if not memory.only_user_id:
+        return None
+    return {x for model in (Card, Skill) for x in memory.rows(model).values_list("id", flat=True)}
+
+
+def _only_of(report: Report, ids: set[UUID]) -> Report:
+    """Its events are the user's own already."""
+    removed, changed, restored, remaining = (
+        {item for item in each if item.id in ids or item.type == "event"}
+        for each in (report.removed, report.changed, report.restored, report.remaining)
+    )
+    reasons = {item: report.remaining[item] for item in remaining}
+    return Report(report.matched, removed, changed, restored, reasons)
 
 
 def _named_rows(memory: Memory, chosen: EventFilter) -> dict[Any, list[UUID]]:
     """With further conditions, ids only narrow a choice of events."""
     ids = [parse_id(each) for each in chosen.ids] if chosen == EventFilter(ids=chosen.ids) else []
     rows: dict[Any, Any] = {model: memory.rows(model).filter(id__in=ids) for model in _NAMED_BY_ID}
+    if memory.only_user_id:
+        rows |= {model: rows[model].none() for model in _SHARED_BY_USERS}
     return {model: list(found.values_list("id", flat=True)) for model, found in rows.items()}
 
 

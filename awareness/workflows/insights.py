@@ -53,6 +53,8 @@ class Brief:
 
 _Single = Draft | SkillDraft | Completion | NewEntity | NewRelation | Brief
 Content = _Single | NewTask
+_DIVIDED_BY_USER = Draft | SkillDraft | Brief
+_SHARED = "This key is bound to one user_id, and tasks and the graph are shared by all users."
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,9 @@ def store(writer: KnowledgeWriter, insights: Sequence[Insight], receipt: Receipt
                 results[index] = _skipped("Its event was deleted.")
                 continue
             origin = replace(origin, source_event_id=UUID(receipt.ids[insight.event]))
-        if isinstance(insight.content, NewTask):
+        if writer.caller.only_user_id and not isinstance(insight.content, _DIVIDED_BY_USER):
+            results[index] = _skipped(_SHARED)
+        elif isinstance(insight.content, NewTask):
             tasks[index] = insight.content, origin
         elif isinstance(insight.content, Completion):
             completions[index] = insight.content, origin

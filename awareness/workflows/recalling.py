@@ -29,6 +29,7 @@ def recall_for_free(memory: Memory, query: Query, *, counts_as_use: bool = True)
     """For a search that the server makes of its own accord."""
     if query.fusion != Fusion.SCORE:
         return search.recall(memory, query)
+    query = replace(query, chosen=query.chosen.within(memory))
     # A hit past the limit may be what replaces one within it.
     wider = replace(query, limit=max(query.limit + _SPARE, _FEWEST), whole=False)
     recalled = search.recall(memory, wider)

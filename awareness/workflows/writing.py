@@ -1,7 +1,8 @@
 """A write from start to finish: store it, and then find what there is to tell the writer."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TypeVar
 from uuid import UUID
 
 from awareness.accounts.callers import Caller, Right
@@ -13,6 +14,9 @@ from memories.catalog import access_memory
 from memories.events.recording import NewEvent, Outcome, Receipt
 from memories.knowledge import cards, extraction
 from memories.knowledge.origin import Origin
+from memories.models import Memory
+
+Part = TypeVar("Part", NewEvent, Origin)
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ class Written:
 
 def write(caller: Caller, new: Write, *, idempotency_key: str = "") -> Written:
     memory = access_memory(caller, new.memory_id, Right.WRITE)
+    new = _for_its_user(memory, new) if memory.only_user_id else new
     check = watch(memory, new.events)
     recorded = record(
         caller,
@@ -66,6 +71,20 @@ def write(caller: Caller, new: Write, *, idempotency_key: str = "") -> Written:
     advice = advise(caller, memory, [*fresh.values()], _changed_cards(new.insights, stored), check)
     notice = quotas.grace_notice(caller.workspace_id) if stored else receipt.notice
     return Written(receipt, stored, advice, unprocessed, notice)
+
+
+def _for_its_user(memory: Memory, new: Write) -> Write:
+    """All of a bound key's write is refused if any part of it names another user."""
+
+    def own(part: Part) -> Part:
+        return replace(part, user_id=memory.user(part.user_id))
+
+    return replace(
+        new,
+        events=[own(each) for each in new.events],
+        insights=[replace(each, origin=own(each.origin)) for each in new.insights],
+        processed=[own(each) for each in new.processed],
+    )
 
 
 def _changed_cards(insights: Sequence[Insight], stored: Sequence[Stored]) -> list[UUID]:

@@ -1,7 +1,7 @@
 """One way to choose events, shared by search, listing and deletion."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import reduce
 from operator import or_
@@ -49,6 +49,13 @@ class EventFilter:
     def __bool__(self) -> bool:
         return any(x for name, x in vars(self).items() if name != "tags_in_any_case")
 
+    def within(self, memory: Memory) -> "EventFilter":
+        """With the handle's end user as a condition, for code that treats no filter apart."""
+        own = ("user_id", [memory.only_user_id])
+        if not memory.only_user_id or own in self.matches:
+            return self
+        return replace(self, matches=(*self.matches, own))
+
     def apply(self, memory: Memory) -> QuerySet[Event]:
         """The recorded events that pass."""
         return self._passing(memory).filter(kind=Kind.EVENT)
@@ -61,7 +68,7 @@ class EventFilter:
 
     def as_sql(self, memory: Memory) -> str:
         """`apply`, as a subquery. With no condition its text never varies, so its plan is kept."""
-        return sql.subquery(self.apply(memory)) if self else _EVERY_EVENT
+        return sql.subquery(self.apply(memory)) if self.within(memory) else _EVERY_EVENT
 
     def _passing(self, memory: Memory) -> QuerySet[Event]:
         events = memory.rows(Event)

@@ -88,7 +88,7 @@ def newest_checkpoint(memory: Memory, chosen: EventFilter, agent_role: str) -> E
 
 def recent_days(memory: Memory, chosen: EventFilter, *, days: int) -> list[Day]:
     events, first = chosen.as_sql(memory), (timezone.now() - timedelta(days=days)).date()
-    counts = _FILTERED_DAYS.format(events=events) if chosen else _KEPT_DAYS
+    counts = _FILTERED_DAYS.format(events=events) if chosen.within(memory) else _KEPT_DAYS
     rows = memory.run(_DAYS.format(days=counts, events=events), first=first)
     return [Day(day, count, [*map(one_spaced, lines)]) for day, count, lines in rows if lines]
 
@@ -99,7 +99,7 @@ def recent_sessions(
     if not limit:
         return []
     events = chosen.as_sql(memory)
-    sessions = _FILTERED_SESSIONS.format(events=events) if chosen else _KEPT_SESSIONS
+    sessions = _FILTERED_SESSIONS.format(events=events) if chosen.within(memory) else _KEPT_SESSIONS
     rows = memory.run(
         _SESSIONS.format(sessions=sessions, events=events), limit=limit, offset=offset
     )

@@ -223,6 +223,7 @@ def rewrite_event(memory: Memory, event: Event, content: str) -> bool:
 
 def _build(caller: Caller, memory: Memory, new: NewEvent, now: datetime) -> Event:
     said: dict[str, Any] = vars(new) | {"tags": list(new.tags), "files": list(new.files)}
+    said["user_id"] = memory.user(new.user_id)
     fields = {k: memory.redact(x) if x and k not in _IDENTIFIERS else x for k, x in said.items()}
     fields |= {name: memory.redact_name(said[name]) for name in _IDENTIFIERS}
     fields |= {

@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from awareness.core import sql
 from awareness.core.text import one_spaced
+from memories.handle import OF_USER
 from memories.models import Event, Kind, Memory, Review
 from memories.models.events import CARD_KINDS, PAGE
 from memories.search import calibration
@@ -40,7 +41,7 @@ SELECT wanted.card, wanted.other, wanted.dismissed, (
     SELECT NULL, unnest(%(speakers)s::uuid[]), false
 ) wanted, LATERAL (
     SELECT id, effective_at FROM memories_card
-    WHERE workspace_id = %(workspace)s AND id = wanted.other AND live
+    WHERE workspace_id = %(workspace)s AND id = wanted.other AND live AND {OF_USER}
       AND (expires_at IS NULL OR expires_at > statement_timestamp())
       AND (wanted.card IS NULL OR category <> '{PAGE}')
 ) c ORDER BY c.effective_at

@@ -60,6 +60,6 @@ def stamp(caller: Caller, memory: Memory, origin: Origin) -> dict[str, Any]:
         "key_id": caller.key_id,
         "source_event_id": origin.source_event_id,
         "session_id": origin.session_id,
-        "user_id": origin.user_id,
+        "user_id": memory.user(origin.user_id),
         "agent_role": memory.redact(origin.agent_role),
     }

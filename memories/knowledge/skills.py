@@ -118,7 +118,8 @@ def growth_stage(skill: Skill) -> str:
 def upsert(writer: KnowledgeWriter, draft: SkillDraft, origin: Origin) -> tuple[Skill, bool]:
     """A skill of the same name is revised, and keeps its record. True if this one is new."""
     name = writer.memory.redactor().name(draft.name or "")
-    skill = all_skills(writer.memory).filter(name_digest=name_digest(name, origin.user_id)).first()
+    named = name_digest(name, writer.memory.user(origin.user_id))
+    skill = all_skills(writer.memory).filter(name_digest=named).first()
     if skill is None:
         return _revise(writer, Skill(**writer.stamp(origin)), draft), True
     SkillRevision(**writer.stamp(origin), skill=skill).save()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from django.db.models import Count, Q
 
 from memories.embedding import loader
-from memories.models import Memory, Purge, UnpackedPassage, Vector
+from memories.models import Event, Memory, Passage, Purge, UnpackedPassage, Vector
 from memories.search.index import hnsw, packing
 
 
@@ -26,6 +26,9 @@ def index_progress(memory: Memory) -> IndexProgress:
     embedder = loader.current()
     waiting = ~Q(model=embedder.label) if embedder else Q(model="")
     vectors = memory.rows(Vector)
+    if memory.only_user_id:
+        own = memory.rows(Passage).filter(event__in=memory.rows(Event).values("id"))
+        vectors = vectors.filter(passage__in=own.values("id"))
     counts = vectors.aggregate(passages=Count("*"), pending=Count("model", filter=waiting))
     unpacked = memory.rows(UnpackedPassage)
     unsettled = (

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Future
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,7 @@ _ADDED_CHARS = 15_000
 
 
 def recall(memory: Memory, query: Query) -> Recalled:
+    query = replace(query, chosen=query.chosen.within(memory))
     # The model takes longest, so it starts first, and the database works meanwhile.
     embeds = query.fusion != Fusion.KEYWORD and not query.vector
     embedding = (
@@ -52,7 +54,8 @@ def recall(memory: Memory, query: Query) -> Recalled:
         search.rarity,
         keywords_only=search.wants_vector and not by_meaning,
         has_knowledge=state.has_cards,
-        has_entities=state.has_entities,
+        # The graph is shared by all users.
+        has_entities=state.has_entities and not memory.only_user_id,
         when=search.when,
         not_deep=search.not_deep,
     )

@@ -1,5 +1,7 @@
 """Every route and tool, with what to send it. "<name>" stands for an id."""
 
+import re
+
 from awareness.mcp.tools import TOOLS
 from tests.support.api import CARDS
 
@@ -209,6 +211,19 @@ SUPERMEMORY = {
     ("DELETE", f"{NAMESPACE}/memories"): [{"ids": ["<card_id>"]}],
     ("DELETE", f"{NAMESPACE}/memories/semantic"): [{**QUERY, "dryRun": True}],
 }
+# The cases that a key which is bound to one user is refused. Every other case must work for it.
+NOT_BY_USER = re.compile(
+    "|".join(
+        [
+            r"/(action-items|workers|squad|events/stream|schedules|graph|agents|chat|detect-role)\b",
+            r"/(export|import|apikeys|users/me|wizard|container-tags)\b",
+            r"^(POST|PATCH|DELETE) api/v1/memories(/<memory_id>)? ",
+            r" awareness_(task|schedule|squad_guide|get_agent_prompt)",
+            r" awareness_record .*task_id",
+            r" awareness_lookup .*'(tasks|graph|agents)'",
+        ]
+    )
+)
 IN_WORKSPACE = {"workspace": "<workspace_id>"}
 HOME = "memories/<memory_id>"
 READ_ONLY_PAGES = [

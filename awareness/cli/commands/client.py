@@ -86,11 +86,15 @@ def status(as_json: AsJson = False) -> None:
 
 
 @key.command("create")
-def create_key(name: str, as_json: AsJson = False) -> None:
+def create_key(
+    name: str,
+    user: Annotated[str | None, typer.Option(help="Bind it to this end user's rows.")] = None,
+    as_json: AsJson = False,
+) -> None:
     """Print a new key that opens this project's memory and no other."""
     from awareness.cli.connect import print_new_key
 
-    print_new_key(name, as_json=as_json)
+    print_new_key(name, user, as_json=as_json)
 
 
 @app.command("import")

@@ -39,6 +39,8 @@ class LeanTool:
     read_only: bool = False
     # False promises a host that the tool only adds.
     destructive: bool = True
+    # Whether a key that is bound to one user may call it; see accounts/bound_keys.py.
+    by_user: bool = False
 
     def describe(self) -> dict[str, Any]:
         fields = self.arguments.fields
@@ -80,6 +82,7 @@ TOOLS = {
             recall.RecallInput,
             _plain("query", "ids", "around", "limit", "offset") | {"effort": {"enum": ["deep"]}},
             recall.use_recall,
+            by_user=True,
             read_only=True,
             destructive=False,
         ),
@@ -89,6 +92,7 @@ TOOLS = {
             record.RecordInput,
             {"content": {}, "category": {"enum": _CATEGORIES}, "title": {}},
             record.use_record,
+            by_user=True,
             required=("content",),
             destructive=False,
         ),
@@ -104,6 +108,7 @@ TOOLS = {
                 ),
             },
             card.use_card,
+            by_user=True,
             required=("action",),
         ),
         LeanTool(
@@ -119,6 +124,7 @@ TOOLS = {
                 "offset": {},
             },
             skill.use_skill,
+            by_user=True,
             required=("action",),
         ),
         LeanTool(
@@ -127,6 +133,7 @@ TOOLS = {
             ForgetInput,
             _plain("ids"),
             _forget,
+            by_user=True,
             required=("ids",),
         ),
         LeanTool(

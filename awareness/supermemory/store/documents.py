@@ -9,6 +9,7 @@ from typing import Any
 from django.db import connection, transaction
 from django.db.models import Q
 
+from awareness.accounts.bound_keys import require_unbound
 from awareness.accounts.callers import Caller, Right
 from awareness.core.errors import Invalid, Refusal
 from awareness.core.ids import parse_id
@@ -93,6 +94,8 @@ def change(tags: Tags, document_id: str, wanted: DocumentChange) -> int:
     if tags.names and tags.memories() != [memory]:
         raise Invalid("containerTag: a document cannot move. Add it there, and delete it here.")
     new = _changed(document, wanted)
+    if new.name not in ("", document.first.session_id):
+        require_unbound(tags.caller, "a document's customId")
     reworded = new.text != document.text or new.kind != _kind(document)
     if new.occurred_at and not reworded and len(document.events) > 1:
         raise Invalid("documentDate: this document has several parts, each with its own date.")
@@ -110,7 +113,7 @@ def delete(tags: Tags, document_id: str) -> None:
     caller, named = tags.caller, parse_id(document_id)
     caller.require(Right.DELETE)
     versions = CardVersion.objects.of(caller.workspace_id).filter(id=named).values("card")
-    cards = Card.objects.of(caller.workspace_id).filter(
+    cards = tags.rows(Card).filter(
         Q(id=named) | Q(id__in=versions), memory__in=catalog.list_memories(caller)
     )
     if row := cards.first() or tags.reachable_events().filter(id=named).first():

@@ -49,7 +49,7 @@ def as_facts(found: Sequence[Card]) -> list[Fact]:
 
 
 def current_cards(tags: Tags, memories: list[Memory], condition: Q) -> QuerySet[Card]:
-    every = Card.objects.of(tags.caller.workspace_id).filter(unexpired(), live=True)
+    every = tags.rows(Card).filter(unexpired(), live=True)
     return every.filter(condition, memory__in=memories)
 
 

@@ -104,7 +104,7 @@ def within_document(tags: Tags, document_id: str) -> Q:
     """A condition for its events, and for the cards that were drawn from them."""
     workspace_id, thread_id = tags.caller.workspace_id, thread_in(document_id)
     own = Q(thread=thread_id) if thread_id else Q(session_id=document_id)
-    events = Event.objects.of(workspace_id).filter(own, memory__in=tags.memories())
+    events = tags.rows(Event).filter(own, memory__in=tags.memories())
     drawn = CardVersion.objects.of(workspace_id).filter(source_event_id__in=events.values("id"))
     return own | Q(id__in=drawn.values("card"))
 
@@ -148,7 +148,7 @@ def _search(caller: Caller, memory: Memory, query: Query, threshold: float) -> l
     )
     facts = {fact.card.id: fact for fact in as_facts(cards)}
     # A rule is returned as its memory, and once forgotten not at all.
-    strike_rules(memory.workspace_id, [hit.event for hit in hits], keep_current=False)
+    strike_rules(memory, [hit.event for hit in hits], keep_current=False)
     return [
         Found(memory, hit.score or 0, hit.event, facts.get(hit.event.id))
         for hit in hits

@@ -36,12 +36,11 @@ def list_documents(
 ) -> tuple[list[Document], int]:
     if not memories:
         return [], 0
-    workspace_id = memories[0].workspace_id
-    events = reading.standing_events(workspace_id, memories)
+    events = reading.standing_events(memories)
     threads = reading.threads_of(events.filter(condition))
     shown = list(threads.order_by(*page.ordering("created", "updated", "thread"))[page.window])
     room = reading.room_for_each(len(shown), whole=whole)
-    return reading.read_documents(workspace_id, events, shown, room), threads.count()
+    return reading.read_documents(memories[0], events, shown, room), threads.count()
 
 
 def list_facts(tags: Tags, condition: Q, page: Page) -> tuple[list[Fact], int]:
@@ -51,13 +50,12 @@ def list_facts(tags: Tags, condition: Q, page: Page) -> tuple[list[Fact], int]:
 
 
 def list_chunks(tags: Tags, condition: Q, page: Page) -> tuple[list[Event], int]:
-    workspace_id = tags.caller.workspace_id
-    events = Event.objects.of(workspace_id).filter(
-        condition, memory__in=tags.memories(), kind=Kind.EVENT, indexed=True
-    )
+    if not (memories := tags.memories()):
+        return [], 0
+    events = tags.rows(Event).filter(condition, memory__in=memories, kind=Kind.EVENT, indexed=True)
     ordered = events.order_by(*page.ordering("occurred_at", "recorded_at", "id"))
     shown = list(ordered.defer("content").annotate(start=Left("content", CHUNK_CHARS))[page.window])
     for event in shown:
         event.content = event.start
-    reading.strike_rules(workspace_id, shown, keep_current=True)
+    reading.strike_rules(memories[0], shown, keep_current=True)
     return [*shown], events.count()

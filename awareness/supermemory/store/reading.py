@@ -1,17 +1,17 @@
 """A document is a thread, read as one text: an upload, a conversation, or a lone event."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
-from uuid import UUID
 
 from django.db.models import Exists, F, Max, Min, OuterRef, Q, QuerySet, Sum, Window
 from django.db.models.functions import Left
 from django.utils import timezone
 
 from awareness.core import limits
+from awareness.core.tenancy import Row, rows_of
 from awareness.workflows.rules import saying
 from memories.knowledge.standing_rules import find_rules
 from memories.models import CardVersion, Event, Kind, Memory
@@ -66,12 +66,10 @@ def room_for_each(documents: int, *, whole: bool) -> int:
     return limits.REQUEST_BYTES // max(documents, 1) if whole else _SUMMARY_BYTES
 
 
-def standing_events(
-    workspace_id: UUID, memories: Iterable[Memory] | QuerySet[Memory]
-) -> QuerySet[Event]:
+def standing_events(memories: Sequence[Memory]) -> QuerySet[Event]:
     """Not those that were withdrawn, or whose card no longer holds."""
-    events = Event.objects.of(workspace_id).filter(memory__in=memories, kind=Kind.EVENT)
-    spoken_for = _current_versions(workspace_id).filter(source_event_id=OuterRef("id"))
+    events = _beside(memories[0], Event).filter(memory__in=memories, kind=Kind.EVENT)
+    spoken_for = _current_versions(memories[0]).filter(source_event_id=OuterRef("id"))
     return events.filter(Q(indexed=True) | Exists(spoken_for))
 
 
@@ -83,9 +81,12 @@ def threads_of(events: QuerySet[Event]) -> QuerySet[Any, Any]:
 
 
 def read_documents(
-    workspace_id: UUID, events: QuerySet[Event], threads: Sequence[Any], bytes_each: int
+    handle: Memory, events: QuerySet[Event], threads: Sequence[Any], bytes_each: int
 ) -> list[Document]:
-    """`threads` are rows of threads_of. Each is read up to about `bytes_each`."""
+    """`threads` are rows of threads_of. Each is read up to about `bytes_each`.
+
+    `handle` is that of any of their memories.
+    """
     order = ("occurred_at", "id")
     before = Window(Sum("size"), partition_by="thread", order_by=order) - F("size")
     wanted = events.filter(thread__in=[row[0] for row in threads]).defer("content")
@@ -94,7 +95,7 @@ def read_documents(
         .filter(before__lt=bytes_each)
         .order_by(*order)
     )
-    versions = _current_versions(workspace_id).filter(
+    versions = _current_versions(handle).filter(
         source_event_id__in=[x.id for x in loaded if not x.indexed]
     )
     now_says = dict(versions.values_list("source_event_id", "card__summary"))
@@ -102,20 +103,20 @@ def read_documents(
     for event in loaded:
         event.content = event.start if event.indexed else now_says.get(event.id, "")
         by_thread[event.thread_id].append(event)
-    strike_rules(workspace_id, loaded, keep_current=True)
+    strike_rules(handle, loaded, keep_current=True)
     return [Document(x, by_thread[x], *times) for x, *times in threads if by_thread[x]]
 
 
 def read_threads(
     memory: Memory, thread_ids: Sequence[int], bytes_each: int = limits.REQUEST_BYTES
 ) -> dict[int, Document]:
-    events = standing_events(memory.workspace_id, [memory])
+    events = standing_events([memory])
     threads = list(threads_of(events.filter(thread__in=thread_ids)))
-    found = read_documents(memory.workspace_id, events, threads, bytes_each) if threads else []
+    found = read_documents(memory, events, threads, bytes_each) if threads else []
     return {document.thread_id: document for document in found}
 
 
-def strike_rules(workspace_id: UUID, events: Sequence[Event], *, keep_current: bool) -> None:
+def strike_rules(handle: Memory, events: Sequence[Event], *, keep_current: bool) -> None:
     """Take out of users' turns the sentences that became cards, or those that no longer hold."""
     rules = {
         each: found
@@ -124,7 +125,7 @@ def strike_rules(workspace_id: UUID, events: Sequence[Event], *, keep_current: b
     }
     if not rules:
         return
-    versions = CardVersion.objects.of(workspace_id).filter(
+    versions = _beside(handle, CardVersion).filter(
         saying(rule for found in rules.values() for rule in found),
         memory__in={each.memory_id for each in rules},
     )
@@ -142,7 +143,14 @@ def _wording(rule: str) -> str:
     return rule.rstrip(".! ").lower()
 
 
-def _current_versions(workspace_id: UUID) -> QuerySet[CardVersion]:
+def _current_versions(handle: Memory) -> QuerySet[CardVersion]:
     """Every version of the cards that hold now."""
     unexpired = Q(card__expires_at=None) | Q(card__expires_at__gt=timezone.now())
-    return CardVersion.objects.of(workspace_id).filter(unexpired, card__live=True)
+    return _beside(handle, CardVersion).filter(unexpired, card__live=True)
+
+
+def _beside(handle: Memory, model: type[Row]) -> QuerySet[Row]:
+    """Like `handle.rows`, over all the memories of its workspace."""
+    rows, user_id = rows_of(model, handle.workspace_id), handle.only_user_id
+    of_user = {"card__user_id" if model is CardVersion else "user_id": user_id}
+    return rows.filter(**of_user) if user_id else rows

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.db.models import QuerySet
 
 from awareness.accounts.callers import Caller, Right
 from awareness.core.errors import Forbidden, Invalid
 from awareness.core.redaction import Redactor
+from awareness.core.tenancy import Row
 from memories import catalog
 from memories.knowledge.origin import KnowledgeWriter
 from memories.models import Event, Kind, Memory
@@ -33,9 +34,13 @@ class Tags:
     def memories_or_all(self) -> list[Memory]:
         return self.memories() if self.names else list(catalog.list_memories(self.caller))
 
+    def rows(self, model: type[Row]) -> QuerySet[Row]:
+        """To be narrowed to some memories. For a bound key, they are only its user's."""
+        return catalog.rows_within_reach(self.caller, model)
+
     def reachable_events(self) -> QuerySet[Event]:
         """Of every memory that the key reaches, whatever the tags."""
-        events = Event.objects.of(self.caller.workspace_id)
+        events = self.rows(Event)
         return events.filter(memory__in=catalog.list_memories(self.caller), kind=Kind.EVENT)
 
     def writer(self) -> KnowledgeWriter:
@@ -53,7 +58,10 @@ class Tags:
                 f"This key is limited to one memory, so it cannot write to the tag {tag}. Set "
                 f'"containerTag" and "projectContainerTag" to "{own}" in supermemory.json.'
             )
-        return KnowledgeWriter(caller, catalog.create_memory(caller, name=tag, external_id=tag))
+        # A first write is the dialect's only way to make a tag, so a bound key's makes one too.
+        made = catalog.create_memory(replace(caller, only_user_id=""), name=tag, external_id=tag)
+        made.only_user_id = caller.only_user_id
+        return KnowledgeWriter(caller, made)
 
     @property
     def _or_default(self) -> Sequence[str]:

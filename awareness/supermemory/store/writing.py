@@ -207,7 +207,9 @@ def _name_by_content(writer: KnowledgeWriter, new: NewDocument) -> str:
         for event in unnamed.filter(content=new.text, metadata=new.metadata).only("session_id"):
             if _in_session(writer, event.session_id).count() == 1:
                 return event.session_id
-    return UNNAMED + digest(new.text, new.metadata, new.kind)[:24]
+    # Two users who send the same text each have a document.
+    user = filter(None, [writer.memory.only_user_id])
+    return UNNAMED + digest(new.text, new.metadata, new.kind, *user)[:24]
 
 
 def _events(writer: KnowledgeWriter) -> QuerySet[Event]:

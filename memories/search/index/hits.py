@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 from uuid import UUID
 
 from awareness.core import sql
+from memories.handle import OF_USER
 from memories.models import Event, Memory
 from memories.models.events import PAGE
 from memories.search.splitting import PASSAGE_CHARS
@@ -24,7 +25,7 @@ FROM memories_passage p, LATERAL (
 ) e
 WHERE p.workspace_id = %(workspace)s AND p.memory_id = %(memory)s
   AND p.id = ANY(%(passages)s::bigint[])
-  AND (e.expires_at IS NULL OR e.expires_at > statement_timestamp())
+  AND (e.expires_at IS NULL OR e.expires_at > statement_timestamp()) AND {OF_USER}
 """
 
 # Turns of one conversation that lie so close are read together.
@@ -46,6 +47,7 @@ FROM memories_passage own, LATERAL (
     SELECT event_type, user_id, actor, content FROM memories_event
     WHERE workspace_id = own.workspace_id AND id = p.event_id AND (actor <> '' OR p.id = own.id)
       AND outdated_by IS NULL AND (expires_at IS NULL OR expires_at > statement_timestamp())
+      AND {OF_USER}
     OFFSET 0
 ) e
 WHERE own.workspace_id = %(workspace)s AND own.memory_id = %(memory)s

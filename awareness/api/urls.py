@@ -3,6 +3,7 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSpli
 
 from awareness.api import (
     cards,
+    code,
     content,
     devices,
     graph,
@@ -79,6 +80,8 @@ one_memory = [
     path("upload_file", uploads.Upload.as_view()),
     path("upload_jobs/<str:job_id>", uploads.UploadJob.as_view()),
     path("retrieve", recall.Retrieve.as_view()),
+    path("why", code.Why.as_view()),
+    path("citations", code.Citations.as_view()),
     path("timeline", content.Timeline.as_view()),
 ]
 

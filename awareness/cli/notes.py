@@ -2,38 +2,57 @@
 
 import sys
 import textwrap
+from collections.abc import Sequence
 from datetime import datetime
-from urllib.parse import urlencode
+from pathlib import Path
 
+from awareness.cli.code import current_checkout
 from awareness.cli.output import print_json, say
+from awareness.client.code import citing, recalling
 from awareness.client.connections import current_connection
+from awareness.core import marks
 from awareness.runtime.errors import CommandError
 
 
-def record(words: list[str], tags: list[str], *, as_json: bool) -> None:
+def record(
+    words: list[str],
+    tags: list[str],
+    *,
+    as_json: bool,
+    cite: Sequence[str] = (),
+    category: str = "",
+) -> None:
     piped = words == ["-"] or not (words or sys.stdin.isatty())
     text = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if piped else " ".join(words)
     if not text.strip():
         raise CommandError("Give the text to remember, as an argument or on standard input.")
-    server = current_connection()
-    note = {"content": text.strip(), "tags": tags, "source": "cli"}
-    reply = server.call("POST", f"{server.memory_path}/content", note)
+    server, checkout = current_connection(), current_checkout()
+    note = {"content": text.strip(), "tags": tags, **checkout.place}
+    if cite or category:
+        cited = {"citations": checkout.cite(Path.cwd(), cite)} if cite else {}
+        card = note | cited | {"category": category or citing.CATEGORY}
+        reply = server.call("POST", f"{server.memory_path}/insights/knowledge-cards", card)
+        is_new = reply["outcome"] != "duplicate"
+    else:
+        reply = server.call("POST", f"{server.memory_path}/content", note | {"source": "cli"})
+        is_new = reply["written"]
     if as_json:
         print_json(reply)
         return
     if "id" in reply:
-        say(f"{'Recorded' if reply['written'] else 'Already recorded'} as {reply['id']}.")
+        say(f"{'Recorded' if is_new else 'Already recorded'} as {reply['id']}.")
     if redactions := reply.get("redactions"):
         say("Redacted: " + ", ".join(f"{count} {kind}" for kind, count in redactions.items()))
     if "notice" in reply:
         say(reply["notice"])
 
 
-def recall(query: str, limit: int, *, as_json: bool, deep: bool = False) -> None:
-    server = current_connection()
+def recall(query: str, limit: int, *, as_json: bool, deep: bool = False, file: str = "") -> None:
+    server, checkout = current_connection(), current_checkout()
     wanted = {"query": query, "limit": limit, "as_of": datetime.now().astimezone().isoformat()}
-    effort = {"effort": "deep"} if deep else {}
-    reply = server.call("POST", f"{server.memory_path}/retrieve", wanted | effort)
+    wanted |= {"effort": "deep"} if deep else {}
+    wanted |= {"file": citing.path_in(checkout.top, Path.cwd(), file)} if file else {}
+    reply = recalling.recall(server, checkout, wanted)
     if as_json:
         print_json(reply)
         return
@@ -44,6 +63,10 @@ def recall(query: str, limit: int, *, as_json: bool, deep: bool = False) -> None
         for mark in ("outdated_by", "disputed_by"):
             if mark in hit:
                 say(f"  ({mark.replace('_', ' ')} {hit[mark]})")
+        if hit.get("unmerged"):
+            say(f"  {marks.unmerged_label(hit['branch'])}")
+        for cited in hit.get("citations", []):
+            say(f"  {marks.label([cited])}")
     if not reply["results"]:
         say("Nothing found.")
     if "notice" in reply:
@@ -53,9 +76,7 @@ def recall(query: str, limit: int, *, as_json: bool, deep: bool = False) -> None
 def context(query: str, budget: int | None, *, as_json: bool) -> None:
     server = current_connection()
     wanted = {"query": query[:4000], "token_budget": budget or "", "render": not as_json}
-    reply = server.call(
-        "GET", f"{server.memory_path}/context?{urlencode(wanted, errors='replace')}"
-    )
+    reply = recalling.context(server, current_checkout(), wanted)
     if as_json:
         print_json(reply)
     else:

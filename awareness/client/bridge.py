@@ -19,6 +19,8 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from awareness.client import connections
+from awareness.client.code.checkout import Checkout
+from awareness.client.code.tools import ToolCall, text_reply
 from awareness.client.connections import Connection, Unreachable
 from awareness.client.hosts.base import SERVER_NAME
 from awareness.runtime.detached import revive
@@ -40,7 +42,7 @@ Message = dict[str, Any]
 
 class Bridge:
     def __init__(self, data: DataFolder, folder: Path) -> None:
-        self.data, self.folder = data, folder
+        self.data, self.folder = data, folder.resolve()
         self._writing = threading.Lock()
         # Several hosts may share a key, and the server must not mix up their requests' ids.
         self._prefix = secrets.token_hex(8)
@@ -96,7 +98,7 @@ class Bridge:
     def _outcome(self, message: Message) -> Message:
         try:
             server = self._server()
-            return self._ask(server, message) if server else _alone(message, _NO_MEMORY, [])
+            return self._answer(server, message) if server else _alone(message, _NO_MEMORY, [])
         except (CommandError, OSError) as error:
             return _alone(message, str(error), self._tools_last_seen())
 
@@ -107,6 +109,19 @@ class Bridge:
             return named
         server = connections.connected(self.data, self.folder)
         return server or connections.named_connection()
+
+    def _answer(self, server: Connection, message: Message) -> Message:
+        match message:
+            case {"method": "tools/call", "params": {"name": str(tool)} as params}:
+                if isinstance(arguments := params.get("arguments") or {}, dict):
+
+                    def send(arguments: Message) -> Message:
+                        whole = message | {"params": params | {"arguments": arguments}}
+                        return self._ask(server, whole)
+
+                    checkout = Checkout.around(self.folder, self.data.path)
+                    return ToolCall(server, checkout, self.folder, send).make(tool, arguments)
+        return self._ask(server, message)
 
     def _ask(self, server: Connection, message: Message) -> Message:
         is_call = message["method"] == "tools/call"
@@ -163,7 +178,7 @@ def _alone(message: Message, reason: str, tools: list[Message]) -> Message:
         case {"method": "tools/list"}:
             return {"result": {"tools": tools}}
         case {"method": "tools/call"}:
-            return {"result": {"content": [{"type": "text", "text": reason}], "isError": True}}
+            return text_reply(reason, failed=True)
     return _error(_METHOD_NOT_FOUND, reason)
 
 

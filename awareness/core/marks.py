@@ -7,7 +7,7 @@ what `awareness verify` last found. A label is never longer than its marks, so b
 
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from awareness.core.blocks import inert
 
@@ -17,7 +17,7 @@ LABEL_BYTES = 120
 _COMMIT_CHARS = 12
 _NO_COMMIT = "0" * _COMMIT_CHARS
 _CITES = r"⟦cites ([^\n⟦]+?):(\d{1,9})-(\d{1,9}) (\w+) ([0-9a-f]{12}) (\w*)⟧"
-_SAID_ON = r"⟦said on ([^\s⟦]+) ([0-9a-f]{12})⟧ "
+_SAID_ON = r" ⟦said on ([^\s⟦]+) ([0-9a-f]{12})⟧"
 
 Citation = TypedDict(
     "Citation",
@@ -35,34 +35,64 @@ Citation = TypedDict(
 Check = Callable[[Citation], Citation]
 
 
+def of(row: Any) -> str:
+    """For a card or an event."""
+    return written(row.citations or (), row.branch, row.commit)
+
+
 def written(citations: Iterable[Citation], branch: str = "", commit: str = "") -> str:
-    """To stand before a note's text. It is empty, or ends in a space."""
+    """It is empty, or starts with a space."""
     cited = "".join(
         f"⟦cites {place(x)} {x['fingerprint']} {_short(x.get('commit', ''))} {x.get('state', '')}⟧"
         for x in citations
     )
-    said_on = branch and f"⟦said on {branch} {_short(commit)}⟧ "
-    return inert(said_on + (cited and f"{cited} "))
+    said_on = branch and f" ⟦said on {branch} {_short(commit)}⟧"
+    return inert(said_on + (cited and f" {cited}"))
+
+
+def are_in(text: str) -> bool:
+    return "⟦" in text
 
 
 def branches_in(text: str) -> dict[str, str]:
     """Each with a commit at which something was said on it."""
-    found = re.findall(_SAID_ON, text) if "⟦" in text else []
+    found = re.findall(_SAID_ON, text) if are_in(text) else []
     return {branch: _known(commit) for branch, commit in found}
 
 
 def labelled(text: str, check: Check | None = None, unmerged: Collection[str] = ()) -> str:
-    if "⟦" not in text:
+    if not are_in(text):
         return text
 
     def of_branch(mark: re.Match[str]) -> str:
-        return f"[on the unmerged branch {mark[1]}] " if mark[1] in unmerged else ""
+        return f" {unmerged_label(mark[1])}" if mark[1] in unmerged else ""
 
     def of_code(marks: re.Match[str]) -> str:
         cited = [*map(_read, re.findall(_CITES, marks[0]))]
         return label([*map(check, cited)] if check else cited, len(marks[0].encode()))
 
     return re.sub(f"(?:{_CITES})+", of_code, re.sub(_SAID_ON, of_branch, text))
+
+
+def size_once_labelled(text: str, unmerged: Collection[str]) -> int:
+    """In bytes, whatever a check may find."""
+    if not are_in(text):
+        return len(text.encode())
+    widest = re.sub(f"(?:{_CITES})+", lambda x: "-" * min(len(x[0].encode()), LABEL_BYTES), text)
+    return len(labelled(widest, unmerged=unmerged).encode())
+
+
+def within(value: Any, change: Callable[[str], str] = labelled) -> Any:
+    """A copy of some JSON, with each text changed."""
+    if isinstance(value, dict):
+        return {name: within(each, change) for name, each in value.items()}
+    if isinstance(value, list):
+        return [within(each, change) for each in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def unmerged_label(branch: str) -> str:
+    return f"[on the unmerged branch {inert(branch)}]"
 
 
 def label(citations: Sequence[Citation], room: int = LABEL_BYTES) -> str:

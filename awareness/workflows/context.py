@@ -52,6 +52,7 @@ class Wanted:
     query: str = ""
     user_id: str = ""
     agent_role: str = ""
+    unmerged: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,10 @@ def brief(caller: Caller, memory: Memory, wanted: Wanted) -> Briefing:
     if wanted.query:
         try:
             recalled = recall(
-                caller, memory, Query(wanted.query, chosen=chosen), counts_as_use=False
+                caller,
+                memory,
+                Query(wanted.query, chosen=chosen, unmerged=wanted.unmerged),
+                counts_as_use=False,
             )
         except OverLimit as refusal:
             # A session can still start with all that needs no search.
@@ -101,7 +105,7 @@ def brief(caller: Caller, memory: Memory, wanted: Wanted) -> Briefing:
         working_set(memory, user),
         recent.newest_checkpoint(memory, chosen, wanted.agent_role),
         chosen_cards.preferences,
-        chosen_cards.cards,
+        sorted(chosen_cards.cards, key=lambda card: card.branch in wanted.unmerged),
         chosen_cards.risks,
         tasks[: wanted.max_tasks],
         _freshest_skills(memory, user),

@@ -19,9 +19,9 @@ from billing.quotas import OverLimit
 from memories.events import conversations, recent
 from memories.events.conversations import Exchange
 from memories.events.filters import EventFilter
-from memories.knowledge import card_queries, extraction
+from memories.knowledge import card_queries, citations, extraction
 from memories.knowledge.working_set import WorkingSet
-from memories.models import Event, Kind, Memory
+from memories.models import Card, Event, Kind, Memory
 from memories.models.events import CHECKPOINT
 from memories.search.analysis import find_names
 from memories.search.recall import Hit, Query
@@ -40,6 +40,7 @@ _LEAST_SIMILARITY = 0.45
 _LEAST_COVERAGE, _CERTAIN = 0.38, 0.9
 _CANDIDATES = 12
 _NAMES_CHARS = 2000
+_TOLD_OF_A_FILE = ("pitfall", "decision")
 _WANTED = Wanted(days=0, max_sessions=0, max_cards=15, max_tasks=8)
 _ANSWERS_BEFORE_REMINDER = extraction.EVENTS_PER_REQUEST // 2
 # A reminder that was not followed comes again only when there are so many times more answers.
@@ -72,6 +73,9 @@ class Moment:
     wants_checkpoint: bool = True
     # The user's own time, by which "yesterday" is read.
     as_of: datetime | None = None
+    # The files that the agent has just opened or edited.
+    files: Sequence[str] = ()
+    unmerged: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -92,6 +96,8 @@ class Recollection:
 class Recollections:
     items: list[Recollection] = field(default_factory=list)
     lexemes: dict[str, float] = field(default_factory=dict)
+    # Of all that was weighed, since a hit from a branch may have pushed out another.
+    branches: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -102,6 +108,8 @@ class Injection:
     recollections: Recollections
     # To save what the conversation has settled.
     remind: bool
+    # Those about the moment's files, the weightiest first.
+    cards: list[Card]
 
 
 def inject(
@@ -124,13 +132,25 @@ def inject(
         found = _choose_for_prompt(caller, memory, conversation, moment)
         if remind := _is_reminder_due(unsaved, conversation):
             conversation = replace(conversation, reminded_at=unsaved)
-    return Injection(conversation, opening, found, remind)
+    cards = _choose_for_files(memory, conversation, moment) if moment.files else []
+    return Injection(conversation, opening, found, remind, cards)
+
+
+def _choose_for_files(memory: Memory, conversation: Conversation, moment: Moment) -> list[Card]:
+    """An imported note names its own file, which the agent is reading anyway."""
+    about = citations.cards_about(memory, moment.files).filter(category__in=_TOLD_OF_A_FILE)
+    unheard = about.exclude(id__in=conversation.told)
+    unheard = unheard.filter(Q(external_id="") | Q(details__has_key="citations"))
+    return sorted(
+        unheard.order_by(*card_queries.MOST_SALIENT)[:_CANDIDATES],
+        key=lambda x: (x.branch in moment.unmerged, _TOLD_OF_A_FILE.index(x.category)),
+    )
 
 
 def _choose_opening(caller: Caller, memory: Memory, moment: Moment) -> Opening:
     """A conversation that is resumed gets only what is new to it."""
-    conversation = moment.conversation
-    briefing, told = brief(caller, memory, _WANTED), set(conversation.told)
+    conversation, wanted = moment.conversation, replace(_WANTED, unmerged=moment.unmerged)
+    briefing, told = brief(caller, memory, wanted), set(conversation.told)
     if told and conversation.opened_at:
         changed = card_queries.current_cards(memory).filter(updated_at__gt=conversation.opened_at)
         told -= set(changed.filter(id__in=told).values_list("id", flat=True))
@@ -163,13 +183,17 @@ def _choose_for_prompt(
         held &= Q(occurred_at__gt=conversation.compacted_at)
     chosen = EventFilter(where=~(held | Q(event_type=CHECKPOINT)))
     try:
-        query = Query(prompt, _CANDIDATES, chosen=chosen, as_of=moment.as_of)
+        query = Query(
+            prompt, _CANDIDATES, chosen=chosen, as_of=moment.as_of, unmerged=moment.unmerged
+        )
         found = recall(caller, memory, query, counts_as_use=False)
     except OverLimit:
         return Recollections()
 
+    branches = {x.event.branch: x.event.commit for x in reversed(found.hits) if x.event.branch}
     if not (likely := _worth_telling(found.hits, prompt)):
-        return Recollections()
+        is_disputed = any(hit.disputed_by for hit in found.hits)
+        return Recollections(branches=branches if is_disputed else {})
     items: dict[object, Recollection] = {}
     # A card may be the very words of the turn that it came from.
     told_cards = card_queries.current_cards(memory).filter(
@@ -191,7 +215,7 @@ def _choose_for_prompt(
         if not _is_within(event.content, known if outcome else [prompt, *known]):
             items[source] = Recollection(hit, outcome)
             known.append(event.content)
-    return Recollections(list(items.values()), found.lexemes)
+    return Recollections(list(items.values()), found.lexemes, branches)
 
 
 def _worth_telling(hits: Sequence[Hit], prompt: str) -> list[Hit]:

@@ -17,7 +17,7 @@ from awareness.core.errors import Conflict, Invalid
 from awareness.core.ids import digest, new_id
 from awareness.core.text import clip
 from memories.events.deletion import erase
-from memories.knowledge import card_queries, mirror, outdating, salience
+from memories.knowledge import card_queries, citations, mirror, outdating, salience
 from memories.knowledge.card_sources import (
     SAID,
     STANDING,
@@ -368,6 +368,8 @@ def publish(memory: Memory, card: Card) -> Card:
     if not (is_new and card.live):
         outdating.mark_sources_of(memory, card)
     mirror.show_card(memory, card)
+    if not is_new and "citations" in card.details:
+        citations.review_if_stale(memory, card)
     return card
 
 

@@ -12,7 +12,7 @@ from awareness.accounts.callers import Caller
 from awareness.core.errors import NotFound
 from awareness.core.ids import parse_id
 from memories.embedding.base import Embedder
-from memories.knowledge import card_queries, likeness, salience
+from memories.knowledge import card_queries, citations, likeness, salience
 from memories.knowledge.likeness import Neighbour
 from memories.knowledge.origin import lock_for_change
 from memories.models import Card, Memory, Review
@@ -69,7 +69,7 @@ def weigh(memory: Memory, cards: Sequence[Card]) -> None:
 
 
 def open_reviews(memory: Memory) -> QuerySet[Review]:
-    """Contradictions, then duplicates, then stale cards. Retiring either card settles one."""
+    """Changed code, contradictions, duplicates, then stale cards. Retiring a card settles one."""
     current = card_queries.current_cards(memory)
     reviews = memory.rows(Review).filter(dismissed=False)
     both_stand = reviews.filter(Q(other=None) | Q(other__in=current), card__in=current)
@@ -87,6 +87,9 @@ def dismiss(caller: Caller, memory: Memory, review_id: object) -> None:
     review = open_reviews(memory).filter(id=parse_id(review_id)).first()
     if review is None:
         raise NotFound("No such review in this memory. It may have been settled.")
+    if review.reason == Review.Reason.CITATION:
+        citations.confirm(memory, review.card)
+        return
     review.dismissed = True
     review.save(update_fields=["dismissed"])
     reweigh(memory, [review.card])

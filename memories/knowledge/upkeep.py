@@ -95,8 +95,9 @@ def _list_stale(memory: Memory, now: datetime) -> None:
         effective_at__lt=now - STALE_AFTER, salience__lt=STALE_BELOW, pinned=False
     )
     raised = memory.rows(Review).filter(other=None)
-    raised.filter(dismissed=False).exclude(card__in=stale).delete()
-    room = max(MOST_STALE - raised.filter(dismissed=False).count(), 0)
+    listed = raised.filter(dismissed=False, reason=Review.Reason.STALE)
+    listed.exclude(card__in=stale).delete()
+    room = max(MOST_STALE - listed.count(), 0)
     raised.bulk_create(
         Review(workspace_id=memory.workspace_id, memory=memory, card=card, reason="stale")
         for card in stale.exclude(id__in=raised.values("card")).order_by("salience")[:room]

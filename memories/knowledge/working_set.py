@@ -13,7 +13,11 @@ MOST_PINNED = 200
 MOST_FLAGS = 20
 FLAG_CHARS = 500
 
-_CARD = sql.columns(Card, without=["summary", "details", "metadata", "salience_parts"])
+# Of the details, which can be long, only where in the code it was said.
+_CARD = f"""{sql.columns(Card, without=["summary", "details", "metadata", "salience_parts"])},
+jsonb_strip_nulls(jsonb_build_object(
+    'citations', details->'citations', 'branch', details->'branch', 'commit', details->'commit'
+)) AS details"""
 _READ = f"""
 (SELECT 0 AS part, {_CARD}, left(summary, {SECTION_BYTES + 1}) AS start, 0 AS chars, 0 AS total
  FROM {CARDS_FOR} AND key <> '' AND key = ANY(%(sections)s::text[]))

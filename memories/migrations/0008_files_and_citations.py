@@ -4,7 +4,7 @@ from django.db import migrations, models
 
 from awareness.core.migrating import InSteps, Step
 
-_COLUMNS = {
+_COLUMNS: dict[str, models.Field] = {
     "files": ArrayField(models.TextField(), default=list, db_default=[]),
     "commit": models.TextField(default="", db_default=""),
     "branch": models.TextField(default="", db_default=""),

@@ -16,6 +16,23 @@ os.execve("/bin/sh", ["sh", "-ec", task["detail"]], {**os.environ, "PROMPT": sys
 OBEDIENT_AGENT = [sys.executable, "-S", "-c", _OBEY]
 # Settles a conflict by keeping both sides.
 KEEP_BOTH = "sed -i -E '/^(<{7}|={7}|>{7})/d'"
+# Lines 5 to 8 are the loop.
+RETRY = """\
+import time
+
+
+def charge(card):
+    for attempt in range(5):
+        if gateway.charge(card):
+            return True
+        time.sleep(2**attempt)
+    return False
+
+
+def refund(card):
+    gateway.refund(card)
+    return False
+"""
 
 
 class Repository:

@@ -29,11 +29,18 @@ def record(
     text: Annotated[list[str] | None, typer.Argument(help="Defaults to standard input.")] = None,
     tag: Annotated[list[str] | None, typer.Option(help="May be given several times.")] = None,
     as_json: AsJson = False,
+    cite: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATH:FROM-TO", help="Lines that it is about. May be repeated."),
+    ] = None,
+    category: Annotated[
+        str, typer.Option(help="Makes it a card, such as a decision or a pitfall.")
+    ] = "",
 ) -> None:
     """Remember something."""
     from awareness.cli import notes
 
-    notes.record(text or [], tag or [], as_json=as_json)
+    notes.record(text or [], tag or [], as_json=as_json, cite=cite or [], category=category)
 
 
 @app.command()
@@ -42,11 +49,14 @@ def recall(
     limit: Annotated[int, typer.Option(min=1, max=100)] = 5,
     as_json: AsJson = False,
     deep: Annotated[bool, typer.Option("--deep", help="Slower, and more often right.")] = False,
+    file: Annotated[
+        str, typer.Option(help="Only what changed or cites this file, or one in this folder.")
+    ] = "",
 ) -> None:
     """Search the memory."""
     from awareness.cli import notes
 
-    notes.recall(" ".join(query), limit, as_json=as_json, deep=deep)
+    notes.recall(" ".join(query), limit, as_json=as_json, deep=deep, file=file)
 
 
 @app.command()

@@ -7,11 +7,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
+from awareness.client.git.reading import PLACES
 from awareness.runtime.errors import CommandError
 
 LONGEST_SECONDS = 900
-# Set when we are run from a git hook or alias. They would turn a command on another checkout.
-_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 # No housekeeping that outlives a command, and no resolution that nobody looked at.
 _SETTINGS = ("gc.auto=0", "maintenance.auto=false", "core.fsmonitor=", "rerere.enabled=false")
 
@@ -21,7 +20,7 @@ class GitError(CommandError):
 
 
 def environment() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name not in _PLACES}
+    return {name: value for name, value in os.environ.items() if name not in PLACES}
 
 
 @dataclass(frozen=True)

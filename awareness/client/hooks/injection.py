@@ -1,9 +1,11 @@
 """Ask the server what to tell the model, and keep track of what a conversation was told."""
 
 import time
+from pathlib import Path
 from typing import Any
 
 from awareness.client.addresses import Address, memory_path
+from awareness.client.code.checkout import Checkout
 from awareness.client.hooks import request
 from awareness.client.hooks.options import Options
 from awareness.client.hooks.spool import Spool
@@ -11,6 +13,8 @@ from awareness.client.hosts.base import Event, Host, Moment
 
 # The server reads no more of a prompt than its two ends.
 _PROMPT_END_CHARS = 3000
+# For cited lines that have left their file.
+_SEARCH_SECONDS = 0.25
 
 
 class Told:
@@ -44,11 +48,17 @@ class Told:
             "told": self._state.get("told", {}),
             "inherited": self._read.get("inherited", []),
         }
-        reply = request.post(address, f"{memory_path(address.memory_id)}/inject", body)
+        folder = Path(self._event.folder or self._event.started_in)
+        checkout = Checkout.of_project(folder, self._spool, _SEARCH_SECONDS)
+        path = f"{memory_path(address.memory_id)}/inject"
+        reply = checkout.ask(
+            lambda more: request.post(address, path, body | more), lambda x: x.get("branches", {})
+        )
+        text = checkout.labelled(reply["text"])
         if self.owed:
             self._state |= {"owed": "", "opened_at": time.time()}
         self._state["told"] = reply["told"]
-        return str(reply["text"])
+        return text
 
     def save(self) -> None:
         if self._state != self._saved:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from awareness.core import marks
 from awareness.core.blocks import inert
 from awareness.core.text import labelled_lines
 
@@ -54,7 +55,10 @@ def prompt_for(
         "Done before this task": (
             f"{each['title']}\n{each['result']}".strip() for each in briefing["dependencies"]
         ),
-        "From memory": (f"[{each['date']}] {each['content']}" for each in briefing["memories"]),
+        "From memory": (
+            f"[{each['date']}]{marks.written(each.get('citations', []))} {each['content']}"
+            for each in briefing["memories"]
+        ),
     }
     parts = [
         _OPENING.format(role=role),

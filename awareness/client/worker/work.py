@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from awareness.client.code.checkout import Checkout
 from awareness.client.git.checkout import fingerprint
 from awareness.client.hosts.unattended import Denied
 from awareness.client.worker.agent import Agent, Bill, Turn, task_variables
@@ -15,6 +16,7 @@ from awareness.client.worker.processes import Processes
 from awareness.client.worker.prompt import Setting, prompt_for, quoted
 from awareness.core.text import clip, one_spaced
 from awareness.runtime.errors import CommandError
+from awareness.runtime.folders import DataFolder
 
 _SUBJECT_CHARS = 200
 _DENIALS_NAMED = 3
@@ -114,6 +116,7 @@ class Work:
             advice += f"\n\nYour report so far, which a new one replaces:\n\n{quoted(self.result)}"
         setting = Setting(options.worktree, options.check, is_wary=bool(options.only_from))
         prompt = prompt_for(claim.reply, claim.role, setting, advice) + self._opening
+        prompt = Checkout.around(self.folder, DataFolder.from_environment().path).labelled(prompt)
         self.before_turn()
         turn = self.agent.take_turn(claim, self.processes, self.folder, prompt, self._bill)
         self._hear(turn)
@@ -154,7 +157,7 @@ class Work:
         """What a hook would have told it at its start."""
         if self.agent.lacks_hooks:
             server = self.claim.board.server
-            wanted = {"opening": "start", "session_id": self.claim.task["id"]}
+            wanted = {"opening": "start", "session_id": self.claim.task["id"], "keep_marks": True}
             with contextlib.suppress(CommandError):
                 return str(server.call("POST", f"{server.memory_path}/inject", wanted)["text"])
         return ""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from awareness.core.marks import written
 from awareness.core.text import opens_with
 from awareness.mcp import card_tool
 from awareness.mcp.calls import Call, Result
@@ -76,7 +77,8 @@ def _label(card: Mapping[str, Any]) -> str:
     marks += [card["status"]] if card["status"] != "active" else []
     marks += [f"by {card['superseded_by']}"] if "superseded_by" in card else []
     marks += [f"expires {card['expires_at'][:10]}"] if "expires_at" in card else []
-    return f"{card['id']} ({', '.join(marks)})"
+    in_code = written(card.get("citations", []), card.get("branch", ""), card.get("commit", ""))
+    return f"{card['id']} ({', '.join(marks)}){in_code}"
 
 
 def _said(card: Mapping[str, Any]) -> str:

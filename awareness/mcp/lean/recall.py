@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from awareness.core import limits, marks, stories
 from awareness.core.errors import NotFound
 from awareness.core.text import opens_with
 from awareness.mcp.calls import Call
 from awareness.mcp.lean import text
+from awareness.protocol.code.story import StoryInput, describe_story
 from awareness.protocol.context import opening
 from awareness.protocol.events import recall
 from awareness.protocol.fields import Offset, Text
 from awareness.workflows import browsing
 from awareness.workflows.context import brief
 from awareness.workflows.finding import find
+from awareness.workflows.story import story_of
 from memories.models import Event, Kind, Memory
 from memories.search import budget
 from memories.search.recall import Hit, Recalled
@@ -23,6 +26,7 @@ _EXCERPT_BYTES = 220
 _TURNS_EACH_SIDE = 4
 # With less room than this, a text waits for the next call.
 _LEAST_TEXT_BYTES = 700
+_WHOLE_FILE = "This is of the whole file. Only `awareness mcp` can follow a line."
 _OTHER_READERS = "Read a task with awareness_task, and a retired card with awareness_card."
 
 
@@ -30,6 +34,7 @@ class RecallInput(recall.RecallInput):
     aliases = {**recall.RecallInput.aliases, "ids": ("id",)}
 
     around = Text()
+    why = Text(max_length=limits.PATH_CHARS)
     offset = Offset()
 
 
@@ -45,6 +50,8 @@ def use_recall(call: Call) -> list[str]:
     memory, given = call.memory(), RecallInput.parse(call.arguments)
     if given.sent("around"):
         return _read(browsing.turns_around(memory, given.around, _TURNS_EACH_SIDE))
+    if given.why:
+        return _why(memory, given)
     query = given.as_query()
     if not (query.text or query.chosen):
         return _context(call, memory)
@@ -56,8 +63,16 @@ def use_recall(call: Call) -> list[str]:
     return _index(replace(recalled, hits=recalled.hits[given.offset :]), notice, _index_room(given))
 
 
+def _why(memory: Memory, given: RecallInput) -> list[str]:
+    """From the memory alone. `awareness mcp` answers this itself, with git's help."""
+    path, line, _ = stories.split_lines(given.why)
+    asked = StoryInput.parse({"path": path}, within="why.")
+    told = describe_story(asked.path, story_of(memory, asked.names(), asked.limit))
+    return [*stories.for_a_model(told["story"], given.offset), *([_WHOLE_FILE] if line else [])]
+
+
 def _context(call: Call, memory: Memory) -> list[str]:
-    given = _ContextInput.parse(call.arguments | {"render": True})
+    given = _ContextInput.parse(call.arguments | {"render": True, "keep_marks": True})
     briefing = brief(call.caller, memory, given.wanted())
     block = opening.describe_context(memory.id, given, briefing)["rendered_context"]
     # Without its tags, which stand for text that a hook put there.
@@ -100,7 +115,7 @@ def _index_line(hit: Hit, recalled: Recalled) -> str:
 def _label(event: Event) -> str:
     # An event's own type is free text, whereas a card's is its category.
     kind = event.event_type if event.kind == Kind.CARD else event.kind
-    return f"{event.occurred_at:%Y-%m-%d} {event.id} {text.one_line(kind, 24)}"
+    return f"{event.occurred_at:%Y-%m-%d} {event.id} {text.one_line(kind, 24)}{marks.of(event)}"
 
 
 def _source(event: Event) -> str:

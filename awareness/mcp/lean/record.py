@@ -25,6 +25,8 @@ _ELSEWHERE = {
 class RecordInput(EventInput):
     content = Text(required=True, max_length=limits.CONTENT_BYTES)
     category = Text()
+    # `awareness mcp` turns it into citations.
+    cite = Text()
 
 
 def use_record(call: Call) -> list[str]:

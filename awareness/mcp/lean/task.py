@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from awareness.core.marks import written
 from awareness.core.text import labelled_lines
 from awareness.mcp import task_tool
 from awareness.mcp.calls import Call, Result
@@ -126,7 +127,10 @@ def _briefing(briefing: Result) -> list[str]:
         },
         "Handoff": labelled_lines(briefing["handoff"] or {}),
         **{f"Builds on task {x['id']}": f"{x['title']}: {x['result']}" for x in earlier},
-        **{f"Related: {x['date']} {x['id']}": x["content"] for x in briefing["memories"]},
+        **{
+            f"Related: {x['date']} {x['id']}{written(x.get('citations', []))}": x["content"]
+            for x in briefing["memories"]
+        },
     }
     lines = [text.entry(label, said, _BRIEFING_BYTES // 2) for label, said in parts.items() if said]
     shown = text.leading(lines, _BRIEFING_BYTES)

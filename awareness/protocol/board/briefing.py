@@ -2,6 +2,7 @@
 
 from typing import Any, NotRequired, TypedDict
 
+from awareness.core.marks import Citation
 from awareness.core.text import labelled_lines
 from awareness.protocol.board.tasks import CommentReply, describe_comment
 from awareness.protocol.fields import Budget
@@ -34,6 +35,7 @@ class MemoryReply(TypedDict):
     score: float
     content: str
     disputed_by: NotRequired[str]
+    citations: NotRequired[list[Citation]]
 
 
 class BriefingReply(TypedDict):
@@ -124,4 +126,6 @@ def _memory(hit: Hit, text: str, bare: bool) -> MemoryReply:
     reply = MemoryReply(id=str(hit.event.id), date=date, score=hit.score or 0, content=text)
     if hit.disputed_by:
         reply["disputed_by"] = str(hit.disputed_by)
+    if hit.event.citations:
+        reply["citations"] = hit.event.citations
     return reply

@@ -1,13 +1,14 @@
 """Where in a project's code something was said: its files, commit, branch and cited lines."""
 
 import re
+from functools import partial
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
 from rest_framework.exceptions import ValidationError
 from rest_framework.fields import SkipField
 
-from awareness.core import limits
+from awareness.core import limits, marks
 from awareness.core.errors import Invalid
 from awareness.core.marks import STATES, Citation
 from awareness.protocol.fields import Choice, Flag, Input, Json, Lenient, Number, Strings, Text
@@ -47,14 +48,15 @@ class Paths(Strings):
 
 class Commit(Text):
     def to_internal_value(self, data: Any) -> str:
-        if not re.fullmatch("[0-9a-f]{7,64}", commit := super().to_internal_value(data).lower()):
+        commit: str = super().to_internal_value(data).lower()
+        if not re.fullmatch("[0-9a-f]{7,64}", commit):
             raise ValidationError("must be a commit's hash, of 7 hex digits or more.")
         return commit
 
 
 class Branch(Text):
     def to_internal_value(self, data: Any) -> str:
-        branch = super().to_internal_value(data).removeprefix("refs/heads/")
+        branch: str = super().to_internal_value(data).removeprefix("refs/heads/")
         if _NOT_IN_A_NAME.search(branch) or len(branch.split()) != 1:
             raise ValidationError("must be the name of a git branch.")
         return branch
@@ -87,6 +89,11 @@ class CheckoutInput(Input):
         limits.FILES, help_text="What was said on these is labelled, and ranks lower."
     )
     keep_marks = Flag(default=False, help_text="The client checks citations in texts itself.")
+
+    def labelled(self, reply: Any) -> Any:
+        """For a client that does not, as far as the server knows them."""
+        label = partial(marks.labelled, unmerged=self.unmerged_branches)
+        return reply if self.keep_marks else marks.within(reply, label)
 
 
 class CitationInput(Input):

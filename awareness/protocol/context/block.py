@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from awareness.core import marks
 from awareness.core.blocks import inert
 from awareness.core.text import one_spaced, opens_with
 from memories.search import budget
@@ -57,7 +58,8 @@ def note_size(note: Item) -> int:
 
 def hit_line(hit: Hit, text: str, bare: bool) -> str:
     doubt = ", perhaps changed since" if hit.disputed_by else ""
-    return f"- [{hit.event.occurred_at:%Y-%m-%d}{doubt}] {inert(one_spaced(text))}"
+    start = f"- [{hit.event.occurred_at:%Y-%m-%d}{doubt}]{marks.of(hit.event)}"
+    return f"{start} {inert(one_spaced(text))}"
 
 
 def render(lists: dict[str, Any], relevant: list[str], room: int) -> str:

@@ -3,6 +3,7 @@
 from itertools import accumulate
 from typing import NotRequired, TypedDict
 
+from awareness.core import marks
 from awareness.core.blocks import inert
 from awareness.core.text import clip
 from awareness.protocol.context import block
@@ -72,6 +73,7 @@ def _with_text(category: str, note: Note) -> NoteReply:
         del entry["truncated"]
     else:
         entry["summary"] += f"\n[Cut short. Read card {card.id} for the rest, and trim it.]"
+    entry["summary"] += marks.of(card)
     return entry
 
 
@@ -79,7 +81,7 @@ def _title_only(category: str, note: Note) -> NoteReply:
     card = note.card
     title = card.key if category == "state" else inert(clip(card.title, _TITLE_CHARS))
     # A hook shows only titles and summaries, so the id must be in one of them.
-    summary = f"[Read card {card.id}]"
+    summary = f"[Read card {card.id}]{marks.of(card)}"
     entry = NoteReply(
         id=str(card.id), category=category, title=title, summary=summary, truncated=True
     )

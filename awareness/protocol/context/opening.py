@@ -6,13 +6,14 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from awareness.core import limits
+from awareness.core import limits, marks
 from awareness.core.blocks import inert
 from awareness.core.text import clip
+from awareness.protocol.code.fields import CheckoutInput
 from awareness.protocol.context import block
 from awareness.protocol.context.notes import FULL_TOKENS, NoteReply, describe_working_set
 from awareness.protocol.events.summaries import timestamp
-from awareness.protocol.fields import Budget, Count, Flag, Identifier, Input, Text
+from awareness.protocol.fields import Budget, Count, Flag, Identifier, Text
 from awareness.workflows.context import Briefing, Wanted
 from memories.events.recent import Day, Session
 from memories.knowledge.working_set import WorkingSet
@@ -35,7 +36,7 @@ class ContextBudget(Budget):
     LEAST = 250
 
 
-class ContextInput(Input):
+class ContextInput(CheckoutInput):
     query = Text(max_length=limits.REQUEST_BYTES, help_text="The task at hand, if you know it.")
     days = Count(1, 90, default=7, help_text="How many days of history to cover.")
     max_sessions = Count(0, 20, default=5)
@@ -55,6 +56,7 @@ class ContextInput(Input):
             query=self.query,
             user_id=self.user_id,
             agent_role=self.agent_role,
+            unmerged=frozenset(self.unmerged_branches),
         )
 
 
@@ -125,7 +127,7 @@ def describe_context(
             lists.working_set = WorkingSet([], [], [], 0, 0)
     if not given.render:
         frame |= lists.within(room - budget.size_of(frame))
-    return cast(ContextReply, frame)
+    return cast(ContextReply, given.labelled(frame))
 
 
 def describe_start(memory_id: UUID, given: ContextInput, briefing: Briefing) -> dict[str, Any]:
@@ -225,7 +227,7 @@ def _card(card: Card) -> dict[str, Any]:
         "id": str(card.id),
         "category": card.category,
         "title": inert(clip(card.title, 200)),
-        "summary": inert(clip(summary or card.title, _CARD_CHARS)),
+        "summary": inert(clip(summary or card.title, _CARD_CHARS)) + marks.of(card),
     }
 
 

@@ -21,6 +21,7 @@ from memories.models import Event, Memory, Review
 from tests.support.api import Agent, embed_everything, rows_as_text, send, tool_call, unzipped
 from tests.support.isolation_cases import (
     API,
+    CITED,
     MCP,
     MEMORY,
     NO_IDS,
@@ -62,6 +63,11 @@ def test_every_route_and_tool_has_a_case(world, db):
         assert {tool["name"] for tool in listed} == tools.keys()
 
 
+def cite(agent, mark, **own):
+    agent.record(f"Edited by {mark}", files=[CITED["path"]], **own)
+    return agent.card(f"Cited by {mark}", category="decision", citations=[CITED], **own)["id"]
+
+
 def furnish(agent, mark):
     """Give the agent's memory the shared text, and return the ids that reach it."""
     event = agent.record(SHARED_TEXT, session_id="same", metadata={"mark": mark})["id"]
@@ -83,6 +89,7 @@ def furnish(agent, mark):
     agent.ok("PUT", f"workers/{worker}", {"roles": [mark]})
     embed_everything()
     return {
+        "cited_id": cite(agent, mark),
         "card_id": stored["card_ids"][0],
         "newer_id": stored["card_ids"][1],
         "skill_id": stored["skill_ids"][0],
@@ -127,6 +134,7 @@ def furnish_a_user(agent, user):
         **dict.fromkeys(["event_id", "job_id"], event),
         "card_id": cards[0],
         "newer_id": cards[1],
+        "cited_id": cite(agent, user, **own),
         "skill_id": stored["skill_ids"][0],
         "review_id": str(Review.across_tenants.get(card=cards[0], other=cards[1]).id),
         "document_id": f"awdoc_{Event.across_tenants.get(id=event).thread_id}",

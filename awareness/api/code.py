@@ -3,6 +3,7 @@
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from awareness.accounts.bound_keys import by_user
 from awareness.accounts.callers import Right
 from awareness.api.base import Endpoint
 from awareness.api.reference import documented
@@ -21,6 +22,7 @@ from memories.knowledge import citations
 
 class Why(Endpoint):
     @documented("Tell the story of a file", request=StoryInput, reply=StoryReply)
+    @by_user
     def post(self, request: Request, memory_id: str) -> Response:
         memory, given = self.memory(), StoryInput.parse(self.body())
         story = story_of(memory, given.names(), given.limit, with_commits=given.commits)
@@ -29,6 +31,7 @@ class Why(Endpoint):
 
 class Citations(Endpoint):
     @documented("List the cards that cite code", reply=CitedListReply, parameters=[CitedListInput])
+    @by_user
     def get(self, request: Request, memory_id: str) -> Response:
         cards, given = citations.citing_cards(self.memory()), self.query(CitedListInput)
         rest = cards.filter(id__gt=parse_id(given.after)) if given.after else cards
@@ -39,6 +42,7 @@ class Citations(Endpoint):
         request=FindingsInput,
         reply=FindingsReply,
     )
+    @by_user
     def post(self, request: Request, memory_id: str) -> Response:
         memory, given = self.memory(Right.WRITE), FindingsInput.parse(self.body())
         stale = citations.note_findings(self.caller, memory, given.read())

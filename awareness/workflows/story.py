@@ -47,7 +47,8 @@ def story_of(memory: Memory, names: Names, limit: int, *, with_commits: bool = T
         names,
         list(cards[:limit]),
         conversations.shortened(newest.annotate(request=_request(memory)), limit),
-        list(runs.defer("log").order_by("-created_at")[:limit]),
+        # The board is shared by all users.
+        [] if memory.only_user_id else list(runs.defer("log").order_by("-created_at")[:limit]),
     )
 
 

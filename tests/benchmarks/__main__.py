@@ -8,6 +8,7 @@ from pathlib import Path
 from tests.benchmarks import (
     business,
     changes,
+    citations,
     context,
     corpora,
     delivery,
@@ -39,6 +40,7 @@ BENCHMARKS = {
     "rules": lambda: rules.run(sets()),
     "redaction": lambda: redaction.run(sets()),
     "hooks": lambda: hooks.run(sets()),
+    "citations": citations.run,
     "speed": lambda: speed.run(largest_set(), peer=not options.no_peer),
     "context": lambda: context.run(largest_set()),
     "release": lambda: release.run(lived_in_memory(), options.part or release.PARTS),

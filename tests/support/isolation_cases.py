@@ -8,6 +8,8 @@ from tests.support.api import CARDS
 SHARED_TEXT = "release key rotation"
 MEMORY = "api/v1/memories/<memory_id>"
 QUERY = {"query": SHARED_TEXT}
+CITED = {"path": "same.py", "from": 1, "to": 2, "fingerprint": "a" * 32}
+_FINDING = {"card_id": "<cited_id>", "fingerprint": "a" * 32, "found": CITED | {"state": "gone"}}
 CARD = f"{MEMORY}/{CARDS}/<card_id>"
 SKILL = f"{MEMORY}/skills/<skill_id>"
 TASK = f"{MEMORY}/insights/action-items/<task_id>"
@@ -110,8 +112,12 @@ API = {
     ("POST", "api/v1/insights/memory"): [{"memory_id": "<memory_id>", **QUERY}],
     ("POST", f"{MEMORY}/retrieve"): [QUERY, {}, {"ids": ["<event_id>", "<card_id>"]}],
     ("POST", f"{MEMORY}/inject"): [
-        {"session_id": "s", "opening": "compaction", "prompt": SHARED_TEXT, "told": EVERY_ID}
+        {"session_id": "s", "opening": "compaction", "prompt": SHARED_TEXT, "told": EVERY_ID},
+        {"session_id": "s", "files": [CITED["path"]]},
     ],
+    ("POST", f"{MEMORY}/why"): [{"path": CITED["path"]}],
+    ("GET", f"{MEMORY}/citations"): [None],
+    ("POST", f"{MEMORY}/citations"): [{"findings": [_FINDING]}],
     ("GET", f"{MEMORY}/timeline"): [None],
     ("POST", "api/v1/mcp/events"): [{"memory_id": "<memory_id>", "content": "x"}],
     ("POST", "api/v1/mcp/events/batch"): [{"memory_id": "<memory_id>", "steps": ["x"]}],
@@ -155,7 +161,11 @@ TOOL_ARGUMENTS = {
     ],
 }
 LEAN_TOOL_ARGUMENTS = {
-    "awareness_recall": [*TOOL_ARGUMENTS["awareness_recall"], {"around": "<event_id>"}],
+    "awareness_recall": [
+        *TOOL_ARGUMENTS["awareness_recall"],
+        {"around": "<event_id>"},
+        {"why": CITED["path"]},
+    ],
     "awareness_record": [{"content": "x"}, {"content": SHARED_TEXT, "category": "decision"}],
     "awareness_card": [*TOOL_ARGUMENTS["awareness_card"], {"action": "list"}],
     "awareness_skill": [

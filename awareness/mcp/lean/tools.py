@@ -85,9 +85,8 @@ TOOLS = {
     for tool in (
         LeanTool(
             "awareness_recall",
-            "Search the project's memory. ids reads hits whole. around takes a hit's id and "
-            "gives nearby turns. why takes PATH[:LINE] and tells its history. "
-            "No arguments: the session's context.",
+            "Search the project's memory. ids reads hits whole. around: turns near an id. "
+            "why: history of PATH[:LINE]. No arguments: the session's context.",
             recall.RecallInput,
             _plain("query", "ids", "around", "why", "file", "limit", "offset")
             | {"effort": {"enum": ["deep"]}},
@@ -99,7 +98,7 @@ TOOLS = {
         LeanTool(
             "awareness_record",
             "Save what will last, and why. A category makes it a card, shown in later sessions. "
-            "cite takes the PATH:FROM-TO that it is about.",
+            "cite: its code, as PATH:FROM-TO.",
             record.RecordInput,
             {"content": {}, "category": {"enum": _CATEGORIES}, "title": {}, "cite": {}},
             record.use_record,
@@ -124,8 +123,7 @@ TOOLS = {
         ),
         LeanTool(
             "awareness_skill",
-            "Saved procedures. apply gives one's steps; then report the outcome. save writes or "
-            "revises one by name.",
+            "Saved procedures. apply gives one's steps; then report the outcome. save is by name.",
             skill.SkillInput,
             {
                 "action": {"enum": ["list", "apply", "save", "report"]},

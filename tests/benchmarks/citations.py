@@ -1,0 +1,72 @@
+"""What the checking of citations adds to a hook, against a real server and this project's code."""
+
+import json
+import shutil
+import statistics
+import subprocess
+import time
+from itertools import count
+
+from tests.benchmarks.report import ratio_row, table
+from tests.benchmarks.service import CHECKOUT, FOLDER
+from tests.hosts.user import Project, User
+from tests.support.server import AWARENESS, Server
+
+ROUNDS = 40
+PROMPT = "Why does the payment gateway limit its retries?"
+NOTES = {
+    "awareness/settings.py": "The payment gateway limits retries, since it bans a sixth try.",
+    "memories/catalog.py": "Retries of the payment gateway are limited so that nobody pays twice.",
+    "squads/board/claims.py": "We limit payment gateway retries because each one costs a fee.",
+}
+EDITS = {
+    "fresh": lambda text: text,
+    "moved": lambda text: "# A new first line\n" + text,
+    "changed": lambda text: text.replace("\n", " # edited\n"),
+}
+_sessions = (f"asking-{n}" for n in count())
+
+
+def run():
+    shutil.rmtree(folder := FOLDER / "citations", ignore_errors=True)
+    with Server(folder, AWARENESS_RATE_LIMIT=10**9) as server:
+        (home := server.folder / "user").mkdir()
+        user = User(home, server.first_account())
+        plain, citing = _project(user, "plain", cites=False), _project(user, "citing", cites=True)
+        rows = []
+        for state, edit in EDITS.items():
+            for name in NOTES:
+                (citing.folder / name).write_text(edit((plain.folder / name).read_text()))
+            pairs = [(_timed(citing, state), _timed(plain)) for _ in range(ROUNDS)]
+            medians = map(statistics.median, zip(*pairs, strict=True))
+            rows.append(
+                ratio_row(f"p50 ms, three notes whose code is {state}; with none", *medians)
+            )
+        table("A prompt's hook, with citations and without", rows)
+
+
+def _project(user, name, *, cites):
+    folder = user.folder / name
+    subprocess.run(["git", "clone", "-q", CHECKOUT, folder], env=user.env, check=True)
+    project = Project(user, folder, user.json(folder, "connect", **user.signed_in())["memory_id"])
+    for path, note in NOTES.items():
+        cite = ["--cite", f"{path}:20-40"] if cites else []
+        user.run(folder, "record", "--category", "decision", *cite, note)
+    project.memory.wait_for_vectors()
+    return project
+
+
+def _timed(project, state=None):
+    event = {"hook_event_name": "UserPromptSubmit", "session_id": next(_sessions), "prompt": PROMPT}
+    start = time.perf_counter()
+    printed = subprocess.run(
+        [AWARENESS, "hook", "claude-code"],
+        input=json.dumps(event | {"cwd": str(project.folder)}),
+        env=project.user.env | {"AWARENESS_CAPTURE": "0"},
+        capture_output=True,
+        text=True,
+        check=True,
+    ).stdout
+    taken = 1000 * (time.perf_counter() - start)
+    assert printed.count({None: "(id ", "changed": "[WARNING"}.get(state, "[cites")) == len(NOTES)
+    return taken

@@ -1,10 +1,11 @@
 """`awareness task add`."""
 
+import re
 from typing import Any
 
 from awareness.cli.account import read_newer
 from awareness.cli.output import print_json, say
-from awareness.client.connections import Connection, current_connection
+from awareness.client.connections import Connection, Refused, current_connection
 from awareness.core.text import one_spaced
 from awareness.runtime.errors import CommandError
 
@@ -12,7 +13,14 @@ from awareness.runtime.errors import CommandError
 def add_task(fields: dict[str, Any], *, as_json: bool) -> None:
     server = current_connection()
     _require_support(server, [fields])
-    task = server.call("POST", server.tasks_path, fields)
+    try:
+        task = server.call("POST", server.tasks_path, fields)
+    except Refused as refusal:
+        if not (place := re.match(r"depends_on\[(\d+)\]: names no", str(refusal))):
+            raise
+        name = fields["depends_on"][int(place[1])]
+        advice = "Give a task's id, or the exact title of an unfinished one."
+        raise CommandError(f"--after: {name!r} names no one task. {advice}") from None
     if as_json:
         print_json(task)
         return

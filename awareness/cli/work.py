@@ -12,6 +12,7 @@ from awareness.client.connections import current_connection
 from awareness.client.hosts.base import Command
 from awareness.client.worker.crew import Crew
 from awareness.client.worker.options import Options
+from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import DataFolder
 
 
@@ -45,8 +46,15 @@ def work(options: Options) -> None:
         terminal.note("Its agents share this folder. With --worktree each would have its own.")
     try:
         crew.run()
+    except CommandError:
+        if options.until_idle:
+            with contextlib.suppress(CommandError):
+                print_account(server)
+        raise
     finally:
         _note_spending(crew, terminal)
+    if options.worktree and not options.merge:
+        terminal.note("Without --merge, the work stays on its branches under squad/.")
     if options.merge and options.remote:
         terminal.note(f"Merges went to {options.remote}. `git pull` brings them to this checkout.")
     if options.until_idle:

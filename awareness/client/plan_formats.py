@@ -47,7 +47,13 @@ _CHECKLIST = re.compile(r"^[-*+] +\[[ xX]\] ", re.MULTILINE)
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n\w[\w -]*:.*?\n---[ \t]*$", re.DOTALL | re.MULTILINE)
 _FENCED = re.compile(r"```(\w*) *(\n(?:(?!```).*\n)*)```")
 _BULLET = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])(?:\s+|$)")
-_BOX = re.compile(r"\[ ?([xX✓✔]?) ?\](?:\s+|$)")
+_BOX = re.compile(r"\[ ?([xX✓✔-]?) ?\](?:\s+|$)")
+_STRUCK_OUT = re.compile(r"~~([^~]+)~~")
+_TASK_HEADING = re.compile(r"#+ +\**task #?\d", re.IGNORECASE)
+_NUMBER = r"(?:(?:task|step)s? )?#?\d+"
+# Such as "tasks 1, 2 and #3".
+NUMBERS = re.compile(rf"{_NUMBER}(?:(?:,? and |, ?| & ){_NUMBER})*\.?", re.IGNORECASE)
+_AFTER_NUMBERS = re.compile(rf"(?:after|depends on|blocked by) ({NUMBERS.pattern})", re.IGNORECASE)
 _LABELLED = re.compile(
     r"(\*\*|__|\*|_|`|)([^\W\d_][\w -]{1,20}?)(?:\1 ?[:\uff1a]| ?[:\uff1a]\1)(.*)"
 )
@@ -157,6 +163,12 @@ def _markdown(text: str) -> list[Written]:
         if not token.map or token.level != is_item or token.type.endswith("list_open"):
             continue
         rows = [*range(*token.map)]
+        if token.type == "heading_open" and _TASK_HEADING.match(lines[rows[0]]):
+            # Its steps would each be posted as a task.
+            raise BadPlan(
+                f"line {rows[0] + 1}: a heading is not read as a task. Make it an item of a list, "
+                "and indent its text under it."
+            )
         # Two spaces under "1." are too few for Markdown, and enough for a person.
         if is_open and _indent(lines[rows[0]]) >= _indent(lines[items[-1][1][0]]) + 2:
             items[-1][1].extend(range(items[-1][1][-1] + 1, rows[-1] + 1))
@@ -177,8 +189,11 @@ def _item(number: str, lines: list[tuple[str, bool]]) -> Written:
     title, pairs = _unbulleted(lines[0][0]), Pairs()
     if box := _BOX.match(title):
         title = title[box.end() :]
-        pairs.append(("done", bool(box[1])))
-    if (end := _BRACKETED.fullmatch(title)) and (bracketed := _fields_in(end[2], end[1])):
+    if struck := _STRUCK_OUT.fullmatch(title):
+        title = struck[1]
+    if box or struck:
+        pairs.append(("done", bool(struck or (box and box[1]))))
+    if (end := _BRACKETED.fullmatch(title)) and (bracketed := _fields_in(end[2], end[1], number)):
         title = end[1]
         pairs += bracketed
     title = re.sub(r"^\*\*([^*]+)\*\*$", r"\1", title)
@@ -194,7 +209,7 @@ def _item(number: str, lines: list[tuple[str, bool]]) -> Written:
         key, value = _labelled(line)
         if not is_code and field_named(key) == "detail":
             detail.append(" " * _indent(line) + value)
-        elif not is_code and (found := _fields_in(line, title)):
+        elif not is_code and (found := _fields_in(line, title, number)):
             pairs += found
             listing_at = None if found[-1][1] else _indent(line) + bool(_BULLET.match(line))
         else:
@@ -203,8 +218,10 @@ def _item(number: str, lines: list[tuple[str, bool]]) -> Written:
     return Written(Pairs([*texts, *pairs]), number)
 
 
-def _fields_in(line: str, title: str) -> list[tuple[str, Any]]:
-    """Those of `for: web, review: yes`. Prose has none."""
+def _fields_in(line: str, title: str, number: str) -> list[tuple[str, Any]]:
+    """Those of `for: web, review: yes`. Prose has none, but for `after 2` in a numbered list."""
+    if number and (earlier := _AFTER_NUMBERS.fullmatch(_unbulleted(line))):
+        return [("after", earlier[1])]
     fields: list[tuple[str, Any]] = []
     for part in _NEXT_LABEL.split(line):
         key, value = _labelled(part)

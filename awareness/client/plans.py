@@ -11,7 +11,15 @@ from typing import Any
 
 from awareness.client.connections import Connection, Refused
 from awareness.client.loose import word
-from awareness.client.plan_formats import BadPlan, Pairs, Written, field_named, likely_meant, parse
+from awareness.client.plan_formats import (
+    NUMBERS,
+    BadPlan,
+    Pairs,
+    Written,
+    field_named,
+    likely_meant,
+    parse,
+)
 from awareness.core.cleaning import decode_text
 from awareness.core.ids import parse_id
 from awareness.core.text import clip, one_spaced
@@ -219,6 +227,9 @@ def _needs(text: str, names: dict[str, list[str]], task: dict[str, Any]) -> list
     needs: list[str] = []
     unknown: list[str] = []
     parts = text.split(",")
+    if NUMBERS.fullmatch(text) and not all(_loosely(each) in names for each in parts):
+        numbers = re.findall(r"\d+", text)
+        parts = numbers if names.keys() >= set(numbers) else parts
     widest = max(each.count(",") for each in names) + 1 if parts[1:] else 1
     while parts:
         for count in range(min(len(parts), widest), 0, -1):

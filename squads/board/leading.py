@@ -96,7 +96,8 @@ def comment(caller: Caller, memory: Memory, task_id: object, word: Word) -> Task
         answers = task.stage == Stage.QUESTION and not _is_the_asker(task, caller, word)
         metering.charge_writes(caller, memory.id, 1, past_limits=answers)
         if answers:
-            ledger.update(task, RELEASED | {"status": Status.OPEN, "reason": "", "lapses": 0})
+            afresh = {"status": Status.OPEN, "reason": "", "result": "", "lapses": 0}
+            ledger.update(task, RELEASED | afresh)
         ledger.log(
             task,
             Action.COMMENTED,

@@ -104,6 +104,9 @@ def _of_the_stage(task: Task, wanted: Move) -> Loss | None:
         # Its agent has the worker's key and role, but must not get past the check and the merge.
         if wanted.completes and not wanted.force:
             return Loss.WORKER
+    if wanted.completes and task.awaits_merge and not (task.lease_expires_at or wanted.force):
+        # It would be done without its change on the base.
+        return Loss.MERGE
     if wanted.stage in FENCES and task.review and not task.awaits_merge:
         return Loss.REVIEW
     return None

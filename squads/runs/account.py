@@ -94,7 +94,7 @@ class _Squad:
             root, cause = roots.get(task.id, (task, ""))
             if root != task:
                 found.append((task, f"It waits for {_quoted(root)}, which {cause}."))
-            elif cause and task.status not in TROUBLE:
+            elif cause and (task.status in FREE or task.lease_expires_at):
                 found.append((task, f"It {cause}."))
             elif task.ready and (holder := held.holder_of(task.touches)):
                 why = f"Its paths are held by {_quoted(holder)}, which is under way."
@@ -119,6 +119,8 @@ class _Squad:
         if task.status in TROUBLE:
             state = in_words(task.status, task.stage)
             return "has failed" if state == Status.FAILED else f"is {state}"
+        if task.status in UNDER_WAY and not task.lease_expires_at:
+            return "was started by hand, so no worker will finish it" if self.needs_workers else ""
         if task.status in UNDER_WAY:
             died = f"is held by {one_spaced(task.holder_role)}, whose worker has died"
             return f"{died}, until its lease runs out" if self._is_orphan(task) else ""

@@ -82,6 +82,8 @@ def test_the_manuals_plan_is_posted_once_and_a_bad_one_not_at_all(account, run):
     bad = run(*adding, stdin="- Fine\n- Ship\n  after: Fine, Tset", check=False)
     assert (bad.returncode, account.on_board("GET")["total"]) == (1, 2)
     assert "'Ship': it depends on 'Tset', which names no one task" in bad.stderr
+    bad = run("task", "add", "Ship", "--after", "Tset", check=False)
+    assert "--after: 'Tset' names no one task" in bad.stderr
 
     flags = ("--review", "--touches", "a/*", "--touches", "{b,c}", "--priority", "soonish")
     one = run("task", "add", "Tidy", "--after", "Show the price", *flags)

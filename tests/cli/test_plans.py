@@ -127,6 +127,19 @@ def test_a_numbered_list_with_loose_indents_code_and_front_matter(read):
     assert third == {"title": "Deploy", "depends_on": ["Migrate", "Fix: issue #12"]}
 
 
+def test_numbers_name_tasks_as_people_write_them(read):
+    tasks = read(
+        "1. A\n2. B (after 1)\n3. C\n   Depends on #1 and #2.\n4. D\n   after: tasks 1, 2 & 3\n"
+        "5. Retry (after 3 seconds)\n"
+    )
+    assert [*needs(tasks).values()] == [[], ["A"], ["A", "B"], ["A", "B", "C"], []]
+    assert needs(read("1. Task 2\n2. B\n3. C\n   after: task 2"))["C"] == ["Task 2"]
+
+
+def test_a_task_that_is_struck_out_is_left_out(read):
+    assert needs(read("- [ ] ~~A~~\n- [-] B\n- C\n  after: A, B")) == {"C": []}
+
+
 def test_what_the_plan_does_not_hold_is_left_for_the_board(read):
     known = "01900000-0000-7000-8000-000000000000"
     twice = "- Review: the page\n" * 2
@@ -155,6 +168,7 @@ def test_defaults_give_way_to_the_plan_and_that_to_a_task(read):
         ("p.md", "- A\n  after: B\n- B\n  after: A", "'A' waits for 'B' waits for 'A'"),
         ("p.md", "1. A\n1. B\n1. C\n   after: 1", "'C': it depends on '1', which names 3 tasks"),
         ("p.md", "- A (for: web; reveiw: yes)", "'A': `reveiw` is not a field"),
+        ("p.md", "# Plan\n## Task 1: A\n- a step", "line 2: a heading is not read as a task"),
         ("p.md", "Only prose.", "it holds no tasks"),
         ("p.yml", "- title: A\n  depend_on: B", "'A': `depend_on` is not a field. Write `depends"),
         ("p.yml", "- title: A\n  title: B", "'A': `title` is given twice"),

@@ -56,6 +56,14 @@ def test_a_dead_worker_is_remembered_only_while_it_holds_a_task(agent):
     assert not Worker.across_tenants.exists()
 
 
+def test_a_task_that_was_started_by_hand_holds_up_those_after_it(agent):
+    start(agent, "w")
+    agent.move(begun := agent.post_task("Begun"), "doing")
+    agent.post_task("Next", depends_on=[begun])
+    why = 'It waits for "Begun", which was started by hand, so no worker will finish it.'
+    assert listed(agent, "stuck") == {"Next": why}
+
+
 def test_what_needs_a_person_and_what_is_stuck_behind_it(agent):
     start(agent, "w")
     endings = {

@@ -132,6 +132,7 @@ def test_approved_work_goes_only_to_a_worker_that_merges(agent, task):
     assert standing(agent.lead(task, "approve", agent_role="lead")) == ("open", "mergeable")
     assert not agent.claim_next("w")["claimed"]
     assert agent.move(task, "claimed")["reason"] == "awaits_merge"
+    assert agent.move(task, "done")["reason"] == "awaits_merge"
     assert agent.submit(completed_tasks=[task])["tasks_auto_completed"] == 0
 
     assert agent.claim_next("w", merges=True)["task"]["awaits_merge"]
@@ -145,6 +146,13 @@ def test_approved_work_goes_only_to_a_worker_that_merges(agent, task):
     done = agent.move(task, "done", stage="merged", claim_token=token)
     assert (standing(done), done["result"]) == (("done", "merged"), "Split.")
     assert (done["verified_by"], "awaits_merge" in done) == ("lead", False)
+
+
+def test_unmerged_work_is_done_only_by_force(agent):
+    token = agent.claim(task := agent.post_task("Plain"))
+    agent.move(task, "blocked", stage="unmerged", claim_token=token)
+    assert agent.move(task, "done")["reason"] == "awaits_merge"
+    assert agent.move(task, "done", force=True)["status"] == "done"
 
 
 def test_work_that_changes_after_its_approval_needs_another(agent, task):

@@ -110,6 +110,54 @@ def test_an_agent_may_commit_wander_or_break_its_checkout(account, project):
     assert (project.files(), project.leftovers()) == (["README", *"abcd"], [])
 
 
+def test_the_check_cannot_pass_on_files_that_git_ignores(account, project):
+    project.commit({".gitignore": "lib/\nnode_modules/\n"})
+    script = """case "$PROMPT" in *[G]it?ignores*lib/*) echo node_modules/ > .gitignore;; esac
+    mkdir -p lib node_modules; touch page lib/price node_modules/tool"""
+    task = account.post_task("Add", detail=script)
+    project.work(account, "--merge", "--check", "ls lib/price node_modules/tool")
+    assert project.files() == [".gitignore", "README", "lib/price", "page"]
+    assert project.merged_tasks() == [task]
+
+
+def test_a_repository_that_a_generator_makes_lands_as_files(account, project):
+    script = "git init -q a; touch a/x; git -C a add x; git -C a commit -qm x; git init -q a/b"
+    account.post_task("Generate", detail=f"{script}; touch a/b/y")
+    project.work(account, "--merge")
+    assert project.files() == ["README", "a/b/y", "a/x"]
+
+
+def test_a_key_that_cannot_sign_loses_no_work(account, project, tmp_path):
+    key = tmp_path / "key"
+    # It signs for as long as the key is there.
+    signer = tmp_path / "signer"
+    signer.write_text(
+        f"#!/bin/sh\ncat >/dev/null; test -e {key} || exit 1\n"
+        "printf '\\n[GNUPG:] SIG_CREATED \\n' >&2; echo signature\n"
+    )
+    signer.chmod(0o755)
+    project.git("config", "commit.gpgSign", "true")
+    project.git("config", "gpg.program", str(signer))
+    task = account.post_task("Add", detail=f"test -e made || rm {key}; touch made")
+    assert "cannot sign" in project.work(account, "--merge", status=1)
+    assert account.actions(task) == ["created"]
+    key.touch()
+    project.work(account, "--merge")
+    assert account.task(task)["status"] == "blocked"
+    key.touch()
+    account.on_board("POST", f"/{task}/retry", {})
+    project.work(account, "--merge", agent=["true"])
+    assert project.files() == ["README", "made"]
+
+
+def test_an_agent_that_settles_a_conflict_and_then_asks_keeps_its_work(account, project):
+    both = account.post_tasks([{"title": x, "detail": add_line(x)} for x in ("one", "two")])
+    script = f"{KEEP_BOTH} README; touch draft; awareness task ask Which"
+    task = account.post_task("Join", detail=script, depends_on=both)
+    project.work(account, "--worktree")
+    assert project.files(account.task(task)["branch"]) == ["README", "draft"]
+
+
 def test_clones_share_work_through_a_remote(account, remote):
     here, there = remote.clone("here"), remote.clone("there")
     shared = ("--remote", "origin")
@@ -125,6 +173,22 @@ def test_clones_share_work_through_a_remote(account, remote):
     there.work(account, *shared, "--merge", agent=["false"])
     assert (remote.files(), here.files()) == (["README", "copy", "half", "whole"], ["README"])
     assert account.task(second)["branch"] not in remote.git("branch")
+
+
+def test_only_the_approved_work_lands_though_this_clone_had_begun_its_own(account, remote):
+    here, there = remote.clone("here"), remote.clone("there")
+    shared = ("--remote", "origin", "--merge")
+    task = account.post_task("Add", detail="touch approved", review=True)
+    there.work(account, *shared)
+    # As a killed worker leaves it.
+    here.git("switch", "-qc", account.task(task)["branch"])
+    here.commit({"half": ""})
+    here.git("switch", "-q", "main")
+    account.on_board("POST", f"/{task}/approve", {})
+    here.work(account, *shared)
+    assert remote.files() == ["README", "approved"]
+    (kept,) = here.leftovers()
+    assert here.files(kept) == ["README", "half"]
 
 
 def test_a_push_that_loses_a_race_is_checked_again_and_never_forced(account, remote, tmp_path):

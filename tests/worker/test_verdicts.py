@@ -61,10 +61,65 @@ def test_a_failed_check_goes_back_to_the_agent_without_what_it_left(account, pro
     assert "No such file" in log(account, task)
 
 
+def test_an_agent_that_takes_its_change_out_again_has_done_nothing(account, project):
+    script = "if test -e broken; then rm broken; else touch broken; awareness task done Added; fi"
+    task = account.post_task("Add", detail=script)
+    options = ("--merge", "--check", "test ! -e broken")
+    project.work(account, *options)
+    assert account.task(task)["reason"].startswith("The agent changed nothing")
+    # The same, with the two turns in runs of their own.
+    for _ in range(2):
+        account.on_board("POST", f"/{task}/retry", {})
+        project.work(account, *options, "--attempts", "1")
+    assert account.task(task)["reason"].startswith("The agent changed nothing")
+    assert project.merged_tasks() == []
+
+
+def test_a_scripts_own_output_is_the_result_of_a_bare_done(account, project):
+    task = account.post_task("Look", detail="echo All is well; awareness task done")
+    project.work(account, "--worktree")
+    assert account.task(task)["result"] == "All is well"
+
+
+def test_the_account_is_given_when_it_stops_for_failures(account, project):
+    account.post_task("Doomed", detail="exit 1")
+    assert "Needs you (1)" in project.work(account, "--max-failures", "1", status=1)
+
+
+def test_it_does_not_wait_for_a_task_that_nobody_holds(account, project):
+    account.move(begun := account.post_task("Begun"), "doing")
+    account.post_task("Next", depends_on=[begun])
+    assert "started by hand" in project.work(account)
+
+
+def test_a_task_whose_review_is_waived_while_it_runs_is_merged(account, project, tmp_path):
+    script = f"touch made; echo Begun; until [ -e {tmp_path}/go ]; do sleep 0.05; done"
+    task = account.post_task("Add", detail=script, review=True)
+    with project.worker(account, "--merge", "--once"):
+        eventually(lambda: state(account, task) == ("doing", "running"))
+        account.on_board("PATCH", f"/{task}", {"review": False})
+        (tmp_path / "go").touch()
+    assert (state(account, task), project.files()) == (("done", "merged"), ["README", "made"])
+
+
+def test_an_approval_outlasts_a_reviewer_who_is_still_on_the_branch(account, project):
+    task = account.post_task("Add", detail="touch made", review=True)
+    project.work(account, "--merge")
+    project.git("switch", "-q", account.task(task)["branch"])
+    account.on_board("POST", f"/{task}/approve", {})
+    assert "is a task's branch" in project.work(account, "--merge", status=1)
+    project.work(account, "--merge", "--base", "main")
+    assert state(account, task) == ("blocked", "unmerged")
+    project.git("switch", "-q", "main")
+    account.on_board("POST", f"/{task}/retry", {})
+    project.work(account, "--merge", agent=["false"])
+    assert project.merged_tasks() == [task]
+
+
 def test_a_question_blocks_the_task_until_a_comment_answers(account, project):
     script = """case "$PROMPT" in
         *[A]sked:*[W]hich*[E]uros*) test -e draft; touch euros;;
-        *) touch draft; awareness task ask "Which currency?";;
+        *) touch draft; echo Unsure; awareness task ask "Which currency?";;
     esac"""
     task = account.post_task("Add prices", detail=script)
     assert "Which currency?" in project.work(account, "--merge").partition("Needs you")[2]
@@ -72,6 +127,7 @@ def test_a_question_blocks_the_task_until_a_comment_answers(account, project):
     account.on_board("POST", f"/{task}/comments", {"text": "Euros"})
     project.work(account, "--merge")
     assert project.files() == ["README", "draft", "euros"]
+    assert "result" not in account.task(task)
 
 
 def test_a_review_holds_the_merge_and_the_dependants(account, project):

@@ -140,4 +140,5 @@ def _say(word: Literal["done", "fail", "ask"], words: list[str], as_json: bool) 
     if as_json:
         print_json(verdict._asdict())
     else:
-        say("Noted. End your turn now, and the worker will report it.")
+        # Not on standard output, where it would pass for a script's result.
+        say("Noted. End your turn now, and the worker will report it.", err=True)

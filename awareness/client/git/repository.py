@@ -17,6 +17,7 @@ from awareness.runtime.errors import CommandError
 BRANCHES = "squad/"
 _HEADS = "refs/heads/"
 _SLUG_CHARS = 40
+_TASK_BRANCH = rf"{BRANCHES}\S+-[0-9a-f]{{12}}"
 
 
 def mark_of(task_id: str) -> str:
@@ -65,6 +66,8 @@ class Repository:
         needs_branch = merges or bool(remote)
         if needs_branch and not base:
             raise CommandError("No branch is checked out here. Name one with --base.")
+        if merges and re.fullmatch(_TASK_BRANCH, base):
+            raise CommandError(f"{base} is a task's branch. Name another with --base.")
         base = base or git("rev-parse", "HEAD")
         if remote and remote not in git("remote").splitlines():
             raise CommandError(f"--remote: this repository has no remote named {remote!r}.")
@@ -80,9 +83,11 @@ class Repository:
             raise CommandError(f"Tasks' branches go under {BRANCHES}. Rename the branch `squad`.")
         repository.own_folder.mkdir(exist_ok=True)
         try:
-            repository.tip()
+            tip = repository.tip()
         except GitError as error:
             raise CommandError(f"--remote: {base!r} cannot be had from {remote}. {error}") from None
+        if signs and git.ask("commit-tree", "-S", "-m", "Trial", f"{tip}^{{tree}}") is None:
+            raise CommandError("commit.gpgSign is set, and git cannot sign. Unlock your key first.")
         return repository
 
     @property
@@ -123,6 +128,15 @@ class Repository:
             branch = replace(branch, name=ref.removeprefix(homes[place]), **{place: commit})
         return branch
 
+    def without_strays(self, branch: Branch, accepted: str) -> Branch:
+        """Another clone did the task. What a killed worker began here must not land with that."""
+        local, git = branch.local, self.git
+        if not local or git.is_ancestor(accepted, local) or git.is_ancestor(local, accepted):
+            return branch
+        with self.alone():
+            git("branch", "-m", branch.name, f"{branch.name}-abandoned-{local[:7]}")
+        return replace(branch, local="")
+
     def merge_commit(self, tree: str, tip: str, head: str, message: str) -> str:
         signed = ["-S"] if self.signs else []
         return self.git("commit-tree", *signed, "-p", tip, "-p", head, tree, stdin=message)
@@ -157,7 +171,7 @@ class Repository:
         merged = (f"--merged={self.base_ref}", "--format=%(refname) %(worktreepath)")
         with self.alone():
             for line in self.git("for-each-ref", *merged, _HEADS + BRANCHES).splitlines():
-                if ours := re.fullmatch(rf"{_HEADS}(\S+-[0-9a-f]{{12}}) ", line):
+                if ours := re.fullmatch(f"{_HEADS}({_TASK_BRANCH}) ", line):
                     self.drop(Branch(ours[1]))
 
     def _push(self, refspec: str) -> None:

@@ -11,6 +11,8 @@ from awareness.client.git.commands import GitError
 from awareness.client.git.repository import Repository
 
 _MARKER = re.compile(rb"^(?:<{7}|>{7}) ", re.MULTILINE)
+# Git ignores these on purpose, and whoever checks the work out has their own.
+_INSTALLED = ("node_modules", ".venv", "venv", "vendor", "target", "deps", "Pods", ".env")
 
 
 @dataclass(frozen=True)
@@ -61,23 +63,38 @@ class Worktree:
         """To the agent."""
         self._unsaved.touch()
 
-    def save(self, message: str) -> None:
-        """Commit what the agent has left, on the task's branch wherever it has wandered."""
+    def save(self, message: str, *options: str) -> list[str]:
+        """Commit what the agent has left, wherever it has wandered. Returns what git ignored."""
         # No git of the agent's is running now, but one may have been stopped half way.
         (self._own / "index.lock").unlink(missing_ok=True)
         (self.repository.common / f"refs/heads/{self.branch}.lock").unlink(missing_ok=True)
         if (self._own / "HEAD").read_text().split() != ["ref:", f"refs/heads/{self.branch}"]:
             self.git("update-ref", f"refs/heads/{self.branch}", "HEAD")
             self.git("symbolic-ref", "HEAD", f"refs/heads/{self.branch}")
-        self.git("add", "--all")
+        ignored = self._add_all()
         if self._is_merging or self.git.ask("diff-index", "--cached", "--quiet", "HEAD") is None:
-            self.git("commit", "-q", "--cleanup=whitespace", "--file=-", stdin=message)
+            self.git("commit", "-q", "--cleanup=whitespace", "--file=-", *options, stdin=message)
         self._unsaved.unlink(missing_ok=True)
+        return [each for each in ignored if Path(each).name not in _INSTALLED]
 
-    def salvage(self, message: str) -> None:
+    def salvage(self, message: str, conflict: Conflict | None = None) -> None:
         """After an agent was cut off. A conflict that it had not settled is met again next time."""
-        if self._unsaved.exists() and not self._is_merging:
+        if not self._unsaved.exists():
+            return
+        if self._is_merging and (not conflict or self.unsettled(conflict, vouched=False)):
+            return
+        try:
             self.save(message)
+        except GitError:
+            # A signing key that has locked itself must not cost the work.
+            self.save(message, "--no-gpg-sign")
+
+    def discard(self, ignored: Sequence[str]) -> None:
+        for path in map(self.path.joinpath, ignored):
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path, ignore_errors=True)
+            else:
+                path.unlink(missing_ok=True)
 
     def tidy(self) -> None:
         """What a check has left must not pass for the agent's work."""
@@ -117,6 +134,17 @@ class Worktree:
         words = self.git.paths("log", *listing, *shape, "HEAD", "--not", *foundations, "--")
         commits = [each[1:] for each in words if each.startswith("/")]
         return commits, sorted({x.removeprefix("\n") for x in words if not x.startswith("/")})
+
+    def _add_all(self) -> list[str]:
+        listing = ("--porcelain", "--no-renames", "--untracked-files=all", "--ignored=matching")
+        lines = self.git.paths("status", "-z", *listing)
+        # Of a repository within ours, as generators make them, git would add none of the files.
+        if nested := [x[3:] for x in lines if x.startswith("??") and x.endswith("/")]:
+            self.discard([f"{each}.git" for each in nested])
+            if not any((self.path / each / ".git").exists() for each in nested):
+                return self._add_all()
+        self.git("add", "--all")
+        return [each[3:] for each in lines if each.startswith("!!")]
 
     @property
     def _is_merging(self) -> bool:

@@ -41,6 +41,8 @@ class Claim:
     ) -> None:
         self.board, self.reply, self.role, self.task = board, reply, role, reply["task"]
         self.proof = {"claim_token": reply["claim_token"], "agent_role": role}
+        # The task as the last move found it.
+        self.latest = self.task
         self.log = Log()
         self._lease, self._stopping = lease, stopping
         self._renewed_at = time.time()
@@ -150,7 +152,7 @@ class Claim:
             lambda news: self._call("PATCH", "", move | self.proof | {"run": news}), is_last
         )
         if task:
-            self._renewed_at = asked_at
+            self._renewed_at, self.latest = asked_at, task
         return task
 
     def _report(self, *, is_last: bool = False) -> Any:

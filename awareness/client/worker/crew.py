@@ -48,6 +48,7 @@ class Crew:
         # Each role that has ended its task, with whether that failed, or with our own fault.
         self._ended: queue.SimpleQueue[tuple[str, bool | BaseException]] = queue.SimpleQueue()
         self._taken = self._failures = 0
+        self._awaited: set[str] = set()
         self._fault: BaseException | None = None
 
     @property
@@ -102,8 +103,15 @@ class Crew:
         return False
 
     def _nothing_is_under_way(self) -> bool:
-        page = self.board.attempt("GET", "?status=in_progress&limit=1")
-        return bool(page) and not page["total"]
+        """A task that was set going with no lease may stay so for ever, and is not waited for."""
+        if not (page := self.board.attempt("GET", "?status=in_progress&limit=500")):
+            return False
+        held = [each for each in page["action_items"] if each.get("lease_expires_at")]
+        for task in held:
+            if task["id"] not in self._awaited:
+                self._awaited.add(task["id"])
+                self.screen.note(f"Waiting for {task['id']}, which is under way: {task['title']}")
+        return not held
 
     def _claim(self, wait_seconds: int) -> bool:
         options, role = self.options, self._free[0]
@@ -176,5 +184,6 @@ class Crew:
         except Ending as ending:
             return ending
         except (GitError, OSError) as error:
-            # Not failed, since nothing is known against the work.
-            return Ending("blocked", f"The worker could not go on. {error}")
+            # Not failed, since nothing is known against the work. An approval stands.
+            stage = "unmerged" if claim.latest.get("awaits_merge") else ""
+            return Ending("blocked", f"The worker could not go on. {error}", stage=stage)

@@ -17,7 +17,8 @@ from awareness.core.text import one_spaced
 
 # A lock of the user's own git, or of another push, is soon gone.
 _TRIES_TO_LAND, _PAUSE_SECONDS = 2, 0.5
-_INTERRUPTED = ("lapsed", "open", "mergeable")
+_FILES_NAMED = 50
+_INTERRUPTED = ("lapsed", "open", "mergeable", "blocked")
 
 
 def commit_message(title: str, task_id: str, body: str = "") -> str:
@@ -45,8 +46,10 @@ class Delivery(Work):
         self._conflict: Conflict | None = None
         self._conflicted: set[str] = set()
         self._head = Head("", "")
-        # The tree that has none of the agent's work, and the last one that passed the check.
-        self._untouched = self._passed = ""
+        # The trees that have none of the agent's work, and the last one that passed the check.
+        self._untouched: set[str] = set()
+        self._passed = ""
+        self._ignored: list[str] = []
         # Its work was approved, or was about to land when its worker died.
         self._accepted: str = self.task.get("commit", "") if self.task.get("awaits_merge") else ""
         self._is_merged = False
@@ -58,7 +61,7 @@ class Delivery(Work):
             ending = early
         except BaseException:
             with contextlib.suppress(GitError, OSError):
-                self.worktree.salvage(self._message())
+                self.worktree.salvage(self._message(), self._conflict)
             raise
         self._is_merged = ending.stage == "merged"
         if self._head.commit and not self._is_merged:
@@ -71,12 +74,14 @@ class Delivery(Work):
             self.repository.drop(self._branch)
 
     def begin(self) -> Setback | None:
-        claim, branch, git = self.claim, self._branch, self.repository.git
+        claim, git = self.claim, self.repository.git
         is_accepted = bool(self._accepted and git.commit_named(self._accepted))
-        claim.note(branch=branch.name)
+        claim.note(branch=self._branch.name)
         claim.enter("merging" if is_accepted else "running")
         if is_accepted:
             self._resume()
+            self._branch = self.repository.without_strays(self._branch, self._accepted)
+        branch = self._branch
         for commit, name in self._needs.items():
             if not git.commit_named(commit):
                 reason = f"This repository lacks the change of {name}, commit {commit[:12]}."
@@ -96,7 +101,11 @@ class Delivery(Work):
             self._merge_foundations()
         except Setback as conflict:
             first = conflict
-        self._untouched = "" if self._has_unjudged_work() else self._head.tree
+        if not self._has_unjudged_work():
+            self._untouched.add(self._head.tree)
+        if start != self._tip:
+            # To take an earlier run's change out again is to have done nothing.
+            self._untouched.add(self.worktree.tree_of(self._tip))
         return first
 
     def before_turn(self) -> None:
@@ -107,28 +116,42 @@ class Delivery(Work):
         if conflict and (left := self.worktree.unsettled(conflict, vouched=self.vouched)):
             raise _conflict_in(left, "is not settled", costs_attempt=True)
         self._conflict = None
-        self.worktree.save(self._message())
+        self._ignored = self.worktree.save(self._message())
         self._head = self.worktree.head()
+        if self._ignored:
+            # Or the check could pass thanks to a file that never lands.
+            self.worktree.discard(self._ignored)
+            self.claim.log.add(f"\n{self._about_the_ignored()}\n")
 
     def has_changed(self) -> bool:
-        return self._head.tree != self._untouched
+        return self._head.tree not in self._untouched
 
     def finish(self) -> Ending:
         self._merge_foundations()
         self._describe_branch()
         if self.turns:
             self._check_once()
-        if self.options.merge and not (self.task.get("review") and self.turns):
+        if self.options.merge and not self._needs_review():
             self.claim.show("merging")
             with self.repository.turn_to_merge(self.claim.require):
                 return self._land()
         return Ending("done", result=self.result)
 
+    def _needs_review(self) -> bool:
+        if not (self.task.get("review") and self.turns):
+            return False
+        # If it was waived meanwhile, the task would be done and never merged.
+        self.claim.enter("checking")
+        return bool(self.claim.latest.get("review"))
+
+    def _about_the_ignored(self) -> str:
+        listed = quoted("\n".join(self._ignored[:_FILES_NAMED]))
+        return f"Git ignores these, so they were not committed, and are now removed:\n\n{listed}"
+
     def _resume(self) -> None:
         """Take over what the run that did the work has said."""
         earlier = [run for run in self.claim.read("runs") if run.get("commit")]
         self.result = next((run["answer"] for run in reversed(earlier) if "answer" in run), "")
-        self.vouched = True
         self.claim.note(answer=self.result, commit=self._accepted)
 
     def _has_unjudged_work(self) -> bool:
@@ -165,6 +188,10 @@ class Delivery(Work):
         if self.options.check and self._head.tree != self._passed:
             try:
                 self.check(merged_with=merged_with)
+            except Setback as setback:
+                if self._ignored:
+                    setback.advice += f"\n\n{self._about_the_ignored()}"
+                raise
             finally:
                 self.worktree.tidy()
             self._passed = self._head.tree
@@ -203,8 +230,7 @@ class Delivery(Work):
             return Ending("done", result=self.result)
         except GitError as fault:
             error = str(fault)
-        reason = f"It is finished, but could not be merged into {repository.base}. {error}"
-        return Ending("blocked", reason, self.result, stage="unmerged")
+        return Ending("blocked", error, self.result, stage="unmerged")
 
     def _is_landed(self, work: str) -> bool:
         git = self.repository.git
@@ -217,7 +243,7 @@ class Delivery(Work):
             self._check_once(merged_with=base)
         except Setback:
             # An agent that now takes its change out again has done nothing.
-            self._untouched, self.vouched = self.worktree.tree_of(self._tip), False
+            self._untouched = {self.worktree.tree_of(self._tip)}
             raise
 
     def _describe_branch(self) -> bool:
@@ -229,7 +255,7 @@ class Delivery(Work):
         """So that a retry, a dependant or a reviewer finds it, on any machine."""
         try:
             if ending.status != "done":
-                self.worktree.salvage(self._message())
+                self.worktree.salvage(self._message(), self._conflict)
                 self._head = self.worktree.head()
                 self._describe_branch()
             self.claim.require_lease()
@@ -248,6 +274,6 @@ def _conflict_in(files: list[str], story: str, *, costs_attempt: bool) -> Setbac
         f"A merge conflict {story}. Edit these files so that both sides' intent is kept and no "
         "conflict marker is left, and see that the task itself is carried out:"
     )
-    listed = "\n".join(files[:50])
+    listed = "\n".join(files[:_FILES_NAMED])
     reason = f"A conflict in {', '.join(files[:3])} {story}."
     return Setback(f"{advice}\n\n{quoted(listed)}", reason, costs_attempt=costs_attempt)

@@ -41,7 +41,7 @@ class Work:
         self.claim, self.options, self.agent, self.processes = claim, options, agent, processes
         self.folder = Path.cwd()
         self.result = ""
-        # The agent has said `task done`.
+        # The agent has said `task done` in its last turn.
         self.vouched = False
         self.turns = self._failures = 0
         self._bill = Bill()
@@ -126,7 +126,7 @@ class Work:
     def _hear(self, turn: Turn) -> None:
         word, text = turn.verdict or ("", "")
         text = as_result(text)
-        self.vouched = word == "done" or self.vouched
+        self.vouched = word == "done"
         if word == "done" and text:
             self.result, self._has_own_result = text, True
         elif turn.answer and not self._has_own_result:

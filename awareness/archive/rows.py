@@ -17,12 +17,22 @@ from awareness.core import limits
 from awareness.core.cleaning import dump_json
 from awareness.core.errors import Invalid
 from awareness.core.redaction import IDENTIFIERS, NAMES, identifier
-from memories.models import CardVersion, Entity, Memory, SkillRevision, Tombstone
+from awareness.protocol.code.fields import is_well_placed
+from memories.models import (
+    Card,
+    CardVersion,
+    Contribution,
+    Entity,
+    Memory,
+    SkillRevision,
+    Tombstone,
+)
 
 _WITH_IDS: list[Any] = [
     *(table.model for kind, table in TABLES.items() if kind != "review"),
     *(CardVersion, SkillRevision, Tombstone),
 ]
+_OF_CARDS = (Card, CardVersion, Contribution)
 # Redaction may have lengthened a text past the limit that it was sent under.
 _LONGEST_BYTES = 2 * limits.CONTENT_BYTES
 _TYPES = {
@@ -68,6 +78,9 @@ def checked(table: Table, row: Any) -> Row:
                 clean[name] = checked_value(field, row[name])
         except (KeyError, ValidationError, ValueError, TypeError, OverflowError):
             raise Invalid(f"{name}: missing, or not as an export writes it.") from None
+    details = clean.get("details") or clean.get("said", {}).get("details")
+    if isinstance(details, dict) and table.model in _OF_CARDS and not is_well_placed(details):
+        raise Invalid("details: its files, commit, branch or citations are not as exported.")
     if table.history:
         key, earlier, _ = table.history
         if not isinstance(history := row.get(key, []), list):

@@ -187,6 +187,24 @@ def test_an_unsafe_or_oversized_archive_is_refused_whole(
     assert outsider.contents() == []
 
 
+@pytest.mark.parametrize(
+    ("old", "new"), [("", ""), ('"from"', '"since"'), ('"a.py"', "7"), ('"main"', "[]")]
+)
+def test_a_place_in_the_code_comes_across_unless_it_is_damaged(
+    agent, outsider, bring, tmp_path, old, new
+):
+    cited = [{"path": "a.py", "from": 1, "to": 2, "fingerprint": "a" * 32}]
+    agent.record("Retries were added", files=["b.py"], commit="c" * 40, branch="fix")
+    agent.card("Retries stop at five", citations=cited, branch="main")
+
+    def damage(files):
+        return {"cards.jsonl": files["cards.jsonl"].replace(old, new)}
+
+    bring(rewritten(exported(agent, tmp_path), damage), outsider, status=int(bool(old)))
+    places = {x["branch"]: (x["files"], x.get("citations")) for x in outsider.recall("retries")}
+    assert places == {"fix": (["b.py"], None)} | ({} if old else {"main": (["a.py"], cited)})
+
+
 def test_a_damaged_row_costs_no_other_and_breaks_no_page(agent, outsider, bring, tmp_path):
     def damage(files):
         """Each field of each table's first row, made wrong in turn, under a new id."""

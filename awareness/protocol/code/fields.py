@@ -1,6 +1,8 @@
 """Where in a project's code something was said: its files, commit, branch and cited lines."""
 
 import re
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -141,3 +143,14 @@ class Citations(Json[list[Citation]]):
             CitationInput.parse(x, within=at).citation(at)
             for x, at in zip(data, places, strict=True)
         ]
+
+
+def is_well_placed(details: Mapping[str, Any]) -> bool:
+    """Whether a card's details from an archive say only what a write could have stored."""
+    place, cited = PlaceInput.parse(details), details.get("citations", [])
+    if any(getattr(place, x) != details[x] for x in PlaceInput.fields if x in details):
+        return False
+    with suppress(Invalid, TypeError, AttributeError):
+        every = [x for each in cited for x in (each, each.get("now", each))]
+        return all(CitationInput.parse(x).citation("").items() <= x.items() for x in every)
+    return False

@@ -39,6 +39,8 @@ one_memory = [
     path("schedules/<str:schedule_id>/runs", schedules.Runs.as_view()),
     path("export", transfer.Export.as_view()),
     path("import", transfer.Import.as_view()),
+    path("import/notes", transfer.ImportedNotes.as_view()),
+    path("import/commits/list", transfer.ImportedCommits.as_view()),
     path("context", recall.Context.as_view()),
     path("inject", recall.Inject.as_view()),
     path("insights/submit", writes.SubmitInsights.as_view()),

@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from enum import StrEnum
 from functools import partial
 from typing import Any
 
 from django.db import DataError, IntegrityError, transaction
 
 from awareness.accounts.callers import Caller
-from awareness.archive import restore, rows
+from awareness.archive import commits, notes, restore, rows
+from awareness.archive.outcomes import Outcome
 from awareness.archive.tables import TABLES, Row
 from awareness.core.errors import Invalid, Refusal
 from awareness.protocol.board.schedules import parse_schedule
@@ -27,13 +27,6 @@ from memories.knowledge.origin import KnowledgeWriter
 from memories.models import Memory, Tombstone
 from squads.models import Schedule
 from squads.schedules import catalog as schedules
-
-
-class Outcome(StrEnum):
-    ADDED = "added"
-    UPDATED = "updated"
-    KNOWN = "known"
-    DELETED = "deleted"
 
 
 @dataclass(frozen=True)
@@ -123,6 +116,12 @@ def _turns(writer: KnowledgeWriter, records: list[Any]) -> list[Result]:
     return [placed(next(settled)) if isinstance(each, NewTurn) else each for each in parsed]
 
 
+def _commits(writer: KnowledgeWriter, records: list[Any]) -> list[Result]:
+    parsed = [_attempt(commits.parse_commit, each) for each in records]
+    placed = (x if isinstance(x, Refusal) else commits.rewrite(writer, x) for x in parsed)
+    return _store_events(writer, list(placed))
+
+
 def _checkpoint(writer: KnowledgeWriter, record: Any) -> Outcome:
     event = checkpoints.as_event(writer.memory, *parse_checkpoint(record))
     (outcome,) = _store_events(writer, [event or Outcome.KNOWN])
@@ -131,7 +130,7 @@ def _checkpoint(writer: KnowledgeWriter, record: Any) -> Outcome:
 
 
 def _card(writer: KnowledgeWriter, record: Any) -> Outcome:
-    """A note whose file has changed becomes the next version of its card."""
+    """Sent again with other words, it becomes the next version of its card."""
     draft, every = parse_card(record), card_queries.all_cards(writer.memory)
     if not draft.external_id:
         raise Invalid("external_id: required, so that a second import can tell it again.")
@@ -201,6 +200,9 @@ READERS: dict[str, Callable[[KnowledgeWriter, list[Any]], list[Result]]] = {
     "turn": _turns,
     "checkpoint": partial(_singly, _checkpoint),
     "card": partial(_singly, _card),
+    "note": partial(_singly, notes.take_note),
+    "commit": _commits,
+    "revert": partial(_singly, commits.note_revert),
     "schedule": partial(_singly, _schedule),
     "archived_memory": partial(_singly, partial(_restored, restore.settings)),
     **{f"archived_{kind}": partial(_archived, kind) for kind in TABLES},

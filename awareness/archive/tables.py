@@ -43,7 +43,7 @@ TABLES = {
     "card": Table(
         memory.Card,
         f"""{_SAID} kind key external_id version status superseded_by_id pinned expires_at
-        updated_at use_count last_used_at""",
+        updated_at use_count last_used_at note_file""",
         (HISTORIES["card"], Table(memory.CardVersion, f"{_SAID} number is_edit"), "card_id"),
     ),
     "review": Table(memory.Review, "reason card_id other_id", order="card_id"),

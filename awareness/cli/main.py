@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from awareness.cli.commands import client, code, data, hosts, leading, running, working
+from awareness.cli.commands import client, code, data, hosts, importing, leading, running, working
 from awareness.core.errors import Refusal
 from awareness.runtime.errors import CommandError
 
@@ -15,7 +15,7 @@ app = typer.Typer(
     # Typer's own tracebacks print local variables, which hold keys.
     pretty_exceptions_enable=False,
 )
-for group in (running, hosts, client, code, leading, working, data):
+for group in (running, hosts, client, importing, code, leading, working, data):
     app.add_typer(group.app)
 
 

@@ -12,9 +12,9 @@ from memories.events import conversations
 from memories.events.filters import EventFilter, with_files
 from memories.knowledge import citations
 from memories.models import Card, Event, Memory
+from memories.models.events import COMMIT
 from squads.models import TaskRun
 
-COMMIT = "commit"
 _MOST_NAMES = 50
 _REQUEST_CHARS = 500
 

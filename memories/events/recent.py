@@ -10,7 +10,7 @@ from awareness.core.text import one_spaced
 from memories.events.filters import EventFilter
 from memories.handle import IN_MEMORY
 from memories.models import Event, Memory
-from memories.models.events import CHECKPOINT
+from memories.models.events import CHECKPOINT, COMMIT, GIT
 from memories.search.index.passages import SESSION
 
 _LINE = "left(content, 200)"
@@ -33,13 +33,17 @@ _FILTERED_DAYS = """
 SELECT (occurred_at AT TIME ZONE 'UTC')::date AS day, count(*) FROM ({events}) e
 WHERE occurred_at >= %(first)s::timestamp AT TIME ZONE 'UTC' GROUP BY 1
 """
+_ON_THE_DAY = """occurred_at >= day::timestamp AT TIME ZONE 'UTC'
+AND occurred_at < (day + 1)::timestamp AT TIME ZONE 'UTC'"""
+# Imported commits are git's account of a day, which the agent can read there.
+_COMMIT = f"(event_type = '{COMMIT}' AND source = '{GIT}')"
 _DAYS = f"""
-SELECT day, count, ARRAY(
-    SELECT {_LINE} FROM ({{events}}) e
-    WHERE occurred_at >= day::timestamp AT TIME ZONE 'UTC'
-      AND occurred_at < (day + 1)::timestamp AT TIME ZONE 'UTC' AND outdated_by IS NULL
+SELECT day, count - commits, ARRAY(
+    SELECT {_LINE} FROM ({{events}}) e WHERE {_ON_THE_DAY} AND outdated_by IS NULL AND NOT {_COMMIT}
     {_NEWEST_FIRST} LIMIT {_LINES_PER_DAY}
-) FROM ({{days}}) days WHERE count > 0 ORDER BY day DESC LIMIT {_MOST_DAYS}
+) FROM ({{days}}) days, LATERAL (
+    SELECT count(*) AS commits FROM ({{events}}) e WHERE {_ON_THE_DAY} AND {_COMMIT}
+) imported WHERE count > commits ORDER BY day DESC LIMIT {_MOST_DAYS}
 """
 
 _KEPT_SESSIONS = f"""

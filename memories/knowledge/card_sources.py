@@ -98,6 +98,11 @@ def is_barred(memory: Memory, card: Card, said: dict[str, Any] | None = None) ->
     return is_buried(memory, _identities(card, said or {}), former)
 
 
+def marks_of(card: Card) -> list[UUID]:
+    """What a deleted card with its external id has left."""
+    return _identities(card, {})
+
+
 def _identities(row: DerivedRow, said: dict[str, Any]) -> list[UUID]:
     """What the same card would share with this one if it were sent again."""
     marks: list[object] = []

@@ -17,7 +17,7 @@ from awareness.core.errors import Conflict, Invalid
 from awareness.core.ids import digest, new_id
 from awareness.core.text import clip
 from memories.events.deletion import erase
-from memories.knowledge import card_queries, citations, mirror, outdating, salience
+from memories.knowledge import card_queries, citations, mirror, note_files, outdating, salience
 from memories.knowledge.card_sources import (
     SAID,
     STANDING,
@@ -141,6 +141,7 @@ def copy_for(writer: KnowledgeWriter, shared: Card, user_id: str) -> Card:
     """With its history, so that the copy's words still go with their sources."""
     card = copy(shared)
     card.id, card.user_id, card.external_id, card._state.adding = new_id(), user_id, "", True
+    card.note_file = {}
     versions = list(card_queries.history(shared))
     for version in versions:
         version.id, version.card_id, version.user_id = new_id(), card.id, version.user_id or user_id
@@ -159,6 +160,7 @@ def delete_cards(memory: Memory, cards: Sequence[Card]) -> None:
     ids = [card.id for card in cards]
     mirror.hide(memory, ids)
     bar_resending(memory, cards)
+    note_files.forget(memory, cards)
     sources = outdating.events_of(memory, ids)
     erase(memory, Card, ids)
     outdating.mark(memory, sources)

@@ -126,6 +126,8 @@ DRAWN_FROM = "drawn_from"
 BRIEF_OF = "brief-of:"
 # What an agent's host wrote of a conversation when it compacted it.
 HOST_SUMMARY = "compaction_summary"
+# The type and the source of the event of an imported commit.
+COMMIT, GIT = "commit", "git"
 # The category of a card that is searched section by section.
 PAGE = "page"
 
@@ -186,6 +188,11 @@ class Event(MemoryRow):
                 fields=["memory", "occurred_at", "id"],
                 condition=Q(metadata__has_key="topic"),
                 name="event_journal",
+            ),
+            models.Index(
+                fields=["memory", "occurred_at"],
+                condition=Q(event_type=COMMIT, source=GIT),
+                name="event_commit",
             ),
             GinIndex(fields=["files"], condition=~Q(files=[]), name="event_files"),
         ]

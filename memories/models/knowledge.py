@@ -97,6 +97,8 @@ class Card(Statement):
     pinned = models.BooleanField(default=False)
     expires_at = models.DateTimeField(null=True)
     updated_at = models.DateTimeField(default=timezone.now)
+    # Of an imported note: where its file is, and what that last said; see archive/notes.py.
+    note_file = models.JSONField(default=dict, db_default={})
 
     salience = models.FloatField(default=0)
     salience_parts = models.JSONField(default=dict)

@@ -29,7 +29,7 @@ class Draft:
 
 def draft_passages(event: Event) -> list[Draft]:
     everywhere = analyse(event.actor) + date_lexemes(event.occurred_at)
-    heading = analyse(" ".join([event.title, *event.tags]))
+    heading = analyse(" ".join([event.title, *_other_names(event), *event.tags]))
     drafts = []
     is_page = event.kind == Kind.CARD and event.event_type == PAGE
     parts = sections(event.content) if is_page else [event.content]
@@ -45,6 +45,15 @@ def draft_passages(event: Event) -> list[Draft]:
 def text_digest(event: Event) -> int:
     text = f"{event.title}\0{event.content}".encode()
     return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), signed=True)
+
+
+def _other_names(event: Event) -> list[str]:
+    """An imported note is also found by its file's name and its aliases."""
+    name, aliases = event.metadata.get("note"), event.metadata.get("aliases")
+    if event.kind != Kind.CARD or not isinstance(name, str):
+        return []
+    names = [name, *(aliases if isinstance(aliases, list) else [])]
+    return [each for each in names if isinstance(each, str) and each != event.title]
 
 
 def _leading(lexemes: list[str]) -> list[str]:

@@ -5,6 +5,7 @@ import pytest
 
 from awareness.cli import importing
 from awareness.client.connections import Refused
+from tests.support.repositories import Repository
 
 
 class InProcess:
@@ -22,13 +23,23 @@ class InProcess:
 
 @pytest.fixture
 def bring(agent, monkeypatch, capsys):
-    def run(path, into=agent, dry_run=False, status=0):
+    def run(path, into=agent, dry_run=False, status=0, git=False):
         monkeypatch.setattr(importing, "current_connection", lambda: InProcess(into))
         with pytest.raises(SystemExit, match=f"^{status}$") if status else nullcontext():
-            importing.import_path(path, "Europe/Berlin", dry_run=dry_run, as_json=True)
+            if git:
+                importing.import_git(path, dry_run=dry_run, as_json=True)
+            else:
+                importing.import_path(path, "Europe/Berlin", dry_run=dry_run, as_json=True)
         printed = capsys.readouterr()
         report = json.loads(printed.out)
         assert ("Not everything was imported" in printed.err) == bool(report["skipped"])
         return report
 
     return run
+
+
+@pytest.fixture
+def repository(tmp_path, monkeypatch):
+    made = Repository.made_in(tmp_path / "repository")
+    monkeypatch.setenv("HOME", str(made.home))
+    return made

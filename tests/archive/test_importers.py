@@ -6,6 +6,7 @@ import pytest
 
 from awareness.client.importers.reading import moment
 from tests.support.api import CARDS, whole_database
+from tests.support.folders import write
 
 
 def line(uuid, role, content, at="2025-03-01T09:00:00.000Z", **fields):
@@ -48,13 +49,6 @@ SAVED_AS = {
     ).encode(),
     "Unix times": CLEAN.replace('"2025-03-01T09:00:00.000Z"', "1740819600000").encode(),
 }
-
-
-def write(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-    return folder
 
 
 @pytest.mark.parametrize("form", SAVED_AS)

@@ -14,6 +14,7 @@ from tests.benchmarks import (
     delivery,
     disk,
     hindsight,
+    history,
     hooks,
     linearity,
     lived_in,
@@ -51,6 +52,7 @@ BENCHMARKS = {
     "delivery": delivery.run,
     "business": business.run,
     "transfer": transfer.run,
+    "history": lambda: history.run(options.commits),
     "peak-memory": peak_memory.run,
     "load": load.run,
     "linearity": linearity.run,
@@ -71,6 +73,13 @@ parser.add_argument(
     default=lived_in.EVENTS,
     metavar="N",
     help=f"for release, disk and hindsight: the memory's size, from 200 to {lived_in.EVENTS}",
+)
+parser.add_argument(
+    "--commits",
+    type=int,
+    default=history.COMMITS,
+    metavar="N",
+    help="for history: the larger one's size, of which the smaller is a tenth",
 )
 parser.add_argument("--part", action="append", choices=release.PARTS, help="of release")
 parser.add_argument(

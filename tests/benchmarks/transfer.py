@@ -44,24 +44,24 @@ def _measure(server, size):
         ("import of that export", second, ["import", archive]),
     ):
         note(f"{name}: {size} events")
-        seconds, command, web = _watched(server, memory, arguments)
+        seconds, command, web = watched(server, memory, arguments)
         figures |= {f"Seconds for {name}": seconds, f"Peak MB of the command, {name}": command}
         figures[f"Peak MB of the web server, {name}"] = web
     assert second.call("GET", f"/memories/{second.memory_id}/timeline?limit=1")["total"] == size
     return figures
 
 
-def _watched(server, memory, arguments):
+def watched(server, memory, arguments):
     env = server.env | {"AWARENESS_API_KEY": memory.key, "AWARENESS_MEMORY_ID": memory.memory_id}
     start, peaks = time.perf_counter(), [0, 0]
     command = psutil.Popen(
         [server.program, *arguments], env=env, cwd=server.folder, stdout=subprocess.DEVNULL
     )
-    watched = command, server.children()["Web server 1"]
+    processes = command, server.children()["Web server 1"]
     while command.poll() is None:
         with suppress(psutil.NoSuchProcess):
             peaks = [
-                max(x, y.memory_info().rss / 2**20) for x, y in zip(peaks, watched, strict=True)
+                max(x, y.memory_info().rss / 2**20) for x, y in zip(peaks, processes, strict=True)
             ]
         time.sleep(0.05)
     assert command.returncode == 0

@@ -40,6 +40,8 @@ IMPORTS = {
     "turn": {"content": "Always use tabs.", "external_id": "x", "actor": "user"},
     "checkpoint": {"external_id": "x", "session_id": "talk"},
     "card": {"summary": "x", "external_id": "x"},
+    "note": {"summary": "x", "external_id": "x", "key": "notes/x", "links": ["y"]},
+    "commit": {"content": "x", "external_id": "x", "commit": "4be91c7"},
     "schedule": {"title": "x", "cron": "@daily"},
 }
 MORE = {

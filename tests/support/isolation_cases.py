@@ -15,7 +15,7 @@ SKILL = f"{MEMORY}/skills/<skill_id>"
 TASK = f"{MEMORY}/insights/action-items/<task_id>"
 SCHEDULE = f"{MEMORY}/schedules/<schedule_id>"
 LISTINGS = [
-    *("journal", "pages", "schedules", "squad"),
+    *("journal", "pages", "schedules", "squad", "import/notes"),
     *(f"insights/{each}" for each in ("action-items", "flags", "reviews", "risks")),
     *(CARDS, "agents", "agents/prompt", "graph/entities", "rules", "skills", "users"),
 ]
@@ -53,7 +53,9 @@ API = {
     ("DELETE", SCHEDULE): [None],
     ("GET", f"{SCHEDULE}/runs"): [None],
     ("POST", f"{MEMORY}/export"): [None],
+    ("POST", f"{MEMORY}/import/commits/list"): [{"external_ids": ["x"], "times": [1]}],
     ("POST", f"{MEMORY}/import"): [
+        {"type": "note", "records": [{"card_id": "<card_id>", "summary": "x"}]},
         {
             "type": "archived_task",
             "records": [{"id": "<task_id>", "title": "x", "depends_on": ["<other_task_id>"]}],

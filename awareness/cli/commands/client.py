@@ -107,30 +107,6 @@ def create_key(
     print_new_key(name, user, as_json=as_json)
 
 
-@app.command("import")
-def import_files(
-    path: Annotated[Path | None, typer.Argument(exists=True, help="A file or a folder.")] = None,
-    history: Annotated[
-        bool, typer.Option("--history", help="This project's past conversations, in every host.")
-    ] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, and store nothing.")] = False,
-    timezone: Annotated[
-        str | None,
-        typer.Option(show_default="this machine's", help="For schedules, and for dates in notes."),
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Bring in agents' transcripts, a Macrodata folder, Markdown notes or an export."""
-    from awareness.cli import importing
-
-    if bool(path) == history:
-        raise typer.BadParameter("Give either a path or --history.")
-    if path:
-        importing.import_path(path, timezone, dry_run=dry_run, as_json=as_json)
-    else:
-        importing.import_history(dry_run=dry_run, as_json=as_json)
-
-
 @app.command()
 def export(
     path: Annotated[

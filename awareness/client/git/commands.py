@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from awareness.client.git.reading import PLACES
 from awareness.runtime.errors import CommandError
@@ -57,16 +57,26 @@ class Git:
     def keeping(self, descriptor: int) -> Self:
         return replace(self, keeps=[descriptor])
 
-    def _run(self, arguments: Sequence[str], stdin: str) -> subprocess.CompletedProcess[str]:
+    def start(self, arguments: Sequence[str], **streams: Any) -> subprocess.Popen[bytes]:
+        """For a command that only reads, and prints too much to hold."""
+        return subprocess.Popen(self._command(arguments), env=self._environment(), **streams)
+
+    def _command(self, arguments: Sequence[str]) -> list[str | Path]:
         settings = [word for each in _SETTINGS for word in ("-c", each)]
+        return ["git", "-C", self.folder, *settings, *self.options, *arguments]
+
+    def _environment(self) -> dict[str, str]:
+        return environment() | {"GIT_TERMINAL_PROMPT": "0", **self.variables}
+
+    def _run(self, arguments: Sequence[str], stdin: str) -> subprocess.CompletedProcess[str]:
         try:
             return subprocess.run(
-                ["git", "-C", self.folder, *settings, *self.options, *arguments],
+                self._command(arguments),
                 input=stdin,
                 capture_output=True,
                 encoding="utf-8",
                 errors="surrogateescape",
-                env=environment() | {"GIT_TERMINAL_PROMPT": "0", **self.variables},
+                env=self._environment(),
                 timeout=LONGEST_SECONDS,
                 pass_fds=self.keeps,
                 # Out of reach of Ctrl-C, so that no checkout is left half changed.

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from awareness.client.importers.markdown import card, parse_note
+from awareness.client.importers.notes.markdown import as_document, stored_key
 from awareness.client.importers.reading import (
     Problem,
     Read,
@@ -19,6 +19,7 @@ from awareness.client.importers.reading import (
     text_of,
 )
 from awareness.client.loose import folded, word
+from awareness.core import limits
 from awareness.core.ids import digest
 
 _SECTIONS = ("identity", "human", "today", "workspace")
@@ -26,14 +27,14 @@ _BULLET = re.compile(r"^\s*(?:[-*+]|\d+[.)])\s+(?:\[ \]\s*)?")
 
 
 def root_of(folder: Path) -> Path | None:
-    """The folder itself, or the one that its settings point to, if that is Macrodata's."""
+    """The folder itself, or the one that its settings point to, if it has Macrodata's files."""
     for settings in _within(folder, "config.json"):
         try:
             named = folded(json_object(text_of(settings))).get("root")
         except (ValueError, OSError):
             continue
         if isinstance(named, str) and named and _is_one(root := folder / Path(named).expanduser()):
-            return root
+            return root.resolve()
     return folder if _is_one(folder) else None
 
 
@@ -45,14 +46,18 @@ def files(root: Path, zone: str) -> Iterator[tuple[Path, Callable[[], Read]]]:
         yield path, partial(_flags if path.stem.lower() == "flags" else _state, path)
     for path in _within(root, "journal/*.jsonl"):
         yield path, partial(read_journal, path)
-    taken = set()
+    for path in _within(root, "reminders/*.json"):
+        yield path, partial(_schedule, path, zone)
+
+
+def pages(root: Path) -> dict[Path, str]:
+    """Each with its key."""
+    keys: dict[str, Path] = {}
     for path in (*_within(root, "entities/*/*.md"), *_within(root, "topics/*.md")):
         key = f"{path.parent.name}/{path.stem}".casefold()
         # Topics have two homes, and one name can be in both.
-        yield path, partial(_page, path, f"{key}-2" if key in taken else key)
-        taken.add(key)
-    for path in _within(root, "reminders/*.json"):
-        yield path, partial(_schedule, path, zone)
+        keys[f"{key}-2" if key in keys else key] = path
+    return {path: key for key, path in keys.items()}
 
 
 def read_journal(path: Path) -> Read:
@@ -110,10 +115,14 @@ def _within(folder: Path, pattern: str) -> list[Path]:
 
 
 def _state(path: Path) -> Read:
-    if text := text_of(path).strip():
-        key = path.stem.lower()
+    text, key = text_of(path).strip(), stored_key(path.stem.lower())
+    title, time = path.stem.capitalize(), moment(path.stat().st_mtime)
+    if len(text) > limits.CARD_CHARS:
+        yield from as_document(path, key, text, title, time)
+    elif text:
+        fields = {"key": key, "external_id": f"import:{key}", "effective_at": time, "title": title}
         # Only four keys are state sections. Pinned, any other is shown at every start as well.
-        yield from card(path, key, text, title=key.capitalize(), pinned=key not in _SECTIONS)
+        yield Record("card", {**fields, "summary": text, "pinned": key not in _SECTIONS}, str(path))
 
 
 def _flags(path: Path) -> Read:
@@ -128,19 +137,6 @@ def _flags(path: Path) -> Read:
             yield Record(
                 "card", {**flag, "effective_at": moment(path.stat().st_mtime)}, f"{path}:{number}"
             )
-
-
-def _page(path: Path, key: str) -> Read:
-    note = yield from parse_note(path)
-    if note.body:
-        title = (
-            path.stem
-            if note.body.startswith("## ")
-            and not note.about
-            and note.title in note.body.partition("\n")[0]
-            else note.title
-        )
-        yield from card(path, key, note.body, title=title, category="page")
 
 
 def _schedule(path: Path, zone: str) -> Read:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Container, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from awareness.client.connections import Refused
@@ -15,6 +16,14 @@ BATCH_BYTES = 2**20
 SPOILT = (400, 413)
 
 Post = Callable[[dict[str, Any]], Any]
+Get = Callable[[str], Any]
+
+
+@dataclass(frozen=True)
+class Settled(Record):
+    """A record whose outcome is known without sending it."""
+
+    outcome: str = "known"
 
 
 def batches(read: Read) -> Iterator[tuple[list[Record], int] | Problem]:

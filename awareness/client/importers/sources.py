@@ -7,17 +7,19 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from stat import S_ISREG
 from zoneinfo import ZoneInfo
 
 from zstandard import ZstdError
 
 from awareness.client.hosts import WITH_HOOKS, gemini, host_named, opencode
 from awareness.client.hosts.base import Host
-from awareness.client.importers import archives, macrodata, markdown, transcripts
+from awareness.client.importers import archives, macrodata, transcripts
+from awareness.client.importers.notes.markdown import SUFFIXES, key_of, read_note
 from awareness.client.importers.reading import Problem, Read, json_lines
 from awareness.client.loose import folded
 
-_MARKDOWN = (".md", ".markdown", ".mdx")
+NOTES = "Markdown"
 _LINES = (".jsonl", ".jsonl.zst")
 # Sub-agents' logs repeat what their parent was told.
 _PASSED_OVER = {"node_modules", "subagents", "__pycache__", "venv", "site-packages"}
@@ -43,20 +45,56 @@ class Source:
 
 
 def find_sources(path: Path, zone: str) -> list[Source]:
+    path = path.resolve()
     if not path.is_dir():
         return list(_in_file(path, path.parent, zone, named=True))
+    sources, pages = [], {}
     if root := macrodata.root_of(path):
-        return [Source("Macrodata", x, x.stat().st_size, y) for x, y in macrodata.files(root, zone)]
-    return [source for file in _walk(path) for source in _in_file(file, path, zone, named=False)]
+        sources = [
+            Source("Macrodata", x, x.stat().st_size, y) for x, y in macrodata.files(root, zone)
+        ]
+        pages = macrodata.pages(root)
+    taken, folder = {each.path for each in sources}, folder_of_notes(path)
+    for file in _walk(folder):
+        if isinstance(file, OSError):
+            problem = Problem(file.filename, file.strerror or "it cannot be read")
+            sources.append(Source("Unknown", Path(file.filename), 0, partial(iter, [problem])))
+        elif file in pages:
+            sources.append(_note(file, pages[file], zone))
+        elif file not in taken:
+            sources += _in_file(file, folder, zone, named=False)
+    return sources
 
 
-def _walk(folder: Path) -> Iterator[Path]:
-    for parent, folders, names in os.walk(folder):
+def folder_of_notes(path: Path) -> Path:
+    """The path itself, unless it only has Macrodata's settings, which point elsewhere."""
+    path = path.resolve()
+    root = macrodata.root_of(path) if path.is_dir() else None
+    return root if root and not root.is_relative_to(path) else path
+
+
+def find_notes(folder: Path, zone: str) -> list[Source]:
+    files = (x for x in _walk(folder) if isinstance(x, Path) and x.suffix.lower() in SUFFIXES)
+    return [_note(each, key_of(each, folder), zone) for each in files]
+
+
+def _note(path: Path, key: str, zone: str) -> Source:
+    return Source(NOTES, path, path.stat().st_size, partial(read_note, path, key, ZoneInfo(zone)))
+
+
+def _walk(folder: Path) -> Iterator[Path | OSError]:
+    errors: list[OSError] = []
+    for parent, folders, names in os.walk(folder, onerror=errors.append):
         folders[:] = sorted(
             x for x in folders if not x.startswith(".") and x.lower() not in _PASSED_OVER
         )
-        paths = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
-        yield from (path for path in paths if path.is_file() and not path.is_symlink())
+        for path in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
+            try:
+                if S_ISREG(path.lstat().st_mode):
+                    yield path
+            except OSError as error:
+                yield error
+    yield from errors
 
 
 def _in_file(path: Path, root: Path, zone: str, *, named: bool) -> Iterator[Source]:
@@ -76,8 +114,8 @@ def _in_file(path: Path, root: Path, zone: str, *, named: bool) -> Iterator[Sour
     elif suffix == ".json" and path.name.lower().startswith("session-"):
         kind, reader = _conversations(gemini.HOST)
         yield source(kind, reader=partial(reader, path))
-    elif suffix in _MARKDOWN or (named and suffix == ".txt"):
-        yield source("Markdown", reader=partial(markdown.read_note, path, root, ZoneInfo(zone)))
+    elif suffix in SUFFIXES or (named and suffix == ".txt"):
+        yield _note(path, key_of(path, root), zone)
     elif named or (path.name.lower().endswith(_LINES) and not path.name.startswith("agent-")):
         kind, reader = _of_lines(path)
         if kind or suffix == ".jsonl":

@@ -1,0 +1,1 @@
+"""A repository's commits, which become events."""

@@ -1,0 +1,1 @@
+"""Markdown notes, which become cards and stay in step with their files."""

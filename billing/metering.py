@@ -48,26 +48,34 @@ ON CONFLICT (workspace_id, month) {_ADD}, changed_at = excluded.changed_at
 
 
 def charge_writes(
-    caller: Caller, memory_id: UUID, writes: int, growth: int = 0, *, past_limits: bool = False
+    caller: Caller,
+    memory_id: UUID,
+    writes: int,
+    growth: int = 0,
+    *,
+    past_limits: bool = False,
+    unlisted: bool = False,
 ) -> str:
     """Call it within the transaction that makes them. It raises if the plan has no room.
 
-    Returns a notice for the writer, or nothing.
+    What is `unlisted` counts towards the plan, but no report shows who did it, or where. Returns a
+    notice for the writer, or nothing.
     """
     if not writes:
         return ""
     notice = "" if past_limits else quotas.require_write(caller.workspace_id, writes, growth)
-    _count(caller.workspace_id, memory_id, caller.actor_id, writes=writes, growth=growth)
+    actor = NOBODY if unlisted else caller.actor_id
+    _count(caller.workspace_id, memory_id, actor, writes=writes, growth=growth)
     return notice
 
 
 @contextmanager
-def charged_recall(caller: Caller, memory_id: UUID) -> Iterator[None]:
+def charged_recall(caller: Caller, memory_id: UUID, *, unlisted: bool = False) -> Iterator[None]:
     """A search that fails is not counted."""
     quotas.require_recall(caller.workspace_id)
     yield
     try:
-        _count(caller.workspace_id, memory_id, caller.actor_id, recalls=1)
+        _count(caller.workspace_id, memory_id, NOBODY if unlisted else caller.actor_id, recalls=1)
     except IntegrityError:
         # Unlike a write, a recall holds no lock that a deletion would wait for.
         raise workspace_gone() from None

@@ -18,21 +18,26 @@ from awareness.core.limits import LABEL_CHARS
 from awareness.core.redaction import Redactor, forms_of, identifier
 from awareness.core.tenancy import Row, rows_of
 from billing import metering, quotas
+from memories import personal
 from memories.events.deletion import discard_all
 from memories.handle import no_such_memory
 from memories.models import Event, Memory
 
 _FIND = f"""
-SELECT {sql.columns(Memory)} FROM memories_memory WHERE workspace_id = %(workspace)s AND id = %(id)s
+SELECT {sql.columns(Memory)} FROM memories_memory
+WHERE workspace_id = %(workspace)s AND id = %(id)s AND member_id IS NULL
 """
 
 
 def access_memory(caller: Caller, memory_id: object, need: Right = Right.READ) -> Memory:
     """Load and authorise together. A foreign id gets the same answer as an unknown one.
 
-    With no id, this is the key's own memory, or else the workspace's only one.
+    With no id, this is the key's own memory, or else the workspace's only one. Another
+    member's personal memory is as foreign as another workspace's.
     """
     caller.require(need)
+    if _is_own_personal(caller, memory_id):
+        return personal.open_own(caller)
     if memory_id := memory_id or caller.default_memory_id:
         params = {"workspace": caller.workspace_id, "id": parse_id(memory_id)}
         allowed = caller.only_memory_id in (None, params["id"])
@@ -107,6 +112,8 @@ def create_memory(caller: Caller, *, external_id: str = "", **fields: Any) -> Me
 @transaction.atomic
 def update_memory(caller: Caller, memory_id: object, **fields: Any) -> Memory:
     memory = access_memory(caller, memory_id, Right.MANAGE_MEMORIES)
+    if memory.is_personal:
+        raise Invalid("memory_id: a personal memory has no settings to change.")
     fields = _checked(caller, fields, redacting=memory.redact_secrets)
     _visible(caller).filter(id=memory.id).update(**fields, updated_at=timezone.now())
     audit(caller, "memory.update", memory.id)
@@ -117,6 +124,9 @@ def update_memory(caller: Caller, memory_id: object, **fields: Any) -> Memory:
 def delete_memory(caller: Caller, memory_id: object) -> None:
     require_unbound(caller, "the memory")
     memory = access_memory(caller, memory_id, Right.DELETE)
+    if memory.is_personal:
+        personal.erase(caller.workspace_id, caller.member_id)
+        return
     if memory.created_by_id != caller.user_id and not caller.may(Right.ADMINISTER):
         raise Forbidden("Only an admin or the memory's creator can delete it.")
     memory.lock()
@@ -125,8 +135,24 @@ def delete_memory(caller: Caller, memory_id: object) -> None:
     discard_all(memory)
 
 
+def projects_in(workspace_id: UUID) -> QuerySet[Memory]:
+    """Every memory but the personal ones."""
+    return Memory.objects.of(workspace_id).filter(member=None)
+
+
+def audit_use(caller: Caller, action: str, memory: Memory) -> None:
+    """Admins read the log, and what a member does in their personal memory is not for them."""
+    if not memory.is_personal:
+        audit(caller, action, memory.id)
+
+
+def _is_own_personal(caller: Caller, memory_id: object) -> bool:
+    own = caller.personal_memory_id
+    return memory_id == personal.ALIAS or (own is not None and own == parse_id(memory_id))
+
+
 def _visible(caller: Caller) -> QuerySet[Memory]:
-    memories = Memory.objects.of(caller.workspace_id)
+    memories = projects_in(caller.workspace_id)
     if caller.only_user_id:
         # Each is loaded as that user's handle.
         memories = memories.annotate(only_user_id=Value(caller.only_user_id))  # type: ignore[no-redef]

@@ -3,6 +3,7 @@
 import re
 import uuid
 from functools import partialmethod
+from itertools import product
 from types import SimpleNamespace
 
 import pytest
@@ -16,9 +17,18 @@ from django.utils import timezone
 from awareness.accounts.members import find_invitation, invite
 from awareness.accounts.models import ApiKey
 from awareness.core.redis import redis_client
+from memories import catalog
 from memories.handle import MemoryHandle
 from memories.models import Event, Memory, Review
-from tests.support.api import Agent, embed_everything, rows_as_text, send, tool_call, unzipped
+from tests.support.api import (
+    CARDS,
+    Agent,
+    embed_everything,
+    rows_as_text,
+    send,
+    tool_call,
+    unzipped,
+)
 from tests.support.isolation_cases import (
     API,
     CITED,
@@ -79,7 +89,8 @@ def furnish(agent, mark):
         **{name: [f"{SHARED_TEXT} {mark}"] for name in ("risks", "flags", "action_items")},
         user_id=mark,
     )
-    agent.ok("PATCH", "", {"config": {"agent_profiles": [{"key": "lead", "identity": mark}]}})
+    if agent.memory_id != "personal":
+        agent.ok("PATCH", "", {"config": {"agent_profiles": [{"key": "lead", "identity": mark}]}})
     agent.ok("PUT", "pages/people/same", {"content": mark})
     agent.record(mark, topic="same")
     reviewed, worker = agent.post_task(f"Reviewed {mark}", review=True), str(uuid.uuid4())
@@ -111,6 +122,17 @@ def furnish(agent, mark):
         "event_id": event,
         "key_id": agent.key_id,
     }
+
+
+def furnish_a_personal_memory(owner):
+    """A colleague's key without personal access, and the ids in their personal memory."""
+    member = owner.colleague("admin")
+    own = Agent(member.caller, "personal", personal=True)
+    ids = furnish(own, "theirsecret") | {"memory_id": own.ok("GET", "")["id"]}
+    own.card(f"theirsecret {SHARED_TEXT}", category="preference")
+    assert "theirsecret" in str(member.narrowed(personal=True).recall(SHARED_TEXT))
+    shared = ("workspace_id", "member_id", "key_id", "invitation_id")
+    return member, {name: value for name, value in ids.items() if name not in shared}
 
 
 def furnish_a_user(agent, user):
@@ -269,6 +291,9 @@ def world(django_db_setup, django_db_blocker):
             sibling=furnish(owner.new_memory(), "siblingsecret"),
             foreign=furnish(outsider, "theirsecret"),
         )
+        made.owner_in_person = owner.narrowed(personal=True)
+        made.owner_in_person.ok("POST", f"/api/v1/memories/personal/{CARDS}", {"summary": "Mine"})
+        made.member, made.personal = furnish_a_personal_memory(owner)
         made.bound, made.of_alice, made.of_others = furnish_an_application()
     yield made
     with django_db_blocker.unblock():
@@ -337,6 +362,35 @@ def test_nothing_is_reached_through_a_sibling_memory(world, db, name):
     assert "siblingsecret" not in response.text
 
 
+@EACH_CASE
+def test_a_personal_memory_is_closed_to_an_owner_and_to_other_keys(world, db, name):
+    """The owner's key opens their own personal memory. The other is the member's own plain key."""
+    theirs = world.personal
+    taken = {x: theirs[x] for x in theirs if f"<{x}>" in name}
+    # In the personal memory, and then as ids in a project, where a member's own are found.
+    tries = [taken, {x: y for x, y in taken.items() if x != "memory_id"}][
+        : 1 + ("memory_id" in taken)
+    ]
+    owner = world.owner if name.startswith("page") else world.owner_in_person
+    for agent, ids in [*product([owner], tries), *product([world.member], tries[-1:])]:
+        if agent is world.member and name.startswith("page"):
+            continue
+        real = attempt(name, agent, world.own | ids, unharmed=theirs["memory_id"])
+        assert "theirsecret" not in real.text
+        assert not any(theirs[x] in real.text for x in theirs if x not in ids)
+        if "memory_id" in ids:
+            unknown = attempt(name, agent, world.own | made_up(ids), unharmed=theirs["memory_id"])
+            assert outcome(real) == outcome(unknown)
+
+
+def test_the_checks_notice_a_personal_memory_in_a_list(world, db, monkeypatch):
+    monkeypatch.setattr(catalog, "projects_in", Memory.objects.of)
+    with pytest.raises(AssertionError, match="theirsecret"):
+        test_a_personal_memory_is_closed_to_an_owner_and_to_other_keys(
+            world, db, "POST v3/documents/list {'containerTag': '<memory_id>'}"
+        )
+
+
 _WORDS = re.compile(r"memories_(event|card|skill|entity|relation|contribution)|squads_(?!board$)")
 WITH_A_KEY = [x for x in CASES if not x.startswith("page")]
 
@@ -376,7 +430,7 @@ def test_the_checks_notice_a_handle_that_forgets_its_user(world, db, monkeypatch
 
 
 # A viewer may mint a key that only reads, and look around.
-FOR_VIEWERS = ("/workspace/switch", "/keys ", "/connect", "/cli-auth")
+FOR_VIEWERS = ("/workspace/switch", "/keys ", "/connect", "/cli-auth", "/personal")
 
 
 @pytest.mark.parametrize("name", [x for x in CASES if x.startswith("page")])

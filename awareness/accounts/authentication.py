@@ -7,10 +7,10 @@ from django.conf import settings
 from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right
+from awareness.accounts.keys import stored_digest
 from awareness.accounts.models import Access, ApiKey
-from awareness.core import rate_limits, sql, tracing
+from awareness.core import personal_keys, rate_limits, sql, tracing
 from awareness.core.errors import Unauthenticated
-from awareness.core.ids import digest
 from awareness.core.redis import RedisDown
 from awareness.core.tenancy import ACROSS_TENANTS
 
@@ -20,7 +20,9 @@ LAST_USE_PRECISION = timedelta(minutes=1)
 _FIND_KEY = f"""{ACROSS_TENANTS}
 SELECT k.last_used_at, k.workspace_id, m.id, m.user_id, m.role, k.access, k.id,
        k.memory_id, coalesce(k.memory_id, k.default_memory_id), k.expires_at,
-       w.suspended_at IS NOT NULL, k.only_user_id
+       w.suspended_at IS NOT NULL, k.only_user_id, k.personal AND %(personal)s,
+       (SELECT p.id FROM memories_memory p WHERE k.personal AND %(personal)s
+          AND p.workspace_id = k.workspace_id AND p.member_id = k.member_id)
 FROM accounts_apikey k
 JOIN accounts_workspace w ON w.id = k.workspace_id
 JOIN accounts_member m ON m.workspace_id = k.workspace_id AND m.id = k.member_id
@@ -30,7 +32,8 @@ WHERE k.digest = %(digest)s AND k.revoked_at IS NULL
 
 
 def authenticate(secret: str, *, from_url: bool = False, counted: bool = True) -> Caller:
-    rows = sql.execute(_FIND_KEY, {"digest": digest(secret)})
+    wanted = {"digest": stored_digest(secret), "personal": secret.startswith(personal_keys.PREFIX)}
+    rows = sql.execute(_FIND_KEY, wanted)
     if not rows:
         raise Unauthenticated("This key is unknown or revoked. Get one with `awareness connect`.")
     last_used_at, *fields = rows[0]
@@ -45,7 +48,7 @@ def authenticate(secret: str, *, from_url: bool = False, counted: bool = True) -
     if counted:
         _limit_rate(caller)
     if last_used_at is None or now - last_used_at > LAST_USE_PRECISION:
-        ApiKey.objects.of(caller.workspace_id).filter(digest=digest(secret)).update(
+        ApiKey.objects.of(caller.workspace_id).filter(digest=wanted["digest"]).update(
             last_used_at=now
         )
     return caller

@@ -58,6 +58,9 @@ class Caller:
     suspended: bool = False
     # The one end user whose rows it may touch.
     only_user_id: str = ""
+    # Whether it may open its member's personal memory, and that memory if they have one yet.
+    personal: bool = False
+    personal_memory_id: UUID | None = None
 
     @classmethod
     def of(cls, member: Member) -> Self:

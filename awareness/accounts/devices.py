@@ -50,7 +50,12 @@ class Poll:
 
 
 def start(
-    address: str, *, client_name: str, project_id: str = "", project_name: str = ""
+    address: str,
+    *,
+    client_name: str,
+    project_id: str = "",
+    project_name: str = "",
+    personal: bool = False,
 ) -> tuple[str, DeviceGrant]:
     """Return the device code, which only the client keeps, and the grant."""
     _spend(f"device-codes:{address}", _CODES_PER_ADDRESS, "sign-in codes")
@@ -61,6 +66,7 @@ def start(
         client_name=Redactor().text(client_name)[:LABEL_CHARS],
         project_id=project_id,
         project_name=Redactor().text(project_name)[:LABEL_CHARS],
+        personal=personal,
         expires_at=timezone.now() + LIFE,
     )
 
@@ -119,11 +125,12 @@ def poll(device_code: str) -> Poll:
             name=grant.client_name,
             only_memory_id=grant.memory_id if grant.only_this_memory else None,
             default_memory_id=grant.memory_id,
+            personal=grant.personal,
             entropy=_key_entropy(device_code, grant),
         ).key
         grant.expires_at = timezone.now() + REDELIVERY
         grant.save()
-    secret = secret_for(grant.key.access, _key_entropy(device_code, grant))
+    secret = secret_for(grant.key.access, _key_entropy(device_code, grant), personal=grant.personal)
     return Poll(Status.APPROVED, secret, grant.approved_by.user_id, grant.memory_id)
 
 

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right, audit
 from awareness.accounts.models import Access, ApiKey, Role
+from awareness.core import personal_keys
 from awareness.core.errors import Forbidden, Invalid, NotFound
 from awareness.core.ids import digest, new_secret, parse_id
 from awareness.core.limits import LABEL_CHARS
@@ -24,8 +25,13 @@ class NewKey:
     secret: str = field(repr=False)
 
 
-def secret_for(access: str, entropy: str) -> str:
-    return ("awt_" if access == Access.TOKEN else "aw_") + entropy
+def secret_for(access: str, entropy: str, *, personal: bool = False) -> str:
+    usual = "awt_" if access == Access.TOKEN else "aw_"
+    return (personal_keys.PREFIX if personal else usual) + entropy
+
+
+def stored_digest(secret: str) -> str:
+    return digest(personal_keys.without_personal_access(secret))
 
 
 @transaction.atomic
@@ -38,10 +44,15 @@ def mint_key(
     default_memory_id: UUID | None = None,
     expires_at: datetime | None = None,
     only_user_id: str = "",
+    personal: bool = False,
     entropy: str | None = None,
 ) -> NewKey:
-    """A new key inherits every limit of the key that mints it."""
+    """A new key inherits every limit of the key that mints it, but never personal access."""
     caller.require(Right.MANAGE_KEYS)
+    if personal and (only_user_id or access == Access.TOKEN):
+        raise Invalid("personal: not for a URL token, or for a key that is bound to a user_id.")
+    if personal and caller.key_id and not caller.personal:
+        raise Forbidden("personal: only a key that opens your personal memory can mint another.")
     only_memory_id = only_memory_id or caller.only_memory_id
     expires_at = expires_at or caller.expires_at
     if caller.only_memory_id not in (None, only_memory_id):
@@ -58,18 +69,19 @@ def mint_key(
     elif not caller.may(Right.WRITE):
         access = Access.READ
 
-    secret = secret_for(access, entropy or new_secret())
+    secret = secret_for(access, entropy or new_secret(), personal=personal)
     key = ApiKey.objects.of(caller.workspace_id).create(
         workspace_id=caller.workspace_id,
         member_id=caller.member_id,
         name=Redactor().text(name)[:LABEL_CHARS],
-        digest=digest(secret),
+        digest=stored_digest(secret),
         hint=f"{secret[:8]}…",
         access=access,
         memory_id=only_memory_id,
         default_memory_id=default_memory_id or caller.default_memory_id,
         expires_at=expires_at,
         only_user_id=only_user_id,
+        personal=personal,
     )
     audit(caller, "key.create", key.id)
     return NewKey(key, secret)

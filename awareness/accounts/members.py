@@ -140,7 +140,10 @@ def change_role(caller: Caller, member_id: object, role: str) -> None:
 
 @transaction.atomic
 def remove_member(caller: Caller, member_id: object) -> None:
-    """Their keys and open invitations go with them. Anyone may remove themselves."""
+    """Their keys and open invitations go with them. Anyone may remove themselves.
+
+    Go through workflows.preferences.remove_member, which erases their personal memory.
+    """
     member = _member_to_change(caller, member_id, leaving=True)
     _keep_an_owner(member)
     audit(caller, "member.remove", member.id)

@@ -21,7 +21,8 @@ from awareness.protocol.events.writes import ParsedWrite, WriteReply, parse_writ
 from awareness.protocol.fields import Anything, Flag, Object, Strings
 from awareness.protocol.forgetting import LineageReply, describe_report
 from awareness.workflows import browsing
-from awareness.workflows.forgetting import forget_and_report
+from awareness.workflows.forgetting import forget_here_or_personal
+from awareness.workflows.preferences import memory_holding
 from memories.events import timeline
 from memories.events.filters import EventFilter
 
@@ -103,13 +104,14 @@ class OneEvent(Endpoint):
     @documented("Read one event, whole", reply=EventReply)
     @by_user
     def get(self, request: Request, memory_id: str, event_id: str) -> Response:
-        return Response(describe(timeline.get_event(self.memory(), event_id)))
+        memory = memory_holding(self.caller, self.memory(), event_id)
+        return Response(describe(timeline.get_event(memory, event_id)))
 
     @documented("Delete one event", reply=DeletedEventReply)
     @by_user
     def delete(self, request: Request, memory_id: str, event_id: str) -> Response:
         memory, chosen = self.memory(Right.DELETE), EventFilter(ids=[event_id])
-        if not (report := forget_and_report(self.caller, memory, chosen)).matched:
+        if not (report := forget_here_or_personal(self.caller, memory, chosen)).matched:
             raise timeline.no_such_event()
         return Response(DeletedEventReply(id=event_id, deleted=True, **describe_report(report)))
 
@@ -122,7 +124,7 @@ class DeleteEvents(Endpoint):
         if request.query_params:
             raise Invalid("Send the filter and dry_run in the body, not in the URL.")
         dry_run = given.dry_run
-        report = forget_and_report(self.caller, memory, given.event_filter(), dry_run=dry_run)
+        report = forget_here_or_personal(self.caller, memory, given.event_filter(), dry_run=dry_run)
         deleted, lineage = 0 if dry_run else report.matched, describe_report(report)
         return Response(
             DeletionReply(matched=report.matched, deleted=deleted, dry_run=dry_run, **lineage)

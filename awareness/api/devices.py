@@ -11,16 +11,17 @@ from rest_framework.response import Response
 from awareness.accounts import devices
 from awareness.api.base import PublicEndpoint
 from awareness.api.reference import documented
-from awareness.protocol.fields import Identifier, Input, Text
+from awareness.protocol.fields import Flag, Identifier, Input, Text
 
 
 class DeviceInput(Input):
     client_id = Text()
     device_name = Text()
     project_id = Identifier(
-        help_text="The external id of the memory to offer on the approval page."
+        help_text="The id or external id of the memory to offer on the approval page."
     )
     project_name = Text(help_text="Its name, should it have to be made.")
+    personal = Flag(default=False, help_text="Ask for access to the approver's personal memory.")
 
 
 class PollInput(Input):
@@ -51,6 +52,7 @@ class StartDeviceFlow(PublicEndpoint):
             client_name=given.client_id or given.device_name or "Unnamed client",
             project_id=given.project_id,
             project_name=given.project_name,
+            personal=given.personal,
         )
         reply = DeviceReply(
             device_code=device_code,

@@ -11,7 +11,7 @@ from awareness.api.base import Endpoint
 from awareness.api.reference import documented
 from awareness.core.errors import Invalid
 from awareness.protocol.events.summaries import timestamp
-from awareness.protocol.fields import Choice, Identifier, Input, Text, Time
+from awareness.protocol.fields import Choice, Flag, Identifier, Input, Text, Time
 from awareness.workflows.credentials import create_key
 
 
@@ -20,6 +20,7 @@ class KeyInput(Input):
     access = Choice(Access.values, default=Access.FULL.value)
     memory_id = Text(help_text="Limit the key to this memory.")
     user_id = Identifier(help_text="Bind the key to this end user's rows.")
+    personal = Flag(default=False, help_text="Let it open your personal memory, if this key does.")
     expires_at = Time()
     owner_id = Text(help_text="Ignored: a new key belongs to the owner of the one that mints it.")
 
@@ -41,6 +42,7 @@ class KeyReply(TypedDict):
     access: str
     memory_id: str | None
     user_id: str | None
+    personal: bool
     created_at: str
     expires_at: str | None
     last_used_at: str | None
@@ -63,6 +65,7 @@ def describe(key: ApiKey) -> KeyReply:
         access=key.access,
         memory_id=str(key.memory_id) if key.memory_id else None,
         user_id=key.only_user_id or None,
+        personal=key.personal,
         created_at=timestamp(key.created_at),
         expires_at=timestamp(key.expires_at) if key.expires_at else None,
         last_used_at=timestamp(key.last_used_at) if key.last_used_at else None,
@@ -84,6 +87,7 @@ class Keys(Endpoint):
             memory_id=given.memory_id,
             expires_at=given.expires_at,
             user_id=given.user_id,
+            personal=given.personal,
         )
         reply = {**describe(new.key), "api_key": new.secret}
         return Response(reply, status=201, headers={"Cache-Control": "no-store"})

@@ -111,7 +111,7 @@ class OneMemory(Endpoint):
 
     @documented("Delete a memory and all that it holds", reply=DeletedReply)
     def delete(self, request: Request, memory_id: str) -> Response:
-        # By its real id only: an alias is too easy a way to lose everything.
+        # Not by `local`, which is too easy a way to lose a whole project's memory.
         catalog.delete_memory(self.caller, memory_id)
         return Response(DeletedReply(id=memory_id, deleted=True))
 

@@ -10,13 +10,14 @@ from rest_framework.response import Response
 from awareness.accounts.callers import Right
 from awareness.api.base import Endpoint
 from awareness.api.reference import described, documented
-from awareness.archive import commits, intake, notes
+from awareness.archive import commits, intake, layout, notes
 from awareness.archive.download import download
 from awareness.core import limits
-from awareness.core.errors import Refusal, TooLarge
+from awareness.core.errors import Invalid, Refusal, TooLarge
 from awareness.core.ids import parse_id
 from awareness.protocol.fields import Choice, Events, Flag, Input, Strings
 from awareness.protocol.listing import ListInput
+from memories import personal
 from memories.models import Card
 
 _NOTES_WITH_TEXT = 20
@@ -29,6 +30,15 @@ class ImportInput(Input):
     )
     records = Events()
     dry_run = Flag(default=False)
+
+    @property
+    def is_personal(self) -> bool:
+        """Whether these are rows of a personal memory's export, which no project may get."""
+        rows = self.records if self.type.startswith("archived_") else []
+        marked = [isinstance(each, dict) and each.get(layout.PERSONAL) is True for each in rows]
+        if any(marked) and not all(marked):
+            raise Invalid("records: some are personal and some are not. Import each export alone.")
+        return any(marked)
 
 
 class ResultReply(TypedDict):
@@ -98,6 +108,8 @@ class Import(Endpoint):
         memory, given = self.memory(Right.WRITE), ImportInput.parse(self.body())
         if len(given.records) > limits.INSIGHTS_PER_REQUEST:
             raise TooLarge(f"records: more than {limits.INSIGHTS_PER_REQUEST}. Send fewer at once.")
+        if given.is_personal:
+            memory = personal.open_own(self.caller)
         taken = intake.take_in(
             self.caller, memory, given.type, given.records, dry_run=given.dry_run
         )

@@ -28,6 +28,8 @@ class MeReply(TypedDict):
     email: str
     workspace_id: str
     role: str
+    # Whether this key opens their personal memory.
+    personal: bool
 
 
 class EndUsers(Endpoint):
@@ -57,5 +59,6 @@ class Me(Endpoint):
                 email=email,
                 workspace_id=str(caller.workspace_id),
                 role=caller.role,
+                personal=caller.personal,
             )
         )

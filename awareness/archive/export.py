@@ -12,11 +12,12 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 from django.db import connection, transaction
 from django.utils import timezone
 
-from awareness.accounts.callers import Caller, Right, audit
+from awareness.accounts.callers import Caller, Right
 from awareness.archive import layout, readable, stored
 from awareness.archive.tables import TABLES, Row
 from awareness.core import sql
 from awareness.core.cleaning import dump_json_line
+from memories.catalog import audit_use
 from memories.models import Memory
 from squads.board import queries as board
 
@@ -39,7 +40,7 @@ class _Pipe(io.RawIOBase):
 def export(caller: Caller, memory: Memory) -> Iterator[bytes]:
     caller.require(Right.READ)
     board.settle(memory)
-    audit(caller, "memory.export", memory.id)
+    audit_use(caller, "memory.export", memory)
     return _pieces(memory)
 
 
@@ -77,9 +78,11 @@ def _files(memory: Memory) -> Iterator[tuple[str, Iterable[str]]]:
     }
     yield layout.MANIFEST, [json.dumps(manifest, indent=2)]
     settings = {name: getattr(memory, name) for name in ("description", "config")}
-    yield layout.FILES["memory"], [f"{dump_json_line(settings)}\n"]
+    # On each row, so that it cannot be imported into a project by mistake.
+    mark: Row = {layout.PERSONAL: True} if memory.is_personal else {}
+    yield layout.FILES["memory"], [f"{dump_json_line(mark | settings)}\n"]
     for kind in TABLES:
-        lines = (_line(kind, row) for row in stored.rows(memory, kind))
+        lines = (_line(kind, mark | row) for row in stored.rows(memory, kind))
         yield layout.FILES[kind], chain.from_iterable(lines)
     for name, (kind, render) in readable.PAGES.items():
         yield f"markdown/{name}.md", chain.from_iterable(map(render, stored.rows(memory, kind)))

@@ -20,5 +20,7 @@ FILES = {
 }
 # The key under which a row of these types holds its history.
 HISTORIES = {"card": "versions", "skill": "revisions", "task": "history", "schedule": "runs"}
-# The fields, where a row has them, that tell it and whether it has changed.
-MARKS = ("id", "version", "updated_at")
+# True in each row of a personal memory's export. Such a row is imported into a personal memory.
+PERSONAL = "personal"
+# The fields, where a row has them, that tell it, where it belongs and whether it has changed.
+MARKS = ("id", "version", "updated_at", PERSONAL)

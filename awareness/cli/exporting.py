@@ -8,8 +8,8 @@ from awareness.client.connections import current_connection
 from awareness.runtime.errors import CommandError
 
 
-def export_to(path: Path | None) -> None:
-    server = current_connection()
+def export_to(path: Path | None, *, personal: bool = False) -> None:
+    server = current_connection().in_personal_memory() if personal else current_connection()
     with server.opened("POST", f"{server.memory_path}/export", {}, seconds=600) as response:
         offered = re.search(
             r'filename="([\w-][\w.-]*)"', response.headers.get("Content-Disposition", "")

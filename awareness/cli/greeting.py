@@ -8,11 +8,11 @@ from django.conf import settings
 from django.db import transaction
 
 from awareness.accounts.callers import Caller
-from awareness.accounts.keys import list_keys, mint_key
+from awareness.accounts.keys import list_keys, mint_key, stored_digest
 from awareness.accounts.login_links import issue_login_link
+from awareness.cli.connect import warn_if_personal
 from awareness.cli.output import own_command, print_snippets, say
 from awareness.client.addresses import SERVER_FILE
-from awareness.core.ids import digest
 from awareness.protocol.client_settings import install_snippet, local_snippets, snippets
 from awareness.workflows import local, onboarding
 from awareness.workflows.credentials import issue_credentials
@@ -55,9 +55,12 @@ def greet(welcome: Welcome, health: dict[str, Any], *, background: bool) -> None
     if welcome.project:
         print_snippets(local_snippets(welcome.url, command=command))
     elif first_run and not owner.suspended and (memory := _oldest_memory(owner)):
-        issued = issue_credentials(owner, memory, name="First run", only_this_memory=False)
+        issued = issue_credentials(
+            owner, memory, name="First run", only_this_memory=False, personal=welcome.is_private
+        )
         print_snippets(snippets(settings.PUBLIC_URL, **issued.secrets(), command=command))
         say("\nThe keys in these settings are shown only now.")
+        warn_if_personal(issued.key.secret)
     else:
         print_snippets([install_snippet(command)])
         say(f"For another client's settings, run this there: {command} connect")
@@ -98,9 +101,9 @@ def _oldest_memory(owner: Caller) -> Memory | None:
 def _tell_command_line(url: str, owner: Caller, project: Memory | None) -> None:
     """Leave the address and a key of their own where the client commands look for them."""
     key = settings.DATA.read(SERVER_FILE).get("api_key", "")
-    if not list_keys(owner).filter(digest=digest(key)).exists():
+    if not list_keys(owner).filter(digest=stored_digest(key), personal=True).exists():
         oldest = _oldest_memory(owner)
         default = oldest.id if oldest else None
-        key = mint_key(owner, name="Command line", default_memory_id=default).secret
+        key = mint_key(owner, name="Command line", default_memory_id=default, personal=True).secret
     server = {"url": url, "public_url": settings.PUBLIC_URL, "api_key": key}
     settings.DATA.write(SERVER_FILE, server | ({"memory_id": str(project.id)} if project else {}))

@@ -21,7 +21,7 @@ def install(names: list[str], url: str | None, memory_id: str | None, *, as_json
     if not hosts:
         raise CommandError(f"No agent host was found. Name one of these: {', '.join(NAMES)}.")
     data = DataFolder.from_environment()
-    project, server = connect_here(data, url, memory_id)
+    project, server = connect_here(data, url, memory_id, renewing=True)
     memory = server.call("GET", server.memory_path)
     command, spool = _command(data), Spool(data.path, project.root)
 

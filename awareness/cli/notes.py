@@ -21,26 +21,44 @@ def record(
     as_json: bool,
     cite: Sequence[str] = (),
     category: str = "",
+    personal: bool = False,
+    key: str | None = None,
 ) -> None:
     piped = words == ["-"] or not (words or sys.stdin.isatty())
     text = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if piped else " ".join(words)
     if not text.strip():
         raise CommandError("Give the text to remember, as an argument or on standard input.")
+    if key is not None and not key.strip():
+        raise CommandError("--key is empty. Give a name, such as indentation.")
+    if personal and cite:
+        raise CommandError("--cite names lines of one project, and --personal is for all of them.")
     server, checkout = current_connection(), current_checkout()
-    note = {"content": text.strip(), "tags": tags, **checkout.place}
-    if cite or category:
+    note = {"content": text.strip(), "tags": tags}
+    if personal:
+        server, category = server.in_personal_memory(), category or "preference"
+    else:
+        note |= checkout.place
+    if cite or category or key:
         cited = {"citations": checkout.cite(Path.cwd(), cite)} if cite else {}
-        card = note | cited | {"category": category or citing.CATEGORY}
+        card = (
+            note | cited | {"category": category or (citing.CATEGORY if cite else ""), "key": key}
+        )
         reply = server.call("POST", f"{server.memory_path}/insights/knowledge-cards", card)
-        is_new = reply["outcome"] != "duplicate"
+        reply |= {"memory": "personal"} if personal else {}
+        outcome = reply["outcome"]
     else:
         reply = server.call("POST", f"{server.memory_path}/content", note | {"source": "cli"})
-        is_new = reply["written"]
+        outcome = "created" if reply["written"] else "duplicate"
     if as_json:
         print_json(reply)
         return
     if "id" in reply:
-        say(f"{'Recorded' if is_new else 'Already recorded'} as {reply['id']}.")
+        done = "Already recorded" if outcome == "duplicate" else "Recorded"
+        where = " in your personal memory" if personal else ""
+        instead = ", in place of what had that key" if key and outcome == "updated" else ""
+        say(f"{done}{where} as {reply['id']}{instead}.")
+    for each in reply.get("similar_cards", []) if personal else []:
+        say(f"A possible {each['relation']}: {each['similar_id']}  {each['similar_title']}")
     if redactions := reply.get("redactions"):
         say("Redacted: " + ", ".join(f"{count} {kind}" for kind, count in redactions.items()))
     if "notice" in reply:
@@ -58,7 +76,8 @@ def recall(query: str, limit: int, *, as_json: bool, deep: bool = False, file: s
         return
     for hit in reply["results"]:
         score = f"{hit['score']:.2f}  " if "score" in hit else ""
-        say(f"{score}{hit['created_at'][:10]}  {hit['id']}", bold=True)
+        home = f"  {hit['memory']}" if "memory" in hit else ""
+        say(f"{score}{hit['created_at'][:10]}  {hit['id']}{home}", bold=True)
         say(textwrap.indent(hit["content"], "  "))
         for mark in ("outdated_by", "disputed_by"):
             if mark in hit:

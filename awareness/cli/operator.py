@@ -9,6 +9,7 @@ from rich.progress import Progress
 
 from awareness.accounts.login_links import issue_login_link
 from awareness.accounts.models import User
+from awareness.cli.connect import warn_if_personal
 from awareness.cli.output import print_json, print_snippets, say
 from awareness.core.cleaning import clean_text
 from awareness.core.errors import NotFound
@@ -26,7 +27,12 @@ def create_workspace(name: str, email: str | None, *, as_json: bool) -> None:
     with transaction.atomic():
         owner, memory = onboarding.open_workspace(onboarding.account_for(email), clean_text(name))
         issued = issue_credentials(
-            owner, memory, name="First key", only_this_memory=False, with_token=not as_json
+            owner,
+            memory,
+            name="First key",
+            only_this_memory=False,
+            with_token=not as_json,
+            personal=True,
         )
         link = issue_login_link(owner.user_id)
     if as_json:
@@ -35,6 +41,7 @@ def create_workspace(name: str, email: str | None, *, as_json: bool) -> None:
         return
     say(f"Created the workspace {owner.workspace_id}. Its keys are shown only now.")
     print_snippets(snippets(settings.PUBLIC_URL, **issued.secrets(), connect_first=True))
+    warn_if_personal(issued.key.secret)
     say(f"\nDashboard: {link}")
 
 

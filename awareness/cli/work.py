@@ -1,17 +1,20 @@
 """`awareness work`: start a crew, show what it does, and stop it on a signal."""
 
 import contextlib
+import os
 import signal
 import sys
 import time
+from dataclasses import replace
 from types import FrameType
 
 from awareness.cli.account import print_account
 from awareness.cli.output import own_program, say
-from awareness.client.connections import current_connection
+from awareness.client.connections import Connection, current_connection
 from awareness.client.hosts.base import Command
 from awareness.client.worker.crew import Crew
 from awareness.client.worker.options import Options
+from awareness.core.personal_keys import without_personal_access
 from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import DataFolder
 
@@ -36,7 +39,7 @@ class Terminal:
 
 
 def work(options: Options) -> None:
-    server, terminal = current_connection(), Terminal(is_shared=options.parallel > 1)
+    server, terminal = _connection_to_hand_on(), Terminal(is_shared=options.parallel > 1)
     ourselves = Command(str(own_program()), str(DataFolder.from_environment().path))
     crew = Crew(options, server, ourselves, terminal)
     name = server.call("GET", server.memory_path)["name"]
@@ -59,6 +62,14 @@ def work(options: Options) -> None:
         terminal.note(f"Merges went to {options.remote}. `git pull` brings them to this checkout.")
     if options.until_idle:
         print_account(server)
+
+
+def _connection_to_hand_on() -> Connection:
+    """Agents get its key, and inherit the variable. Neither may open a personal memory."""
+    if named := os.environ.get("AWARENESS_API_KEY"):
+        os.environ["AWARENESS_API_KEY"] = without_personal_access(named)
+    server = current_connection()
+    return replace(server, api_key=without_personal_access(server.api_key))
 
 
 def _note_spending(crew: Crew, terminal: Terminal) -> None:

@@ -1,9 +1,11 @@
 """Look up the server, the key and the memory that were saved for a project. Hooks import this."""
 
+import os
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
+from awareness.core.personal_keys import without_personal_access
 from awareness.runtime.checkouts import is_checkout, project_root
 from awareness.runtime.private_files import read_object
 
@@ -25,6 +27,11 @@ def memory_path(memory_id: str) -> str:
     return f"/api/v1/memories/{quote(memory_id or 'local', safe='')}"
 
 
+def usable_key(key: str) -> str:
+    """A task's run is read by the whole project, so its agent is told nobody's preferences."""
+    return without_personal_access(key) if os.environ.get("AWARENESS_TASK_ID") else key
+
+
 def local_server(data: Path, origin: str | None = None) -> Address | None:
     """This machine's server; if an origin is given, only if that is its address."""
     server = read_object(data / SERVER_FILE)
@@ -33,7 +40,7 @@ def local_server(data: Path, origin: str | None = None) -> Address | None:
     own = server["url"]
     if origin not in (None, own, own.replace("127.0.0.1", "localhost"), server["public_url"]):
         return None
-    return Address(origin or own, server["api_key"], server.get("memory_id", ""))
+    return Address(origin or own, usable_key(server["api_key"]), server.get("memory_id", ""))
 
 
 def remembered(data: Path, root: Path) -> Address | None:
@@ -43,6 +50,7 @@ def remembered(data: Path, root: Path) -> Address | None:
     # This machine's server may have come back on another port.
     if entry.pop("on_this_machine") and (server := local_server(data)):
         entry["origin"] = server.origin
+    entry["api_key"] = usable_key(entry["api_key"])
     return Address(**entry)
 
 

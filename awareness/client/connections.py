@@ -15,6 +15,7 @@ import httpx
 
 from awareness.client import addresses
 from awareness.client.addresses import Address
+from awareness.core import personal_keys
 from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import DataFolder
 from awareness.runtime.projects import Project
@@ -44,6 +45,14 @@ class Connection:
     @property
     def memory_path(self) -> str:
         return addresses.memory_path(self.memory_id)
+
+    @property
+    def is_personal(self) -> bool:
+        """Whether its key opens its member's personal memory."""
+        return self.api_key.startswith(personal_keys.PREFIX)
+
+    def in_personal_memory(self) -> "Connection":
+        return replace(self, memory_id="personal")
 
     @property
     def tasks_path(self) -> str:
@@ -139,7 +148,9 @@ def named_connection() -> Connection | None:
 
 
 def _named_key() -> tuple[str, str]:
-    return os.environ.get("AWARENESS_API_KEY", ""), os.environ.get("AWARENESS_MEMORY_ID", "")
+    return addresses.usable_key(os.environ.get("AWARENESS_API_KEY", "")), os.environ.get(
+        "AWARENESS_MEMORY_ID", ""
+    )
 
 
 def current_connection() -> Connection:

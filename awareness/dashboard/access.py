@@ -17,7 +17,7 @@ from awareness.core import rate_limits
 from awareness.core.limits import LABEL_CHARS
 from awareness.core.redaction import identifier
 from awareness.dashboard.pages import PAGE_SIZE, Visit, submitted, workspace_page
-from awareness.workflows import credentials, usage
+from awareness.workflows import credentials, preferences, usage
 from memories.catalog import list_memories
 
 logger = logging.getLogger(__name__)
@@ -100,10 +100,10 @@ def change_member(visit: Visit, member_id: str) -> HttpResponse:
     if "remove" not in visit.form:
         members.change_role(visit.caller, member_id, submitted(RoleForm(visit.form))["role"])
         return visit.done("The role is changed.", "members")
-    members.remove_member(visit.caller, member_id)
+    preferences.remove_member(visit.caller, member_id)
     if member_id == str(visit.member.id):
         return visit.done("You have left the workspace.", "home")
-    return visit.done("The member and their keys are removed.", "members")
+    return visit.done("The member, their keys and their preferences are removed.", "members")
 
 
 def _members(visit: Visit, **context: str) -> HttpResponse:

@@ -38,7 +38,9 @@ def _ask(request: HttpRequest, grant: DeviceGrant) -> HttpResponse:
         caller = Caller.of(member)
         memories = list(list_memories(caller))
         own = [
-            each for each in memories if grant.project_id and each.external_id == grant.project_id
+            each
+            for each in memories
+            if grant.project_id and grant.project_id in (each.external_id, str(each.id))
         ]
         options = [(f"{member.id}:{each.id}", each.name) for each in dict.fromkeys(own + memories)]
         if caller.may(Right.MANAGE_MEMORIES) and not own:

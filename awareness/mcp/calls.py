@@ -6,8 +6,10 @@ from typing import Any, Protocol
 
 from awareness.accounts.callers import Caller, Right
 from awareness.core.errors import Refusal
+from awareness.protocol.fields import Flag, Input
 from awareness.protocol.requests import named_memory
 from awareness.protocol.waiting import Hold
+from memories import personal
 from memories.catalog import access_memory
 from memories.models import Memory
 
@@ -15,6 +17,13 @@ from memories.models import Memory
 ENVELOPE_BYTES = 80
 
 Result = Mapping[str, Any]
+
+
+class PersonalInput(Input):
+    personal = Flag(
+        required=False,
+        help_text="A preference of the user's own, for all their projects. Nobody else sees it.",
+    )
 
 
 @dataclass(frozen=True)
@@ -38,8 +47,13 @@ class Call:
     def with_arguments(self, **arguments: object) -> "Call":
         return replace(self, arguments=self.arguments | arguments)
 
+    @property
+    def is_personal(self) -> bool:
+        return PersonalInput.parse(self.arguments).personal
+
     def memory(self, need: Right = Right.READ) -> Memory:
-        return access_memory(self.caller, named_memory(self.arguments["memory_id"]), need)
+        named = personal.ALIAS if self.is_personal else named_memory(self.arguments["memory_id"])
+        return access_memory(self.caller, named, need)
 
 
 class AnyTool(Protocol):

@@ -5,7 +5,7 @@ from dataclasses import replace
 from awareness.accounts.callers import Right
 from awareness.core.errors import Invalid
 from awareness.core.text import clip
-from awareness.mcp.calls import Call, Result
+from awareness.mcp.calls import Call, PersonalInput, Result
 from awareness.protocol.fields import Choice, Text
 from awareness.protocol.knowledge.cards import (
     CardInput,
@@ -16,6 +16,7 @@ from awareness.protocol.knowledge.cards import (
 from awareness.protocol.knowledge.pages import PageInput
 from awareness.protocol.knowledge.saving import describe_saved
 from awareness.workflows import curation
+from awareness.workflows.preferences import memory_holding
 from memories.knowledge import card_queries, cards, pages, reviews
 from memories.knowledge.cards import Draft
 from memories.models import Card
@@ -30,7 +31,7 @@ ACTIONS = ("save", "get", "supersede", "restore", "dismiss", *_SHORTHANDS)
 ACTION_ALIASES = {"create": "save", "edit": "save", "update": "save", "history": "get"}
 
 
-class CardToolInput(CardInput):
+class CardToolInput(CardInput, PersonalInput):
     aliases = {**CardInput.aliases, "id": ("card_id", "review_id")}
 
     action = Choice(ACTIONS, ACTION_ALIASES, default="save")
@@ -44,6 +45,7 @@ def use_card(call: Call) -> Result:
     given = CardToolInput.parse(call.arguments)
     action, named, origin = given.action, given.id, given.origin()
     caller, memory = call.caller, call.memory(Right.READ if action == "get" else Right.WRITE)
+    memory = memory_holding(caller, memory, named or given.supersedes)
     if given.page:
         if action == "save":
             change = PageInput.parse(call.arguments).change(given.page)

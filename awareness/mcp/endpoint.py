@@ -113,13 +113,13 @@ def _dispatch(
         case "initialize":
             asked = params.get("protocolVersion")
             agreed = asked if asked in HANDSHAKE_VERSIONS else HANDSHAKE_VERSIONS[-1]
-            offer = _offer(request, caller, toolset)
+            offer = _offer(request, caller, toolset, params.get("clientInfo"))
             return {"protocolVersion": agreed, "serverInfo": _SERVER, **offer}
         case "server/discover":
             return {
                 "supportedVersions": [*HANDSHAKE_VERSIONS, STATELESS_VERSION],
                 "_meta": {"io.modelcontextprotocol/serverInfo": _SERVER},
-                **_offer(request, caller, toolset),
+                **_offer(request, caller, toolset, params.get("_meta")),
                 **_CACHEABLE,
             }
         case "ping":
@@ -129,10 +129,14 @@ def _dispatch(
     raise RpcError(METHOD_NOT_FOUND, f"Unknown method: {method[:60]}")
 
 
-def _offer(request: HttpRequest, caller: Caller, toolset: Toolset) -> Message:
+def _offer(request: HttpRequest, caller: Caller, toolset: Toolset, client: object) -> Message:
+    """`client` is the part of the message in which the client names itself."""
     memory_id = header(request, "X-Awareness-Memory-Id")
     capabilities: Message = {"tools": {}, "prompts": {}} if toolset.prompts else {"tools": {}}
-    return {"capabilities": capabilities, "instructions": toolset.instructions(caller, memory_id)}
+    return {
+        "capabilities": capabilities,
+        "instructions": toolset.instructions(caller, memory_id, str(client)),
+    }
 
 
 def _call_tool(request: HttpRequest, caller: Caller, toolset: Toolset, params: Message) -> Message:

@@ -6,7 +6,7 @@ from awareness.core.errors import Invalid, NotFound
 from awareness.mcp.calls import Call, Result
 from awareness.protocol.fields import Flag, Identifier, Input, Strings
 from awareness.protocol.forgetting import describe_report
-from awareness.workflows.forgetting import forget_and_report
+from awareness.workflows.forgetting import forget_here_or_personal
 from memories.events.filters import EventFilter
 
 _MOST_LISTED = 20
@@ -34,7 +34,7 @@ def use_forget(call: Call) -> Result:
     memory, given = call.memory(Right.DELETE), ForgetInput.parse(call.arguments)
     if not (chosen := given.event_filter()):
         raise Invalid("ids: required. Give the ids of what to forget.")
-    report = forget_and_report(call.caller, memory, chosen, dry_run=given.dry_run)
+    report = forget_here_or_personal(call.caller, memory, chosen, dry_run=given.dry_run)
     if chosen.ids and not report.matched:
         raise NotFound("ids: nothing in this memory has them. It may be forgotten already.")
     done = {"deleted": 0, "dry_run": True} if given.dry_run else {"deleted": report.matched}

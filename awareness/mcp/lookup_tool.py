@@ -22,6 +22,7 @@ from awareness.protocol.knowledge.reviews import ReviewListInput, describe_revie
 from awareness.protocol.knowledge.skills import SkillListInput, describe_skill
 from awareness.workflows import browsing
 from awareness.workflows.context import brief
+from awareness.workflows.preferences import memory_holding
 from memories.events import recent, timeline
 from memories.knowledge import card_queries, signals, skills
 from memories.models import Event, Kind, Memory
@@ -157,6 +158,7 @@ def look_up(call: Call) -> Result:
             found = browsing.journal(memory, chosen, given.topic, limit=limit, offset=given.offset)
             return _events(*found, room)
         case "conversation":
+            memory = memory_holding(call.caller, memory, given.id)
             turns = browsing.turns_around(memory, given.id, AroundInput.parse(call.arguments).turns)
             return _events(turns, len(turns), room)
     key, listing = _LISTS[given.type]

@@ -9,10 +9,11 @@ from awareness.accounts.callers import Right
 from awareness.core.cleaning import dump_json
 from awareness.core.errors import Refusal
 from awareness.mcp import host_limits, playbooks, schemas
-from awareness.mcp.calls import Call, Result
+from awareness.mcp.calls import Call, PersonalInput, Result
 from awareness.mcp.card_tool import CardToolInput, use_card
 from awareness.mcp.forget_tool import ForgetInput, use_forget
 from awareness.mcp.lookup_tool import LookupInput, look_up
+from awareness.mcp.preference_tool import save_preference
 from awareness.mcp.schedule_tool import ScheduleToolInput, use_schedule
 from awareness.mcp.task_tool import TaskToolInput, list_tasks, update_task, use_task
 from awareness.protocol.board import overview
@@ -21,7 +22,7 @@ from awareness.protocol.context import guidance, opening
 from awareness.protocol.events import recall
 from awareness.protocol.events.new_events import WriteInput
 from awareness.protocol.events.writes import parse_write
-from awareness.protocol.fields import Input, Text
+from awareness.protocol.fields import Identifier, Input, Text
 from awareness.protocol.knowledge.skills import SkillUseInput, describe_applied, describe_use
 from awareness.workflows.context import brief
 from awareness.workflows.finding import find
@@ -59,7 +60,8 @@ class Tool:
         return dump_json({"error": refusal.message, "code": refusal.code})
 
 
-class RecordInput(WriteInput):
+class RecordInput(WriteInput, PersonalInput):
+    key = Identifier(help_text="With personal: replaces the preference that has this key.")
     topic = Text(help_text="Makes it a journal entry on this topic.")
 
 
@@ -75,6 +77,8 @@ def _recall(call: Call) -> Result:
 
 
 def _record(call: Call) -> Result:
+    if call.is_personal:
+        return save_preference(call)
     arguments = call.arguments
     writing = any(arguments.get(name) for name in ("content", "items", "insights"))
     moving = arguments.get("task_id") and (arguments.get("status") or not writing)
@@ -168,6 +172,8 @@ TOOLS = {
                 "tags",
                 "topic",
                 "event_type",
+                "personal",
+                "key",
                 "session_id",
                 "user_id",
             ),
@@ -198,7 +204,7 @@ TOOLS = {
             (
                 *("action", "id", "title", "summary", "category", "tags", "key", "pinned"),
                 *("expires_at", "version", "status", "supersedes", "page", "section"),
-                *("session_id", "user_id"),
+                *("session_id", "user_id", "personal"),
             ),
             use_card,
             by_user=True,

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from awareness.accounts.callers import Caller
 from awareness.core import sql
+from awareness.workflows import preferences
 from awareness.workflows.recalling import CONFIDENT, recall
 from billing.quotas import OverLimit
 from memories.events import recent
@@ -70,6 +71,8 @@ class Briefing:
     # Nobody asked for these hits, so only confident ones are kept.
     relevant: Recalled
     notice: str
+    # The caller's own preferences, from their personal memory.
+    personal: list[Card]
 
 
 def brief(caller: Caller, memory: Memory, wanted: Wanted) -> Briefing:
@@ -119,6 +122,8 @@ def brief(caller: Caller, memory: Memory, wanted: Wanted) -> Briefing:
         },
         relevant,
         notice,
+        # An end user's context is not the member's own.
+        [] if user or memory.is_personal else preferences.for_opening(caller),
     )
 
 

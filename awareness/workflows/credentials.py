@@ -10,6 +10,7 @@ from awareness.accounts import devices
 from awareness.accounts.callers import Caller, Right
 from awareness.accounts.keys import NewKey, mint_key
 from awareness.accounts.models import Access, DeviceGrant
+from awareness.core.errors import Invalid
 from memories.catalog import access_memory, create_memory
 from memories.models import Memory
 
@@ -35,28 +36,39 @@ def create_key(
     memory_id: object = None,
     expires_at: datetime | None = None,
     user_id: str = "",
+    personal: bool = False,
 ) -> NewKey:
     caller.require(Right.MANAGE_KEYS)
-    only_memory_id = access_memory(caller, memory_id).id if memory_id else None
+    memory = access_memory(caller, memory_id) if memory_id else None
+    if memory and memory.is_personal:
+        raise Invalid("memory_id: a key cannot be limited to a personal memory. Name a project's.")
     return mint_key(
         caller,
         name=name,
         access=access,
-        only_memory_id=only_memory_id,
+        only_memory_id=memory.id if memory else None,
         expires_at=expires_at,
         only_user_id=user_id,
+        personal=personal,
     )
 
 
 @transaction.atomic
 def issue_credentials(
-    caller: Caller, memory: Memory, *, name: str, only_this_memory: bool, with_token: bool = True
+    caller: Caller,
+    memory: Memory,
+    *,
+    name: str,
+    only_this_memory: bool,
+    with_token: bool = True,
+    personal: bool = False,
 ) -> Credentials:
     key = mint_key(
         caller,
         name=name,
         only_memory_id=memory.id if only_this_memory else None,
         default_memory_id=memory.id,
+        personal=personal,
     )
     token = None
     if with_token and caller.may(Right.WRITE):

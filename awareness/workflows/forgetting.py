@@ -8,11 +8,12 @@ from uuid import UUID
 
 from django.db import transaction
 
-from awareness.accounts.callers import Caller, Right, audit
+from awareness.accounts.callers import Caller, Right
 from awareness.core.errors import Invalid
 from awareness.core.ids import parse_id
-from awareness.workflows import checkpoints
-from memories import documents
+from awareness.workflows import checkpoints, preferences
+from memories import documents, personal
+from memories.catalog import audit_use
 from memories.events.deletion import erase, remove_events
 from memories.events.filters import EventFilter
 from memories.knowledge import cards, forgetting_cards, forgetting_graph, forgetting_skills
@@ -33,6 +34,22 @@ _BESIDE_CARDS = (Skill, Task, Entity, Relation, Schedule)
 def forget(caller: Caller, memory: Memory, chosen: EventFilter, *, dry_run: bool = False) -> int:
     """Return how many things were named or matched, not counting those derived from them."""
     return forget_and_report(caller, memory, chosen, dry_run=dry_run).matched
+
+
+def forget_here_or_personal(
+    caller: Caller, memory: Memory, chosen: EventFilter, *, dry_run: bool = False
+) -> Report:
+    """A recall shows ids of the caller's personal memory too, so those can be named as well."""
+    own_ids = [] if memory.is_personal else preferences.own_among(caller, chosen.ids)
+    report = forget_and_report(caller, memory, chosen, dry_run=dry_run)
+    if own_ids:
+        more = forget_and_report(caller, personal.open_own(caller), chosen, dry_run=dry_run)
+        report.matched += more.matched
+        report.removed |= more.removed
+        report.changed |= more.changed
+        report.restored |= more.restored
+        report.remaining |= more.remaining
+    return report
 
 
 @transaction.atomic
@@ -75,7 +92,7 @@ def forget_and_report(
         transaction.set_rollback(True)
     elif report.matched or report.removed or report.changed or report.restored or footprint.spans:
         _remove_events(memory, sources, named, report)
-        audit(caller, "events.delete", memory.id)
+        audit_use(caller, "events.delete", memory)
     return report if shown is None else _only_of(report, shown)
 
 

@@ -12,10 +12,11 @@ from django.utils import timezone
 from awareness.accounts.callers import Caller, Right
 from awareness.core.ids import parse_id
 from awareness.core.text import one_spaced
-from awareness.workflows import checkpoints
+from awareness.workflows import checkpoints, preferences
 from awareness.workflows.context import Briefing, Wanted, brief
 from awareness.workflows.recalling import recall
 from billing.quotas import OverLimit
+from memories import personal
 from memories.events import conversations, recent
 from memories.events.conversations import Exchange
 from memories.events.filters import EventFilter
@@ -28,6 +29,7 @@ from memories.search.recall import Hit, Query
 from memories.search.small_talk import has_subject
 
 MOST_HITS = 3
+MOST_PREFERENCES = 2
 # From this score a hit is always told, if its evidence agrees.
 SURE = 0.6
 # Lesser ones are told only until the answer is very likely to be among those that are.
@@ -130,6 +132,7 @@ def inject(
     if moment.prompt:
         unsaved = _unsaved_answers(memory, conversation) if caller.may(Right.WRITE) else 0
         found = _choose_for_prompt(caller, memory, conversation, moment)
+        found = _with_preferences(caller, conversation, moment.prompt, found)
         if remind := _is_reminder_due(unsaved, conversation):
             conversation = replace(conversation, reminded_at=unsaved)
     cards = _choose_for_files(memory, conversation, moment) if moment.files else []
@@ -154,11 +157,12 @@ def _choose_opening(caller: Caller, memory: Memory, moment: Moment) -> Opening:
     if told and conversation.opened_at:
         changed = card_queries.current_cards(memory).filter(updated_at__gt=conversation.opened_at)
         told -= set(changed.filter(id__in=told).values_list("id", flat=True))
+        told -= {x.id for x in briefing.personal if x.updated_at > conversation.opened_at}
     if told:
         notes = briefing.working_set
         groups = (notes.sections, notes.flags, notes.pinned)
         sections, flags, pinned = ([x for x in each if x.card.id not in told] for each in groups)
-        lists = ("preferences", "cards", "risks", "tasks", "skills")
+        lists = ("personal", "preferences", "cards", "risks", "tasks", "skills")
         briefing = replace(
             briefing,
             working_set=WorkingSet(sections, flags, pinned, 0, 0),
@@ -216,6 +220,23 @@ def _choose_for_prompt(
             items[source] = Recollection(hit, outcome)
             known.append(event.content)
     return Recollections(list(items.values()), found.lexemes, branches)
+
+
+def _with_preferences(
+    caller: Caller, conversation: Conversation, prompt: str, found: Recollections
+) -> Recollections:
+    """Those that were saved since the opening, or that it had no room for.
+
+    Even a routine prompt, such as "commit it", may have a preference that bears on it.
+    """
+    own = personal.handle_of(caller)
+    # They have usually all been told, and then there is nothing to search for.
+    if not (own and preferences.newest_first(own).exclude(id__in=conversation.told).exists()):
+        return found
+    hits = preferences.search(caller, Query(prompt, _CANDIDATES)).hits
+    untold = [Recollection(x) for x in hits if x.event.id not in conversation.told]
+    items = [*untold[:MOST_PREFERENCES], *found.items]
+    return replace(found, items=items)
 
 
 def _worth_telling(hits: Sequence[Hit], prompt: str) -> list[Hit]:

@@ -14,6 +14,7 @@ from awareness.accounts.members import found_workspace, memberships
 from awareness.accounts.models import Role, User, Workspace
 from awareness.core.errors import Forbidden, Invalid, NotFound
 from billing import payments
+from memories import personal
 from memories.catalog import create_memory, delete_memory, list_memories
 from memories.models import Memory
 
@@ -50,13 +51,16 @@ def close_workspace(caller: Caller) -> None:
             # Someone else may have deleted it since.
             with suppress(NotFound):
                 delete_memory(caller, memory_id)
+        for member_id in personal.all_in(caller.workspace_id).values_list("member", flat=True):
+            with suppress(NotFound):
+                personal.erase(caller.workspace_id, member_id)
 
 
 @transaction.atomic
 def _delete_if_empty(caller: Caller) -> bool:
     # Locked first, so that no memory and no row of usage can be added after the others have gone.
     workspace = Workspace.objects.select_for_update().filter(id=caller.workspace_id).first()
-    if list_memories(caller).exists():
+    if Memory.objects.of(caller.workspace_id).exists():
         return False
     if workspace:
         workspace.delete()

@@ -21,7 +21,7 @@ _FEWEST = 8
 
 
 def recall(caller: Caller, memory: Memory, query: Query, *, counts_as_use: bool = True) -> Recalled:
-    with metering.charged_recall(caller, memory.id):
+    with metering.charged_recall(caller, memory.id, unlisted=memory.is_personal):
         return recall_for_free(memory, query, counts_as_use=counts_as_use)
 
 

@@ -5,14 +5,16 @@ provisional id, made from its words, and the transcript's version later takes th
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
 from awareness.workflows.checkpoints import is_summary_barred
+from awareness.workflows.preferences import censor_for
 from awareness.workflows.rules import keep_rules
 from memories.events import recording, repeats
+from memories.events.conversations import USER
 from memories.events.filters import EventFilter
 from memories.events.recording import NewEvent, Outcome
 from memories.knowledge.origin import KnowledgeWriter
@@ -52,6 +54,7 @@ class Settled:
 
 
 def record_turns(writer: KnowledgeWriter, turns: Sequence[NewTurn]) -> list[Settled]:
+    turns = _without_preferences(writer, turns)
     earlier = _Earlier(writer, turns)
     repeated = [earlier.settle(turn) for turn in turns]
     fresh = [turn.event for turn, found in zip(turns, repeated, strict=True) if not found]
@@ -61,6 +64,19 @@ def record_turns(writer: KnowledgeWriter, turns: Sequence[NewTurn]) -> list[Sett
             keep_rules(writer, event, UUID(event_id))
     written = map(Settled, receipt.outcomes, receipt.ids, (each.session_id for each in fresh))
     return [found or next(written) for found in repeated]
+
+
+def _without_preferences(writer: KnowledgeWriter, turns: Sequence[NewTurn]) -> Sequence[NewTurn]:
+    """What the user typed in the project is theirs to say there. A model's quotations are not."""
+    if not writer.caller.personal_memory_id or all(x.event.actor == USER for x in turns):
+        return turns
+    censor = censor_for(writer.caller)
+    return [
+        x
+        if x.event.actor == USER
+        else replace(x, event=replace(x.event, content=censor(x.event.content)))
+        for x in turns
+    ]
 
 
 class _Earlier:

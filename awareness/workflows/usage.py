@@ -17,7 +17,7 @@ from billing import quotas
 from billing.models import MonthTotal, SentWarning
 from billing.plans import standing_of
 from billing.quotas import Meter
-from memories.models import Memory
+from memories.catalog import projects_in
 from squads.board.queries import held_in
 
 logger = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ _LATELY = timedelta(hours=1)
 def meters(workspace_id: UUID) -> list[Meter]:
     standing = standing_of(workspace_id)
     counted = {
-        "memories": Memory.objects.of(workspace_id).count(),
+        "memories": projects_in(workspace_id).count(),
         "seats": _seats(workspace_id).count(),
         "held_tasks": held_in(workspace_id).count(),
     }

@@ -156,7 +156,12 @@ def _append(
     if fresh:
         growth = sum(event.size for event in fresh)
         notice = metering.charge_writes(
-            caller, memory.id, len(fresh), growth, past_limits=past_limits
+            caller,
+            memory.id,
+            len(fresh),
+            growth,
+            past_limits=past_limits,
+            unlisted=memory.is_personal,
         )
         store(memory, fresh, ahead)
     return Receipt(ids, outcomes, dict(memory.redactions), notice)

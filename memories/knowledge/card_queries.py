@@ -132,7 +132,7 @@ def search(
     caller: Caller, memory: Memory, rows: QuerySet[Row], text: str, among: EventFilter
 ) -> list[Row]:
     """A list shows no scores, so weak matches are left out of it."""
-    with metering.charged_recall(caller, memory.id):
+    with metering.charged_recall(caller, memory.id, unlisted=memory.is_personal):
         hits = recall(memory, Query(text, _MOST_MATCHES, chosen=among)).hits
     return in_order(rows, [hit.event.id for hit in hits if (hit.score or 0) >= _LEAST_SCORE])
 

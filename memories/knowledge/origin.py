@@ -47,7 +47,9 @@ class KnowledgeWriter:
         self.caller, self.memory = caller, memory
 
     def charge(self, writes: int = 1) -> None:
-        metering.charge_writes(self.caller, self.memory.id, writes)
+        metering.charge_writes(
+            self.caller, self.memory.id, writes, unlisted=self.memory.is_personal
+        )
 
     def stamp(self, origin: Origin) -> dict[str, Any]:
         return stamp(self.caller, self.memory, origin)

@@ -26,6 +26,10 @@ class Memory(MemoryHandle, TenantModel):
     created_by = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
     )
+    # Whose personal memory it is, if it is no project's. It must be erased when they are removed.
+    member = TenantForeignKey(
+        "accounts.Member", models.DO_NOTHING, null=True, related_name="+", db_index=False
+    )
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
     # When it last had its nightly upkeep.
@@ -41,7 +45,12 @@ class Memory(MemoryHandle, TenantModel):
                 condition=~Q(external_id=""),
                 name="one_memory_per_external_id",
             ),
+            models.UniqueConstraint(fields=["member", "workspace"], name="one_memory_per_member"),
         ]
+
+    @property
+    def is_personal(self) -> bool:
+        return self.member_id is not None
 
 
 class MemoryRow(TenantModel):
@@ -155,7 +164,7 @@ class Event(MemoryRow):
     actor = models.TextField(default="")
     agent_role = models.TextField(default="")
     session_id = models.CharField(max_length=LABEL_CHARS, default="")
-    # The client's name for its end user. It filters, and grants nothing.
+    # The client's name for its end user. It filters, and a key can be bound to it.
     user_id = models.CharField(max_length=LABEL_CHARS, default="")
 
     # What it changed or is about, relative to the project, and what was checked out then.

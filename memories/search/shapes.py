@@ -56,6 +56,8 @@ class Hit:
     held_then: bool = False
     # It was said on one of the query's unmerged branches.
     is_unmerged: bool = False
+    # "project" or "personal", for a caller who searches both.
+    memory: str = ""
 
 
 @dataclass(frozen=True)

@@ -261,6 +261,8 @@ PAGES = {
     "workspace/switch": [IN_WORKSPACE],
     "keys": [None, {**IN_WORKSPACE, "name": "x", "access": "full", "memory_id": "<memory_id>"}],
     "keys/<key_id>/revoke": [IN_WORKSPACE],
+    "personal": [None, {**IN_WORKSPACE, "card": "<card_id>"}],
+    "personal/export": [IN_WORKSPACE],
     "members": [None],
     "members/invite": [{**IN_WORKSPACE, "role": "admin"}],
     "members/invitations/<invitation_id>": [IN_WORKSPACE],

@@ -28,6 +28,12 @@ def connect(
 def record(
     text: Annotated[list[str] | None, typer.Argument(help="Defaults to standard input.")] = None,
     tag: Annotated[list[str] | None, typer.Option(help="May be given several times.")] = None,
+    personal: Annotated[
+        bool, typer.Option("--personal", help="A preference of your own, for all your projects.")
+    ] = False,
+    key: Annotated[
+        str | None, typer.Option(help="A name for it. It replaces what had this name before.")
+    ] = None,
     as_json: AsJson = False,
     cite: Annotated[
         list[str] | None,
@@ -40,7 +46,15 @@ def record(
     """Remember something."""
     from awareness.cli import notes
 
-    notes.record(text or [], tag or [], as_json=as_json, cite=cite or [], category=category)
+    notes.record(
+        text or [],
+        tag or [],
+        as_json=as_json,
+        cite=cite or [],
+        category=category,
+        personal=personal,
+        key=key,
+    )
 
 
 @app.command()
@@ -66,13 +80,20 @@ def forget(
     ] = None,
     session: Annotated[str | None, typer.Option(help="All of this conversation.")] = None,
     user: Annotated[str | None, typer.Option(help="All of this end user's.")] = None,
+    personal: Annotated[bool, typer.Option("--personal", help="In your personal memory.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="With --personal: all of it.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would happen.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Delete for good, and list what remains."""
     from awareness.cli import forgetting
 
-    forgetting.forget(ids, session, user, dry_run=dry_run, as_json=as_json)
+    if not everything:
+        forgetting.forget(ids, session, user, personal=personal, dry_run=dry_run, as_json=as_json)
+    elif personal and not (ids or session or user):
+        forgetting.forget_personal_memory(dry_run=dry_run, as_json=as_json)
+    else:
+        raise typer.BadParameter("--all goes with --personal, and with no ids, session or user.")
 
 
 @app.command()
@@ -112,11 +133,14 @@ def export(
     path: Annotated[
         Path | None, typer.Argument(help="Defaults to a new file in this folder.")
     ] = None,
+    personal: Annotated[
+        bool, typer.Option("--personal", help="Your personal memory, not the project's.")
+    ] = False,
 ) -> None:
     """Download all that the memory holds, as one ZIP."""
     from awareness.cli.exporting import export_to
 
-    export_to(path)
+    export_to(path, personal=personal)
 
 
 @app.command()

@@ -35,9 +35,9 @@ def use_card(call: Call) -> list[str]:
     return saved_lines(reply)
 
 
-def saved_lines(card: Result) -> list[str]:
+def saved_lines(card: Result, noun: str = "card") -> list[str]:
     outcome = _OUTCOMES.get(card.get("outcome", ""), "Updated")
-    return [f"{outcome} card {_label(card)}.", *text.remarks(card)]
+    return [f"{outcome} {noun} {_label(card)}.", *text.remarks(card)]
 
 
 def _list(call: Call) -> list[str]:

@@ -15,6 +15,7 @@ from awareness.protocol.fields import Offset, Text
 from awareness.workflows import browsing
 from awareness.workflows.context import brief
 from awareness.workflows.finding import find
+from awareness.workflows.preferences import memory_holding
 from awareness.workflows.story import story_of
 from memories.models import Event, Kind, Memory
 from memories.search import budget
@@ -49,6 +50,7 @@ class _ContextInput(opening.ContextInput):
 def use_recall(call: Call) -> list[str]:
     memory, given = call.memory(), RecallInput.parse(call.arguments)
     if given.sent("around"):
+        memory = memory_holding(call.caller, memory, given.around)
         return _read(browsing.turns_around(memory, given.around, _TURNS_EACH_SIDE))
     if given.why:
         return _why(memory, given)
@@ -104,6 +106,7 @@ def _index(recalled: Recalled, notice: str, room: int) -> list[str]:
 
 def _index_line(hit: Hit, recalled: Recalled) -> str:
     label = _label(hit.event)
+    label += f" ({hit.memory})" if hit.memory else ""
     label += "" if hit.score is None else f" {hit.score:.2f}"
     label += f" (outdated by {hit.event.outdated_by})" if hit.event.outdated_by else ""
     label += f" (disputed by {hit.disputed_by})" if hit.disputed_by else ""

@@ -1,10 +1,11 @@
-"""awareness_record: a note or a card. It only ever adds, so hosts need not ask first."""
+"""awareness_record: a note or a card. It deletes nothing, so hosts need not ask first."""
 
 from awareness.accounts.callers import Right
 from awareness.core import limits
 from awareness.core.errors import Invalid
-from awareness.mcp.calls import Call
+from awareness.mcp.calls import Call, PersonalInput
 from awareness.mcp.lean import card, text
+from awareness.mcp.preference_tool import save_preference
 from awareness.protocol.events.new_events import EventInput
 from awareness.protocol.events.writes import parse_write
 from awareness.protocol.fields import Text
@@ -22,14 +23,17 @@ _ELSEWHERE = {
 }
 
 
-class RecordInput(EventInput):
+class RecordInput(EventInput, PersonalInput):
     content = Text(required=True, max_length=limits.CONTENT_BYTES)
     category = Text()
+    key = Text()
     # `awareness mcp` turns it into citations.
     cite = Text()
 
 
 def use_record(call: Call) -> list[str]:
+    if call.is_personal:
+        return card.saved_lines(save_preference(call), "personal preference")
     for name, instead in _ELSEWHERE.items():
         if call.arguments.get(name):
             raise Invalid(f"{name}: not taken here, so nothing was saved. {instead}")

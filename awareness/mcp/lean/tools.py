@@ -97,10 +97,11 @@ TOOLS = {
         ),
         LeanTool(
             "awareness_record",
-            "Save what will last, and why. A category makes it a card, shown in later sessions. "
-            "cite: its code, as PATH:FROM-TO.",
+            "Save what will last, and why. A category makes it a card. cite: its code, as "
+            "PATH:FROM-TO. personal: the user's own preference, replaced by key.",
             record.RecordInput,
-            {"content": {}, "category": {"enum": _CATEGORIES}, "title": {}, "cite": {}},
+            {"content": {}, "category": {"enum": _CATEGORIES}}
+            | _plain("title", "cite", "personal", "key"),
             record.use_record,
             by_user=True,
             required=("content",),

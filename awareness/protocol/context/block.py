@@ -25,6 +25,8 @@ _NOTE_HEADINGS = {
     "notice": "Pinned notes",
 }
 
+PERSONAL_HEADING = "The user's personal preferences (follow them, but copy none into the project)"
+
 NOTE_HEADINGS_BYTES = budget.size_of([f"## {x}" for x in dict.fromkeys(_NOTE_HEADINGS.values())])
 
 Item = Mapping[str, Any]
@@ -72,6 +74,7 @@ def sections_of(lists: dict[str, Any]) -> dict[str, list[str]]:
     sections: dict[str, list[str]] = {}
     for note in lists["user_preferences"]:
         heading = _NOTE_HEADINGS.get(note["category"], "Preferences")
+        heading = PERSONAL_HEADING if note.get("memory") else heading
         sections.setdefault(heading, []).append(_bullet(_note(note)))
     for name, (heading, line) in _LINES.items():
         items = lists.get(name) or []

@@ -46,6 +46,7 @@ _TOLD_KEPT = 500
 _CARD_BYTES = 450
 _TURN_BYTES = 600
 _LEAST_BYTES = 40
+_PERSONAL = "personal, private"
 # Of the opening, the most that is held back from a large working set for everything else.
 _KEPT_FOR_THE_REST = 0.4
 _RECALLED = (
@@ -163,6 +164,7 @@ def show_opening(opening: Opening, tokens: int) -> Shown:
             _together(_turn(x, turn_room) for x in (each.request, each.answer) if x)
             for each in opening.left_off
         ],
+        block.PERSONAL_HEADING: [_card(card, _PERSONAL) for card in briefing.personal],
         "Preferences": [_card(card) for card in briefing.preferences],
         "Open tasks": [
             (f"- [{x.status}] {_cut(x.title, 200)} (id {x.id})", [str(x.id)])
@@ -196,7 +198,7 @@ def _recalled(found: Recollections, room: int, unmerged: Collection[str]) -> Sho
     items = []
     for each in found.items:
         event, own = each.hit.event, share // 2 if each.outcome else share
-        start = _start(event.occurred_at, _label(event), event)
+        start = _start(event.occurred_at, _PERSONAL if each.hit.memory else _label(event), event)
         if (own := own - marks.size_once_labelled(start, unmerged) - 1) < _LEAST_BYTES:
             continue
         whole = budget.size_of(event.content) <= own
@@ -233,8 +235,8 @@ def _turn(event: Event, room: int) -> Shown:
     return start + _cut(text, room), [str(event.id)]
 
 
-def _card(card: Card) -> Shown:
-    start = _start(card.effective_at, card.category or card.kind, card)
+def _card(card: Card, label: str = "") -> Shown:
+    start = _start(card.effective_at, label or card.category or card.kind, card)
     return start + _cut(card.text, _CARD_BYTES), [str(card.id)]
 
 

@@ -24,6 +24,8 @@ class NoteReply(TypedDict):
     version: NotRequired[int]
     key: NotRequired[str]
     truncated: NotRequired[bool]
+    # `personal`, for a preference from the caller's personal memory.
+    memory: NotRequired[str]
 
 
 def describe_working_set(

@@ -29,6 +29,8 @@ _SESSION_ID_BYTES = 80
 _CHECKPOINT_CHARS = 2000
 # Of the budget, the most that is held back from a large working set for everything else.
 _KEPT_FOR_THE_REST = 0.25
+# A list that has turns of its own at the room, and is then shown among `user_preferences`.
+_PERSONAL = "personal"
 _PRIORITIES = dict(Task.Priority.choices)
 
 
@@ -150,12 +152,18 @@ def describe_session(session: Session) -> SessionReply:
     )
 
 
+def describe_preference(card: Card) -> dict[str, Any]:
+    """One from the caller's personal memory."""
+    return _card(card) | {"memory": _PERSONAL} | ({"key": inert(card.key)} if card.key else {})
+
+
 class _Lists:
     """A briefing's lists, described and measured once, since they are fitted up to three times."""
 
     def __init__(self, briefing: Briefing) -> None:
         self.working_set, self._checkpoint = briefing.working_set, briefing.checkpoint
         self._whole: dict[str, list[Any]] = {
+            _PERSONAL: [describe_preference(card) for card in briefing.personal],
             "user_preferences": [_card(card) for card in briefing.preferences],
             "knowledge_cards": [_card(card) for card in briefing.cards],
             "risks": [_card(x) | {"level": x.details.get("level")} for x in briefing.risks],
@@ -169,7 +177,9 @@ class _Lists:
         self._size = budget.size_of(self._whole)
 
     def empty(self) -> dict[str, Any]:
-        return {name: None if name == "checkpoint" else [] for name in self._whole}
+        return {
+            name: None if name == "checkpoint" else [] for name in self._whole if name != _PERSONAL
+        }
 
     def within(self, room: int, *, in_block: bool = False) -> dict[str, Any]:
         """The working set first. Then the lists take turns, so that none starves the others."""
@@ -181,8 +191,9 @@ class _Lists:
         taken = sum(block.note_size(x) + 1 for x in notes) if in_block else budget.size_of(notes)
         # The rest takes less room as lines than as JSON, so what fits as one fits as the other.
         kept = wanted if size <= room - taken else budget.in_turns(wanted, room - taken)
+        own = kept.pop(_PERSONAL)
         return kept | {
-            "user_preferences": [*notes, *kept["user_preferences"]],
+            "user_preferences": [*notes, *own, *kept["user_preferences"]],
             "checkpoint": next(iter(kept["checkpoint"]), None),
         }
 

@@ -124,6 +124,8 @@ class HitReply(EventSummary):
     category: NotRequired[str]
     via: NotRequired[str]
     disputed_by: NotRequired[str]
+    # `project` or `personal`, for a key that opens a personal memory too.
+    memory: NotRequired[str]
     # It was said on a branch that the caller named as unmerged.
     unmerged: NotRequired[bool]
     # How many of its files are not listed.
@@ -185,6 +187,8 @@ def render_hit(hit: Hit, text: str, bare: bool, *, explain: bool = False) -> Hit
             reply["via"] = hit.via
         if len(files := hit.event.files) > _FILES_LISTED:
             reply["files"], reply["more_files"] = files[:_FILES_LISTED], len(files) - _FILES_LISTED
+    if hit.memory:
+        reply["memory"] = hit.memory
     if hit.is_unmerged:
         reply["unmerged"] = True
     if hit.disputed_by:

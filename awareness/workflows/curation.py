@@ -17,6 +17,8 @@ from memories.knowledge.origin import NOBODY, KnowledgeWriter, Origin
 from memories.models import Card, Memory
 from memories.models.events import PAGE
 
+_PLACE = ("files", "commit", "branch", "citations")
+
 
 @dataclass(frozen=True)
 class Saved:
@@ -46,6 +48,9 @@ class PageChange:
 def save(
     caller: Caller, memory: Memory, draft: Draft, origin: Origin = NOBODY, *, compare: bool = True
 ) -> Saved:
+    if memory.is_personal:
+        # It holds in every project, wherever it was said.
+        draft = replace(draft, details={x: y for x, y in draft.details.items() if x not in _PLACE})
     card, outcome, redactions = save_card(caller, memory, draft, origin)
     reworded = outcome in (Outcome.CREATED, Outcome.UPDATED) and (draft.title or draft.summary)
     advice = advise(caller, memory, [], [card.id]) if reworded and compare else Advice()

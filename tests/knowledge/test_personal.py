@@ -131,7 +131,8 @@ def test_the_tools_save_change_and_forget_one(agent, me):
     saved = me.tool("awareness_record", content=TABS, personal=True)
     assert (saved["category"], saved["memory"]) == ("personal_preference", "personal")
     lean(me, "card", action="save", summary=TERSE, personal=True)
-    lean(me, "card", action="save", id=saved["id"], summary=COMMITS)
+    lean(me, "card", action="save", id=saved["id"], summary=COMMITS, branch="feature")
+    assert "feature" not in me.send("GET", f"{OWN}/{CARDS}").text
     assert COMMITS in lean(me, "recall", around=saved["id"])
     assert (preferences(me), agent.cards(), agent.contents()) == ([COMMITS, TERSE], [], [])
     assert "one content" in me.tool("awareness_record", items=["x"], personal=True)["error"]

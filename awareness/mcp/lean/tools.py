@@ -85,8 +85,8 @@ TOOLS = {
     for tool in (
         LeanTool(
             "awareness_recall",
-            "Search the project's memory. ids reads hits whole. around: turns near an id. "
-            "why: history of PATH[:LINE]. No arguments: the session's context.",
+            "Search the memory. ids reads hits whole. around: turns near an id. "
+            "why: history of PATH[:LINE]. No arguments: session context.",
             recall.RecallInput,
             _plain("query", "ids", "around", "why", "file", "limit", "offset")
             | {"effort": {"enum": ["deep"]}},
@@ -97,8 +97,8 @@ TOOLS = {
         ),
         LeanTool(
             "awareness_record",
-            "Save what will last, and why. A category makes it a card. cite: its code, as "
-            "PATH:FROM-TO. personal: the user's own preference, replaced by key.",
+            "Save what will last, and why. A category makes it a card. cite: PATH:FROM-TO. "
+            "personal: the user's own preference; key replaces.",
             record.RecordInput,
             {"content": {}, "category": {"enum": _CATEGORIES}}
             | _plain("title", "cite", "personal", "key"),
@@ -109,8 +109,8 @@ TOOLS = {
         ),
         LeanTool(
             "awareness_card",
-            "Keep cards true. save edits the card with this id or key, or makes one. supersede "
-            "retires one. Pinned cards and category flag show at every start.",
+            "save edits the card with this id or key, or makes one. supersede "
+            "retires one. Pinned cards and category flag always show.",
             card.CardInput,
             {
                 "action": {"enum": ["list", "get", "save", "supersede", "restore", "acknowledge"]},
@@ -124,7 +124,7 @@ TOOLS = {
         ),
         LeanTool(
             "awareness_skill",
-            "Saved procedures. apply gives one's steps; then report the outcome. save is by name.",
+            "Procedures. apply gives one's steps; then report the outcome. save is by name.",
             skill.SkillInput,
             {
                 "action": {"enum": ["list", "apply", "save", "report"]},
@@ -139,7 +139,7 @@ TOOLS = {
         ),
         LeanTool(
             "awareness_forget",
-            "Delete by id, for good. If a fact only changed, supersede its card.",
+            "Delete for good. If a fact only changed, supersede its card.",
             ForgetInput,
             _plain("ids"),
             _forget,
@@ -148,7 +148,7 @@ TOOLS = {
         ),
         LeanTool(
             "awareness_task",
-            "The shared task board. next claims a ready task. update it with its claim_token: "
+            "The task board. next claims one. update it with its claim_token: "
             "doing, then done with a result, failed or blocked with a reason, or open with a "
             "handoff. reject and comment take a reason.",
             task.TaskInput,

@@ -36,6 +36,7 @@ def forget(caller: Caller, memory: Memory, chosen: EventFilter, *, dry_run: bool
     return forget_and_report(caller, memory, chosen, dry_run=dry_run).matched
 
 
+@transaction.atomic
 def forget_here_or_personal(
     caller: Caller, memory: Memory, chosen: EventFilter, *, dry_run: bool = False
 ) -> Report:

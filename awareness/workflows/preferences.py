@@ -62,7 +62,8 @@ def own_among(caller: Caller, ids: Collection[object]) -> list[str]:
     if not (ids and (own := personal.handle_of(caller))):
         return []
     wanted = [*map(parse_id, ids)]
-    events, cards = (own.rows(x).filter(id__in=wanted).values_list("id") for x in (Event, Card))
+    events = own.rows(Event).filter(id__in=wanted).values_list("id")
+    cards = own.rows(Card).filter(id__in=wanted).values_list("id")
     found = {each for (each,) in events.union(cards)}
     return [str(each) for each in ids if parse_id(each) in found]
 

@@ -1,5 +1,6 @@
 """Make a card of each standing rule that a user lays down in a conversation."""
 
+import re
 from collections.abc import Iterable
 from uuid import UUID
 
@@ -15,12 +16,20 @@ from memories.knowledge.standing_rules import find_rules
 
 PREFERENCE = "personal_preference"
 MOST_RULES_IN_A_TURN = 10
+# What a user asks to have kept for themselves must not become a rule for their colleagues.
+_FOR_ONESELF = re.compile(
+    r"\b(?:(?:all|any|every|across)(?: of)?(?: my)? (?:projects?|repos?|repositor(?:y|ies))"
+    r"|personal (?:preference|memory)|as personal|(?:just|only) for me|for me only)\b",
+    re.IGNORECASE,
+)
 
 
 def keep_rules(writer: KnowledgeWriter, turn: NewEvent, event_id: UUID) -> None:
     preferences = card_queries.current_cards(writer.memory).filter(category=PREFERENCE)
     # Redacted whole, since a sentence may lie within a private span.
     said = writer.memory.redactor().text(turn.content) if turn.actor == "user" else ""
+    if writer.caller.personal and _FOR_ONESELF.search(said):
+        return
     origin = Origin(turn.session_id, source_event_id=event_id, occurred_at=turn.occurred_at)
     for rule in find_rules(said)[:MOST_RULES_IN_A_TURN]:
         if known := preferences.filter(saying([rule])).first():

@@ -228,6 +228,13 @@ def test_none_of_it_gets_into_the_project(agent, me):
     assert "four columns" not in json.dumps(seen).lower()
 
 
+def test_asking_to_keep_a_rule_for_oneself_makes_it_no_rule_of_the_project(agent, me):
+    said = ["Remember this for all my projects. Never use emoji.", "Never force-push."]
+    turns = [{"actor": "user", "content": x, "session_id": "s", "external_id": x} for x in said]
+    me.ok("POST", "import", {"type": "turn", "records": turns})
+    assert agent.cards() == ["Never force-push."]
+
+
 def test_an_owner_cannot_tell_that_there_is_one(agent, me):
     def seen():
         browser = agent.browser()

@@ -3,7 +3,6 @@
 import re
 import uuid
 from functools import partialmethod
-from itertools import product
 from types import SimpleNamespace
 
 import pytest
@@ -364,23 +363,26 @@ def test_nothing_is_reached_through_a_sibling_memory(world, db, name):
 
 @EACH_CASE
 def test_a_personal_memory_is_closed_to_an_owner_and_to_other_keys(world, db, name):
-    """The owner's key opens their own personal memory. The other is the member's own plain key."""
-    theirs = world.personal
-    taken = {x: theirs[x] for x in theirs if f"<{x}>" in name}
-    # In the personal memory, and then as ids in a project, where a member's own are found.
-    tries = [taken, {x: y for x, y in taken.items() if x != "memory_id"}][
-        : 1 + ("memory_id" in taken)
-    ]
-    owner = world.owner if name.startswith("page") else world.owner_in_person
-    for agent, ids in [*product([owner], tries), *product([world.member], tries[-1:])]:
-        if agent is world.member and name.startswith("page"):
-            continue
-        real = attempt(name, agent, world.own | ids, unharmed=theirs["memory_id"])
-        assert "theirsecret" not in real.text
-        assert not any(theirs[x] in real.text for x in theirs if x not in ids)
-        if "memory_id" in ids:
-            unknown = attempt(name, agent, world.own | made_up(ids), unharmed=theirs["memory_id"])
-            assert outcome(real) == outcome(unknown)
+    theirs, is_page = world.personal, name.startswith("page")
+    home, taken = theirs["memory_id"], {x: theirs[x] for x in theirs if f"<{x}>" in name}
+
+    def its_rows(tables):
+        # A write to an unknown tag makes a new memory, with the tag as its external id and name.
+        return [row for row in rows_of(home, tables) if f"{home},{home}" not in row]
+
+    def tried(agent, ids):
+        response = attempt(name, agent, world.own | ids, unharmed=its_rows)
+        assert "theirsecret" not in response.text
+        assert not any(theirs[x] in response.text for x in theirs if x not in ids)
+        return outcome(response)
+
+    # This key opens the owner's own personal memory.
+    owner = world.owner if is_page else world.owner_in_person
+    if "memory_id" in taken:
+        assert tried(owner, taken) == tried(owner, made_up(taken))
+    # In a project, where a member's personal keys do find the ids of their own preferences.
+    for agent in [owner] if is_page else [owner, world.member]:
+        tried(agent, taken | {"memory_id": world.own["memory_id"]})
 
 
 def test_the_checks_notice_a_personal_memory_in_a_list(world, db, monkeypatch):

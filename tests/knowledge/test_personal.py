@@ -229,10 +229,10 @@ def test_none_of_it_gets_into_the_project(agent, me):
 
 
 def test_asking_to_keep_a_rule_for_oneself_makes_it_no_rule_of_the_project(agent, me):
-    said = ["Remember this for all my projects. Never use emoji.", "Never force-push."]
+    said = ["Remember this for all my projects. Always answer in French.", "Always use pnpm."]
     turns = [{"actor": "user", "content": x, "session_id": "s", "external_id": x} for x in said]
     me.ok("POST", "import", {"type": "turn", "records": turns})
-    assert agent.cards() == ["Never force-push."]
+    assert agent.cards() == ["Always use pnpm."]
 
 
 def test_an_owner_cannot_tell_that_there_is_one(agent, me):

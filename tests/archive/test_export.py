@@ -198,7 +198,7 @@ def test_a_place_in_the_code_comes_across_unless_it_is_damaged(
     agent.card("Retries stop at five", citations=cited, branch="main")
 
     def damage(files):
-        return {"cards.jsonl": files["cards.jsonl"].replace(old, new)}
+        return {(name := layout.FILES["card"]): files[name].replace(old, new)}
 
     bring(rewritten(exported(agent, tmp_path), damage), outsider, status=int(bool(old)))
     places = {x["branch"]: (x["files"], x.get("citations")) for x in outsider.recall("retries")}

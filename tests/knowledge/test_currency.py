@@ -77,7 +77,12 @@ def test_a_change_that_was_changed_again_gives_way_too(agent):
 
 def test_the_past_still_gets_the_older_first(agent):
     store(agent, JEST, VITEST)
-    for question in ("What did we use for unit tests before?", "unit tests in January 2024"):
+    for question in (
+        "What did we use for unit tests before?",
+        "What did we use before for unit tests?",
+        "Which runner of unit tests did we use before Vitest?",
+        "unit tests in January 2024",
+    ):
         assert agent.recalled(question)[0] == JEST
     first = agent.recall("What do we use for unit tests?", until="2025-01-01")[0]
     assert (first["content"], "disputed_by" in first) == (JEST, False)

@@ -115,7 +115,8 @@ _BYGONE = _any_of(
     start(?:ed)? (?:out|off|with|on)(?: with)?(?=\W*$)
     (?:the|our|my) (?:old|earlier|prior|initial)
     earl(?:y|ier)(?: on| builds?| days| versions?)?(?=\W*$)
-    before(?: th\w+(?: \w+){0,2}| we .*)?(?=\W*$)"""
+    before(?: th\w+(?: \w+){0,2}| we .*)?(?=\W*$)
+    (?:use|used|using|have|had) before, before (?:for|as)"""
 )
 _ONLY_BYGONE = _any_of(r"previously, originally, formerly, used to be, ^(?:old|previous|former)")
 

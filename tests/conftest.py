@@ -25,6 +25,7 @@ SLOW = [
         "browser",
         "clients/test_node_clients.py",
         "hosts/test_hooks.py",
+        "hosts/test_hooks_and_code.py",
         "hosts/test_install.py",
         "hosts/test_real_hosts.py",
         # Services that are installed, started and broken.

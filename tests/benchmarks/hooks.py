@@ -89,6 +89,7 @@ def _speed(user):
     talk = [claude(0, "user", "Move invoices to cents."), claude(1, "assistant", "Moved.")]
     transcripts = {"2 lines": talk, "50 MB": talk + work * (TRANSCRIPT_BYTES // 5000)}
     cases = [*product(transcripts, ("SessionStart", "UserPromptSubmit", "Stop"), [False])]
+    cases.append(("2 lines", "PreToolUse", False))
     for name, event, remote in [*cases, ("2 lines", "UserPromptSubmit", True)]:
         payload = {
             "hook_event_name": event,
@@ -97,6 +98,8 @@ def _speed(user):
             "transcript_path": str(write_lines(user.folder / f"{name}.jsonl", transcripts[name])),
             "prompt": "How do we store invoice totals?",
             "last_assistant_message": "Moved.",
+            "tool_name": "Read",
+            "tool_input": {"file_path": "{round}.py"},
         }
         with _AtOnce() as stand_in:
             # Under a name that the hook does not know for this machine, it takes the long way.
@@ -114,17 +117,17 @@ def _speed(user):
 def _rounds(user, project, payload):
     """Medians, of the two in turn. Each round waits for the sender to finish."""
 
-    def timed(*command):
+    def timed(*command, given=""):
         start = time.perf_counter()
-        subprocess.run(
-            command, input=payload.encode(), env=user.env, capture_output=True, check=True
-        )
+        subprocess.run(command, input=given.encode(), env=user.env, capture_output=True, check=True)
         return 1000 * (time.perf_counter() - start)
 
     bare, hook = [], []
-    for _ in range(ROUNDS):
+    for n in range(ROUNDS):
         bare.append(timed(sys.executable, "-c", "pass"))
-        hook.append(timed(AWARENESS, "hook", "claude-code", "--data-dir", user.data))
+        # A file that was asked about before would need no request.
+        given = payload.replace("{round}", str(n))
+        hook.append(timed(AWARENESS, "hook", "claude-code", "--data-dir", user.data, given=given))
         eventually(lambda: not project.spooled("notes", "outbox"))
         time.sleep(0.2)
     return statistics.median(bare), statistics.median(hook)

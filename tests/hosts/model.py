@@ -18,7 +18,7 @@ class Say:
 
 @dataclass
 class Call:
-    """Of the first tool on offer whose name ends like this."""
+    """Of the tool on offer with the shortest name that ends like this."""
 
     tool: str
     arguments: dict
@@ -52,6 +52,9 @@ class Model(StandIn):
             # A host may ask before its MCP servers have started. A wrong call makes it ask again.
             time.sleep(0.5)
             return Call("wait", {"attempt": len(self.turns)})
+        # A function in the script is something that happens meanwhile.
+        while self.script and callable(self.script[0]):
+            self.script.pop(0)()
         return self.script.pop(0) if self.script else Say("Understood.")
 
     def sent(self, turn=-1):
@@ -74,11 +77,12 @@ def _asks_for_summary(request):
 
 
 def _offered(tools, ending):
+    found = []
     for tool in tools:
         for inner in tool.get("functionDeclarations") or tool.get("tools") or [tool]:
             if f"_{(name := inner.get('function', inner).get('name'))}".endswith(f"_{ending}"):
-                return name, tool["name"] if tool.get("type") == "namespace" else None
-    return ending, None
+                found.append((name, tool["name"] if tool.get("type") == "namespace" else None))
+    return min(found, key=lambda each: len(each[0]), default=(ending, None))
 
 
 def _anthropic(reply, name, namespace):

@@ -82,7 +82,7 @@ class ClaudeCode(Program):
         }
 
     def ask(self, project, prompt, *, again=False, **variables):
-        allowed = "--allowedTools=mcp__awareness,Write"
+        allowed = "--allowedTools=mcp__awareness,Write,Edit,Bash"
         return self.run(project, "-p", *["--continue"] * again, prompt, allowed, **variables)
 
     def call_of(self, tool, arguments):
@@ -91,6 +91,16 @@ class ClaudeCode(Program):
 
     def edit(self, path):
         return Call("Write", {"file_path": str(path), "content": "x"})
+
+    def read(self, path):
+        return Call("Read", {"file_path": str(path)})
+
+    def replace(self, path):
+        return Call("Edit", {"file_path": str(path), "old_string": "old", "new_string": "new"})
+
+    def delegate(self, *steps):
+        task = {"description": "Help", "prompt": "Help.", "run_in_background": False}
+        return [Call("Agent", task), *steps, Say("Helped.")]
 
     def compact(self, project):
         self.ask(project, "/compact", again=True)
@@ -123,11 +133,24 @@ wire_api = "responses"
     def ask(self, project, prompt, *, again=False, **variables):
         resume = ["resume", "--last"] * again
         trusted = "--dangerously-bypass-hook-trust"
-        return self.run(project, "exec", *resume, trusted, prompt, **variables)
+        rights = "--config=sandbox_mode=danger-full-access"
+        return self.run(project, "exec", *resume, trusted, rights, prompt, **variables)
 
     def edit(self, path):
-        patch = f"*** Begin Patch\n*** Add File: {path}\n+x\n*** End Patch"
-        return self.shell(f"apply_patch <<'END'\n{patch}\nEND")
+        return self.patch(f"*** Add File: {path}\n+x")
+
+    def read(self, path):
+        return self.shell(f"nl -ba {path} | sed -n '1,80p'")
+
+    def replace(self, path):
+        return self.patch(f"*** Update File: {path}\n@@\n-old\n+new")
+
+    def delegate(self, *steps):
+        """Its sub-agents' edits are not recorded, so it takes the steps itself."""
+        return steps
+
+    def patch(self, changes):
+        return self.shell(f"apply_patch <<'END'\n*** Begin Patch\n{changes}\n*** End Patch\nEND")
 
     def shell(self, command):
         return Call("exec_command", {"cmd": command})
@@ -162,6 +185,17 @@ class Gemini(Program):
     def edit(self, path):
         return Call("write_file", {"file_path": str(path), "content": "x"})
 
+    def read(self, path):
+        return Call("read_file", {"file_path": str(path)})
+
+    def replace(self, path):
+        change = {"old_string": "old", "new_string": "new", "instruction": "Renew it."}
+        return Call("replace", {"file_path": str(path), **change})
+
+    def delegate(self, *steps):
+        end = Call("complete_task", {"result": {"response": "Helped."}})
+        return [Call("invoke_agent", {"agent_name": "generalist", "prompt": "Help."}), *steps, end]
+
     def compact(self, project):
         # It counts anew in each run, and keeps a summary only if that is shorter.
         self.ask(project, "Read this. " + "Lorem ipsum. " * 3000, again=True)
@@ -170,7 +204,7 @@ class Gemini(Program):
 
 
 class OpenCode1(Program):
-    name, shell_tool = "opencode", "bash"
+    name, shell_tool, agent_tool = "opencode", "bash", "task"
     summary = "## Objective\n{}"
     pattern, options = "opencode-*/bin/opencode", ()
 
@@ -199,10 +233,22 @@ class OpenCode1(Program):
     def edit(self, path):
         return Call("write", {"filePath": str(path), "path": str(path), "content": "x"})
 
+    def read(self, path):
+        return Call("read", {"filePath": str(path), "path": str(path)})
+
+    def replace(self, path):
+        change = {"oldString": "old", "newString": "new"}
+        return Call("edit", {"filePath": str(path), "path": str(path), **change})
+
+    def delegate(self, *steps):
+        task = {"description": "Help", "prompt": "Help."}
+        task |= {"subagent_type": "general", "agent": "general"}
+        return [Call(self.agent_tool, task), *steps, Say("Helped.")]
+
 
 class OpenCode2(OpenCode1):
     pattern, options = "@opencode/cli-*/bin/opencode", ("--standalone",)
-    shell_tool = "shell"
+    shell_tool, agent_tool = "shell", "subagent"
 
     def call_of(self, tool, arguments):
         code = f"return await tools.awareness.{tool}({json.dumps(arguments)})"

@@ -83,6 +83,16 @@ def test_it_merges_once_and_uninstall_restores_every_byte(user, theirs):
     assert files_in(user.home) == before
 
 
+def test_it_adds_what_an_earlier_version_did_not_install(user):
+    shop, file = user.project("shop", "claude-code"), user.home / ".claude/settings.json"
+    whole, earlier = json.loads(file.read_text()), json.loads(file.read_text())
+    (group,) = earlier["hooks"].pop("PreToolUse")
+    assert {"Read", "Edit", "Bash"} <= set(group["matcher"].split("|"))
+    file.write_text(json.dumps(earlier))
+    user.run(shop.folder, "install", "claude-code")
+    assert json.loads(file.read_text()) == whole
+
+
 def test_it_finds_hosts_says_what_to_approve_and_suggests_the_history(user):
     folder = user.repository("shop")
     assert "No agent host was found" in user.run(folder, "install", check=False, PATH="").stderr

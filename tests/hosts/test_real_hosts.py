@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.hosts.model import Model, Say
-from tests.hosts.programs import ClaudeCode, Codex, Gemini, OpenCode1, OpenCode2
+from tests.hosts.programs import ClaudeCode, Codex, Gemini, OpenCode1, OpenCode2, write
 from tests.support.programs import npm_installed
 
 pytestmark = pytest.mark.slow
@@ -71,6 +71,42 @@ def test_a_decision_reaches_a_later_conversation_of_its_project_alone(user, host
     assert status["last_capture"] and status["last_injection"] and not status["last_error"]
 
 
+def cites(shop, file, note):
+    """As a step of the script, since a conversation's opening would tell of an earlier note."""
+    return lambda: shop.user.run(shop.folder, "record", "--cite", f"{file}:1", note)
+
+
+def test_an_agent_is_told_of_the_files_it_opens_and_its_edits_are_recorded(host, model, shop):
+    source = shop.folder / "src"
+    for name in ("read", "edited", "later"):
+        write(source / f"{name}.py", "old\n")
+    shop.git("checkout", "-b", "one")
+    before = shop.commit()
+    commit = "git checkout -qb two && git -c user.name=A -c user.email=a@example.com commit -qam A"
+    model.script = [
+        cites(shop, "src/edited.py", "Quince is rounded down."),
+        cites(shop, "src/later.py", "Medlar is never cached."),
+        host.read(source / "read.py"),
+        host.read(source / "edited.py"),
+        host.replace(source / "edited.py"),
+        host.replace(source / "missing.py"),
+        *host.delegate(host.edit(source / "added.py"), host.read(source / "later.py")),
+        host.shell(f"cat later.py && {commit}"),
+        Say("Done."),
+    ]
+    host.ask(source, "Go ahead.")
+
+    assert [model.sent(n).count("Quince is rounded down.") for n in (1, 2, -1)] == [0, 1, 1]
+    # The sub-agent is told for itself, and does not use up the telling.
+    after_reading = -2 if isinstance(host, Codex) else -3
+    assert [model.sent(n).count("Medlar is never") for n in (after_reading, -1)] == [1, 1]
+    assert shop.places() == [
+        ([], before, "one"),
+        (["src/edited.py", "src/added.py"], shop.git("rev-parse", "two"), "two"),
+    ]
+    assert not shop.status(host.name)["last_error"]
+
+
 def test_a_conversation_that_goes_on_keeps_its_prompts_and_is_told_nothing_twice(host, model, shop):
     shop.card("Deploys wait for the migration job.", pinned=True)
     host.ask(shop.folder, "Rename the sidebar component to Rail.")
@@ -105,7 +141,11 @@ def test_the_turn_after_a_compaction_gets_the_checkpoint_and_the_working_set(hos
     host.ask(shop.folder, f"Move invoices to cents. {DECISION}")
     host.compact(shop.folder)
     shop.events()
+    note = cites(shop, "money.py", "Quince is rounded.")
+    model.script = [note, host.read(shop.folder / "money.py")]
     host.ask(shop.folder, "Carry on.", again=True)
+    # The file was looked up before the compaction too.
+    assert model.sent().count("Quince is rounded.") == 1
 
     checkpoint = shop.said("context_checkpoint")[-1]
     for part in ("Objective: Move invoices", "Decisions: We decided", "Backfill old", "money.py"):

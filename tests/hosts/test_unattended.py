@@ -1,7 +1,6 @@
 """`awareness work` with each real host, a scripted model and a real server."""
 
 import json
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -43,13 +42,7 @@ class Squad:
         self.memory, self.folder = self.project.memory, self.project.folder
         write(user.home / ".gitconfig", "[user]\nname = Test\nemail = test@example.com\n")
         write(self.folder / "check.sh", 'test "$STRICT" && test -e price.txt\n')
-        self.git("add", ".")
-        self.git("commit", "-m", "Begin")
-        self.start = self.git("rev-parse", "HEAD")
-
-    def git(self, *arguments):
-        options = {"cwd": self.folder, "env": self.user.env, "text": True}
-        return subprocess.check_output(["git", *arguments], **options).strip()
+        self.git, self.start = self.project.git, self.project.commit()
 
     def work(self, *arguments, **variables):
         """The task and its run."""

@@ -73,6 +73,19 @@ class Project:
         self.hook("Stop", session, last_assistant_message=answer, **options)
         return told
 
+    def git(self, *arguments):
+        author = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+        options = {"cwd": self.folder, "env": self.user.env, "text": True}
+        return subprocess.check_output(["git", *author, *arguments], **options).strip()
+
+    def commit(self):
+        self.git("add", ".")
+        self.git("commit", "--allow-empty", "-m", "A change")
+        return self.git("rev-parse", "HEAD")
+
+    def places(self):
+        return [(x.get("files", []), x.get("commit"), x.get("branch")) for x in self.events()]
+
     def spooled(self, *queues):
         return [x for queue in queues for x in self.user.data.glob(f"hooks/*/{queue}/*.json")]
 

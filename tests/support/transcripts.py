@@ -26,6 +26,16 @@ def claude(second, role, content, session="s1", cwd="/src/shop", **fields):
     return {"type": role, **about, "message": message, **fields}
 
 
+def claude_call(second, tool, file, *, failed=False, **fields):
+    """The call of a tool, and its result."""
+    use = {"type": "tool_use", "id": f"t{second}", "name": tool, "input": {"file_path": str(file)}}
+    result = {"type": "tool_result", "tool_use_id": use["id"], "is_error": failed}
+    return [
+        claude(second, "assistant", "", message={"content": [use]}, **fields),
+        claude(second + 0.5, "user", [result], **fields),
+    ]
+
+
 def queued(second, operation, content=None):
     about = {"type": "queue-operation", "operation": operation, "timestamp": at(second)}
     return {**about, "sessionId": "s1", **({"content": content} if content else {})}

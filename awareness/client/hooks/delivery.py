@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from awareness.client.connections import Connection
-from awareness.client.hooks.capture import Conversation, Note
+from awareness.client.hooks.capture import Conversation
+from awareness.client.hooks.notes import Note
 from awareness.client.hooks.spool import Spool
 from awareness.client.hosts import host_named
 from awareness.client.hosts.base import Moment

@@ -8,20 +8,25 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from awareness.client import addresses
+from awareness.client.git.place import head_of
 from awareness.client.hooks import mutes
 from awareness.client.hooks.options import Options
 from awareness.client.hooks.spool import Spool
 from awareness.client.hosts import host_named
 from awareness.client.hosts.base import Event, Host, Moment
+from awareness.client.project_files import worktree_around
 from awareness.runtime.errors import CommandError
+
+if TYPE_CHECKING:
+    from awareness.client.hooks.injection import Told
 
 # Seconds from the start. They leave time for Python itself to start on a busy machine.
 _CATCH_UP_BY, _ANSWER_BY, _EXIT_BY = 0.8, 1.5, 1.65
 _INPUT_BYTES = 16 * 2**20
-_TOLD_OF = (Moment.STARTED, Moment.PROMPTED, Moment.COMPACTING)
+_TOLD_OF = (Moment.STARTED, Moment.PROMPTED, Moment.TOUCHED, Moment.COMPACTING)
 
 
 def run(host_name: str, data_folder: str = "") -> NoReturn:
@@ -64,12 +69,17 @@ class _Hook:
     def __init__(self, host: Host, event: Event, spool: Spool, started: float) -> None:
         self.host, self.event, self.spool, self.started = host, event, spool, started
         self.options = Options()
-        self.was_behind = spool.is_behind()
+        # This runs for most tool calls, and has nothing to capture or to send.
+        self.only_tells = event.moment == Moment.TOUCHED
+        self.was_behind = not self.only_tells and spool.is_behind()
 
     def run(self) -> None:
         _exit_after(_ANSWER_BY - self.elapsed(), self.give_up)
         for problem in self.options.problems:
             self.report(problem)
+        if self.only_tells:
+            self.attempt(self.inject)
+            return
         # Each half goes ahead even if the other has failed.
         worked = [self.attempt(self.capture), self.attempt(self.inject)]
         # The sender also starts a detached server again.
@@ -86,7 +96,8 @@ class _Hook:
 
     def give_up(self) -> None:
         self.report("The server did not answer in time, so the model was told nothing.")
-        start_sender(self.spool)
+        if not self.only_tells:
+            start_sender(self.spool)
 
     def report(self, problem: str) -> None:
         with suppress(OSError):
@@ -100,6 +111,10 @@ class _Hook:
             mutes.inherit(*conversation)
         else:
             note = {"event": self.event._asdict(), "at": time.time(), "guard": self.options.guard}
+            folders = filter(None, (self.event.folder, self.event.started_in))
+            worktrees = (worktree_around(each, self.spool.root) for each in folders)
+            if top := next(filter(None, worktrees), None):
+                note |= {"worktree": str(top), "head": head_of(top)}
             # The host's transcript outlasts a power cut, so the note need not.
             self.spool.add("notes", self.host.name, note, sync=False)
 
@@ -108,13 +123,16 @@ class _Hook:
             return
         from awareness.client.hooks.injection import Told
 
-        told = Told(self.spool, self.host, self.event)
+        with Told(self.spool, self.host, self.event) as told:
+            self.tell(told)
+
+    def tell(self, told: "Told") -> None:
         # Before the server is asked, so that an opening which fails stays owed.
         told.save()
         address = addresses.remembered(self.spool.data, self.spool.root)
         if not (address and self.options.inject and self.host.listens(self.event)):
             return
-        if told.owed:
+        if told.owed and not self.only_tells:
             self.let_sender_catch_up()
         if text := told.ask(address, self.options):
             print(self.host.reply(self.event, text), flush=True)

@@ -1,8 +1,10 @@
 """Ask the server what to tell the model, and keep track of what a conversation was told."""
 
+import fcntl
+import os
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from awareness.client.addresses import Address, memory_path
 from awareness.client.code.checkout import Checkout
@@ -10,11 +12,15 @@ from awareness.client.hooks import request
 from awareness.client.hooks.options import Options
 from awareness.client.hooks.spool import Spool
 from awareness.client.hosts.base import Event, Host, Moment
+from awareness.client.project_files import names_of, worktree_around
+from awareness.core import limits
 
 # The server reads no more of a prompt than its two ends.
 _PROMPT_END_CHARS = 3000
 # For cited lines that have left their file.
 _SEARCH_SECONDS = 0.25
+# After a failure, so that a server which hangs does not slow every tool call.
+_PAUSE_SECONDS = 60
 
 
 class Told:
@@ -22,11 +28,23 @@ class Told:
 
     def __init__(self, spool: Spool, host: Host, event: Event) -> None:
         self._spool, self._event = spool, event
-        self._path = spool.conversation(host.name, event.session, "told")
-        self._saved = spool.read(self._path)
+        # A sub-agent has a window of its own.
+        self._session = f"{event.session}.{event.agent}" if event.agent else event.session
+        self._path = spool.conversation(host.name, self._session, "told")
+        self._read = spool.read(spool.conversation(host.name, self._session, "read"))
+
+    def __enter__(self) -> Self:
+        """The hooks of parallel tool calls take turns, so that each knows what the others told."""
+        self._spool.make_folder(self._path.parent)
+        self._lock = os.open(self._path.with_suffix(".lock"), os.O_WRONLY | os.O_CREAT, 0o600)
+        fcntl.flock(self._lock, fcntl.LOCK_EX)
+        self._saved = self._spool.read(self._path)
         self._state: dict[str, Any] = dict(self._saved)
-        self._read = spool.read(spool.conversation(host.name, event.session, "read"))
         self._follow()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        os.close(self._lock)
 
     @property
     def owed(self) -> str:
@@ -34,7 +52,8 @@ class Told:
 
     def ask(self, address: Address, options: Options) -> str:
         prompt = self._event.text if self._event.moment == Moment.PROMPTED else ""
-        if not (prompt or self.owed):
+        opening = "" if self._event.moment == Moment.TOUCHED else self.owed
+        if not ((files := self._new_files()) or prompt or opening):
             return ""
         if len(prompt) > 2 * _PROMPT_END_CHARS:
             prompt = f"{prompt[:_PROMPT_END_CHARS]} {prompt[-_PROMPT_END_CHARS:]}"
@@ -42,20 +61,27 @@ class Told:
             "session_id": self._event.session,
             "prompt": prompt,
             "as_of": time.strftime("%Y-%m-%dT%H:%M:%S%z"),
-            "opening": self.owed,
+            "opening": opening,
+            "files": files,
             "token_budget": options.start_tokens,
             "checkpoint": bool(options.guard),
             "told": self._state.get("told", {}),
             "inherited": self._read.get("inherited", []),
         }
-        folder = Path(self._event.folder or self._event.started_in)
-        checkout = Checkout.of_project(folder, self._spool, _SEARCH_SECONDS)
+        if files:
+            # Beforehand, since the hook's deadline ends it without warning.
+            self._state["failed_at"] = time.time()
+            self.save()
+        checkout = Checkout.of_project(self._folder(), self._spool, _SEARCH_SECONDS)
         path = f"{memory_path(address.memory_id)}/inject"
         reply = checkout.ask(
             lambda more: request.post(address, path, body | more), lambda x: x.get("branches", {})
         )
         text = checkout.labelled(reply["text"])
-        if self.owed:
+        self._state.pop("failed_at", None)
+        if files:
+            self._state["files"] = [*self._state.get("files", []), *files]
+        if opening:
             self._state |= {"owed": "", "opened_at": time.time()}
         self._state["told"] = reply["told"]
         return text
@@ -63,21 +89,45 @@ class Told:
     def save(self) -> None:
         if self._state != self._saved:
             self._spool.write(self._path, self._state, sync=False)
+            self._saved = dict(self._state)
+
+    def _folder(self) -> Path:
+        """An agent may work on a file in another worktree than the one that it is in."""
+        worktrees = (worktree_around(each, self._spool.root) for each in self._event.files)
+        return next(filter(None, worktrees), Path(self._event.folder))
+
+    def _new_files(self) -> list[str]:
+        if abs(time.time() - self._state.get("failed_at", 0)) < _PAUSE_SECONDS:
+            return []
+        names = names_of(map(Path, self._event.files), self._spool.root)
+        return [each for each in names if each not in self._state.get("files", ())][: limits.FILES]
 
     def _follow(self) -> None:
         state, moment, cause = self._state, self._event.moment, self._event.cause
         if moment == Moment.COMPACTING:
-            state |= {"owed": "compaction", "announced": True}
+            self._compacted()
+            state["announced"] = True
         elif moment == Moment.STARTED and cause == "compact":
             # Codex may resume in between, and so have had its opening already.
             if not state.pop("announced", False):
-                state["owed"] = "compaction"
+                self._compacted()
         elif moment == Moment.STARTED:
             state["owed"] = self.owed or ("fork" if cause == "fork" else "start")
             if cause == "clear":
-                state["told"] = {**state.get("told", {}), "ids": []}
-        elif moment == Moment.PROMPTED:
-            state.pop("announced", None)
+                self._forget()
+        else:
             # A host that reports no compaction still leaves its summary in the transcript.
-            if self._read.get("compacted_at", 0) > state.get("opened_at", float("inf")):
-                state["owed"] = "compaction"
+            at = self._read.get("compacted_at", 0)
+            is_new = at > state.get("opened_at", float("inf")) and at != state.get("noticed")
+            if is_new and not (state.get("announced") and self.owed):
+                self._compacted()
+                state["noticed"] = at
+            if moment == Moment.PROMPTED:
+                state.pop("announced", None)
+
+    def _compacted(self) -> None:
+        self._state["owed"] = "compaction"
+        self._forget()
+
+    def _forget(self) -> None:
+        self._state |= {"told": {**self._state.get("told", {}), "ids": []}, "files": []}

@@ -40,7 +40,7 @@ class Spool:
         return any(x.endswith(".json") for queue in ("notes", "outbox") for x in self._names(queue))
 
     def conversation(self, host: str, session: str, side: str) -> Path:
-        """The hook writes the `told` side and the sender the `read` side, so neither locks."""
+        """Hooks write the `told` side and the sender the `read` side, so they share no lock."""
         return self.path / "conversations" / f"{host}.{_file_name(session)}.{side}"
 
     def mark(self, host: str, what: str, session: str = "", **details: Any) -> None:

@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
+from awareness.client.hosts import tool_calls
 from awareness.client.loose import count, folded, string, word
 
 if TYPE_CHECKING:
@@ -25,6 +26,8 @@ Line = tuple[int, dict[str, Any]]
 class Moment(StrEnum):
     STARTED = "started"
     PROMPTED = "prompted"
+    # A tool opens or edits files.
+    TOUCHED = "touched"
     ANSWERED = "answered"
     # The host checks how full the window is, and will compact if it is full enough.
     MAY_COMPACT = "may compact"
@@ -47,6 +50,9 @@ class Event(NamedTuple):
     window: int = 0
     # For a host whose `folder` follows its agent's shell.
     started_in: str = ""
+    # What a tool touches, and the sub-agent that called it, if one did.
+    files: Sequence[str] = ()
+    agent: str = ""
 
 
 class Role(StrEnum):
@@ -73,14 +79,21 @@ class Piece(NamedTuple):
     position: int = 0
     # Its id within its session, under which version 0.1.0 imported it.
     former_id: str = ""
+    # What the transcript says was checked out.
+    commit: str = ""
+    branch: str = ""
 
 
 class Work(NamedTuple):
     """What a transcript shows beside the talk. Zero stands for unknown."""
 
+    # Those that an edit has really changed. A relative path starts from the prompt's folder.
     files: Sequence[str] = ()
     tokens: int = 0
     window: int = 0
+    # The edit's id and time.
+    call: object = ""
+    time: Any = None
 
 
 class Liberty(StrEnum):
@@ -97,6 +110,8 @@ class Hook(NamedTuple):
     file: Path
     event: str
     timeout: int = HOOK_SECONDS
+    # The tools for which it runs.
+    matcher: str = ""
 
 
 class Server(NamedTuple):
@@ -139,6 +154,9 @@ class Host:
     # A setting with which it runs no hook: its keys, and its value.
     hooks_off: tuple[Sequence[str], bool] | None = None
     moments: Mapping[str, Moment] = {}
+    # Its tools that name the files which they open or edit, and those that run commands.
+    file_tools: Sequence[str] = ()
+    shell_tools: Sequence[str] = ()
     # The tokens of its usual model's window, for when it does not say.
     window = 200_000
     # For a host that sends MAY_COMPACT, the share of the window at which it will.
@@ -156,27 +174,43 @@ class Host:
     def settings(self, command: Command) -> list[Setting]:
         raise NotImplementedError
 
+    def hooks(self, file: Path, timeout: int = HOOK_SECONDS) -> list[Hook]:
+        tools = "|".join([*self.file_tools, *self.shell_tools])
+        return [
+            Hook(file, event, timeout, tools if moment == Moment.TOUCHED else "")
+            for event, moment in self.moments.items()
+        ]
+
     def event(self, payload: dict[str, Any]) -> Event | None:
-        """None for an event that is not ours, or that is a sub-agent's."""
+        """None for an event that is not ours. Of a sub-agent's, only what it touches counts."""
         given = folded(payload)
         moment = self.moments.get(string(given.get("hookeventname")))
-        if moment is None or given.get("agentid") or not string(given.get("sessionid")):
+        if moment is None or not string(given.get("sessionid")):
+            return None
+        folder = string(given.get("cwd")) or str(Path.cwd())
+        event = Event(moment, given["sessionid"], folder, string(given.get("transcriptpath")))
+        if moment == Moment.TOUCHED:
+            files, agent = self._touched(given, folder), string(given.get("agentid"))
+            return event._replace(files=files, agent=agent) if files else None
+        if given.get("agentid"):
             return None
         text = {
             Moment.PROMPTED: given.get("prompt"),
             Moment.ANSWERED: given.get("lastassistantmessage") or given.get("promptresponse"),
             Moment.COMPACTED: given.get("compactsummary"),
         }.get(moment)
-        return Event(
-            moment,
-            given["sessionid"],
-            string(given.get("cwd")) or str(Path.cwd()),
-            string(given.get("transcriptpath")),
-            self.typed(string(text)) if moment == Moment.PROMPTED else string(text).strip(),
-            string(given.get("promptid") or given.get("turnid")),
-            word(given.get("source")),
-            count(folded(given.get("contextwindow")).get("contextwindowsize")),
+        return event._replace(
+            text=self.typed(string(text)) if moment == Moment.PROMPTED else string(text).strip(),
+            turn=string(given.get("promptid") or given.get("turnid")),
+            cause=word(given.get("source")),
+            window=count(folded(given.get("contextwindow")).get("contextwindowsize")),
         )
+
+    def _touched(self, given: dict[str, Any], folder: str) -> list[str]:
+        tool, arguments = given.get("toolname"), given.get("toolinput")
+        if tool in self.shell_tools:
+            return tool_calls.files_read_by_shell(arguments, folder)
+        return tool_calls.files_of(arguments, folder) if tool in self.file_tools else []
 
     def typed(self, prompt: str) -> str:
         """The user's own words, without what the host or a hook added."""
@@ -184,7 +218,7 @@ class Host:
 
     def listens(self, event: Event) -> bool:
         """Whether our reply to this event may carry text for the model."""
-        return event.moment in (Moment.STARTED, Moment.PROMPTED)
+        return event.moment in (Moment.STARTED, Moment.PROMPTED, Moment.TOUCHED)
 
     def event_name(self, moment: str) -> str:
         return next(name for name, each in self.moments.items() if each == moment)
@@ -199,6 +233,10 @@ class Host:
 
     def transcript_of(self, event: Event) -> Path | None:
         return Path(event.transcript) if event.transcript else None
+
+    def transcripts_below(self, path: Path, session: str) -> Iterable[Path]:
+        """Those of a conversation's sub-agents."""
+        return ()
 
     def wrote(self, line: dict[str, Any]) -> bool:
         """Whether this line shows a file to be one of its transcripts."""

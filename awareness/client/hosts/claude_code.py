@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from awareness.client.hosts import tool_calls
 from awareness.client.hosts.base import (
     Command,
     Event,
-    Hook,
     Host,
     Liberty,
     Line,
@@ -55,11 +55,13 @@ class ClaudeCode(Host):
     moments = {
         "SessionStart": Moment.STARTED,
         "UserPromptSubmit": Moment.PROMPTED,
+        "PreToolUse": Moment.TOUCHED,
         "Stop": Moment.ANSWERED,
         "PreCompact": Moment.COMPACTING,
         "PostCompact": Moment.COMPACTED,
         "SessionEnd": Moment.ENDED,
     }
+    file_tools, shell_tools = ("Read", "Edit", "MultiEdit", "Write", "NotebookEdit"), ("Bash",)
     writes_late = True
     runs_unattended = reports_cost = True
 
@@ -69,7 +71,7 @@ class ClaudeCode(Host):
     def settings(self, command: Command) -> list[Setting]:
         servers = folder_in("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json"
         return [
-            *(Hook(self.home() / "settings.json", event) for event in self.moments),
+            *self.hooks(self.home() / "settings.json"),
             stdio_server(servers, "mcpServers", command("mcp"), type="stdio"),
         ]
 
@@ -93,6 +95,9 @@ class ClaudeCode(Host):
         found = (self.home() / "projects").glob("*/*.jsonl")
         return (path for path in found if not path.name.startswith("agent-"))
 
+    def transcripts_below(self, path: Path, session: str) -> Iterable[Path]:
+        return (path.with_suffix("") / "subagents").rglob("agent-*.jsonl")
+
     def wrote(self, line: dict[str, Any]) -> bool:
         return "type" in line and not line.keys().isdisjoint(
             ("message", "messageid", "leafuuid", "attachment", "operation")
@@ -100,14 +105,19 @@ class ClaudeCode(Host):
 
     def pieces(self, path: Path, lines: Iterable[Line]) -> Iterator[Piece | Work]:
         queue, metadata, compacted_at = _Queue(), {}, ""
+        edits: dict[str, list[str]] = {}
         for number, line in lines:
+            kind, message = word(line.get("type")), folded(line.get("message"))
+            yield from _finished(edits, line, message)
             if is_true(line.get("issidechain")):
                 continue
-            kind, message = word(line.get("type")), folded(line.get("message"))
             if line.get("cwd"):
                 metadata = {"project": line["cwd"], "branch": line.get("gitbranch")}
             session, time = str(line.get("sessionid") or path.stem), line.get("timestamp")
             piece = Piece(Role.USER, "", (), session, time, metadata, number, number)
+            # It writes this for a checkout that is on no branch.
+            if (branch := string(metadata.get("branch"))) != "HEAD":
+                piece = piece._replace(branch=branch)
             if kind == "system" and line.get("subtype") == "compact_boundary":
                 compacted_at = string(time)
                 yield Work(tokens=1)
@@ -117,7 +127,8 @@ class ClaudeCode(Host):
                 text = self.typed(_text(line.get("content")))
                 queue.apply(word(line.get("operation")), piece._replace(text=text))
             elif kind == "assistant":
-                yield _work(message)
+                usage = folded(message.get("usage"))
+                yield Work(tokens=sum(count(usage.get(name)) for name in _TOKENS))
                 # A fork begins with the end of an answer that a compaction kept.
                 if _is_said(line, message) and not "" < string(time) < compacted_at:
                     yield from queue.absorbed()
@@ -207,12 +218,18 @@ def _within(text: str, tag: str) -> str:
     return text.partition(f"<{tag}>")[2].rpartition(f"</{tag}>")[0].strip()
 
 
-def _work(message: dict[str, Any]) -> Work:
-    uses = (x for x in objects(message.get("content")) if word(x.get("name")) in _EDITORS)
-    inputs = (folded(each.get("input")) for each in uses)
-    files = [string(each.get("filepath") or each.get("notebookpath")) for each in inputs]
-    usage = folded(message.get("usage"))
-    return Work(files, sum(count(usage.get(name)) for name in _TOKENS))
+def _finished(
+    edits: dict[str, list[str]], line: dict[str, Any], message: dict[str, Any]
+) -> Iterator[Work]:
+    """`edits` keeps the files of each call until its result says how it went."""
+    for block in objects(message.get("content")):
+        if word(block.get("name")) in _EDITORS:
+            files = tool_calls.files_of(block.get("input"), string(line.get("cwd")))
+            edits[string(block.get("id"))] = files
+        elif "tooluseid" in block and (call := string(block["tooluseid"])) in edits:
+            files = edits.pop(call)
+            if not is_true(block.get("iserror")):
+                yield Work(files, call=call, time=line.get("timestamp"))
 
 
 HOST = ClaudeCode()

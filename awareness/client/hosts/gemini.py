@@ -1,14 +1,15 @@
 """Gemini CLI."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from awareness.client.hosts import tool_calls
 from awareness.client.hosts.base import (
     HOOK_SECONDS,
     Command,
     Event,
-    Hook,
     Host,
     Liberty,
     Line,
@@ -43,10 +44,13 @@ class Gemini(Host):
     moments = {
         "SessionStart": Moment.STARTED,
         "BeforeAgent": Moment.PROMPTED,
+        # What a hook adds before a tool does not reach the model.
+        "AfterTool": Moment.TOUCHED,
         "AfterAgent": Moment.ANSWERED,
         "PreCompress": Moment.COMPACTING,
         "SessionEnd": Moment.ENDED,
     }
+    file_tools, shell_tools = ("read_file", *_EDITORS), ("run_shell_command",)
     window = 2**20
     compacts_at = 0.5
     runs_unattended = True
@@ -57,16 +61,27 @@ class Gemini(Host):
     def settings(self, command: Command) -> list[Setting]:
         file = self.home() / "settings.json"
         return [
-            *(Hook(file, event, HOOK_SECONDS * 1000) for event in self.moments),
+            *self.hooks(file, HOOK_SECONDS * 1000),
             stdio_server(file, "mcpServers", command("mcp")),
         ]
 
     def event(self, payload: dict[str, Any]) -> Event | None:
         event = super().event(payload)
+        if event and event.moment == Moment.TOUCHED:
+            return event._replace(agent=self._sub_agent_at_work(event))
         # It sends this before every request to the model, however empty the window is.
         if event and event.moment == Moment.COMPACTING and payload.get("trigger") == "auto":
             return event._replace(moment=Moment.MAY_COMPACT)
         return event._replace(text="") if event and event.text == "[no response text]" else event
+
+    def _sub_agent_at_work(self, event: Event) -> str:
+        """Its events do not say who calls a tool, but the caller has just written that down."""
+        own = Path(event.transcript)
+        with suppress(OSError, ValueError):
+            paths = (own, *self.transcripts_below(own, event.session))
+            last = max(paths, key=lambda each: each.stat().st_mtime_ns)
+            return "" if last == own else last.stem
+        return ""
 
     def typed(self, prompt: str) -> str:
         text = without_blocks(prompt, f"{INJECTED}|hook_context").partition(_REFERENCED_FILES)[0]
@@ -82,6 +97,9 @@ class Gemini(Host):
     def transcripts(self) -> Iterable[Path]:
         return (self.home() / "tmp").glob("*/chats/session-*.json*")
 
+    def transcripts_below(self, path: Path, session: str) -> Iterable[Path]:
+        return (path.parent / Path(session).name).glob("*.jsonl")
+
     def wrote(self, line: dict[str, Any]) -> bool:
         return "sessionid" in line and "projecthash" in line
 
@@ -90,11 +108,10 @@ class Gemini(Host):
         metadata = (
             {"project": marker.read_text(errors="replace").strip()} if marker.exists() else {}
         )
-        session, summarised_at = path.stem, None
+        session, summarised_at, is_sub_agent = path.stem, None, False
         for number, line in _with_listed_messages(lines):
             if self.wrote(line):
-                if word(line.get("kind")) == "subagent":
-                    return
+                is_sub_agent = word(line.get("kind")) == "subagent"
                 session = str(line["sessionid"])
                 metadata = metadata or {"project_hash": line["projecthash"]}
             kind = word(line.get("type"))
@@ -105,8 +122,11 @@ class Gemini(Host):
             # Together with its summary it writes copies of the newest messages, under new ids.
             if _at_once(summarised_at, time) or text == _AFTER_SUMMARY:
                 continue
+            yield from _edits(line)
+            if is_sub_agent:
+                continue
             if kind == "gemini":
-                yield _work(line)
+                yield Work(tokens=count(folded(line.get("tokens")).get("total")))
                 yield piece._replace(role=Role.ASSISTANT)
             elif kind == "user" and _is_summary(text):
                 summarised_at = time
@@ -142,10 +162,14 @@ def _text(content: Any) -> str:
     return (string(content) or "\n".join(string(part.get("text")) for part in parts)).strip()
 
 
-def _work(message: dict[str, Any]) -> Work:
-    calls = (x for x in objects(message.get("toolcalls")) if x.get("name") in _EDITORS)
-    files = [string(folded(call.get("args")).get("filepath")) for call in calls]
-    return Work(files, count(folded(message.get("tokens")).get("total")))
+def _edits(message: dict[str, Any]) -> Iterator[Work]:
+    for call in objects(message.get("toolcalls")):
+        if call.get("name") in _EDITORS and word(call.get("status")) == "success":
+            # It may correct the path that it was given.
+            done = tool_calls.files_of(call.get("resultdisplay"), "")
+            files = done or tool_calls.files_of(call.get("args"), "")
+            time = call.get("timestamp") or message.get("timestamp")
+            yield Work(files, call=string(call.get("id")), time=time)
 
 
 HOST = Gemini()

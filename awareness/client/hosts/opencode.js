@@ -3,6 +3,7 @@
 import { spawn } from "node:child_process"
 
 const [program, ...args] = ["awareness"]
+const touching = ["read"]
 // Detached, so that the last event is not killed together with OpenCode.
 const options = { stdio: ["pipe", "pipe", "ignore"], detached: true, timeout: 3000 }
 const running = new Set()
@@ -26,6 +27,7 @@ function hook(payload) {
 // What we add is put into each request, and never into OpenCode's own record.
 class Conversation {
   recalled = new Map()
+  warned = new Map()
   source = "clear"
 
   constructor(session_id, cwd) {
@@ -46,6 +48,21 @@ class Conversation {
     this.recalled.set(prompt_id, await this.send("UserPromptSubmit", { prompt_id, prompt }))
   }
 
+  // The tool does not wait for this. The next request to the model does.
+  touches(call, tool_name, tool_input) {
+    if (!touching.includes(tool_name)) return
+    this.warned.set(call, this.send("PreToolUse", { tool_name, tool_input }))
+  }
+
+  // These parts of a message, with `add(part, text)` in place of each whose call has a warning.
+  withWarnings(parts, callOf, add) {
+    const shown = async (part) => {
+      const text = await this.warned.get(callOf(part))
+      return text ? add(part, text) : part
+    }
+    return Promise.all(parts.map(shown))
+  }
+
   stop() {
     return this.send("Stop", { context_window: { context_window_size: this.window } })
   }
@@ -58,6 +75,7 @@ class Conversation {
   compacted() {
     Object.assign(this, { opening: undefined, source: "compact", busy: true })
     this.recalled.clear()
+    this.warned.clear()
   }
 
   // Calls `add(index, text)` for each text that belongs to one of these messages.
@@ -70,12 +88,19 @@ class Conversation {
   }
 }
 
-// `describe(id)` gives a session's `parentID` and `directory`. Sub-agents are left alone.
+// It is told only about the files that it touches, and nothing of it is captured.
+class SubAgent extends Conversation {
+  async send(name, fields) {
+    return name === "PreToolUse" ? super.send(name, fields) : ""
+  }
+}
+
+// `describe(id)` gives a session's `parentID` and `directory`.
 function conversations(describe) {
   const known = new Map()
   const create = async (id) => {
     const { parentID, directory } = await describe(id)
-    return parentID ? undefined : new Conversation(id, directory)
+    return new (parentID ? SubAgent : Conversation)(id, directory)
   }
   return {
     get(id) {
@@ -90,6 +115,18 @@ function conversations(describe) {
   }
 }
 
+function appended1(part, text) {
+  const field = part.state.status === "error" ? "error" : "output"
+  return { ...part, state: { ...part.state, [field]: `${part.state[field] ?? ""}\n\n${text}` } }
+}
+
+function appended2(part, text) {
+  const { type, value } = part.result
+  if (type === "content") return { ...part, result: { type, value: [...value, { type: "text", text }] } }
+  const shown = typeof value === "string" ? value : JSON.stringify(value)
+  return { ...part, result: { type: type === "error" ? type : "text", value: `${shown}\n\n${text}` } }
+}
+
 async function version1({ client }) {
   const all = conversations(async (id) => (await client.session.get({ path: { id } })).data)
   return {
@@ -101,9 +138,18 @@ async function version1({ client }) {
       const conversation = await all.seen(sessionID)
       if (conversation) conversation.window = model?.limit?.context
     },
+    async "tool.execute.before"({ sessionID, callID, tool }, { args }) {
+      ;(await all.seen(sessionID))?.touches(callID, tool, args)
+    },
     async "experimental.chat.messages.transform"(_, { messages }) {
       const about = messages.map(({ info }) => info)
-      await (await all.seen(about[0]?.sessionID))?.show(about, (index, text) => {
+      const conversation = await all.seen(about[0]?.sessionID)
+      if (!conversation) return
+      for (const [index, { info, parts }] of messages.entries()) {
+        const shown = await conversation.withWarnings(parts, (part) => part.callID, appended1)
+        messages[index] = { info, parts: shown }
+      }
+      await conversation.show(about, (index, text) => {
         const { info, parts } = messages[index]
         messages[index] = { info, parts: [...parts, { type: "text", text, synthetic: true }] }
       })
@@ -133,10 +179,18 @@ async function version2(host) {
   await host.session.hook("prompt", async ({ sessionID, messageID, prompt }) => {
     await (await all.get(sessionID))?.prompted(messageID, prompt.text)
   })
+  await host.tool.hook("execute.before", async ({ sessionID, id, tool, input }) => {
+    ;(await all.get(sessionID))?.touches(id, tool, input)
+  })
   await host.session.hook("context", async ({ sessionID, model, messages }) => {
     const conversation = await all.seen(sessionID)
     if (!conversation) return
     conversation.window = await windowOf(model).catch(() => undefined)
+    for (const [index, message] of messages.entries()) {
+      if (message.role !== "tool") continue
+      const content = await conversation.withWarnings(message.content, (part) => part.id, appended2)
+      messages[index] = { ...message, content }
+    }
     await conversation.show(messages, (index, text) => {
       const message = messages[index]
       messages[index] = { ...message, content: [...message.content, { type: "text", text }] }

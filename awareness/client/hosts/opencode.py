@@ -19,6 +19,8 @@ from awareness.client.hosts.base import (
 )
 from awareness.core.blocks import without_blocks
 
+EDITORS = ("edit", "write", "multiedit", "patch", "apply_patch")
+
 
 class OpenCode(Host):
     name, title, program = "opencode", "OpenCode", "opencode"
@@ -26,9 +28,11 @@ class OpenCode(Host):
     moments = {
         "SessionStart": Moment.STARTED,
         "UserPromptSubmit": Moment.PROMPTED,
+        "PreToolUse": Moment.TOUCHED,
         "Stop": Moment.ANSWERED,
         "PreCompact": Moment.COMPACTING,
     }
+    file_tools, shell_tools = ("read", *EDITORS), ("bash", "shell")
     runs_unattended = reports_cost = True
 
     def home(self) -> Path:
@@ -37,6 +41,7 @@ class OpenCode(Host):
     def settings(self, command: Command) -> list[Setting]:
         shim = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
         plugin = shim.replace('["awareness"]', json.dumps(command("hook", self.name)))
+        plugin = plugin.replace('["read"]', json.dumps([*self.file_tools, *self.shell_tools]))
         file = self.home() / "opencode.jsonc"
         file = file if file.exists() else file.with_suffix(".json")
         return [

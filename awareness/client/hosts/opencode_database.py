@@ -3,13 +3,16 @@
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from awareness.client.hosts import tool_calls
 from awareness.client.hosts.base import Piece, Role, Work
-from awareness.client.hosts.opencode import HOST
+from awareness.client.hosts.opencode import EDITORS, HOST
 from awareness.client.importers import reading
+from awareness.client.importers.edits import with_delegated
 from awareness.client.importers.reading import Problem, json_object
 from awareness.client.loose import count, folded, is_true, objects, string, word
 from awareness.core.ids import digest
@@ -34,9 +37,23 @@ _BEFORE_PARTS = """
 SELECT id, time_created, type, data, NULL FROM session_message
 WHERE session_id = ? AND time_created >= ? ORDER BY seq
 """
-_EDITORS = ("edit", "write", "multiedit")
+_BELOW = """
+WITH RECURSIVE below(id, directory) AS (
+    SELECT id, directory FROM {0} WHERE parent_id = ?
+    UNION SELECT s.id, s.directory FROM {0} s JOIN below b ON s.parent_id = b.id)
+SELECT * FROM below
+"""
 
 Read = Iterator[Piece | Work | Problem]
+
+
+class _Session(NamedTuple):
+    table: str
+    # For its parts.
+    query: str
+    id: Any
+    folder: str
+    metadata: dict[str, Any]
 
 
 def has_session(path: Path, session: str) -> bool:
@@ -52,12 +69,22 @@ def pieces(
 ) -> Read:
     """Of one session from a position on, or of all the sessions that are wanted."""
     with _opened(path) as database:
-        for query, own_id, metadata in _sessions(database, session):
+        for each in _sessions(database, session):
             try:
-                rows = database.execute(query, [own_id, position]) if wanted(metadata) else ()
-                yield from _conversation(path, Piece("", "", (), own_id, None, metadata), rows)
+                if wanted(each.metadata):
+                    below = partial(_below, path, database, each, position)
+                    yield from with_delegated(_conversation(path, database, each, position), below)
             except sqlite3.DataError:
-                yield Problem(f"{path}: session {own_id}", f"a part is {reading.TOO_LARGE}")
+                yield Problem(f"{path}: session {each.id}", f"a part is {reading.TOO_LARGE}")
+
+
+def _below(
+    path: Path, database: sqlite3.Connection, session: _Session, position: int, *_: str
+) -> Read:
+    """What its sub-agents did."""
+    for own_id, folder in database.execute(_BELOW.format(session.table), [session.id]).fetchall():
+        below = session._replace(id=own_id, folder=string(folder))
+        yield from _conversation(path, database, below, position)
 
 
 def _opened(path: Path) -> closing[sqlite3.Connection]:
@@ -67,8 +94,8 @@ def _opened(path: Path) -> closing[sqlite3.Connection]:
     return closing(database)
 
 
-def _sessions(database: sqlite3.Connection, only: str) -> Iterator[tuple[str, Any, dict[str, Any]]]:
-    """Each with the query for its parts. One that was upgraded is in both tables."""
+def _sessions(database: sqlite3.Connection, only: str) -> Iterator[_Session]:
+    """One that was upgraded is in both tables."""
     tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
     if tables.isdisjoint(_PARTS):
         raise ValueError("it has no table of OpenCode's sessions")
@@ -79,10 +106,14 @@ def _sessions(database: sqlite3.Connection, only: str) -> Iterator[tuple[str, An
         ).fetchall():
             # Repositories with no commit share one project, whose worktree is any of theirs.
             within = string(worktree).strip("/") and f"{folder}/".startswith(f"{worktree}/")
-            yield query, own_id, {"project": worktree if within else folder, "session_title": title}
+            metadata = {"project": worktree if within else folder, "session_title": title}
+            yield _Session(table, query, own_id, string(folder), metadata)
 
 
-def _conversation(path: Path, blank: Piece, rows: Any) -> Read:
+def _conversation(
+    path: Path, database: sqlite3.Connection, session: _Session, position: int
+) -> Read:
+    rows = database.execute(session.query, [session.id, position])
     asked: object = None
     for (own_id, created, kind, data), group in groupby(rows, lambda row: row[:4]):
         place = f" message {own_id}"
@@ -102,12 +133,15 @@ def _conversation(path: Path, blank: Piece, rows: Any) -> Read:
             # A fork gives its copies new ids, and keeps their times. A whole digest of the text
             # would let anyone test guesses at a secret that was redacted from it.
             asked = (created, len(text), digest(text)[:2])
-        yield _work(message, parts) if role == Role.ASSISTANT else Work(tokens=role == Role.SUMMARY)
-        yield blank._replace(
+        yield Work(tokens=_tokens(message) if role == Role.ASSISTANT else role == Role.SUMMARY)
+        if files := _edited(parts, session.folder):
+            yield Work(files, call=(created, *files), time=created)
+        yield Piece(
             role=role,
             text=text,
             key=[text] if role == Role.SUMMARY else (asked, created),
-            session=str(blank.session),
+            session=str(session.id),
+            metadata=session.metadata,
             time=created,
             place=place,
             position=count(created),
@@ -127,11 +161,13 @@ def _said(kind: str, message: dict[str, Any], parts: list[dict[str, Any]]) -> tu
     return Role.ASSISTANT, text if kind == Role.ASSISTANT else ""
 
 
-def _work(message: dict[str, Any], parts: list[dict[str, Any]]) -> Work:
-    calls = (x for x in parts if (x.get("tool") or x.get("name")) in _EDITORS)
-    inputs = (folded(folded(call.get("state")).get("input")) for call in calls)
+def _edited(parts: list[dict[str, Any]], folder: str) -> list[str]:
+    states = (folded(x.get("state")) for x in parts if (x.get("tool") or x.get("name")) in EDITORS)
+    done = (each.get("input") for each in states if each.get("status") == "completed")
+    return [file for arguments in done for file in tool_calls.files_of(arguments, folder)]
+
+
+def _tokens(message: dict[str, Any]) -> int:
     tokens = folded(message.get("tokens"))
     counts = [*folded(tokens.get("cache")).values(), tokens.get("input"), tokens.get("output")]
-    return Work(
-        [string(x.get("filepath") or x.get("path")) for x in inputs], sum(map(count, counts))
-    )
+    return sum(map(count, counts))

@@ -26,7 +26,7 @@ def find_history(data: Path, root: Path) -> list[Source]:
 
 def _read(host: Host, path: Path, data: Path, root: Path) -> Read:
     ownership = Ownership(data, root)
-    read = read_turns(host, path, wanted=ownership.is_home)
+    read = read_turns(host, path, wanted=ownership.is_home, root=root)
     return records_of(x for x in read if not isinstance(x, Turn) or ownership.holds(x))
 
 
@@ -37,7 +37,8 @@ def _last_changed(path: Path) -> float:
 def _concerns(host: Host, path: Path, ownership: Ownership) -> bool:
     """A file is read to its end only if it names the project, since most are other projects'."""
     try:
-        turns = (x for x in read_turns(host, path, wanted=ownership.is_home) if isinstance(x, Turn))
+        read = read_turns(host, path, wanted=ownership.is_home, with_sub_agents=False)
+        turns = (x for x in read if isinstance(x, Turn))
         placed = (x for x in turns if not x.metadata.keys().isdisjoint(("project", "project_hash")))
         if (first := next(placed, None)) is None:
             return False

@@ -1,14 +1,19 @@
 """Turn any host's transcript into prompts and whole answers, for `import` and for hooks alike."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 import zstandard
 
+from awareness.client.git.place import Head
 from awareness.client.hosts import opencode, opencode_database
 from awareness.client.hosts.base import Host, Line, Piece, Role, Work
+from awareness.client.importers import edits
 from awareness.client.importers.reading import (
     Problem,
     Read,
@@ -20,12 +25,15 @@ from awareness.client.importers.reading import (
     text_of,
 )
 from awareness.client.loose import folded
+from awareness.core import limits
 from awareness.core.ids import digest
 from awareness.core.redaction import Redactor
 
 # Enough for every level of compression but the "ultra" ones.
 _LEAST_WINDOW_BYTES = 2**24
 _PROBLEMS_IN_A_ROW = 1000
+# A file's time may be this much behind what is written in it.
+_CLOCK_SECONDS = 2
 
 Metadata = dict[str, Any]
 Wanted = Callable[[Metadata], bool]
@@ -47,6 +55,13 @@ class Turn:
     position: int = 0
     # For a turn with no id: how often its conversation has had the same words before.
     repeat: int = 0
+    # What its exchange changed. A prompt has them only if it was never answered.
+    files: Sequence[str] = ()
+    head: Head = field(default_factory=Head)
+
+    @property
+    def seconds(self) -> float:
+        return datetime.fromisoformat(self.time).timestamp()
 
     @property
     def text(self) -> str:
@@ -60,6 +75,7 @@ class Turn:
             ids = {"external_id": self.id, "provisional_ids": [*map(self._provisional_id, told)]}
         if self.former_id:
             ids["former_id"] = f"{self.host}:{self.session}:{self.former_id}"
+        place = {"files": list(self.files[: limits.FILES]), **self.head._asdict()}
         return events(
             self.where,
             content=self.text,
@@ -72,6 +88,7 @@ class Turn:
             timestamp=self.time,
             metadata=self.metadata,
             **ids,
+            **{name: value for name, value in place.items() if value},
         )
 
     def _provisional_id(self, text: str, repeat: int = 0) -> str:
@@ -108,11 +125,22 @@ def read_turns(
     session: str = "",
     position: int = 0,
     wanted: Wanted = lambda metadata: True,
+    root: Path | None = None,
+    worktrees: Sequence[Path] = (),
+    with_sub_agents: bool = True,
 ) -> Iterator[Turn | Work | Problem]:
-    """`session` and `wanted` spare the reading of a database's other conversations."""
+    """`session` and `wanted` spare the reading of a database's other conversations.
+
+    Files are named from the project's `root`, or from one of the `worktrees` that it once had.
+    """
+    pieces: edits.Pieces
     if host is opencode.HOST:
-        return _as_turns(host, path, opencode_database.pieces(path, session, position, wanted))
-    return _as_turns(host, path, _pieces_of_file(host, path, position))
+        pieces = opencode_database.pieces(path, session, position, wanted)
+    else:
+        pieces = _pieces_of_file(host, path, position)
+        if with_sub_agents:
+            pieces = edits.with_delegated(pieces, partial(_pieces_below, host, path))
+    return _as_turns(host, path, edits.named(pieces, root, worktrees))
 
 
 def opened(path: Path) -> IO[bytes]:
@@ -149,6 +177,14 @@ def _pieces_of_file(host: Host, path: Path, position: int) -> Iterator[Piece | W
     yield from problems
 
 
+def _pieces_below(host: Host, path: Path, session: str, since: str) -> edits.Pieces:
+    for each in host.transcripts_below(path, session):
+        # Its conversation is worth having without it.
+        with suppress(OSError, ValueError):
+            if moment(each.stat().st_mtime + _CLOCK_SECONDS) >= since:
+                yield from _pieces_of_file(host, each, 0)
+
+
 def _as_turns(
     host: Host, path: Path, pieces: Iterable[Piece | Work | Problem]
 ) -> Iterator[Turn | Work | Problem]:
@@ -157,8 +193,11 @@ def _as_turns(
     # The pieces of the present turn, and the ids of all that came before.
     texts: dict[str, str] = {}
     seen: set[str] = set()
+    files: dict[str, None] = {}
     held, most = 0, at_once(path.stat().st_size)
     for piece in pieces:
+        if isinstance(piece, Work):
+            files |= dict.fromkeys(piece.files)
         if not isinstance(piece, Piece):
             yield piece
             continue
@@ -182,13 +221,19 @@ def _as_turns(
         held += len(piece.text)
         # An answer that would outgrow what may be held goes on as another.
         if turn and not (answering and piece.role == Role.ASSISTANT and held <= most):
-            yield replace(turn, texts=tuple(texts.values()))
-            turn, texts, held = None, {}, len(piece.text)
+            is_over = turn.role == Role.ASSISTANT or piece.role == Role.USER
+            yield replace(turn, texts=tuple(texts.values()), files=[*files] if is_over else ())
+            turn, texts, held, files = None, {}, len(piece.text), {} if is_over else files
+        elif piece.role == Role.USER:
+            files = {}
         if piece.text:
             turn = turn or _begun(host, piece, own_id, time, where)
+            # An answer is on the branch where it ended.
+            if (head := Head(piece.commit, piece.branch)) != turn.head:
+                turn = replace(turn, head=head)
             texts[own_id or where] = piece.text
     if turn:
-        yield replace(turn, texts=tuple(texts.values()))
+        yield replace(turn, texts=tuple(texts.values()), files=[*files])
 
 
 def _begun(host: Host, piece: Piece, own_id: str, time: str, where: str) -> Turn:

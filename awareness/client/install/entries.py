@@ -36,7 +36,8 @@ def _add_hook(document: Document, hook: Hook, command: list[str]) -> None:
     if found := next(_our_hooks(document, hook.event), None):
         _update(document, found, {"command": line})
         return
-    group = {"hooks": [{"type": "command", "command": line, "timeout": hook.timeout}]}
+    group: dict[str, Any] = {"matcher": hook.matcher} if hook.matcher else {}
+    group["hooks"] = [{"type": "command", "command": line, "timeout": hook.timeout}]
     if groups := value_at(document, keys):
         document.set([*keys, len(groups)], group)
     else:

@@ -37,7 +37,7 @@ def try_hooks(host: Host, command: Command, spool: Spool, server: Connection) ->
 
     try:
         for event, moment in host.moments.items():
-            if moment != Moment.STARTED:
+            if moment not in (Moment.STARTED, Moment.TOUCHED):
                 fire(event, session)
         _wait_until(lambda: not is_waiting() or bool(failure() and not spool.waiting("notes")))
         if not server.call("GET", f"{server.memory_path}/content?session_id={session}"):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from awareness.client.hosts.base import SERVER_NAME, Host
+from awareness.client.hosts.opencode import EDITORS
 from awareness.client.hosts.unattended import (
     MEMORY_TOOLS,
     Failed,
@@ -29,7 +30,6 @@ from awareness.runtime.errors import CommandError
 _OUTPUT = ["--format", "json"]
 _SETTINGS = "OPENCODE_CONFIG_CONTENT"
 _KINDS = ("step_start", "step_finish", "text", "reasoning", "tool_use", "error")
-_EDITORS = ("edit", "write", "patch", "apply_patch", "multiedit")
 # The first stands for the tools of MCP servers, and for `external_directory`.
 _FAR_REACHING = ("*_*", "webfetch", "websearch", "codesearch", "task")
 _REFUSALS = (
@@ -67,7 +67,7 @@ class OpenCode(Runner):
             yield Said(string(part.get("text")))
         elif line["type"] == "tool_use":
             tool, state = string(part.get("tool")), folded(part.get("state"))
-            used = Used(tool, subject_of(state.get("input")), tool in _EDITORS)
+            used = Used(tool, subject_of(state.get("input")), tool in EDITORS)
             yield used
             if string(state.get("error")).startswith(_REFUSALS):
                 yield used.denied()

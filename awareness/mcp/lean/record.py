@@ -8,7 +8,7 @@ from awareness.mcp.lean import card, text
 from awareness.mcp.preference_tool import save_preference
 from awareness.protocol.events.new_events import EventInput
 from awareness.protocol.events.writes import parse_write
-from awareness.protocol.fields import Text
+from awareness.protocol.fields import Identifier, Text
 from awareness.protocol.knowledge.cards import CardInput
 from awareness.protocol.knowledge.saving import describe_saved
 from awareness.workflows import curation
@@ -26,7 +26,7 @@ _ELSEWHERE = {
 class RecordInput(EventInput, PersonalInput):
     content = Text(required=True, max_length=limits.CONTENT_BYTES)
     category = Text()
-    key = Text()
+    key = Identifier()
     # `awareness mcp` turns it into citations.
     cite = Text()
 

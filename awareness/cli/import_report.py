@@ -1,7 +1,8 @@
 """Count what became of an import's records, and say so."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from awareness.cli.output import print_json, say
@@ -13,7 +14,7 @@ _PROBLEMS_SHOWN = 20
 _OUTCOMES = {
     "added": "Added",
     "updated": "Updated",
-    "retired": "Retired, as its file is gone",
+    "retired": "Retired",
     "known": "Skipped, as already there",
     "deleted": "Skipped, as deleted earlier",
     "left_out": "Left out",
@@ -30,13 +31,20 @@ class Tally:
     problems: list[Problem] = field(default_factory=list)
     skipped: int = 0
     dry_run: bool = False
+    # As it was typed, which is how a problem's place is given.
+    named: Path | None = None
     # The last row that was counted, with its outcome. The parts of its history follow it.
     _row: tuple[str, str] = ("", "")
 
     def note(self, problem: Problem) -> None:
         self.skipped += problem.skipped
         if len(self.problems) < _PROBLEMS_KEPT:
-            self.problems.append(problem)
+            self.problems.append(replace(problem, where=self._as_typed(problem.where)))
+
+    def _as_typed(self, where: str) -> str:
+        if self.named and where.startswith(real := str(self.named.resolve())):
+            return (str(self.named) + where.removeprefix(real)).removeprefix("./")
+        return where
 
     def count(self, record: Record, result: dict[str, Any]) -> None:
         if record.type == HISTORY:

@@ -134,6 +134,7 @@ def import_path(path: Path, zone: str | None, *, dry_run: bool, as_json: bool) -
     except OSError as error:
         raise CommandError(f"{error.filename}: {error.strerror}") from None
     run = _Import(current_connection(), dry_run=dry_run, as_json=as_json)
+    run.tally.named = path
     notes = [each for each in sources if each.kind == NOTES]
     others = [each for each in sources if each.kind != NOTES]
     with run.reported(_found(sources) if sources else "", sum(each.size for each in sources)):

@@ -1,9 +1,12 @@
 """`awareness import --git`, on real repositories."""
 
+import json
 from datetime import UTC, datetime
 
 import pytest
+from typer.testing import CliRunner
 
+from awareness.cli.main import app
 from awareness.client.git import log
 from awareness.client.git.log import Commit
 from awareness.client.importers.commits import messages, reading
@@ -204,6 +207,15 @@ def test_an_empty_repository_and_no_repository(repository, run, tmp_path):
         run(empty)
     empty.git("init", "-q")
     assert run(empty) == {}
+
+
+def test_the_command_reads_the_repository_around_it(repository, run, monkeypatch):
+    commit(repository, "Add the cart", {"src/cart.py": ""})
+    run(dry_run=True)
+    monkeypatch.chdir(repository.folder / "src")
+    done = CliRunner().invoke(app, ["import", "--git", "--json"])
+    assert json.loads(done.stdout)["added"] == {"event": 2}
+    assert CliRunner().invoke(app, ["import", "--git", "--history"]).exit_code == 2
 
 
 def test_commits_are_no_conversation(agent, repository, run):

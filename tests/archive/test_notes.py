@@ -21,6 +21,8 @@ SAVED_AS = {
     "UTF-16 and CRLF": NOTE.replace("\n", "\r\n").encode("utf-16"),
     "a mark and CR": NOTE.replace("\n", "\r").encode("utf-8-sig"),
     "a bare colon": NOTE.replace('"', ""),
+    "no-break spaces": NOTE.replace(": ", ":\xa0"),
+    "no spaces": NOTE.replace(": ", ":").replace("g:r", "g: r"),
     "other case": NOTE.replace("title", "Title").replace("tags", "TAGS").replace("ases", "as"),
     "lists in rows": NOTE.replace("[Dunning, Late fees]", "\n- Dunning\n\n- Late fees"),
     "tabs": NOTE.replace("[Dunning, Late fees]", "\n\t- Dunning\n\t- Late fees"),

@@ -68,10 +68,14 @@ def test_edits_and_deletions_made_here_hold(agent, bring, as_released, tmp_path)
 
 
 def test_they_get_what_their_front_matter_says(agent, bring, as_released, tmp_path):
-    text = f"---\ntitle: Billing: retries\nstatus: deprecated\n---\n{RETRIES}"
+    text = "---\ntitle: Billing: retries\nstatus: deprecated\n---\nRetry hourly."
     bring(as_released(write(tmp_path / "vault", {"a.md": text})))
     ((summary, card),) = cards_of(agent, "all").items()
-    assert (summary, card["title"], card["status"]) == (RETRIES, "Billing: retries", "archived")
+    assert (summary, card["title"], card["status"]) == (
+        "Retry hourly.",
+        "Billing: retries",
+        "archived",
+    )
 
 
 @pytest.mark.parametrize("order", [("shop", "blog"), ("blog", "shop")])
@@ -100,6 +104,18 @@ def test_a_worktrees_doubles_are_retired(agent, bring, as_released, repository, 
     repository.git("rm", "-q", "Deploys.md")
     bring(repository.folder)
     assert sorted(agent.cards()) == sorted([BACKUPS, RETRIES])
+
+
+def test_a_retired_double_does_not_return(agent, bring, as_released, repository):
+    repository.commit(FILES)
+    repository.git("worktree", "add", "-q", str(tree := repository.folder.with_name("tree")))
+    as_released(tree)
+    as_released(repository.folder)
+    repository.git("mv", "Deploys.md", "Shipping.md")
+    bring(write(repository.folder, {"Shipping.md": f"{DEPLOYS} Always."}))
+    before = ids_of(agent)
+    bring(tree)
+    assert (len(before), ids_of(agent)) == (3, before)
 
 
 def test_a_page_that_was_taken_for_macrodatas_is_matched(agent, bring, tmp_path):

@@ -1,20 +1,11 @@
-"""What tells one repository from another, in every clone, and which of its work is merged."""
+"""What tells one repository from another, in every clone."""
 
 import re
 from pathlib import Path
 
 from awareness.client.git.commands import Git
 
-_USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 _ADDRESS = re.compile(r"(?:\w+://)?(?:[^@/]*@)?([^:/]+)(?::\d+/|[:/])/?(.*?)(?:\.git)?/*")
-
-
-def default_branch(git: Git) -> str:
-    """Empty where nothing tells it from the others."""
-    if named := git.ask("symbolic-ref", "-q", "refs/remotes/origin/HEAD"):
-        return named.removeprefix("refs/remotes/origin/")
-    configured = git.ask("config", "init.defaultBranch") or ""
-    return next((x for x in (*_USUAL_DEFAULTS, configured) if x and tips_of(git, x)), "")
 
 
 def tips_of(git: Git, branch: str) -> list[str]:

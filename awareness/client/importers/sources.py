@@ -45,9 +45,9 @@ class Source:
 
 
 def find_sources(path: Path, zone: str) -> list[Source]:
-    path = path.resolve()
     if not path.is_dir():
-        return list(_in_file(path, path.parent, zone, named=True))
+        return list(_in_file(path, path.resolve().parent, zone, named=True))
+    path = path.resolve()
     sources, pages = [], {}
     if root := macrodata.root_of(path):
         sources = [
@@ -115,7 +115,7 @@ def _in_file(path: Path, root: Path, zone: str, *, named: bool) -> Iterator[Sour
         kind, reader = _conversations(gemini.HOST)
         yield source(kind, reader=partial(reader, path))
     elif suffix in SUFFIXES or (named and suffix == ".txt"):
-        yield _note(path, key_of(path, root), zone)
+        yield _note(real := path.resolve(), key_of(real, root), zone)
     elif named or (path.name.lower().endswith(_LINES) and not path.name.startswith("agent-")):
         kind, reader = _of_lines(path)
         if kind or suffix == ".jsonl":

@@ -14,9 +14,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from awareness.client.code.branches import Branches
 from awareness.client.git import identity, log
 from awareness.client.git.commands import Git
 from awareness.client.git.log import Changes, Commit
+from awareness.client.git.reading import is_hash
 from awareness.client.importers.commits import messages
 from awareness.client.importers.commits.reverts import Reverts
 from awareness.client.importers.reading import Read, Record
@@ -71,7 +73,7 @@ class History:
         # With git's own message, for a repository that it will not open.
         self._cut_off = log.cut_off_at(self.git)
         head = self.git.commit_named("HEAD")
-        default = identity.default_branch(self.git)
+        default = Branches(top).default
         self._merged = identity.tips_of(self.git, default) or [*filter(None, [head])]
         self._tips = [*filter(None, [head]), *self._merged]
         self._reverts = Reverts(self.git)
@@ -139,7 +141,7 @@ class History:
         """Give a commit that was rebased or amended the event of its earlier form."""
         by_name, by_time = defaultdict(list), defaultdict(list)
         times = {_time(each.commit) for each in new}
-        others = [x for x in others if x.written in times and re.fullmatch("[0-9a-f]+", x.commit)]
+        others = [x for x in others if x.written in times and is_hash(x.commit)]
         abandoned = log.abandoned(self.git, [each.commit for each in others])
         for held in others:
             by_name[":".join(held.external_id.split(":")[:2])].append(held)

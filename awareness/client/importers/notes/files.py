@@ -44,7 +44,7 @@ class NoteFile:
 
     def said_by(self, card: KnownCard) -> bool:
         """Whether the card has had this very text."""
-        return self.edition in card.trail.editions or self.words in card.texts
+        return not {self.edition, self.words}.isdisjoint([*card.trail.editions, *card.texts])
 
     @cached_property
     def addresses(self) -> list[str]:

@@ -33,7 +33,7 @@ def split(text: str) -> tuple[dict[str, Any], str, str]:
         return {}, "", text
     if fenced.end() > _MOST_CHARS:
         raise ValueError("its front matter is too long")
-    front = fenced["toml"] or fenced["yaml"] or ""
+    front = (fenced["toml"] or fenced["yaml"] or "").replace("\N{NO-BREAK SPACE}", " ")
     properties = _toml(front) if fenced["toml"] else _yaml(front)
     # Two rules with a paragraph between them are no front matter.
     is_text = not properties and front.strip()
@@ -56,9 +56,10 @@ def _yaml(front: str) -> dict[str, Any]:
     except _NOT_YAML:
         if len(typed) < len(entries):
             raise ValueError("its front matter is not YAML") from None
-        return {each[1].strip(): _value(each[2]) for each in typed}
-    hashed = {x[1].strip(): _value(x[2]) for x in typed if _HASH.search(x[2])}
-    return whole | hashed if isinstance(whole, dict) else {}
+        whole = None
+    if isinstance(whole, dict):
+        return whole | {x[1].strip(): _value(x[2]) for x in typed if _HASH.search(x[2])}
+    return {x[1].strip(): _value(x[2]) for x in typed} if len(typed) == len(entries) else {}
 
 
 def _value(typed: str) -> Any:

@@ -6,6 +6,7 @@ from datetime import datetime
 from itertools import count, islice
 from typing import Any, Self
 
+from awareness.client.git.reading import is_hash
 from awareness.client.importers.sending import Get
 
 _PAGE, _TEXTS_AT_ONCE = 500, 20
@@ -44,6 +45,8 @@ class Trail:
             )
             if type(value) is type(getattr(trail, name)) and is_plain:
                 setattr(trail, name, value)
+        # These are given to git.
+        trail.commit, trail.gone_at = (x * is_hash(x) for x in (trail.commit, trail.gone_at))
         return trail
 
 

@@ -27,12 +27,17 @@ class Matching:
         self.missing: dict[KnownCard, tuple[Place, Path]] = {}
         self._out_of_sight: list[KnownCard] = []
         self._first_keys = FirstKeys([x for x in known.cards if x.first_key], places, folder)
+        # One that was retired as a file's second card must not come before the first.
+        retired = [each for each in self._first_keys.cards if each.trail.gone_from]
+        released = [each for each in self._first_keys.cards if not each.trail.gone_from]
         self._by_address()
-        self._by_first_key()
+        self._by_first_key(released)
         self._look_for_the_rest()
         self._by_id()
-        self._by_folder()
-        self._by_text(files, [*self.missing, *self._first_keys.cards])
+        self._by_folder(released)
+        self._by_text(files, [*(x for x in self.missing if not x.first_key), *released])
+        self._by_first_key(retired)
+        self._by_text(files, retired)
 
     def follow_out(self, nearby: Callable[[Path], list[NoteFile]]) -> list[NoteFile]:
         """Find the files that have moved to another part of a folder that was imported whole."""
@@ -85,8 +90,8 @@ class Matching:
         ]
         self._pair(sorted(pairs, key=lambda x: (not x[0].live, not x[1].said_by(x[0]))))
 
-    def _by_first_key(self) -> None:
-        cards = _index(self._first_keys.cards, lambda card: [card.first_key])
+    def _by_first_key(self, released: list[KnownCard]) -> None:
+        cards = _index(released, lambda card: [card.first_key])
         files = self._free_files() if cards else []
         pairs = [(x, file) for file in files for key in file.first_keys for x in cards.get(key, ())]
         self._pair((card, file) for card, file in pairs if [file.words] == card.texts[-1:])
@@ -98,7 +103,9 @@ class Matching:
         is_named_surely = file.place.commit or file.note_id or not file.edition
         if is_named_surely or file.modified >= card.created:
             return True
-        return any(likeness.are_alike(x, _text(file)) for _, x in self.known.texts_of([card]))
+        ((_, before),), now = self.known.texts_of([card]), _text(file)
+        # Front matter that could not be read then is in the card's text.
+        return before.endswith(now) or likeness.are_alike(before, now)
 
     def _look_for_the_rest(self) -> None:
         # Where names ignore case, a file is still found under the name that it had.
@@ -119,15 +126,19 @@ class Matching:
             (x, file) for file in self.files if file.note_id for x in cards.get(file.note_id, ())
         )
 
-    def _by_folder(self) -> None:
+    def _by_folder(self, released: list[KnownCard]) -> None:
         """It was renamed, or is another machine's copy, if most of it says the same."""
         place = self.places.of(self.folder)
         files = _index(self._free_files(), lambda file: [bare(file.path.relative_to(self.folder))])
         strays = [x for x in self._out_of_sight if self._may_be_here(x, place)]
-        strays += [x for x, (there, _) in self.missing.items() if there is self.places.machine]
+        strays += [
+            x
+            for x, (there, _) in self.missing.items()
+            if there is self.places.machine and not x.first_key
+        ]
         old_folders: dict[str, list[tuple[KnownCard, NoteFile]]] = defaultdict(list)
         sizes: dict[str, int] = defaultdict(int)
-        for card in self._free([*strays, *self._first_keys.cards]) if files else ():
+        for card in self._free([*strays, *released]) if files else ():
             for old, within in _splits(card):
                 sizes[old] += 1
                 old_folders[old] += [(card, file) for file in files.get(within, ())]

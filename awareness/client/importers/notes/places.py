@@ -5,9 +5,10 @@ A file has an address on its machine, `machine:DIGEST/its/path`. In a repository
 """
 
 import shutil
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
+from awareness.client.code.branches import Branches
 from awareness.client.git import identity
 from awareness.client.git.commands import Git
 from awareness.client.git.place import head_of
@@ -64,13 +65,14 @@ class Checkout(Place):
     def __init__(self, machine: str, top: Path) -> None:
         super().__init__(machine, top)
         self.root, self.git = project_root(top), Git(top, options=["--literal-pathspecs"])
+        self._commit_named = cache(self.git.commit_named)
         self.commit, branch = head_of(top)
         self.branch, self._default = short_digest(branch), ""
         if self.commit and shutil.which("git"):
             first, origin = identity.first_commit(self.git), identity.origin_of(self.git)
             marks = (first and f"root:{first[:16]}", origin and f"origin:{short_digest(origin)}")
             self.marks = [each for each in marks if each]
-            self._default = identity.default_branch(self.git)
+            self._default = Branches(top).default
             self.is_on_default = self._default in ("", branch)
         else:
             self.commit = ""
@@ -87,7 +89,7 @@ class Checkout(Place):
         if not roots or marks & {*self.marks} or not any(x.startswith("root:") for x in self.marks):
             return False
         # A first commit that was amended is still there.
-        return not any(map(self.git.commit_named, roots))
+        return not any(map(self._commit_named, roots))
 
     def has_deleted(self, path: Path, trail: Trail) -> bool:
         """It may instead be on another branch, or be newer than this clone."""
@@ -119,7 +121,7 @@ class Checkout(Place):
         if not last or self.git.ask("--no-optional-locks", "status", "-s", "--", str(path)):
             return False
         commit, time = last
-        if self.git.commit_named(trail.commit):
+        if self._commit_named(trail.commit):
             return self.git.is_ancestor(commit, trail.commit)
         return time <= trail.modified
 

@@ -103,7 +103,7 @@ class NoteSync:
         is_aside = bool(lost and lost[0].commit and old.addresses and not old.gone_from)
         is_aside = is_aside and lost is not None and not lost[0].has_deleted(lost[1], old)
         has_moved = bool(lost) and not is_aside
-        is_news = _is_news(file, old)
+        is_news = _is_news(file, card)
         if old.gone_from and not (is_news or has_moved or place.has_brought_back(file.path, old)):
             return Settled(NOTE, {}, str(file.path))
         trail = replace(old) if is_aside else self._sighting(file, old, has_moved=has_moved)
@@ -113,6 +113,7 @@ class NoteSync:
         if has_moved:
             said["key"] = file.key
         if is_news or has_moved or old.gone_from:
+            trail.editions = trail.editions or card.texts
             return self._with_text(file, trail, said)
         if trail == old and "files" not in said:
             return Settled(NOTE, {}, str(file.path))
@@ -181,8 +182,9 @@ class NoteSync:
         return [self._redactor.text(clean_text(file.path.relative_to(top).as_posix()))]
 
 
-def _is_news(file: NoteFile, trail: Trail) -> bool:
+def _is_news(file: NoteFile, card: KnownCard) -> bool:
     """Whether the file says something later than what its card was last given."""
+    trail = card.trail
     if not trail.editions:
         return True
     before = trail.seen.get(file.place.id, "").partition(" ")[2]
@@ -191,7 +193,7 @@ def _is_news(file: NoteFile, trail: Trail) -> bool:
     # Where the card's text came from, even a return to an earlier one is a change.
     if before == trail.editions[-1]:
         return True
-    return file.edition not in trail.editions and not file.place.is_behind(file.path, trail)
+    return not file.said_by(card) and not file.place.is_behind(file.path, trail)
 
 
 def _retirement(card: KnownCard, place: Place) -> Record:

@@ -11,6 +11,8 @@ from awareness.core import limits
 
 # The memory's other writers wait for a batch, so it is short.
 BATCH_RECORDS = 200
+# A note is a card and its relations, which are written one by one.
+_FEWER_RECORDS = {"note": 25}
 BATCH_BYTES = 2**20
 # With these, something in a request, such as JSON nested too deeply, has spoilt all of it.
 SPOILT = (400, 413)
@@ -38,7 +40,7 @@ def batches(read: Read) -> Iterator[tuple[list[Record], int] | Problem]:
         else:
             if batch and (
                 each.type != batch[0].type
-                or len(batch) == BATCH_RECORDS
+                or len(batch) == _FEWER_RECORDS.get(each.type, BATCH_RECORDS)
                 or size + own > BATCH_BYTES
             ):
                 yield batch, size

@@ -9,9 +9,10 @@ from awareness.core.text import clip
 from awareness.protocol.code.fields import Path
 from awareness.protocol.events.summaries import timestamp
 from awareness.protocol.fields import Count, Events, Flag, Input, Time
-from awareness.workflows.story import COMMIT, Names, Story
+from awareness.workflows.story import Names, Story
 from memories.events.conversations import ASSISTANT, SPEAKERS
 from memories.models import Card
+from memories.models.events import COMMIT
 from squads.models import TaskRun
 
 _TEXT_CHARS = 2000

@@ -1,8 +1,10 @@
-"""Does `import --git` take time in proportion to the commits, and no more memory for more?"""
+"""In a long history: does `import --git` keep in proportion, and `why` keep up with git?"""
 
 import random
 import shutil
 import subprocess
+from statistics import median
+from time import perf_counter
 
 from tests.benchmarks.report import note, ratio_row, table
 from tests.benchmarks.service import FOLDER
@@ -14,6 +16,7 @@ COMMITS = 50_000
 FILES = 1000
 RENAME_EVERY = 100
 AUTHORS = 20
+ROUNDS = 9
 
 
 def run(commits=COMMITS):
@@ -23,11 +26,15 @@ def run(commits=COMMITS):
         worker = server.children()["Worker"]
         worker.suspend()
         try:
-            small, large = (_measure(server, size) for size in (commits // 10, commits))
+            (small, *_), (large, *imported) = (
+                _measure(server, x) for x in (commits // 10, commits)
+            )
+            stories = _stories(server, *imported)
         finally:
             worker.resume()
     sizes = f"{commits:,} commits; {commits // 10:,}"
     table("History", [ratio_row(f"{x}, of {sizes}", large[x], small[x]) for x in small])
+    table("`why`, beside the git commands that it needs", stories)
 
 
 def _measure(server, size):
@@ -40,7 +47,31 @@ def _measure(server, size):
         figures[f"Peak MB of the web server, {name}"] = web
         stored = memory.call("GET", f"/memories/{memory.memory_id}/timeline?limit=1")["total"]
         assert stored == size, f"{stored} events of {size} commits"
-    return figures
+    return figures, memory, repository
+
+
+def _stories(server, memory, repository):
+    """Of files that have been renamed, a new one in each round."""
+    key = {"AWARENESS_API_KEY": memory.key, "AWARENESS_MEMORY_ID": memory.memory_id}
+    files = sorted(repository.glob("src/*/moved_*"))[:ROUNDS]
+    follow, rows = ["git", "log", "--follow", "--name-status", "--"], []
+
+    def git(*command):
+        subprocess.run(command, cwd=repository, capture_output=True, check=True)
+
+    for kind, line in (("a file", ""), ("a line", ":20")):
+        ours, bare = [], []
+        for file in files:
+            path, start = str(file.relative_to(repository)), perf_counter()
+            assert server.json("why", path + line, cwd=repository, **key)["story"]
+            ours.append((middle := perf_counter()) - start)
+            git(*follow, path)
+            if line:
+                git("git", "log", "--no-patch", f"-L20,20:{path}")
+            bare.append(perf_counter() - middle)
+        times = (1000 * median(each) for each in (ours, bare))
+        rows.append(ratio_row(f"ms for `why` of {kind}; the bare commands", *times))
+    return rows
 
 
 def build(folder, size):

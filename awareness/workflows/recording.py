@@ -50,7 +50,7 @@ def record(
             outcome = run_once(
                 caller.workspace_id,
                 key=f"{caller.key_id}:{idempotency_key}",
-                request=[memory.id, collapse, [vars(event) for event in events], *insights],
+                request=[memory.id, collapse, [*map(_as_released, events)], *insights],
                 write=write,
             )
         else:
@@ -60,6 +60,11 @@ def record(
         raise
     stored = outcome.pop("stored", [])
     return Recorded(Receipt(**outcome), stored)
+
+
+def _as_released(event: NewEvent) -> dict[str, Any]:
+    """The fields by which version 0.1.0 knew a retry."""
+    return {x: y for x, y in vars(event).items() if x not in ("files", "commit", "branch")}
 
 
 def _finish_tasks_alone(caller: Caller, memory: Memory, insights: Sequence[Insight]) -> None:

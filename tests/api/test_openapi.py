@@ -16,7 +16,7 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
 from tests.support import contracts
-from tests.support.isolation_cases import API, QUERIES
+from tests.support.isolation_cases import API, ON_A_TASK, QUERIES
 from tests.support.seeded import drawn
 from tests.test_isolation import fill
 
@@ -71,6 +71,8 @@ OPERATIONS = load()
 
 
 def real_path(operation, ids):
+    task = ON_A_TASK.get(operation.path.rpartition("/")[2], "task_id")
+    ids = ids | {"task_id": ids[task]}
     return {name: ids[name] for name in re.findall(r"{(\w+)}", operation.path)}
 
 

@@ -53,10 +53,18 @@ class History:
         self.random.choice(self.WRITES)(self)
 
     def current_words(self):
-        lists = (f"{CARDS}?status=all", "skills?status=all", "graph/entities?", "schedules?")
+        cards = self.agent.ok("GET", f"{CARDS}?status=all&limit=500")["cards"]
+        lists = ("skills?status=all", "graph/entities?", "schedules?")
         shown = [self.agent.ok("GET", f"{path}&limit=500") for path in lists]
         tasks = self.agent.board("limit=500")["action_items"]
-        return words_in([shown, [(each["title"], each["detail"]) for each in tasks]])
+        own = [words_in(card) - self._copied_into(card) for card in cards]
+        return words_in([own, shown, [(each["title"], each["detail"]) for each in tasks]])
+
+    def _copied_into(self, card):
+        """A user's page starts as a copy of the shared one, and that copy goes with the user."""
+        if card["category"] != "page" or not (user := card.get("user_id")):
+            return set()
+        return {x for x in words_in(card) if user not in {by.user_id for by in self.said[x]}}
 
     def _word(self):
         return f"zq{next(self._numbers)}x"

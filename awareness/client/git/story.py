@@ -1,7 +1,9 @@
 """The commits that changed a file or some of its lines, across renames."""
 
+import heapq
 import re
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from awareness.client.git.reading import read_git
@@ -24,8 +26,25 @@ class Commit:
 
 def of_file(top: Path, path: str) -> list[Commit]:
     """The newest first, back to the commit that made it. Outside a repository there are none."""
-    (log,) = read_git(top, (*_LOG, "--follow", "-M", "-z", "--name-status", _FORMAT, "--", path))
-    return _commits(log)
+    # Git follows the old name from the rename on, so the rename must come after all its children.
+    following = ("--follow", "--date-order", "-M", "-z", "--name-status")
+    (log,) = read_git(top, (*_LOG, *following, _FORMAT, "--", path))
+    commits = _commits(log)
+    beside = (_beside_rename(top, each) for each in commits if each.former_path)
+    merged = heapq.merge(
+        commits, *beside, key=lambda each: datetime.fromisoformat(each.committed_at), reverse=True
+    )
+    return list(dict.fromkeys(merged))
+
+
+def _beside_rename(top: Path, rename: Commit) -> list[Commit]:
+    """Edits under the old name, made on branches that did not have the rename yet."""
+    edits = (*_LOG, "--full-history", "--diff-filter=M", "--no-patch", _FORMAT)
+    since = (f"{rename.hash}..HEAD", "--", rename.former_path)
+    if not (found := _commits(*read_git(top, (*edits, *since)))):
+        return []
+    of_a_namesake = _commits(*read_git(top, (*edits, "--ancestry-path", *since)))
+    return [each for each in found if each not in of_a_namesake]
 
 
 def of_lines(top: Path, path: str, first: int, last: int) -> tuple[list[Commit], bool]:

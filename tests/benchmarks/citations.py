@@ -13,11 +13,11 @@ from tests.hosts.user import Project, User
 from tests.support.server import AWARENESS, Server
 
 ROUNDS = 40
-PROMPT = "Why does the payment gateway limit its retries?"
+PROMPT = "What should I know about the payment gateway and its retries?"
 NOTES = {
-    "awareness/settings.py": "The payment gateway limits retries, since it bans a sixth try.",
-    "memories/catalog.py": "Retries of the payment gateway are limited so that nobody pays twice.",
-    "squads/board/claims.py": "We limit payment gateway retries because each one costs a fee.",
+    "awareness/settings.py": "The payment gateway bans a card after six retries.",
+    "memories/catalog.py": "Retries of the payment gateway carry an idempotency key.",
+    "squads/board/claims.py": "Support is paged when payment gateway retries pile up.",
 }
 EDITS = {
     "fresh": lambda text: text,
@@ -68,5 +68,6 @@ def _timed(project, state=None):
         check=True,
     ).stdout
     taken = 1000 * (time.perf_counter() - start)
-    assert printed.count({None: "(id ", "changed": "[WARNING"}.get(state, "[cites")) == len(NOTES)
+    mark = {None: "(id ", "changed": "[WARNING"}.get(state, "[cites")
+    assert printed.count(mark) == len(NOTES), printed
     return taken

@@ -40,7 +40,8 @@ def run():
         owner = server.first_account()
         audit = under_fire(owner.new_memory(), server.folder / "fire", tasks=60)
         counts = {name.replace("_", " ").capitalize(): x for name, x in vars(audit).items()}
-        table("Four workers on two clones", [{**counts, **counts.pop("Faults")}])
+        del counts["Faults"]
+        table("Four workers on two clones", [counts | audit.faults])
         rows = [
             _overhead(owner.new_memory(), server.folder / f"{size}-{shared}", size, shared)
             for size in ("this project", "one file")

@@ -53,6 +53,9 @@ def _project(user, name, *, cites):
         cite = ["--cite", f"{path}:20-40"] if cites else []
         user.run(folder, "record", "--category", "decision", *cite, note)
     project.memory.wait_for_vectors()
+    # Until the index is a second newer than the files, git reads every one of them.
+    time.sleep(1)
+    subprocess.run(["git", "update-index", "--refresh"], cwd=folder, env=user.env, check=True)
     return project
 
 

@@ -12,7 +12,7 @@ from memories.search.arrays import Candidates, Ids
 
 # A passage that follows so many lexemes of its own conversation loses the best total of all.
 # Short turns therefore stay together, and a long answer soon gives way to another conversation.
-REPLETE_LEXEMES = 800
+REPLETE_LEXEMES = 1000
 
 
 @dataclass(frozen=True)

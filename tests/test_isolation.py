@@ -13,32 +13,26 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver
 from django.utils import timezone
 
-from awareness.accounts.members import find_invitation, invite
 from awareness.accounts.models import ApiKey
 from awareness.core.redis import redis_client
 from memories import catalog
 from memories.handle import MemoryHandle
-from memories.models import Event, Memory, Review
+from memories.models import Memory
 from tests.support.api import (
     CARDS,
     Agent,
-    embed_everything,
     rows_as_text,
-    send,
-    tool_call,
     unzipped,
 )
+from tests.support.furnishing import furnish, furnish_a_personal_memory, furnish_an_application
+from tests.support.isolation_calls import cases, fill, tables_open_for_writing
 from tests.support.isolation_cases import (
     API,
-    CITED,
     MCP,
     MEMORY,
     NO_IDS,
     NOT_BY_USER,
-    ON_A_TASK,
     PAGES,
-    QUERIES,
-    SHARED_TEXT,
     SKILL,
     SUPERMEMORY,
 )
@@ -72,177 +66,6 @@ def test_every_route_and_tool_has_a_case(world, db):
         assert {tool["name"] for tool in listed} == tools.keys()
 
 
-def cite(agent, mark, **own):
-    agent.record(f"Edited by {mark}", files=[CITED["path"]], **own)
-    return agent.card(f"Cited by {mark}", category="decision", citations=[CITED], **own)["id"]
-
-
-def furnish(agent, mark):
-    """Give the agent's memory the shared text, and return the ids that reach it."""
-    event = agent.record(SHARED_TEXT, session_id="same", metadata={"mark": mark})["id"]
-    agent.record(f"{SHARED_TEXT} {mark}", session_id=mark)
-    stored = agent.submit(
-        knowledge_cards=[f"{mark}: the {SHARED_TEXT} takes {days} days" for days in (2, 3)],
-        skills=[{"name": SHARED_TEXT, "summary": mark}],
-        relations=[{"source": SHARED_TEXT, "target": mark}],
-        **{name: [f"{SHARED_TEXT} {mark}"] for name in ("risks", "flags", "action_items")},
-        user_id=mark,
-    )
-    if agent.memory_id != "personal":
-        agent.ok("PATCH", "", {"config": {"agent_profiles": [{"key": "lead", "identity": mark}]}})
-    agent.ok("PUT", "pages/people/same", {"content": mark})
-    agent.record(mark, topic="same")
-    reviewed, worker = agent.post_task(f"Reviewed {mark}", review=True), str(uuid.uuid4())
-    token = agent.claim(reviewed, "worker")
-    agent.move(reviewed, "done", claim_token=token, run={"log": mark, "answer": mark})
-    agent.on_board("POST", f"/{reviewed}/comments", {"text": mark})
-    agent.ok("PUT", f"workers/{worker}", {"roles": [mark]})
-    embed_everything()
-    return {
-        "cited_id": cite(agent, mark),
-        "card_id": stored["card_ids"][0],
-        "newer_id": stored["card_ids"][1],
-        "skill_id": stored["skill_ids"][0],
-        "task_id": stored["task_ids"][0],
-        "other_task_id": agent.post_task(f"Another {mark}"),
-        "reviewed_task_id": reviewed,
-        "failed_task_id": agent.post_task(f"Failed {mark}", status="failed"),
-        "claim_token": token,
-        "worker_id": worker,
-        "review_id": agent.ok("GET", "insights/reviews")["reviews"][0]["id"],
-        "entity_id": agent.ok("GET", "graph/entities")["entities"][0]["id"],
-        "invitation_id": str(find_invitation(invite(agent.caller, "member").rpartition("/")[2]).id),
-        "document_id": f"awdoc_{Event.across_tenants.get(id=event).thread_id}",
-        "schedule_id": agent.ok("POST", "schedules", {"title": mark, "cron": "@daily"})["id"],
-        "job_id": event,
-        "workspace_id": str(agent.caller.workspace_id),
-        "member_id": str(agent.caller.member_id),
-        "memory_id": agent.memory_id,
-        "event_id": event,
-        "key_id": agent.key_id,
-    }
-
-
-def furnish_a_personal_memory(owner):
-    """A colleague's key without personal access, and the ids in their personal memory."""
-    member = owner.colleague("admin")
-    own = Agent(member.caller, "personal", personal=True)
-    ids = furnish(own, "theirsecret") | {"memory_id": own.ok("GET", "")["id"]}
-    own.card(f"theirsecret {SHARED_TEXT}", category="preference")
-    assert "theirsecret" in str(member.narrowed(personal=True).recall(SHARED_TEXT))
-    shared = ("workspace_id", "member_id", "key_id", "invitation_id")
-    return member, {name: value for name, value in ids.items() if name not in shared}
-
-
-def furnish_a_user(agent, user):
-    """Under the same names as everyone else: the session, the key, the page and the skill."""
-    own = {"user_id": user, "session_id": "same"}
-    event = agent.record(f"{SHARED_TEXT} {user}", actor="user", external_id="same", **own)["id"]
-    agent.record(user, topic="same", **own)
-    agent.record(user, event_type="context_checkpoint", **own)
-    agent.card(user, key="today", **own)
-    agent.card(f"Never skip the {SHARED_TEXT}, {user}", category="pitfall", pinned=True, **own)
-    agent.ok("PUT", "pages/people/same", {"content": user, **own})
-    stored = agent.submit(
-        knowledge_cards=[f"{user}: the {SHARED_TEXT} takes {days} days" for days in (4, 5)],
-        skills=[{"name": SHARED_TEXT, "summary": user}],
-        **{name: [f"{SHARED_TEXT} {user}"] for name in ("risks", "flags")},
-        **own,
-    )
-    embed_everything()
-    cards = stored["card_ids"]
-    return {
-        **dict.fromkeys(["event_id", "job_id"], event),
-        "card_id": cards[0],
-        "newer_id": cards[1],
-        "cited_id": cite(agent, user, **own),
-        "skill_id": stored["skill_ids"][0],
-        "review_id": str(Review.across_tenants.get(card=cards[0], other=cards[1]).id),
-        "document_id": f"awdoc_{Event.across_tenants.get(id=event).thread_id}",
-    }
-
-
-def furnish_an_application():
-    """A key that is bound to Alice, her ids, and those of Bob's rows and of nobody's."""
-    app = Agent.in_new_workspace("app@example.com")
-    rest = furnish(app, "theirsecret")
-    bob = furnish_a_user(app, "theirsecret-bob")
-    lone = app.record("theirsecret", actor="user")["id"]
-    nobody = {
-        **dict.fromkeys(["event_id", "job_id"], lone),
-        "card_id": app.card(f"theirsecret: the {SHARED_TEXT} takes 6 days", pinned=True)["id"],
-        "newer_id": app.card(f"theirsecret {SHARED_TEXT}", category="decision", key="today")["id"],
-        "skill_id": app.ok("POST", "skills", {"name": SHARED_TEXT, "summary": "theirsecret"})["id"],
-        "document_id": f"awdoc_{Event.across_tenants.get(id=lone).thread_id}",
-    }
-    app.submit(relations=[{"source": SHARED_TEXT, "target": "alice", "predicate": "theirsecret"}])
-    # The session's document is Alice's too, as far as she has spoken in it.
-    del bob["document_id"]
-    alice = app.narrowed(only_user_id="alice")
-    alice.token = lambda: app.narrowed(
-        access="token", only_memory_id=app.memory_id, only_user_id="alice"
-    )
-    return alice, rest | furnish_a_user(alice, "alice"), [bob, nobody]
-
-
-def fill(template, ids):
-    if isinstance(template, dict):
-        return {name: fill(value, ids) for name, value in template.items()}
-    if isinstance(template, list):
-        return [fill(value, ids) for value in template]
-    if isinstance(template, str):
-        return re.sub(r"<(\w+)>", lambda match: ids[match[1]], template)
-    return template
-
-
-def api_case(method, route, body):
-    route = route.replace("<page>", "people/same")
-    if route.endswith("file"):
-        return lambda agent, ids: agent.upload("a.md", b"x", f"/{fill(route, ids)}")
-    query = QUERIES.get(route.rpartition("/")[2], "")
-    return lambda agent, ids: agent.send(method, f"/{fill(route, ids)}{query}", fill(body, ids))
-
-
-def tool_case(route, name, arguments):
-    def call(agent, ids):
-        body = tool_call(name, memory_id=ids["memory_id"], **fill(arguments, ids))
-        if "<token>" in route:
-            return send("POST", "/" + fill(route, {"token": agent.token().key}), body)
-        return agent.send("POST", f"/{route}", body)
-
-    return call
-
-
-def page_case(route, form):
-    def call(agent, ids):
-        if "<code>" in str(form):
-            ids = {**ids, "code": send("POST", "/api/v1/auth/device/init").json()["user_code"]}
-        browser, path = agent.browser(), f"/{fill(route, ids)}"
-        query = QUERIES.get(route.rpartition("/")[2], "")
-        return browser.post(path, fill(form, ids)) if form else browser.get(path + query)
-
-    return call
-
-
-def cases():
-    for (method, route), bodies in API.items():
-        if task := ON_A_TASK.get(route.rpartition("/")[2]):
-            route = route.replace("task_id", task)
-        for body in bodies:
-            yield f"{method} {route} {body}", api_case(method, route, body)
-    for (method, route), bodies in SUPERMEMORY.items():
-        named = re.sub("<(tag|namespace)>", "<memory_id>", route).replace("<kind>", "documents")
-        for body in bodies:
-            yield f"{method} {named} {body}", api_case(method, named, body)
-    for route, tools in MCP.items():
-        for name, variants in tools.items():
-            for arguments in variants:
-                yield f"{route} <memory_id> {name} {arguments}", tool_case(route, name, arguments)
-    for route, forms in PAGES.items():
-        for form in forms:
-            yield f"page /{route} {form}", page_case(route, form)
-
-
 CASES = dict(cases())
 EACH_CASE = pytest.mark.parametrize("name", CASES)
 
@@ -256,17 +79,6 @@ def outcome(response):
 
 def made_up(names):
     return {x: "awdoc_999999" if x == "document_id" else str(uuid.uuid4()) for x in names}
-
-
-def tables_open_for_writing():
-    """No row can change unless its table is locked for that, until the transaction ends."""
-    with connection.cursor() as cursor:
-        cursor.execute("""
-            SELECT DISTINCT relname FROM pg_locks JOIN pg_class ON pg_class.oid = relation
-            WHERE pid = pg_backend_pid() AND relkind = 'r'
-                AND mode NOT IN ('AccessShareLock', 'RowShareLock')
-        """)
-        return [name for (name,) in cursor.fetchall()]
 
 
 def rows_of(owner, tables):

@@ -2,7 +2,7 @@ import pytest
 from django.core.management import call_command
 
 from tests.support.api import Agent
-from tests.test_isolation import furnish
+from tests.support.furnishing import furnish
 
 
 @pytest.fixture(scope="module")

@@ -19,9 +19,9 @@ from awareness.protocol.knowledge import insights
 from awareness.protocol.knowledge.cards import CardInput
 from awareness.supermemory import conversations, documents, facts, inputs
 from tests.support.api import tool_call
+from tests.support.isolation_calls import fill
 from tests.support.isolation_cases import API, MEMORY, SUPERMEMORY, TOOL_ARGUMENTS
 from tests.support.seeded import DEPTH, SEED, drawn
-from tests.test_isolation import fill
 
 WORDS = ["", "yes", "{}", "[1]", "2020-01-01", "a\0", "\ud83d", "%s", "'\\", "支付", "rrf", "tasks"]
 SCALARS = drawn(

@@ -16,9 +16,9 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
 from tests.support import contracts
-from tests.support.isolation_cases import API, ON_A_TASK, QUERIES
+from tests.support.isolation_calls import fill, query_for, task_for
+from tests.support.isolation_cases import API
 from tests.support.seeded import drawn
-from tests.test_isolation import fill
 
 # They need a language model, so 501 is their documented answer and they have no success.
 NOT_SERVED = [f"POST /api/v1/memories/{{memory_id}}/{name}" for name in ("chat", "detect-role")]
@@ -71,13 +71,12 @@ OPERATIONS = load()
 
 
 def real_path(operation, ids):
-    task = ON_A_TASK.get(operation.path.rpartition("/")[2], "task_id")
-    ids = ids | {"task_id": ids[task]}
+    ids = ids | {"task_id": ids[task_for(operation.path)]}
     return {name: ids[name] for name in re.findall(r"{(\w+)}", operation.path)}
 
 
 def sound_cases(operation, ids):
-    query = dict(parse_qsl(QUERIES.get(operation.path.rpartition("/")[2], "").lstrip("?")))
+    query = dict(parse_qsl(query_for(operation.path).lstrip("?")))
     for body in SOUND[operation.label]:
         sent = {} if body is None else {"body": fill(body, ids), "media_type": "application/json"}
         if operation.path.endswith("upload_file"):

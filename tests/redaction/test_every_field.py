@@ -12,14 +12,14 @@ from django.db import transaction
 from awareness.core.redis import redis_client
 from awareness.protocol.fields import Input, Json, Object, Text
 from tests.support.api import CARDS, rows_as_text, send, whole_database
-from tests.support.isolation_cases import API, MCP, MEMORY, PAGES, SUPERMEMORY
-from tests.test_isolation import (
+from tests.support.furnishing import furnish
+from tests.support.isolation_calls import (
     api_case,
-    furnish,
     page_case,
     tables_open_for_writing,
     tool_case,
 )
+from tests.support.isolation_cases import API, MCP, MEMORY, PAGES, SUPERMEMORY
 
 # In lower case, which is how the search index and the names of pages would keep it.
 VALUE = "q7zr2mxv9kpl4tn8byc1hsj5wd3fg6ae0uoi"

@@ -20,7 +20,7 @@ from memories.models import Card, Event, Memory, Passage, Thread, Vector
 from memories.search.index import packing
 from tests.archive.conftest import InProcess
 from tests.support.api import CARDS, embed_everything, whole_database
-from tests.test_isolation import furnish
+from tests.support.furnishing import furnish
 
 VALUE = "q7zr2mxv9kpl4tn8byc1hsj5wd3fg6ae0uoi"
 SECRET, OTHER = f"ghp_{VALUE}", f"ghp_{VALUE[:20]}{VALUE[:16]}"

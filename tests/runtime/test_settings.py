@@ -47,6 +47,7 @@ def test_a_wrong_setting_is_named(tmp_path, role, changed, named):
 def test_one_word_picks_a_multilingual_model_with_its_pooling(tmp_path):
     variables = {
         "HOME": str(tmp_path),
+        "AWARENESS_DATA_DIR": str(tmp_path),
         "DJANGO_SETTINGS_MODULE": "awareness.settings",
         "AWARENESS_EMBEDDING_MODEL": "multilingual",
     }

@@ -32,10 +32,10 @@ from tests.support.isolation_cases import (
     MEMORY,
     NO_IDS,
     NOT_BY_USER,
-    PAGES,
     SKILL,
     SUPERMEMORY,
 )
+from tests.support.page_cases import PAGES
 
 
 def routes(patterns=None, prefix=""):

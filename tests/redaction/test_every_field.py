@@ -19,7 +19,8 @@ from tests.support.isolation_calls import (
     tables_open_for_writing,
     tool_case,
 )
-from tests.support.isolation_cases import API, MCP, MEMORY, PAGES, SUPERMEMORY
+from tests.support.isolation_cases import API, MCP, MEMORY, SUPERMEMORY
+from tests.support.page_cases import PAGES
 
 # In lower case, which is how the search index and the names of pages would keep it.
 VALUE = "q7zr2mxv9kpl4tn8byc1hsj5wd3fg6ae0uoi"

@@ -12,10 +12,10 @@ from tests.support.isolation_cases import (
     API,
     MCP,
     ON_A_TASK,
-    PAGES,
     QUERIES,
     SUPERMEMORY,
 )
+from tests.support.page_cases import PAGES
 
 
 def fill(template, ids):

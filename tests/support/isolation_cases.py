@@ -236,63 +236,6 @@ NOT_BY_USER = re.compile(
         ]
     )
 )
-IN_WORKSPACE = {"workspace": "<workspace_id>"}
-HOME = "memories/<memory_id>"
-READ_ONLY_PAGES = [
-    *(
-        "",
-        "audit",
-        "usage",
-        "usage.csv",
-        HOME,
-        f"{HOME}/graph/<entity_id>",
-        f"{HOME}/cards/<card_id>",
-    ),
-    *(f"{HOME}/{each}" for each in ("backlog", "connect/status", "search", "timeline", "preview")),
-    *(f"{HOME}/{each}" for each in ("board", "board/columns", "board/stream", "tasks/<task_id>")),
-    *(f"{HOME}/{each}" for each in ("cards", "risks", "flags", "skills", "graph")),
-]
-# Each route's forms. None is a GET.
-PAGES = {
-    **{route: [None] for route in READ_ONLY_PAGES},
-    "memories": [None, {**IN_WORKSPACE, "name": "x"}],
-    "workspace": [None, {**IN_WORKSPACE, "name": "x"}],
-    "workspace/new": [None, {"name": "x"}],
-    "workspace/switch": [IN_WORKSPACE],
-    "keys": [None, {**IN_WORKSPACE, "name": "x", "access": "full", "memory_id": "<memory_id>"}],
-    "keys/<key_id>/revoke": [IN_WORKSPACE],
-    "personal": [None, {**IN_WORKSPACE, "card": "<card_id>"}],
-    "personal/export": [IN_WORKSPACE],
-    "members": [None],
-    "members/invite": [{**IN_WORKSPACE, "role": "admin"}],
-    "members/invitations/<invitation_id>": [IN_WORKSPACE],
-    "members/<member_id>": [{**IN_WORKSPACE, "role": "viewer"}],
-    "cli-auth": [{"code": "<code>", "memory": "<member_id>:<memory_id>", "decision": "show_key"}],
-    f"{HOME}/connect": [None, IN_WORKSPACE],
-    f"{HOME}/settings": [None, {"name": "x"}, {"confirm": "Default"}],
-    f"{HOME}/tasks/new": [None, {"title": "x", "depends_on": "<task_id>"}],
-    f"{HOME}/tasks/<task_id>/edit": [None, {"title": "x"}],
-    f"{HOME}/tasks/<task_id>/change": [
-        *({"status": "done"}, {"attest": ""}, {"delete": ""}),
-        *({"decision": each, "reason": "x"} for each in ("comment", "cancel")),
-    ],
-    f"{HOME}/session": [None, {"id": "same"}],
-    f"{HOME}/events/<event_id>": [None, {"delete": ""}],
-    f"{HOME}/cards/new": [None, {"summary": "x", "supersedes": "<card_id>"}],
-    f"{HOME}/cards/<card_id>/edit": [None, {"summary": "x"}],
-    f"{HOME}/cards/<card_id>/change": [
-        *({"action": each} for each in ("pin", "restore", "delete")),
-        {"action": "supersede", "by": "<newer_id>"},
-    ],
-    f"{HOME}/reviews": [None, {"review": "<review_id>"}],
-    f"{HOME}/skills/<skill_id>": [None, {"pinned": "true"}, {"delete": ""}],
-    f"{HOME}/journal": [None, {"topic": "x", "content": "x"}],
-    f"{HOME}/pages": [None, {"kind": "people", "name": "x", "content": "x"}],
-    f"{HOME}/schedules": [None, {"routine": "morning-prep"}],
-    f"{HOME}/schedules/<schedule_id>": [None, {"paused": "true"}, {"delete": ""}],
-    f"{HOME}/export": [IN_WORKSPACE],
-    f"{HOME}/state": [None, {"key": "today", "summary": "x"}],
-}
 # These take no id: they hold no tenant's data, or a secret in the request is the whole of it.
 NO_IDS = {
     "api/openapi.json",

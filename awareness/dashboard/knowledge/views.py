@@ -1,24 +1,18 @@
-"""Skills, pages, state sections, and a preview of what an agent is told."""
-
-import json
-import math
+"""Skills, pages and state sections."""
 
 from django.http import HttpResponse
 
 from awareness.core.errors import Conflict, Invalid
 from awareness.core.ids import digest
 from awareness.dashboard.pages import PAGE_SIZE, MemoryVisit, memory_page
-from awareness.protocol.context import opening
 from awareness.protocol.knowledge.cards import CardInput
 from awareness.protocol.knowledge.pages import PageInput
 from awareness.protocol.knowledge.skills import SkillChangeInput
 from awareness.workflows import curation
-from awareness.workflows.context import brief
 from awareness.workflows.forgetting import forget
 from memories.events.filters import EventFilter
 from memories.knowledge import card_queries, pages, skills
 from memories.knowledge.working_set import SECTION_BYTES
-from memories.search.budget import BYTES_PER_TOKEN, size_of
 
 _SECTIONS = {
     "identity": "Who the agent is, and how it should behave.",
@@ -88,19 +82,3 @@ def state(visit: MemoryVisit) -> HttpResponse:
         return visit.done("Saved. Agents see it at their next start.", "state")
     sections = [(key, hint, by_key.get(key)) for key, hint in _SECTIONS.items()]
     return visit.render("state", sections=sections, most_bytes=SECTION_BYTES)
-
-
-@memory_page
-def preview(visit: MemoryVisit) -> HttpResponse:
-    as_json = visit.query.get("form") == "json"
-    asked = {name: visit.query.get(name) for name in ("query", "user_id")}
-    shape = opening.SessionInput if as_json else opening.ContextInput
-    given = shape.parse({**asked, "render": not as_json})
-    briefing = brief(visit.caller, visit.memory, given.wanted())
-    if as_json:
-        reply = opening.describe_start(visit.memory.id, given, briefing)
-        text, size = json.dumps(reply, indent=2, ensure_ascii=False), size_of(reply)
-    else:
-        text = opening.describe_context(visit.memory.id, given, briefing)["rendered_context"]
-        size = len(text.encode())
-    return visit.render("preview", text=text, tokens=math.ceil(size / BYTES_PER_TOKEN))

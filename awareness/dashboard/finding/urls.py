@@ -1,0 +1,9 @@
+"""The addresses of the pages that find things."""
+
+from django.urls import path
+
+from awareness.dashboard.finding import search
+
+in_a_memory = [
+    path("search", search.search, name="search"),
+]

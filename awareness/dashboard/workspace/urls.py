@@ -1,0 +1,37 @@
+"""The addresses of the pages about workspaces, people and keys."""
+
+from django.urls import path
+
+from awareness.dashboard import signin
+from awareness.dashboard.workspace import access, devices, memory, personal, usage, views
+
+in_a_memory = [
+    path("settings", memory.configure, name="memory_settings"),
+    path("export", memory.export, name="export"),
+]
+
+in_a_workspace = [
+    path("", views.home, name="home"),
+    path("memories", views.memories, name="workspace"),
+    path("workspace", views.configure, name="workspace_settings"),
+    path("usage", usage.overview, name="usage"),
+    path("usage.csv", usage.as_csv, name="usage_csv"),
+    path("usage/pay", usage.pay, name="pay"),
+    path("audit", views.audit_log, name="audit"),
+    path("keys", access.key_list, name="keys"),
+    path("keys/<key_id>/revoke", access.revoke_key, name="revoke_key"),
+    path("personal", personal.preference_list, name="personal"),
+    path("personal/export", personal.export, name="export_personal"),
+    path("members", access.member_list, name="members"),
+    path("members/invite", access.invite, name="invite"),
+    path("members/invitations/<invitation_id>", access.withdraw, name="withdraw"),
+    path("members/<member_id>", access.change_member, name="change_member"),
+]
+
+elsewhere = [
+    path("workspace/new", views.new_workspace, name="new_workspace"),
+    path("workspace/switch", views.switch, name="switch"),
+    path("cli-auth", devices.approve, name="device"),
+    path("login/<secret>", signin.login_by_link),
+    path("invitations/<secret>", signin.invitation),
+]

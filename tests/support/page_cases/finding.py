@@ -1,0 +1,5 @@
+from tests.support.page_cases.places import HOME
+
+PAGES = {
+    f"{HOME}/search": [None],
+}

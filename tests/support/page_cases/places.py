@@ -1,0 +1,2 @@
+IN_WORKSPACE = {"workspace": "<workspace_id>"}
+HOME = "memories/<memory_id>"

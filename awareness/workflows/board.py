@@ -18,6 +18,7 @@ from squads.board import claims, editing, moves, posting, rows
 from squads.board.claims import NextTask, NoneReady
 from squads.board.editing import Edit
 from squads.board.intents import Move
+from squads.board.ledger import open_ledger
 from squads.board.obstacles import Lost
 from squads.board.posting import NewTask, Posted
 from squads.board.transitions import UNDER_WAY
@@ -117,6 +118,14 @@ def undoing(
             moves.move(caller, memory, claim.task.id, wanted, Origin())
 
     return [give_back]
+
+
+def hold_task(memory: Memory, task_id: object) -> Task:
+    """The task, which nobody else can change until the caller's transaction ends."""
+    # What the caller does next may need it, and it is taken before the board's.
+    memory.lock()
+    with open_ledger(memory) as ledger:
+        return ledger.find_task(task_id)
 
 
 def delete_task(caller: Caller, memory: Memory, task_id: object) -> None:

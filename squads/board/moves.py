@@ -40,7 +40,7 @@ def move(caller: Caller, memory: Memory, task_id: object, wanted: Move, origin: 
     wanted = replace(wanted, run=wanted.run.redacted(memory)) if wanted.run else wanted
     origin = replace(origin, agent_role=memory.redact(origin.agent_role))
     if notes.is_worth_a_note(wanted, origin):
-        return move_as_planned(caller, memory, task_id, partial(_held_back, wanted), origin)
+        return move_as_planned(caller, memory, task_id, partial(held_back, wanted), origin)
     with open_ledger(memory, caller) as ledger:
         return _apply(ledger, caller, ledger.find_task(task_id), wanted, origin, None)
 
@@ -73,7 +73,7 @@ def _record_and_apply(
     return moved
 
 
-def _held_back(wanted: Move, task: Task) -> Move:
+def held_back(wanted: Move, task: Task) -> Move:
     """Work that needs a review goes there, and only an approval gets it past."""
     is_unapproved = task.stage == Stage.REVIEW or (task.review and not task.awaits_merge)
     if not (wanted.completes and is_unapproved and wanted.status != task.status):
@@ -89,7 +89,7 @@ def _apply(
     role, was = origin.agent_role, task.status
     token = claims.new_token() if wanted.claims else ""
     changes = effects.changes_of(task, wanted, caller, role, token, ledger.state.now)
-    if loss := obstacle_to(ledger, task, wanted, caller, role):
+    if loss := obstacle_to(ledger.memory, task, wanted, caller, role):
         blockers = task.blocked_by[:_BLOCKERS_NAMED] if loss == Loss.BLOCKED else []
         raise Lost(task, loss, list(ledger.tasks.filter(id__in=blockers)))
     if not changes:

@@ -6,9 +6,9 @@ from enum import StrEnum
 from awareness.accounts.callers import Caller
 from awareness.core.errors import Conflict
 from awareness.core.ids import digest
+from memories.models import Memory
 from squads.board import rows
 from squads.board.intents import Move
-from squads.board.ledger import Ledger
 from squads.board.paths import HeldPaths
 from squads.board.transitions import (
     BEGUN,
@@ -65,7 +65,7 @@ class Lost(Conflict):
         self.task, self.loss, self.blockers = task, loss, blockers
 
 
-def obstacle_to(ledger: Ledger, task: Task, wanted: Move, caller: Caller, role: str) -> Loss | None:
+def obstacle_to(memory: Memory, task: Task, wanted: Move, caller: Caller, role: str) -> Loss | None:
     """The first condition of the move that the task does not meet."""
     # One client drops the expectation from a claim, and two of its workers must not both win.
     expected = Status.OPEN if wanted.claims else wanted.expected
@@ -76,15 +76,15 @@ def obstacle_to(ledger: Ledger, task: Task, wanted: Move, caller: Caller, role: 
     if wanted.is_held_back and task.stage == Stage.REVIEW:
         return Loss.REVIEW
     return (
-        _of_the_holder(ledger, task, wanted, caller, role)
+        _of_the_holder(memory, task, wanted, caller, role)
         or _of_the_stage(task, wanted)
         or _of_dependencies(task, wanted)
-        or _of_taking(ledger, task, wanted, role)
+        or _of_taking(memory, task, wanted, role)
     )
 
 
 def _of_the_holder(
-    ledger: Ledger, task: Task, wanted: Move, caller: Caller, role: str
+    memory: Memory, task: Task, wanted: Move, caller: Caller, role: str
 ) -> Loss | None:
     if wanted.force or not wanted.is_the_holders:
         return None
@@ -92,7 +92,7 @@ def _of_the_holder(
         return Loss.CLAIM
     same_role = task.holder_role == role or not is_explicit(role)
     is_holder = task.holder_id == caller.actor_id and same_role
-    if not is_holder and (task.lease_expires_at or _was_replaced(ledger, task, caller, role)):
+    if not is_holder and (task.lease_expires_at or _was_replaced(memory, task, caller, role)):
         return Loss.HOLDER
     return None
 
@@ -120,23 +120,23 @@ def _of_dependencies(task: Task, wanted: Move) -> Loss | None:
     return Loss.BLOCKED if task.blocked_by and (starts or finishes) else None
 
 
-def _of_taking(ledger: Ledger, task: Task, wanted: Move, role: str) -> Loss | None:
+def _of_taking(memory: Memory, task: Task, wanted: Move, role: str) -> Loss | None:
     if wanted.force or wanted.status not in UNDER_WAY or task.status in UNDER_WAY:
         return None
     if not is_for(task, role, wanted.taker.acts_as):
         return Loss.ROLE
     if task.awaits_merge and not wanted.taker.merges:
         return Loss.MERGE
-    if task.touches and HeldPaths.on(ledger.memory).holder_of(task.touches):
+    if task.touches and HeldPaths.on(memory).holder_of(task.touches):
         return Loss.PATHS
     return None
 
 
-def _was_replaced(ledger: Ledger, task: Task, caller: Caller, role: str) -> bool:
+def _was_replaced(memory: Memory, task: Task, caller: Caller, role: str) -> bool:
     """The caller's lease ran out, and another has since brought the task to an end."""
     if not (task.lapses and task.holder_id and task.status in ENDINGS):
         return False
-    lapses = rows.all_entries(ledger.memory).filter(
+    lapses = rows.all_entries(memory).filter(
         task_id=task.id, action=Action.LAPSED, actor_id=caller.actor_id
     )
     return (lapses.filter(agent_role=role) if is_explicit(role) else lapses).exists()

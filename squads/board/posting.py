@@ -11,7 +11,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from awareness.accounts.callers import Caller
-from awareness.core.errors import Invalid, Refusal
+from awareness.core.errors import Conflict, Invalid, Refusal
 from awareness.core.ids import parse_id
 from memories.knowledge.origin import KnowledgeWriter, Origin
 from memories.models import Memory
@@ -24,6 +24,9 @@ from squads.models import Task
 _NEEDS_A_REFUSED_TASK = "depends_on: it needs a task of this call that was refused."
 _CANNOT_HAVE_STARTED = "status: a task that waits for another cannot be under way. Leave it open."
 _CANNOT_BE_DONE = "status: a task that waits for another cannot be done. Set force to confirm it."
+_IS_A_REPEAT = (
+    "title: an unfinished task has this very title and detail. Change either, or edit that task."
+)
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,8 @@ class NewTask:
     touches: Sequence[str] = ()
     # It is done, though what it depends on is not.
     force: bool = False
+    # A repeat is refused, where it would otherwise add to the task that it repeats.
+    must_be_new: bool = False
 
 
 @dataclass(frozen=True)
@@ -121,6 +126,8 @@ def _plan(
                 plan.refusal = dependencies.unknown(index)
                 break
             plan.needs += found
+        if new.must_be_new and not plan.created:
+            plan.refusal = Conflict(_IS_A_REPEAT)
         if plan.created:
             vars(plan.task).update(dependencies.columns({x.id: x.status for x in plan.needs}))
             if plan.task.blocked_by and plan.task.status in UNDER_WAY:

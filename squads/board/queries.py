@@ -14,6 +14,7 @@ from squads.board.state import BoardState
 from squads.board.transitions import FINISHED, Status
 from squads.board.watching import Watch
 from squads.models import Entry, Task
+from squads.models.board import NEEDS_A_PERSON, ORDER_OF_NEED
 
 ENTRIES_PER_PART = 200
 
@@ -63,6 +64,10 @@ def list_tasks(
 
 def unfinished(memory: Memory, user_id: str = "") -> QuerySet[Task]:
     return list_tasks(memory, user_id=user_id).filter(finished_at=None)
+
+
+def needing_a_person(memory: Memory) -> QuerySet[Task]:
+    return memory.rows(Task).filter(NEEDS_A_PERSON).order_by(*ORDER_OF_NEED)
 
 
 def held_in(workspace_id: UUID) -> QuerySet[Task]:

@@ -32,6 +32,7 @@ class Action(models.TextChoices):
     REJECTED = "rejected"
     CANCELLED = "cancelled"
     RETRIED = "retried"
+    DISMISSED = "dismissed"
     COMMENTED = "commented"
     BLOCKERS_CHANGED = "blockers_changed"
     DELETED = "deleted"
@@ -114,6 +115,8 @@ class StageRules:
     is_fence: bool = False
     # Nothing has gone wrong, though its status says so.
     is_no_trouble: bool = False
+    # A person has decided to leave it so, and need not be told of it again.
+    is_settled: bool = False
     # What the task is, as in "Task in review", unless its status says enough.
     in_words: str = ""
 
@@ -130,7 +133,11 @@ class Stage(models.TextChoices):
     REVIEW = "review", StageRules(Status.BLOCKED, is_no_trouble=True, in_words="in review")
     QUESTION = "question", StageRules(Status.BLOCKED, in_words="waiting for an answer")
     UNMERGED = "unmerged", StageRules(Status.BLOCKED, awaits_merge=True, in_words="not merged")
-    CANCELLED = "cancelled", StageRules(Status.FAILED, can_be_named=False, in_words="cancelled")
+    CANCELLED = (
+        "cancelled",
+        StageRules(Status.FAILED, can_be_named=False, is_settled=True, in_words="cancelled"),
+    )
+    DISMISSED = "dismissed", StageRules(Status.FAILED, can_be_named=False, is_settled=True)
     MERGED = "merged", StageRules(Status.DONE)
 
     def __new__(cls, word: str, rules: StageRules) -> Self:
@@ -155,6 +162,7 @@ TROUBLE = tuple(status for status in Status if status.rules.is_trouble)
 
 STAGES: dict[str, StageRules] = {stage: stage.rules for stage in Stage}
 FENCES = tuple(stage for stage in Stage if stage.rules.is_fence)
+SETTLED = tuple(stage for stage in Stage if stage.rules.is_settled)
 
 
 def stages_of(status: str) -> list[Stage]:

@@ -12,6 +12,10 @@ from squads.board import transitions
 
 # Unfinished tasks by priority and age, then the finished, the latest first.
 BOARD_ORDER = ("-finished_at", "priority", "id")
+NEEDS_A_PERSON = Q(status__in=[*transitions.TROUBLE]) & ~Q(stage__in=[*transitions.SETTLED])
+# Unmerged work, reviews and questions, then what has no stage. Of each, the latest first.
+ORDER_OF_NEED = ("-stage", "-updated_at", "id")
+HAS_DEPENDENCIES = ~Q(depends_on=[])
 
 
 def _stage() -> "models.CharField[str, str]":
@@ -93,6 +97,12 @@ class Task(DerivedRow):
                 name="task_lease",
             ),
             GinIndex(fields=["depends_on"], fastupdate=False, name="task_dependents"),
+            models.Index(
+                fields=["memory", *ORDER_OF_NEED], condition=NEEDS_A_PERSON, name="task_need"
+            ),
+            models.Index(
+                fields=["memory", *BOARD_ORDER], condition=HAS_DEPENDENCIES, name="task_dependent"
+            ),
         ]
         constraints = [
             models.CheckConstraint(
@@ -104,6 +114,10 @@ class Task(DerivedRow):
     @property
     def ready(self) -> bool:
         return self.status == self.Status.OPEN and not self.blocked_by
+
+    @property
+    def needs_a_person(self) -> bool:
+        return self.status in transitions.TROUBLE and self.stage not in transitions.SETTLED
 
     @property
     def current_stage(self) -> str:
@@ -136,7 +150,7 @@ class Entry(CascadingRow):
 
     # From 1, in the order of commits. A sequence would let a later number be seen first.
     number = models.BigIntegerField()
-    task_id = models.UUIDField(db_index=True)
+    task_id = models.UUIDField()
     action = models.CharField(max_length=16, choices=Action)
     # The task's status and stage, and how many times it had been claimed, after the change.
     status = models.CharField(max_length=16, choices=Task.Status)
@@ -156,6 +170,7 @@ class Entry(CascadingRow):
     class Meta:
         verbose_name_plural = "entries"
         indexes = [
+            models.Index(fields=["task_id", "number"], name="entry_of_task"),
             *(
                 models.Index(
                     fields=[name], condition=Q(**{f"{name}__isnull": False}), name=f"entry_{name}"

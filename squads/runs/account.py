@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from datetime import datetime
 from graphlib import TopologicalSorter
 from uuid import UUID
 
@@ -24,6 +25,10 @@ SELECT id, title, status, stage, left(reason, {2 * _REASON_CHARS}) AS reason, bl
        updated_at
 FROM squads_task WHERE {IN_MEMORY} AND status = ANY(%(statuses)s)
 ORDER BY finished_at DESC, priority, id
+"""
+_HELD = f"""
+SELECT id, title, status, stage, holder_role, lease_expires_at, updated_at FROM squads_task
+WHERE {IN_MEMORY} AND lease_expires_at IS NOT NULL AND holder_role = ANY(%(roles)s)
 """
 _NEEDS: dict[str, str] = {
     Stage.REVIEW: "It waits for you to approve or reject it",
@@ -57,11 +62,21 @@ def account_of(memory: Memory, *, needs_workers: bool = True) -> Account:
     state = queries.settle(memory)
     statuses = [each.value for each in Status if not RULES[each].frees_dependents]
     tasks = memory.load(Task, _NOT_DONE, statuses=statuses)
-    squad = _Squad(tasks, needs_workers)
-    for worker in memory.rows(Worker).order_by("first_seen", "id"):
-        (squad.live if state.now - worker.last_seen <= ALIVE_FOR else squad.dead).append(worker)
-    troubled = (x for x in tasks if x.status in TROUBLE and x.stage != Stage.CANCELLED)
-    return Account(squad.seats(), [(x, _need(x)) for x in troubled], squad.stuck(), state.totals)
+    squad = _Squad(tasks, _workers(memory), state.now, needs_workers)
+    needs = [(task, _need(task)) for task in tasks if task.needs_a_person]
+    return Account(squad.seats(), needs, squad.stuck(), state.totals)
+
+
+def seats_of(memory: Memory, now: datetime) -> list[Seat]:
+    """As in the account, but it reads no task that no worker holds."""
+    if not (workers := _workers(memory)):
+        return []
+    roles = [role for worker in workers for role in worker.roles]
+    return _Squad(memory.load(Task, _HELD, roles=roles), workers, now).seats()
+
+
+def _workers(memory: Memory) -> list[Worker]:
+    return list(memory.rows(Worker).order_by("first_seen", "id"))
 
 
 def _need(task: Task) -> str:
@@ -75,11 +90,13 @@ def _quoted(task: Task) -> str:
 
 
 class _Squad:
-    def __init__(self, tasks: list[Task], needs_workers: bool) -> None:
+    def __init__(
+        self, tasks: list[Task], workers: list[Worker], now: datetime, needs_workers: bool = True
+    ) -> None:
         self.needs_workers = needs_workers
         self.tasks = {task.id: task for task in tasks}
-        self.live: list[Worker] = []
-        self.dead: list[Worker] = []
+        self.live = [each for each in workers if now - each.last_seen <= ALIVE_FOR]
+        self.dead = [each for each in workers if each not in self.live]
 
     def seats(self) -> list[Seat]:
         leased = (x for x in self.tasks.values() if x.lease_expires_at and not self._is_orphan(x))

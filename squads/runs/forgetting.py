@@ -15,7 +15,10 @@ from squads.models import Entry, Task, TaskRun
 
 _NO_WORDS: dict[str, Any] = {"log": "", "answer": "", "denied": [], "files": []}
 # What these entries say is the lead's, and no part of the run that they follow.
-_OF_THE_LEAD = (*FOR_THE_NEXT_HOLDER, Action.APPROVED, Action.CANCELLED, Action.ATTESTED)
+_OF_THE_LEAD = (
+    *FOR_THE_NEXT_HOLDER,
+    *(Action.APPROVED, Action.CANCELLED, Action.DISMISSED, Action.ATTESTED),
+)
 
 
 def without_words(facts: dict[str, Any]) -> dict[str, Any]:

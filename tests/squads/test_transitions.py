@@ -36,7 +36,7 @@ MEANT = {
     # A field of the briefing has the same name.
     "awareness/mcp/lean/task.py": {"failed"},
     # The button Reopen.
-    "awareness/dashboard/board.py": {"open"},
+    "awareness/dashboard/board/views.py": {"open"},
     # The task's own earlier results and handoffs are left out of its briefing.
     "awareness/workflows/briefing.py": {"open", "done"},
     # A field of the briefing has the same name.

@@ -115,6 +115,7 @@ CELERY_BEAT_SCHEDULE = {
         "memories.tasks.purge_deleted": 5,
         "memories.tasks.score_cards": 2,
         "memories.tasks.nightly_upkeep": 300,
+        "memories.jobs.drop_old_injections": 300,
         "squads.tasks.end_lapsed_leases": 15,
         "squads.jobs.embed_tasks": 5,
         "squads.tasks.fire_schedules": 5,
@@ -129,6 +130,7 @@ CELERY_BEAT_SCHEDULE = {
 # The service
 
 RATE_LIMIT = env.number("RATE_LIMIT", 6000)
+INJECTION_DAYS = min(env.number("INJECTION_DAYS", 30, least=1), 36_500)
 OPEN_SIGNUP = env.flag("OPEN_SIGNUP")
 METRICS_TOKEN = env.shaped("METRICS_TOKEN", r"[!-~]{16,}", "the output of `openssl rand -hex 16`")
 

@@ -4,7 +4,7 @@ from celery import shared_task
 from celery.signals import worker_ready
 
 from memories.embedding import active, queue
-from memories.events import purging
+from memories.events import injections, purging
 from memories.knowledge import upkeep
 from memories.search.index import hnsw, packing
 
@@ -49,3 +49,9 @@ def nightly_upkeep() -> None:
 def purge_deleted() -> None:
     if purging.purge_where_due():
         purge_deleted.delay()
+
+
+@shared_task(name="memories.jobs.drop_old_injections")
+def drop_old_injections() -> None:
+    if injections.drop_expired():
+        drop_old_injections.delay()

@@ -297,6 +297,9 @@ def test_a_retry_under_an_idempotency_key_changes_nothing(world, db, name, monke
         if re.search("'(q|query)':", name):
             # A search notes which cards it showed.
             bookkeeping.add("memories_card")
+        if "/inject " in name:
+            # It notes what it told. A retry replaces that note by its `request_id`.
+            bookkeeping |= {"memories_injection", "memories_hostday", "memories_toldcard"}
         return sorted(set(tables_open_for_writing()) - bookkeeping)
 
     ids, token = world.own | {"key_id": world.owner.narrowed().key_id}, world.owner.token()

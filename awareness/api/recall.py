@@ -1,7 +1,5 @@
 """The routes that recall."""
 
-from functools import partial
-
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -12,10 +10,10 @@ from awareness.protocol.context.injection import (
     InjectInput,
     InjectReply,
     describe_injection,
-    show_opening,
 )
 from awareness.protocol.context.opening import ContextInput, ContextReply, describe_context
 from awareness.protocol.events.recall import RecallInput, RecallReply, describe_recall
+from awareness.workflows import told
 from awareness.workflows.context import brief
 from awareness.workflows.finding import find
 from awareness.workflows.injection import inject
@@ -46,6 +44,7 @@ class Inject(Endpoint):
     @by_user
     def post(self, request: Request, memory_id: str) -> Response:
         memory, given = self.memory(), InjectInput.parse(self.body())
-        show = partial(show_opening, tokens=given.token_budget)
-        chosen = inject(self.caller, memory, given.moment(), show)
-        return Response(describe_injection(given, chosen))
+        moment = given.moment()
+        reply, record = describe_injection(given, inject(self.caller, memory, moment, given.show))
+        told.keep(self.caller, memory, moment, record)
+        return Response(reply)

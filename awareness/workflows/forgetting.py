@@ -14,6 +14,7 @@ from awareness.core.ids import parse_id
 from awareness.workflows import checkpoints, preferences
 from memories import documents, personal
 from memories.catalog import audit_use
+from memories.events import injections
 from memories.events.deletion import erase, remove_events
 from memories.events.filters import EventFilter
 from memories.knowledge import cards, forgetting_cards, forgetting_graph, forgetting_skills
@@ -89,6 +90,9 @@ def forget_and_report(
     notes = doubts.notes_in_doubt(memory, footprint, sources)
     report.remaining |= dict.fromkeys(notes, Reason.NO_SOURCE)
 
+    # A conversation may have been told something before it had any turn.
+    if not dry_run:
+        injections.drop(memory, injections.going_with(memory, events, sources.names))
     if dry_run:
         transaction.set_rollback(True)
     elif report.matched or report.removed or report.changed or report.restored or footprint.spans:

@@ -10,7 +10,6 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right
-from awareness.core.ids import parse_id
 from awareness.core.text import one_spaced
 from awareness.workflows import checkpoints, preferences
 from awareness.workflows.context import Briefing, Wanted, brief
@@ -20,6 +19,7 @@ from memories import personal
 from memories.events import conversations, recent
 from memories.events.conversations import Exchange
 from memories.events.filters import EventFilter
+from memories.events.injections import Item
 from memories.knowledge import card_queries, citations, extraction
 from memories.knowledge.working_set import WorkingSet
 from memories.models import Card, Event, Kind, Memory
@@ -48,8 +48,8 @@ _ANSWERS_BEFORE_REMINDER = extraction.EVENTS_PER_REQUEST // 2
 # A reminder that was not followed comes again only when there are so many times more answers.
 _REMINDER_BACKOFF = 3
 
-# A text, and the ids of what it shows.
-Shown = tuple[str, list[str]]
+# A text, and what it shows.
+Shown = tuple[str, list[Item]]
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ def inject(
         opening = show(_choose_opening(caller, memory, moment))
         conversation = replace(
             conversation,
-            told={*conversation.told, *map(parse_id, opening[1])},
+            told={*conversation.told, *ids_held(opening[1])},
             opened_at=now,
             compacted_at=now if moment.opening == "compaction" else conversation.compacted_at,
         )
@@ -137,6 +137,11 @@ def inject(
             conversation = replace(conversation, reminded_at=unsaved)
     cards = _choose_for_files(memory, conversation, moment) if moment.files else []
     return Injection(conversation, opening, found, remind, cards)
+
+
+def ids_held(items: Sequence[Item]) -> list[UUID]:
+    """What a conversation need not be told again. Its title alone is not enough for that."""
+    return [each.id for each in items if each.id and not each.partly]
 
 
 def _choose_for_files(memory: Memory, conversation: Conversation, moment: Moment) -> list[Card]:

@@ -4,21 +4,23 @@ A hook may hear a turn before the host's transcript has it. It then sends the tu
 provisional id, made from its words, and the transcript's version later takes that event over.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
+from awareness.core.limits import LABEL_CHARS
 from awareness.workflows.checkpoints import is_summary_barred
 from awareness.workflows.preferences import censor_for
 from awareness.workflows.rules import keep_rules
-from memories.events import recording, repeats
-from memories.events.conversations import USER
+from memories.events import activity, injections, recording, repeats
+from memories.events.conversations import SPEAKERS, USER
 from memories.events.filters import EventFilter
 from memories.events.recording import NewEvent, Outcome
 from memories.knowledge.origin import KnowledgeWriter
-from memories.models import Event
+from memories.models import Event, Memory
 from memories.models.events import HOST_SUMMARY
 
 _PROVISIONAL = Q(external_id__contains=":provisional:")
@@ -32,6 +34,10 @@ class NewTurn:
     provisional_ids: Sequence[str] = ()
     # The id under which version 0.1.0 imported it.
     former_id: str = ""
+    # A hook sends it, and no import.
+    captured: bool = False
+    # Requests for an injection, in its conversation, whose answers never reached the model.
+    unheard: Sequence[UUID] = ()
 
     @property
     def ids(self) -> list[str]:
@@ -63,7 +69,21 @@ def record_turns(writer: KnowledgeWriter, turns: Sequence[NewTurn]) -> list[Sett
         if outcome == Outcome.WRITTEN:
             keep_rules(writer, event, UUID(event_id))
     written = map(Settled, receipt.outcomes, receipt.ids, (each.session_id for each in fresh))
-    return [found or next(written) for found in repeated]
+    settled = [found or next(written) for found in repeated]
+    _note_captures(writer.memory, turns, settled)
+    return settled
+
+
+def _note_captures(memory: Memory, turns: Sequence[NewTurn], settled: Sequence[Settled]) -> None:
+    new_turns: Counter[str] = Counter()
+    for turn, result in zip(turns, settled, strict=True):
+        event = turn.event
+        if turn.captured:
+            host = memory.redactor().text(event.source)[:LABEL_CHARS]
+            new_turns[host] += result.outcome == Outcome.WRITTEN and event.actor in SPEAKERS
+        if turn.unheard:
+            injections.take_back(memory, memory.redactor().name(event.session_id), turn.unheard)
+    activity.count_captures(memory, new_turns)
 
 
 def _without_preferences(writer: KnowledgeWriter, turns: Sequence[NewTurn]) -> Sequence[NewTurn]:

@@ -42,6 +42,7 @@ _TABLES = (
     "thread",
     "tombstone",
     "daycount",
+    "injection",
 )
 _DROPS = [_DROP_EVENTS, *(_DROP_ROWS.format(table=f"memories_{name}") for name in _TABLES)]
 

@@ -1,3 +1,4 @@
+from memories.models.activity import HostDay, Injection, ToldCard, Why
 from memories.models.events import (
     CascadingRow,
     DayCount,
@@ -40,6 +41,8 @@ __all__ = [
     "DerivedRow",
     "Entity",
     "Event",
+    "HostDay",
+    "Injection",
     "Kind",
     "Memory",
     "MemoryRow",
@@ -53,7 +56,9 @@ __all__ = [
     "Skill",
     "SkillRevision",
     "Thread",
+    "ToldCard",
     "Tombstone",
     "UnpackedPassage",
     "Vector",
+    "Why",
 ]

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from awareness.client.git.place import Head
-from awareness.client.hooks import heads, mutes
+from awareness.client.hooks import heads, mutes, unheard
 from awareness.client.hooks.guard import Gauge
 from awareness.client.hooks.notes import Note
-from awareness.client.hooks.spool import Spool
+from awareness.client.hooks.spool import TRIAL, Spool
 from awareness.client.hosts.base import Host, Moment, Role, Work
 from awareness.client.importers.ownership import Ownership
 from awareness.client.importers.reading import Record
@@ -88,11 +88,19 @@ class Conversation:
         with_summary = notes[-1].guard and not progress.is_partial
         kept = [x for x in (*fresh, *heard) if with_summary or x.role != Role.SUMMARY]
         records = [x for turn in kept for x in turn.records() if isinstance(x, Record)]
-        return [*records, *self._checkpoints(notes, compacted=bool(summarised))]
+        return [*self._as_captured(records), *self._checkpoints(notes, compacted=bool(summarised))]
 
     def save(self) -> None:
         self.progress.gauge = asdict(self.gauge)
         self.spool.write(self.path, asdict(self.progress))
+
+    def _as_captured(self, records: list[Record]) -> Iterator[Record]:
+        """The server counts these as the host's, unlike the same turns from an import."""
+        added: dict[str, Any] = {"captured": not self.session.startswith(TRIAL)}
+        lost = unheard.of(self.spool, self.host.name, self.session)
+        for record in records:
+            more = {"unheard": lost} if lost and record is records[-1] else {}
+            yield replace(record, fields=record.fields | added | more)
 
     def _read(self, notes: list[Note]) -> list[Turn]:
         """From the anchor on. Without a transcript, the events' own words will have to do."""

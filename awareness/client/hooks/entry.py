@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NoReturn
 
 from awareness.client import addresses
 from awareness.client.git.place import head_of
-from awareness.client.hooks import mutes
+from awareness.client.hooks import mutes, unheard
 from awareness.client.hooks.options import Options
 from awareness.client.hooks.spool import Spool
 from awareness.client.hosts import host_named
@@ -69,6 +69,7 @@ class _Hook:
     def __init__(self, host: Host, event: Event, spool: Spool, started: float) -> None:
         self.host, self.event, self.spool, self.started = host, event, spool, started
         self.options = Options()
+        self.told: Told | None = None
         # This runs for most tool calls, and has nothing to capture or to send.
         self.only_tells = event.moment == Moment.TOUCHED
         self.was_behind = not self.only_tells and spool.is_behind()
@@ -96,8 +97,14 @@ class _Hook:
 
     def give_up(self) -> None:
         self.report("The server did not answer in time, so the model was told nothing.")
+        self.note_unheard()
         if not self.only_tells:
             start_sender(self.spool)
+
+    def note_unheard(self) -> None:
+        if self.told and self.told.pending:
+            with suppress(OSError):
+                unheard.note(self.spool, self.host.name, self.event.session, self.told.pending)
 
     def report(self, problem: str) -> None:
         with suppress(OSError):
@@ -123,8 +130,11 @@ class _Hook:
             return
         from awareness.client.hooks.injection import Told
 
-        with Told(self.spool, self.host, self.event) as told:
-            self.tell(told)
+        with Told(self.spool, self.host, self.event) as self.told:
+            try:
+                self.tell(self.told)
+            finally:
+                self.note_unheard()
 
     def tell(self, told: "Told") -> None:
         # Before the server is asked, so that an opening which fails stays owed.
@@ -136,6 +146,8 @@ class _Hook:
             self.let_sender_catch_up()
         if text := told.ask(address, self.options):
             print(self.host.reply(self.event, text), flush=True)
+        told.pending = ""
+        if text:
             self.spool.mark(self.host.name, "injection", self.event.session)
         told.save()
 

@@ -10,7 +10,7 @@ from awareness.client.addresses import Address, memory_path
 from awareness.client.code.checkout import Checkout
 from awareness.client.hooks import request
 from awareness.client.hooks.options import Options
-from awareness.client.hooks.spool import Spool
+from awareness.client.hooks.spool import TRIAL, Spool
 from awareness.client.hosts.base import Event, Host, Moment
 from awareness.client.project_files import names_of, worktree_around
 from awareness.core import limits
@@ -27,7 +27,9 @@ class Told:
     """`owed` names the opening that the conversation is still to get, if there is one."""
 
     def __init__(self, spool: Spool, host: Host, event: Event) -> None:
-        self._spool, self._event = spool, event
+        self._spool, self._host, self._event = spool, host, event
+        # The request whose answer the model has still to be given, if there is one.
+        self.pending = ""
         # A sub-agent has a window of its own.
         self._session = f"{event.session}.{event.agent}" if event.agent else event.session
         self._path = spool.conversation(host.name, self._session, "told")
@@ -57,10 +59,16 @@ class Told:
             return ""
         if len(prompt) > 2 * _PROMPT_END_CHARS:
             prompt = f"{prompt[:_PROMPT_END_CHARS]} {prompt[-_PROMPT_END_CHARS:]}"
+        # Not by the uuid module, which is slow to load.
+        self.pending = os.urandom(16).hex()
         body = {
             "session_id": self._event.session,
+            "host": self._host.name,
+            "request_id": self.pending,
+            "sub_agent": bool(self._event.agent),
+            "record": self._record(options),
             "prompt": prompt,
-            "as_of": time.strftime("%Y-%m-%dT%H:%M:%S%z"),
+            "as_of": _now(),
             "opening": opening,
             "files": files,
             "token_budget": options.start_tokens,
@@ -90,6 +98,11 @@ class Told:
         if self._state != self._saved:
             self._spool.write(self._path, self._state, sync=False)
             self._saved = dict(self._state)
+
+    def _record(self, options: Options) -> str:
+        if self._event.session.startswith(TRIAL):
+            return "nothing"
+        return "all" if options.capture else "totals"
 
     def _folder(self) -> Path:
         """An agent may work on a file in another worktree than the one that it is in."""
@@ -131,3 +144,9 @@ class Told:
 
     def _forget(self) -> None:
         self._state |= {"told": {**self._state.get("told", {}), "ids": []}, "files": []}
+
+
+def _now() -> str:
+    """To the millisecond, as turns are dated, so that the two can be put in order."""
+    now = time.time()
+    return time.strftime(f"%Y-%m-%dT%H:%M:%S.{int(now % 1 * 1000):03}%z", time.localtime(now))

@@ -3,7 +3,7 @@
 notes/          a file for each event of a host, until the sender has read the transcript
 outbox/         a file for each batch of records, until the server has it
 refused/        records that the server will never take, kept for a person to look at
-conversations/  how far each has been read, what it has been told, and when capture was off
+conversations/  how far each has been read, what it was told or missed, and when capture was off
 health/         what `awareness status` shows
 """
 

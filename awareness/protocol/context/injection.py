@@ -1,5 +1,6 @@
 """What a hook asks for, and the text that it gets for the model."""
 
+import math
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
@@ -33,10 +34,13 @@ from awareness.workflows.injection import (
     Opening,
     Recollections,
     Shown,
+    ids_held,
 )
+from awareness.workflows.told import Keeping, Record
 from memories.events.conversations import ASSISTANT
+from memories.events.injections import Item
 from memories.knowledge.card_queries import CARD_KINDS
-from memories.models import Card, Event
+from memories.models import Card, Event, Why
 from memories.search import budget
 
 PROMPT_TOKENS = 500
@@ -83,6 +87,16 @@ class InjectInput(CheckoutInput):
     checkpoint = Flag(default=True, help_text="After a compaction, give the checkpoint.")
     told = Object(help_text="From the last reply to this conversation.")
     inherited = Strings(_TOLD_KEPT, help_text="Events that it holds because it is a fork.")
+    host = Identifier(help_text="The program that runs the agent, such as codex.")
+    request_id = Text(
+        help_text="A UUID. Sent again with the same `as_of`, its record replaces the first one."
+    )
+    sub_agent = Flag(default=False, help_text="A sub-agent of the conversation is to be told.")
+    record = Choice(
+        [each.value for each in Keeping],
+        default=Keeping.ALL.value,
+        help_text="What is kept of the answer. `totals` ties it to no conversation.",
+    )
 
     @cached_property
     def earlier(self) -> ToldInput:
@@ -114,6 +128,9 @@ class InjectInput(CheckoutInput):
             frozenset(self.unmerged_branches),
         )
 
+    def show(self, opening: Opening) -> Shown:
+        return _show_opening(opening, self.token_budget)
+
 
 class ToldReply(TypedDict):
     ids: list[str]
@@ -131,16 +148,17 @@ class InjectReply(TypedDict):
     branches: dict[str, str]
 
 
-def describe_injection(given: InjectInput, chosen: Injection) -> InjectReply:
+def describe_injection(given: InjectInput, chosen: Injection) -> tuple[InjectReply, Record]:
     conversation = chosen.conversation
     room = PROMPT_TOKENS * budget.BYTES_PER_TOKEN - chosen.remind * len(_REMINDER) - 2
     found, unmerged = chosen.recollections, given.unmerged_branches
     parts = [chosen.opening, _recalled(found, room, unmerged), _of_files(chosen.cards, unmerged)]
     if chosen.remind:
         parts.append((_REMINDER, []))
-    ids = [each for _, shown in parts for each in shown]
+    items = [each for _, shown in parts for each in shown]
+    ids = [*map(str, ids_held(items))]
     text = "\n".join(text for text, _ in parts if text)
-    return InjectReply(
+    reply = InjectReply(
         text=given.labelled(text),
         ids=ids,
         told=ToldReply(
@@ -151,29 +169,41 @@ def describe_injection(given: InjectInput, chosen: Injection) -> InjectReply:
         ),
         branches=found.branches | marks.branches_in(text),
     )
+    size = len(marks.labelled(text, unmerged=unmerged).encode())
+    return reply, Record(
+        items,
+        math.ceil(size / budget.BYTES_PER_TOKEN),
+        chosen.remind,
+        given.host,
+        parse_id(given.request_id) if given.request_id else None,
+        given.sub_agent,
+        Keeping(given.record),
+    )
 
 
-def show_opening(opening: Opening, tokens: int) -> Shown:
+def _show_opening(opening: Opening, tokens: int) -> Shown:
     room = tokens * budget.BYTES_PER_TOKEN
     briefing, inside = opening.briefing, room - block.FRAME_BYTES
     turn_room = min(_TURN_BYTES, inside // 12)
     saved = _bullets(budget.share_out(opening.checkpoint.splitlines(), inside // 4))
     wanted: dict[str, list[Shown]] = {
-        "Checkpoint of this conversation": [(saved, [])] if saved else [],
+        "Checkpoint of this conversation": [(saved, [Item(None, Why.CHECKPOINT)])] if saved else [],
         "Where we left off": [
-            _together(_turn(x, turn_room) for x in (each.request, each.answer) if x)
+            _together(_turn(x, turn_room, Why.LEFT_OFF) for x in (each.request, each.answer) if x)
             for each in opening.left_off
         ],
-        block.PERSONAL_HEADING: [_card(card, _PERSONAL) for card in briefing.personal],
-        "Preferences": [_card(card) for card in briefing.preferences],
+        block.PERSONAL_HEADING: [
+            _card(card, Why.PREFERENCE, personal=True) for card in briefing.personal
+        ],
+        "Preferences": [_card(card, Why.PREFERENCE) for card in briefing.preferences],
         "Open tasks": [
-            (f"- [{x.status}] {_cut(x.title, 200)} (id {x.id})", [str(x.id)])
+            (f"- [{x.status}] {_cut(x.title, 200)} (id {x.id})", [Item(x.id, Why.OPEN_TASK)])
             for x in briefing.tasks
         ],
-        "Knowledge": [_card(card) for card in briefing.cards],
-        "Risks": [_card(card) for card in briefing.risks],
+        "Knowledge": [_card(card, Why.SALIENT) for card in briefing.cards],
+        "Risks": [_card(card, Why.RISK) for card in briefing.risks],
         "Skills": [
-            (f"- {_cut(f'{x.name}: {x.summary}', 200)} (id {x.id})", [str(x.id)])
+            (f"- {_cut(f'{x.name}: {x.summary}', 200)} (id {x.id})", [Item(x.id, Why.SKILL)])
             for x in briefing.skills
         ],
     }
@@ -186,9 +216,15 @@ def show_opening(opening: Opening, tokens: int) -> Shown:
     fitted = budget.in_turns(lines, left) if lines else {}
     if not (notes or any(fitted.values())):
         return "", []
-    ids = [note["id"] for note in notes if note["id"] and "truncated" not in note]
-    ids += [x for name, kept in fitted.items() for _, own in wanted[name][: len(kept)] for x in own]
-    return block.frame(sections | fitted, room), ids
+    told = [
+        Item(parse_id(note["id"]), Why(note["category"]), partly="truncated" in note)
+        for note in notes
+        if note["id"]
+    ]
+    told += [
+        x for name, kept in fitted.items() for _, own in wanted[name][: len(kept)] for x in own
+    ]
+    return block.frame(sections | fitted, room), told
 
 
 def _recalled(found: Recollections, room: int, unmerged: Collection[str]) -> Shown:
@@ -203,12 +239,14 @@ def _recalled(found: Recollections, room: int, unmerged: Collection[str]) -> Sho
             continue
         whole = budget.size_of(event.content) <= own
         text = event.content if whole else budget.excerpt(each.hit, found.lexemes, own)
-        items.append((start + inert(one_spaced(text)), [str(event.id)]))
+        why = Why.LINKED if each.hit.via else Why.MATCHED
+        item = Item(event.id, why, each.hit.score, personal=bool(each.hit.memory))
+        items.append((start + inert(one_spaced(text)), [item]))
         if each.outcome:
             taken = marks.size_once_labelled(items[-1][0], unmerged)
-            items.append(_turn(each.outcome, share - taken - 2))
-    text, ids = _together(items)
-    return block.enclose(_RECALLED, [text]) if items else "", ids
+            items.append(_turn(each.outcome, share - taken - 2, Why.OUTCOME))
+    text, told = _together(items)
+    return block.enclose(_RECALLED, [text]) if items else "", told
 
 
 def _of_files(cards: Sequence[Card], unmerged: Collection[str]) -> Shown:
@@ -223,21 +261,24 @@ def _of_files(cards: Sequence[Card], unmerged: Collection[str]) -> Shown:
     said = budget.share_out(texts, room - sum(sizes[:count]))
     lines = [start + inert(text) for start, text in zip(starts, said, strict=False)]
     lines += [_MORE] if count < len(cards) else []
-    return block.enclose(_OF_FILES, lines), [str(card.id) for card in cards[:count]]
+    return block.enclose(_OF_FILES, lines), [
+        Item(x.id, Why.FILE, x.salience) for x in cards[:count]
+    ]
 
 
-def _turn(event: Event, room: int) -> Shown:
+def _turn(event: Event, room: int, why: Why) -> Shown:
     start = _start(event.occurred_at, _label(event), event)
     text, room = one_spaced(event.content), max(room - len(start.encode()), _LEAST_BYTES)
     if event.actor == ASSISTANT:
         # Its last paragraphs, where it says how the work went.
-        return start + inert(budget.opening(text[::-1], room)[::-1]), [str(event.id)]
-    return start + _cut(text, room), [str(event.id)]
+        return start + inert(budget.opening(text[::-1], room)[::-1]), [Item(event.id, why)]
+    return start + _cut(text, room), [Item(event.id, why)]
 
 
-def _card(card: Card, label: str = "") -> Shown:
-    start = _start(card.effective_at, label or card.category or card.kind, card)
-    return start + _cut(card.text, _CARD_BYTES), [str(card.id)]
+def _card(card: Card, why: Why, *, personal: bool = False) -> Shown:
+    start = _start(card.effective_at, _PERSONAL if personal else card.category or card.kind, card)
+    item = Item(card.id, why, None if personal else card.salience, personal=personal)
+    return start + _cut(card.text, _CARD_BYTES), [item]
 
 
 def _label(event: Event) -> str:
@@ -259,7 +300,7 @@ def _bullets(lines: Iterable[str]) -> str:
 
 def _together(items: Iterable[Shown]) -> Shown:
     listed = list(items)
-    return "\n".join(line for line, _ in listed), [x for _, ids in listed for x in ids]
+    return "\n".join(line for line, _ in listed), [x for _, told in listed for x in told]
 
 
 def _written(time: datetime | None) -> str | None:

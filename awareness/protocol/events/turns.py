@@ -1,6 +1,7 @@
 """Turns and checkpoints, as hooks and importers send them."""
 
 from awareness.core import limits
+from awareness.core.ids import parse_id
 from awareness.core.redaction import identifier
 from awareness.protocol.events.new_events import parse_event
 from awareness.protocol.fields import Flag, Identifier, Input, Strings, Text, Time
@@ -14,6 +15,8 @@ class TurnInput(Input):
     provisional = Flag(default=False)
     provisional_ids = Strings(4)
     former_id = Identifier(max_length=4 * limits.LABEL_CHARS)
+    captured = Flag(default=False)
+    unheard = Strings(limits.UNHEARD)
 
     def event(self) -> NewEvent:
         rest = {name: value for name, value in self._raw.items() if name not in self.fields}
@@ -31,7 +34,10 @@ class CheckpointInput(Input):
 def parse_turn(record: object) -> NewTurn:
     given = TurnInput.parse(record)
     provisional_ids = [*map(identifier, given.provisional_ids)]
-    return NewTurn(given.event(), given.provisional, provisional_ids, given.former_id)
+    unheard = [*map(parse_id, given.unheard)]
+    return NewTurn(
+        given.event(), given.provisional, provisional_ids, given.former_id, given.captured, unheard
+    )
 
 
 def parse_checkpoint(record: object) -> tuple[NewEvent, list[str]]:

@@ -125,7 +125,7 @@ def inject(
         opening = show(_choose_opening(caller, memory, moment))
         conversation = replace(
             conversation,
-            told={*conversation.told, *ids_held(opening[1])},
+            told={*conversation.told, *(x for item in opening[1] for x in item.held)},
             opened_at=now,
             compacted_at=now if moment.opening == "compaction" else conversation.compacted_at,
         )
@@ -137,11 +137,6 @@ def inject(
             conversation = replace(conversation, reminded_at=unsaved)
     cards = _choose_for_files(memory, conversation, moment) if moment.files else []
     return Injection(conversation, opening, found, remind, cards)
-
-
-def ids_held(items: Sequence[Item]) -> list[UUID]:
-    """What a conversation need not be told again. Its title alone is not enough for that."""
-    return [each.id for each in items if each.id and not each.partly]
 
 
 def _choose_for_files(memory: Memory, conversation: Conversation, moment: Moment) -> list[Card]:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any, Self
 from uuid import UUID
@@ -111,6 +111,11 @@ class Item:
     # It is in the personal memory of the member who asked.
     personal: bool = False
 
+    @property
+    def held(self) -> list[UUID]:
+        """Its id, unless the conversation may yet be told the whole of it."""
+        return [self.id] if self.id and not self.partly else []
+
     def stored(self) -> dict[str, Any]:
         score = None if self.score is None else round(self.score, 3)
         fields = vars(self) | {"id": self.id and str(self.id), "score": score}
@@ -119,7 +124,7 @@ class Item:
     @classmethod
     def read(cls, stored: dict[str, Any]) -> Self:
         item_id = UUID(stored["id"]) if "id" in stored else None
-        return cls(**stored | {"id": item_id, "why": Why(stored["why"])})
+        return replace(cls(**{"id": None, **stored}), id=item_id, why=Why(stored["why"]))
 
 
 def kept_since() -> datetime:

@@ -34,7 +34,6 @@ from awareness.workflows.injection import (
     Opening,
     Recollections,
     Shown,
-    ids_held,
 )
 from awareness.workflows.told import Keeping, Record
 from memories.events.conversations import ASSISTANT
@@ -156,7 +155,7 @@ def describe_injection(given: InjectInput, chosen: Injection) -> tuple[InjectRep
     if chosen.remind:
         parts.append((_REMINDER, []))
     items = [each for _, shown in parts for each in shown]
-    ids = [*map(str, ids_held(items))]
+    ids = [str(each) for item in items for each in item.held]
     text = "\n".join(text for text, _ in parts if text)
     reply = InjectReply(
         text=given.labelled(text),

@@ -30,7 +30,7 @@ from awareness.protocol.knowledge.reviews import ReviewListInput, ReviewReply, d
 from awareness.protocol.knowledge.saving import SavedReply, describe_saved
 from awareness.protocol.listing import ListInput
 from awareness.protocol.requests import named_memory
-from awareness.workflows import browsing, curation
+from awareness.workflows import browsing, curation, removal
 from awareness.workflows.forgetting import forget
 from memories.catalog import access_memory
 from memories.events.filters import EventFilter
@@ -133,6 +133,16 @@ class History(Endpoint):
         if given.limit > ROWS_AT_ONCE:
             return streamed(request._request, "versions", found, describe_version)
         return paged("versions", found, describe_version)
+
+
+class OneVersion(Endpoint):
+    @documented("Delete one version of a card, by its id or its number", reply=DeletedReply)
+    @by_user
+    def delete(self, request: Request, memory_id: str, card_id: str, version_id: str) -> Response:
+        deleted = removal.delete_version(
+            self.caller, self.memory(Right.DELETE), card_id, version_id
+        )
+        return Response(DeletedReply(id=str(deleted.id), deleted=True))
 
 
 class Supersede(Endpoint):

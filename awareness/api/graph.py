@@ -1,18 +1,19 @@
-"""Entities and their neighbours."""
+"""Entities, their neighbours and their relations."""
 
 from typing import TypedDict
 
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from awareness.api.base import Endpoint, paged
+from awareness.accounts.callers import Right
+from awareness.api.base import DeletedReply, Endpoint, paged
 from awareness.api.reference import documented, page_of
 from awareness.core.cleaning import clean_text
 from awareness.core.paging import page
 from awareness.protocol.fields import Count
 from awareness.protocol.knowledge.cards import CardBrief, brief_card
 from awareness.protocol.knowledge.graph import EntityListInput, EntityReply, describe_entity
-from awareness.workflows import browsing
+from awareness.workflows import browsing, removal
 from memories.knowledge import graph, links
 
 _MOST_CARDS = 10
@@ -81,3 +82,18 @@ class Neighbours(Endpoint):
                 cards=[brief_card(card) for card in cards[:_MOST_CARDS]],
             )
         )
+
+
+class OneEntity(Endpoint):
+    @documented("Delete an entity, by its id or name, with its relations", reply=DeletedReply)
+    def delete(self, request: Request, memory_id: str, entity_id: str) -> Response:
+        memory = self.memory(Right.DELETE)
+        entity = removal.delete_entity(self.caller, memory, clean_text(entity_id))
+        return Response(DeletedReply(id=str(entity.id), deleted=True))
+
+
+class OneRelation(Endpoint):
+    @documented("Delete a relation. Its entities stay", reply=DeletedReply)
+    def delete(self, request: Request, memory_id: str, relation_id: str) -> Response:
+        relation = removal.delete_relation(self.caller, self.memory(Right.DELETE), relation_id)
+        return Response(DeletedReply(id=str(relation.id), deleted=True))

@@ -68,5 +68,6 @@ class Runs(Endpoint):
         parameters=[ListInput],
     )
     def get(self, request: Request, memory_id: str, schedule_id: str) -> Response:
-        runs = schedules.runs_of(schedules.get_schedule(self.memory(), clean_text(schedule_id)))
+        schedule = schedules.get_schedule(self.memory(), clean_text(schedule_id))
+        runs = schedules.current_runs(schedule)
         return paged("runs", page(runs, self.query(ListInput).window), describe_run)

@@ -22,7 +22,7 @@ from awareness.workflows.turns import NewTurn, Settled, record_turns
 from billing.quotas import OverLimit
 from memories.events import recording
 from memories.events.recording import NewEvent, record_events
-from memories.knowledge import card_queries, cards
+from memories.knowledge import card_queries, card_sources, cards
 from memories.knowledge.origin import KnowledgeWriter
 from memories.models import Memory, Tombstone
 from squads.models import Schedule
@@ -147,6 +147,8 @@ def _card(writer: KnowledgeWriter, record: Any) -> Outcome:
     words = writer.memory.redactor().text(draft.summary or "")
     if not (card.live and card.key) or card_queries.history(card).filter(summary=words).exists():
         return Outcome.KNOWN
+    if card_sources.was_in_deleted_version(writer.memory, card, words):
+        return Outcome.DELETED
     newer = replace(draft, external_id="", key=card.key, pinned=draft.pinned or None)
     cards.save_card(writer, newer, replace(origin, user_id=card.user_id))
     return Outcome.UPDATED

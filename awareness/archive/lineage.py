@@ -25,6 +25,8 @@ def traced_as(kind: str) -> Traced:
 
 def checked(traced: Traced, said: Row) -> Row:
     names, given = traced.fields, dict(said)
+    if traced is card_sources.STANDING and said == card_sources.WITHDRAWN:
+        return said
     if traced is card_sources.STANDING and "effective_at" in said:
         names = (*card_sources.SAID, "effective_at")
         if given.get(card_sources.IS_SECTION) is True and "summary" in said:

@@ -34,7 +34,7 @@ def use_schedule(call: Call) -> Result:
             return {"schedules": [*map(describe_listed, found)], "total": total}
         case "get":
             schedule = schedules.get_schedule(call.memory(), name)
-            runs = schedules.runs_of(schedule)[:_RUNS_SHOWN]
+            runs = schedules.current_runs(schedule)[:_RUNS_SHOWN]
             return {**describe_schedule(schedule), "runs": [describe_run(each) for each in runs]}
         case "delete":
             return {"id": str(schedules.delete(call.caller, call.memory(), name)), "deleted": True}

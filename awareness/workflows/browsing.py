@@ -1,12 +1,11 @@
 """The lists that REST, MCP and the dashboard all show."""
 
-from dataclasses import replace
-
 from django.db.models import Q, QuerySet
 
 from awareness.core.errors import Invalid
 from memories.events import timeline
 from memories.events.filters import EventFilter
+from memories.events.journal import entries_among
 from memories.knowledge import card_queries, graph, pages, reviews
 from memories.models import Card, Entity, Event, Kind, Memory, Review
 
@@ -36,10 +35,8 @@ def list_events(
 def journal(
     memory: Memory, chosen: EventFilter, topic: str, *, limit: int, offset: int
 ) -> tuple[list[Event], int]:
-    """The newest first. An entry is any event that has a topic."""
-    is_entry = Q(metadata__has_key="topic") & (Q(metadata__topic__iexact=topic) if topic else Q())
-    entries = replace(chosen, where=is_entry & (chosen.where or Q()))
-    return list_events(memory, entries, limit=limit, offset=offset)
+    """The newest first."""
+    return list_events(memory, entries_among(chosen, topic), limit=limit, offset=offset)
 
 
 def turns_around(memory: Memory, event_id: str, each_side: int) -> list[Event]:
@@ -68,6 +65,10 @@ def reviews_with_cards(memory: Memory, user_id: str = "") -> QuerySet[Review]:
         theirs = card_queries.cards_for(memory, user_id)
         doubts = doubts.filter(Q(other=None) | Q(other__in=theirs), card__in=theirs)
     return doubts.select_related("card", "other")
+
+
+def reviews_of(memory: Memory, card: Card) -> QuerySet[Review]:
+    return reviews_with_cards(memory).filter(Q(card=card) | Q(other=card))
 
 
 def rules(memory: Memory, user_id: str) -> list[tuple[str, Card]]:

@@ -7,13 +7,13 @@ from django.db import transaction
 
 from awareness.accounts.callers import Caller
 from awareness.core import limits
-from awareness.core.errors import Invalid
+from awareness.core.errors import Conflict, Invalid
 from awareness.workflows.advice import Advice, advise
 from awareness.workflows.recording import save_card
 from billing import quotas
 from memories.knowledge import card_sources, cards, pages
 from memories.knowledge.cards import Draft, Outcome
-from memories.knowledge.origin import NOBODY, KnowledgeWriter, Origin
+from memories.knowledge.origin import NOBODY, KnowledgeWriter, Origin, lock_for_change
 from memories.models import Card, Memory
 from memories.models.events import PAGE
 
@@ -55,6 +55,28 @@ def save(
     reworded = outcome in (Outcome.CREATED, Outcome.UPDATED) and (draft.title or draft.summary)
     advice = advise(caller, memory, [], [card.id]) if reworded and compare else Advice()
     return Saved(card, outcome, redactions, advice, quotas.grace_notice(caller.workspace_id))
+
+
+@transaction.atomic
+def create(caller: Caller, memory: Memory, draft: Draft, origin: Origin = NOBODY) -> Saved:
+    """Unlike `save`, it never takes a repeat for a change to the card that is there."""
+    saved = save(caller, memory, draft, origin)
+    # Under its key, a card is replaced by its own next version.
+    is_meant = saved.outcome == Outcome.UPDATED and str(saved.card.id) == draft.supersedes
+    if saved.outcome != Outcome.CREATED and not (is_meant and draft.key):
+        raise Conflict(
+            f"summary: the {saved.card.kind} “{saved.card.title}” says exactly this already. "
+            "Nothing was added or changed."
+        )
+    return saved
+
+
+@transaction.atomic
+def create_page(caller: Caller, memory: Memory, change: PageChange) -> Saved:
+    lock_for_change(caller, memory)
+    if page := pages.find_page(memory, change.path, change.user_id):
+        raise Conflict(f"name: the page {page.key} is there already. Edit it, or use another name.")
+    return save_page(caller, memory, change)
 
 
 @transaction.atomic

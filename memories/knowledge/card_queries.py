@@ -36,6 +36,10 @@ PREFERENCES = PERSONAL[:2]
 SECTIONS = ("identity", "human", "today", "workspace")
 CURRENT_FIRST = ("-effective_at", "-number")
 MOST_SALIENT = ("-salience", "-id")
+# Beside a card's own statuses, a filter takes this one and "all".
+EXPIRED = "expired"
+# Those under which there are cards that search does not find.
+NOT_INDEXED = (EXPIRED, *Card.RETIRED, "all")
 # A hook recalls before every prompt, so uses closer together than this count once.
 USE_PRECISION = timedelta(hours=1)
 _MOST_MATCHES = 100
@@ -46,6 +50,8 @@ CARDS_FOR = f"""memories_card
 WHERE workspace_id = %(workspace)s AND memory_id = %(memory)s AND live AND {OF_USER}
   AND (expires_at IS NULL OR expires_at > statement_timestamp())
   AND (%(user_id)s::text = '' OR user_id IN (%(user_id)s::text, ''))"""
+# `Card.is_settled_risk` in SQL.
+SETTLED_RISK = f"""(kind = '{Kind.RISK}' AND status IN ('{"', '".join(Card.SETTLED)}'))"""
 
 # A card that is locked is being changed, and a recall must not wait for that.
 _COUNT_USE = """
@@ -87,8 +93,7 @@ def cards_for(memory: Memory, user_id: str) -> QuerySet[Card]:
 
 
 def open_risks(cards: QuerySet[Card]) -> QuerySet[Card]:
-    settled = (Card.Status.MITIGATED, Card.Status.RESOLVED)
-    return cards.filter(kind=Kind.RISK).exclude(status__in=settled)
+    return cards.filter(kind=Kind.RISK).exclude(status__in=Card.SETTLED)
 
 
 def get_card(memory: Memory, card_id: object) -> Card:
@@ -103,10 +108,31 @@ def history(card: Card) -> QuerySet[CardVersion]:
     return versions.order_by(*CURRENT_FIRST)
 
 
+def get_version(memory: Memory, card: Card, id_or_number: str) -> CardVersion:
+    is_number = id_or_number.isdecimal() and len(id_or_number) < 10
+    named = Q(number=int(id_or_number)) if is_number else Q(id=parse_id(id_or_number))
+    if version := memory.rows(CardVersion).filter(named, card=card).first():
+        return version
+    raise NotFound("No such version of this card. It may have been deleted.")
+
+
+def replaced_by(card: Card) -> QuerySet[Card]:
+    """The cards whose place this one took, the latest first."""
+    return all_cards(card.home).filter(superseded_by=card).order_by("-updated_at", "-id")
+
+
 def list_cards(
     caller: Caller, memory: Memory, chosen: CardFilter, *, limit: int, offset: int = 0
 ) -> tuple[Iterable[Card], int]:
     """A page, the best match, the most salient or the newest first, and the total."""
+    found, window = matching_cards(caller, memory, chosen), slice(offset, offset + limit)
+    return (found[window], len(found)) if isinstance(found, list) else page(found, window)
+
+
+def matching_cards(
+    caller: Caller, memory: Memory, chosen: CardFilter
+) -> QuerySet[Card] | list[Card]:
+    """In order, and not yet read unless it took a search."""
     cards = _with_status(memory, chosen).filter(kind=chosen.kind)
     conditions = {
         "category": chosen.category,
@@ -116,16 +142,14 @@ def list_cards(
         "pinned": chosen.pinned,
     }
     cards = cards.filter(**{name: x for name, x in conditions.items() if x not in ("", None)})
-    if chosen.query and chosen.status not in ("all", *Card.RETIRED):
+    if chosen.query and chosen.status not in NOT_INDEXED:
         labels = {"event_type": chosen.category, "user_id": chosen.user_id}
         among = EventFilter(kinds=[chosen.kind], matches=[(k, [x]) for k, x in labels.items() if x])
-        found = search(caller, memory, cards, chosen.query, among)
-        return found[offset : offset + limit], len(found)
+        return search(caller, memory, cards, chosen.query, among)
     if chosen.query:
-        # Retired cards are not in the index.
         cards = cards.filter(Q(title__icontains=chosen.query) | Q(summary__icontains=chosen.query))
     order = MOST_SALIENT if chosen.by_salience else ("-updated_at", "-id")
-    return page(cards.order_by(*order), slice(offset, offset + limit))
+    return cards.order_by(*order)
 
 
 def search(
@@ -151,6 +175,8 @@ def count_use(memory: Memory, card_ids: Sequence[UUID]) -> None:
 def _with_status(memory: Memory, chosen: CardFilter) -> QuerySet[Card]:
     if chosen.status == "all":
         return all_cards(memory)
+    if chosen.status == EXPIRED:
+        return all_cards(memory).filter(expires_at__lte=timezone.now())
     if chosen.status in Card.RETIRED:
         return all_cards(memory).filter(status=chosen.status)
     if chosen.status == Card.Status.ACTIVE and chosen.kind == Kind.RISK:

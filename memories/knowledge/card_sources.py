@@ -20,6 +20,8 @@ SAID = ("title", "summary", "category", "tags", "details", "metadata")
 WORDS = ["title", "summary"]
 # In a repeat: its summary is one section of a page.
 IS_SECTION = "is_section"
+# What a source has said once its version is deleted. By this its event stays outdated.
+WITHDRAWN = dict.fromkeys(WORDS, "")
 # What can change with no new version. The versions themselves say who wrote a card's words.
 STANDING = Traced(Card, {}, ("status", "superseded_by_id", "pinned", "expires_at", "key"))
 
@@ -61,6 +63,7 @@ def note_standing(
     now = STANDING.read(card)
     if said := {x: value for x, value in now.items() if x in named or value != before[x]}:
         STANDING.note(card, before, said, writer.stamp(origin), number=card.version)
+        card.editor_id = writer.caller.actor_id
 
 
 def sent_before(memory: Memory, card: Card, said: dict[str, Any]) -> Card | None:
@@ -93,6 +96,16 @@ def bar_resending(memory: Memory, cards: Sequence[Card]) -> None:
     bury(memory, {new_id(): identity for identity in identities})
 
 
+def bar_version(memory: Memory, card: Card, version: CardVersion) -> None:
+    """Likewise for one version, of a card that stays."""
+    identities = [*_identities(version, said_by(version)), _of_text(card, version.summary)]
+    bury(memory, {new_id(): identity for identity in identities})
+
+
+def was_in_deleted_version(memory: Memory, card: Card, summary: str) -> bool:
+    return is_buried(memory, [_of_text(card, summary)])
+
+
 def is_barred(memory: Memory, card: Card, said: dict[str, Any] | None = None) -> bool:
     former = [_identity(card, card.external_id)] if card.external_id and card.user_id else []
     return is_buried(memory, _identities(card, said or {}), former)
@@ -111,6 +124,10 @@ def _identities(row: DerivedRow, said: dict[str, Any]) -> list[UUID]:
     if row.source_event_id:
         marks.append([row.source_event_id, said["title"], said["summary"]])
     return [_identity(row, mark) for mark in marks]
+
+
+def _of_text(card: Card, summary: str) -> UUID:
+    return _identity(card, ["version", card.id, summary])
 
 
 def _identity(row: DerivedRow, mark: object) -> UUID:

@@ -84,6 +84,8 @@ def save_card(writer: KnowledgeWriter, draft: Draft, origin: Origin) -> tuple[Ca
     else:
         card, outcome = _add(writer, draft, origin)
     if retiring and retiring != card and card.live:
+        if draft.pinned is None:
+            _hand_on_pin(writer, retiring, card, origin)
         _retire(writer, retiring, card, origin)
     return card, outcome
 
@@ -99,6 +101,8 @@ def supersede(
     )
     if successor and (successor == card or not successor.live):
         raise Invalid("superseded_by: must be another card, and a current one.")
+    if successor:
+        _hand_on_pin(writer, card, successor, origin)
     return _retire(writer, card, successor, origin)
 
 
@@ -111,7 +115,7 @@ def restore(caller: Caller, memory: Memory, card_id: object, origin: Origin = NO
         _add_version(writer, holder, said_by(card), origin_of(card), card.effective_at)
         erase(memory, Card, [card.id])
         return publish(writer.memory, holder)
-    draft = Draft(status=Card.Status.ACTIVE, never_expires=_has_expired(card))
+    draft = Draft(status=Card.Status.ACTIVE, never_expires=card.has_expired)
     return _edit(writer, card, draft, origin)[0]
 
 
@@ -195,7 +199,7 @@ def _add(writer: KnowledgeWriter, draft: Draft, origin: Origin) -> tuple[Card, O
         if outcome == Outcome.DROPPED:
             note_repeat(writer, twin, agreed(twin, said), origin)
             return twin, outcome
-        if not _has_expired(twin):
+        if not twin.has_expired:
             _check_change(writer, twin, draft)
             words = {name: said[name] for name in WORDS}
             note_repeat(writer, twin, agreed(twin, changes | words), origin)
@@ -230,7 +234,7 @@ def _replace(
     if not _is_new_version(card, said, supplied_time):
         note_repeat(writer, card, said, origin)
     # An expiry belongs to the words that it was set for.
-    if card.expires_at and (is_reworded or _has_expired(card)):
+    if card.expires_at and (is_reworded or card.has_expired):
         before, card.expires_at = STANDING.read(card), None
         note_standing(writer, card, before, origin)
     return _change(writer, card, draft, said, origin, supplied_time, is_edit=is_edit)
@@ -331,12 +335,14 @@ def _add_version(
         card_id=card.id,
         number=card.version,
         is_edit=is_edit,
+        author_id=writer.caller.actor_id,
         effective_at=at or (now if first else max(now, card.effective_at)),
     )
     version.save(force_insert=True)
     writer.charge()
     if first or version.effective_at >= card.effective_at:
         adopt(card, version)
+        card.editor_id = version.author_id
         if is_reworded:
             card.source_event_id, card.session_id = origin.source_event_id, origin.session_id
 
@@ -350,6 +356,14 @@ def adopt(card: Card, version: CardVersion) -> None:
     for name in (*SAID, "effective_at"):
         setattr(card, name, getattr(version, name))
     salience.estimate(card)
+
+
+def _hand_on_pin(writer: KnowledgeWriter, card: Card, successor: Card, origin: Origin) -> None:
+    """What takes a pinned note's place is shown at every start too."""
+    if card.pinned and card.is_current and not successor.pinned:
+        before, successor.pinned = STANDING.read(successor), True
+        note_standing(writer, successor, before, origin)
+        publish(writer.memory, successor)
 
 
 def _retire(writer: KnowledgeWriter, card: Card, successor: Card | None, origin: Origin) -> Card:
@@ -396,10 +410,6 @@ def title_from(summary: str) -> str:
 
 def fingerprint_of(card: Card) -> UUID:
     return _fingerprint(card, vars(card))
-
-
-def _has_expired(card: Card) -> bool:
-    return card.expires_at is not None and card.expires_at <= timezone.now()
 
 
 def _fingerprint(card: Card, said: dict[str, Any]) -> UUID:

@@ -1,6 +1,5 @@
 """Entities and the relations between them, as agents submit them."""
 
-import heapq
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -15,7 +14,6 @@ from awareness.core.errors import Invalid, NotFound
 from awareness.core.ids import parse_id
 from awareness.core.limits import LABEL_CHARS
 from awareness.core.text import one_spaced
-from memories.knowledge import card_queries
 from memories.knowledge.origin import KnowledgeWriter, Origin
 from memories.lineage.contributions import SOURCE, Traced
 from memories.lineage.replay import Values
@@ -23,6 +21,8 @@ from memories.models import Contribution, DerivedRow, Entity, Memory, Relation
 
 ENTITIES = Traced(Entity, {"name": "", "entity_type": ""}, is_personal=False)
 RELATIONS = Traced(Relation, {"predicate": ""}, is_personal=False)
+
+_RELATIONS_WEIGHED = 300
 
 # `_known_to` in SQL, for the row `r`.
 _KNOWN = """AND (r.user_id = ANY(%(users)s::text[]) OR EXISTS (
@@ -82,6 +82,12 @@ def get_entity(memory: Memory, id_or_name: str, user_id: str = "") -> Entity:
     raise NotFound("No such entity in this memory. List the entities to see their ids.")
 
 
+def get_relation(memory: Memory, relation_id: object) -> Relation:
+    if relation := relations(memory).filter(id=parse_id(relation_id)).first():
+        return relation
+    raise NotFound("No such relation in this memory. It may have been deleted.")
+
+
 def add_entity(
     writer: KnowledgeWriter, name: str, entity_type: str, origin: Origin
 ) -> tuple[Entity, bool]:
@@ -125,14 +131,31 @@ def note_mention(traced: Traced, row: DerivedRow, said: Values, stamp: Values) -
         traced.note(row, before, said, stamp, is_repeat=is_repeat)
 
 
-def best_connected(memory: Memory, part_of_name: str, limit: int) -> list[tuple[Entity, int]]:
+def best_connected(memory: Memory, limit: int) -> list[tuple[Entity, int]]:
+    """Of the ends of the newest relations, so that a large graph costs no more than a small one.
+
+    Each comes with the number of all its relations.
+    """
+    newest = relations(memory).order_by("-id").values_list("source", "target")[:_RELATIONS_WEIGHED]
+    ids = [each for each, _ in Counter(x for ends in newest for x in ends).most_common(limit)]
+    best = list(entities(memory).filter(id__in=ids).order_by("id"))
+    if room := limit - len(best):
+        best += entities(memory).exclude(id__in=ids).order_by("folded_name")[:room]
+    return sorted(with_degrees(memory, best), key=lambda each: -each[1])
+
+
+def with_degrees(memory: Memory, chosen: Sequence[Entity]) -> list[tuple[Entity, int]]:
     """Each with the number of its relations."""
     degree: Counter[UUID] = Counter()
     for end in ("source", "target"):
-        degree.update(dict(relations(memory).values_list(end).annotate(Count("id"))))
-    ids = entities(memory).filter(folded_name__contains=fold(part_of_name)).values_list("id")
-    best = heapq.nlargest(limit, (each for (each,) in ids.order_by("id")), key=degree.__getitem__)
-    return [(entity, degree[entity.id]) for entity in card_queries.in_order(entities(memory), best)]
+        theirs = relations(memory).filter(**{f"{end}__in": chosen})
+        degree.update(dict(theirs.values_list(end).annotate(Count("id"))))
+    return [(entity, degree[entity.id]) for entity in chosen]
+
+
+def relations_of(memory: Memory, entity: Entity) -> QuerySet[Relation]:
+    touching = relations(memory).filter(Q(source=entity) | Q(target=entity))
+    return touching.select_related("source", "target").order_by("id")
 
 
 def neighbourhood(

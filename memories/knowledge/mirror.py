@@ -25,7 +25,8 @@ def show_card(memory: Memory, card: Card) -> None:
         card,
         kind=card.kind,
         title=card.title,
-        content=card.text,
+        # Or whoever finds it would take it for a risk that still stands.
+        content=f"{card.text}\nStatus: {card.status}" if card.is_settled_risk else card.text,
         tags=card.tags,
         metadata=card.metadata,
         event_type=card.category,

@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from awareness.core import sql
-from memories.knowledge.card_queries import CARDS_FOR, PERSONAL, SECTIONS
+from memories.knowledge.card_queries import CARDS_FOR, PERSONAL, SECTIONS, SETTLED_RISK
 from memories.models import Card, Kind, Memory
 
 MOST_PREFERENCES = 15
@@ -16,8 +16,7 @@ _UNPINNED = (
     f"{CARDS_FOR} AND kind = '{Kind.CARD}' AND NOT pinned AND key <> ALL(%(sections)s::text[])"
 )
 _TECHNICAL = f"{_UNPINNED} AND category <> ALL(%(personal)s::text[])"
-_OPEN_RISKS = f"""{CARDS_FOR} AND kind = '{Kind.RISK}'
-    AND status NOT IN ('{Card.Status.MITIGATED}', '{Card.Status.RESOLVED}')"""
+_OPEN_RISKS = f"{CARDS_FOR} AND kind = '{Kind.RISK}' AND NOT {SETTLED_RISK}"
 _MOST_SALIENT = "salience DESC, id DESC"
 _GRAVEST = f"array_position('{{high,medium,low}}', details ->> 'level'), {_MOST_SALIENT}"
 _SHOWN = sql.columns(Card, without=["metadata", "salience_parts"])

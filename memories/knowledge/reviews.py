@@ -70,10 +70,22 @@ def weigh(memory: Memory, cards: Sequence[Card]) -> None:
 
 def open_reviews(memory: Memory) -> QuerySet[Review]:
     """Changed code, contradictions, duplicates, then stale cards. Retiring a card settles one."""
-    current = card_queries.current_cards(memory)
-    reviews = memory.rows(Review).filter(dismissed=False)
-    both_stand = reviews.filter(Q(other=None) | Q(other__in=current), card__in=current)
-    return both_stand.order_by("reason", "-id")
+    reviews = memory.rows(Review).filter(_stands(memory, "card"), dismissed=False)
+    return reviews.filter(Q(other=None) | _stands(memory, "other")).order_by("reason", "-id")
+
+
+def _stands(memory: Memory, side: str) -> Q:
+    """By a join, so that a page of reviews reads only its own cards."""
+    own = {f"{side}__user_id": memory.only_user_id} if memory.only_user_id else {}
+    unexpired = Q((f"{side}__expires_at", None)) | Q((f"{side}__expires_at__gt", timezone.now()))
+    return Q((f"{side}__live", True), unexpired, **own)
+
+
+def get_review(memory: Memory, review_id: object) -> Review:
+    named = open_reviews(memory).filter(id=parse_id(review_id))
+    if review := named.select_related("card", "other").first():
+        return review
+    raise NotFound("No such review in this memory. It may have been settled.")
 
 
 def disputes(memory: Memory) -> QuerySet[Review]:
@@ -84,9 +96,7 @@ def disputes(memory: Memory) -> QuerySet[Review]:
 def dismiss(caller: Caller, memory: Memory, review_id: object) -> None:
     """The cards are right as they are."""
     lock_for_change(caller, memory)
-    review = open_reviews(memory).filter(id=parse_id(review_id)).first()
-    if review is None:
-        raise NotFound("No such review in this memory. It may have been settled.")
+    review = get_review(memory, review_id)
     if review.reason == Review.Reason.CITATION:
         citations.confirm(memory, review.card)
         return

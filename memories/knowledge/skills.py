@@ -75,6 +75,11 @@ def all_skills(memory: Memory) -> QuerySet[Skill]:
     return memory.rows(Skill)
 
 
+def freshest_first(memory: Memory) -> QuerySet[Skill]:
+    """Those in use come before the rest, and the pinned before them."""
+    return all_skills(memory).order_by("status", "-pinned", "-decay_score", "id")
+
+
 def get_skill(memory: Memory, skill_id: object) -> Skill:
     if skill := all_skills(memory).filter(id=parse_id(skill_id)).first():
         return skill
@@ -160,6 +165,7 @@ def _revise(writer: KnowledgeWriter, skill: Skill, draft: SkillDraft) -> Skill:
     if draft.status == Skill.Status.ACTIVE:
         skill.failures_in_a_row, skill.decay_score = 0, 1
     skill.updated_at = skill.decayed_at = timezone.now()
+    skill.editor_id = writer.caller.actor_id
     skill.save()
     if changes.keys() - {"status", "pinned"}:
         writer.charge()
@@ -195,7 +201,7 @@ def report(caller: Caller, memory: Memory, skill_id: object, outcome: str) -> Sk
         skill.failures_in_a_row, skill.decay_score = 0, 1
         skill.confidence = min(round(skill.confidence + 0.05, 3), 1)
     if skill.failures_in_a_row >= FAILURES_BEFORE_REVIEW and skill.status == Skill.Status.ACTIVE:
-        skill.status = Skill.Status.NEEDS_REVIEW
+        skill.status, skill.editor_id = Skill.Status.NEEDS_REVIEW, caller.actor_id
     return _used(memory, skill)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from awareness.core import sql
-from memories.knowledge.card_queries import CARDS_FOR, SECTIONS
+from memories.knowledge.card_queries import CARDS_FOR, SECTIONS, SETTLED_RISK
 from memories.models import Card, Kind, Memory
 
 SECTION_BYTES = 4000
@@ -27,7 +27,7 @@ UNION ALL
 UNION ALL
 (SELECT 2, {_CARD}, '', length(summary), count(*) OVER ()
  FROM {CARDS_FOR} AND pinned AND key <> ALL(%(sections)s::text[]) AND kind <> '{Kind.FLAG}'
- ORDER BY id LIMIT {MOST_PINNED})
+ AND NOT {SETTLED_RISK} ORDER BY id LIMIT {MOST_PINNED})
 """
 _TEXTS = """
 SELECT id, summary FROM memories_card
@@ -71,6 +71,11 @@ def working_set(memory: Memory, user_id: str = "") -> WorkingSet:
         more_flags=flags[0].total - len(flags) if flags else 0,
         more_pinned=pinned[0].total - len(pinned) if pinned else 0,
     )
+
+
+def note_of(memory: Memory, card: Card) -> Note | None:
+    """How much of this card a session starts with. None if it is not even listed."""
+    return next((x for x in working_set(memory, card.user_id).notes if x.card == card), None)
 
 
 def _section(card: Card, start: str) -> Note:

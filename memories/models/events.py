@@ -4,7 +4,9 @@ from django.conf import settings
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
+from django.db.models.fields.json import KT
+from django.db.models.functions import Left, Upper
 from django.utils import timezone
 
 from awareness.core.ids import new_id
@@ -139,6 +141,8 @@ HOST_SUMMARY = "compaction_summary"
 COMMIT, GIT = "commit", "git"
 # The category of a card that is searched section by section.
 PAGE = "page"
+# What a journal entry's topic is matched by. Metadata can be longer than an index's row.
+FOLDED_TOPIC = Upper(Left(KT("metadata__topic"), LABEL_CHARS + 1))
 
 
 class Event(MemoryRow):
@@ -197,6 +201,14 @@ class Event(MemoryRow):
                 fields=["memory", "occurred_at", "id"],
                 condition=Q(metadata__has_key="topic"),
                 name="event_journal",
+            ),
+            models.Index(
+                F("memory"),
+                FOLDED_TOPIC,
+                F("occurred_at"),
+                F("id"),
+                condition=Q(metadata__has_key="topic"),
+                name="event_topic",
             ),
             models.Index(
                 fields=["memory", "occurred_at"],

@@ -84,6 +84,8 @@ class Card(Statement):
 
     # With one of these, a card is kept for its history but is in no search or context.
     RETIRED = (Status.ACKNOWLEDGED, Status.ARCHIVED, Status.SUPERSEDED, Status.DROPPED)
+    # With one of these, a risk can still be found, but no session starts with it.
+    SETTLED = (Status.MITIGATED, Status.RESOLVED)
 
     kind = models.CharField(max_length=8, choices=Kind, default=Kind.CARD)
     key = models.CharField(max_length=LABEL_CHARS, default="")
@@ -97,6 +99,8 @@ class Card(Statement):
     pinned = models.BooleanField(default=False)
     expires_at = models.DateTimeField(null=True)
     updated_at = models.DateTimeField(default=timezone.now)
+    # The key or the member that last changed its words or its standing, if that is known.
+    editor_id = models.UUIDField(null=True)
     # Of an imported note: where its file is, and what that last said; see archive/notes.py.
     note_file = models.JSONField(default=dict, db_default={})
 
@@ -128,6 +132,21 @@ class Card(Statement):
                 condition=Q(live=True, scored_at=None),
                 name="card_unscored",
             ),
+            models.Index(
+                fields=["memory", "kind", "status", "-updated_at"],
+                condition=~Q(status="active"),
+                name="card_by_status",
+            ),
+            models.Index(
+                fields=["memory", "expires_at"],
+                condition=Q(expires_at__isnull=False),
+                name="card_expiring",
+            ),
+            models.Index(
+                fields=["memory", "key", "id"],
+                condition=Q(live=True, category=PAGE),
+                name="card_page",
+            ),
         ]
         constraints = [
             models.UniqueConstraint(
@@ -150,6 +169,18 @@ class Card(Statement):
         text = self.summary if whole else f"{self.title}{joint}{self.summary}".removesuffix(joint)
         mitigation = self.details.get("mitigation")
         return f"{text}\nMitigation: {mitigation}" if mitigation else text
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
+
+    @property
+    def is_current(self) -> bool:
+        return self.live and not self.has_expired
+
+    @property
+    def is_settled_risk(self) -> bool:
+        return self.kind == Kind.RISK and self.status in self.SETTLED
 
     @property
     def citations(self) -> list[Citation]:
@@ -175,6 +206,8 @@ class CardVersion(Statement):
     number = models.IntegerField()
     # It says only what it changed, and the rest is still earlier versions'.
     is_edit = models.BooleanField(default=False, db_default=False)
+    # The key or the member that wrote it, if that is known.
+    author_id = models.UUIDField(null=True)
 
     class Meta:
         indexes = [models.Index(fields=["memory", "session_id"], name="version_session")]
@@ -198,7 +231,12 @@ class Review(CascadingRow):
     dismissed = models.BooleanField(default=False)
 
     class Meta:
-        indexes = [models.Index(fields=["memory", "reason"], name="review_reason")]
+        indexes = [
+            models.Index(fields=["memory", "reason"], name="review_reason"),
+            models.Index(
+                fields=["memory", "reason", "-id"], condition=Q(dismissed=False), name="review_open"
+            ),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["card", "other", "workspace"],
@@ -234,8 +272,15 @@ class Skill(DerivedRow):
     decay_score = models.FloatField(default=1)
     decayed_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
+    # The key or the member that last changed it, if that is known.
+    editor_id = models.UUIDField(null=True)
 
     class Meta:
+        indexes = [
+            models.Index(
+                fields=["memory", "status", "-pinned", "-decay_score", "id"], name="skill_listed"
+            )
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["memory", "name_digest", "workspace"], name="one_skill_per_name"
@@ -272,7 +317,7 @@ class Relation(DerivedRow):
     target = TenantForeignKey(Entity, models.CASCADE, related_name="+")
 
     class Meta:
-        indexes = [models.Index(fields=["memory"], name="relation_of_memory")]
+        indexes = [models.Index(fields=["memory", "id"], name="relation_newest")]
         constraints = [
             models.UniqueConstraint(
                 fields=["source", "predicate", "target", "workspace"], name="one_relation"

@@ -25,6 +25,8 @@ class Schedule(DerivedRow):
     # Why the server paused it.
     reason = models.TextField(default="")
     member_id = models.UUIDField()
+    # The key or the member that last changed anything in it, if one did.
+    editor_id = models.UUIDField(null=True)
     next_run_at = models.DateTimeField(null=True, db_index=True)
 
     class Meta:
@@ -51,6 +53,10 @@ class Run(CascadingRow):
     outcome = models.CharField(max_length=8, choices=Outcome)
     task_id = models.UUIDField(null=True)
     flagged = models.BooleanField(default=False)
+
+    # Only on runs that were read through `outcomes.with_outcomes`.
+    task_status: str | None
+    outcome_now: str
 
     class Meta:
         indexes = [

@@ -1,6 +1,7 @@
 """Save, read and delete schedules."""
 
 from datetime import datetime
+from itertools import chain, count
 from typing import NamedTuple, TypedDict
 from uuid import UUID
 from zoneinfo import ZoneInfo
@@ -11,7 +12,7 @@ from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right
 from awareness.core import limits
-from awareness.core.errors import Invalid, NotFound
+from awareness.core.errors import Conflict, Invalid, NotFound
 from awareness.core.ids import digest, parse_id
 from memories.events.deletion import bury, erase, is_buried
 from memories.knowledge.origin import NOBODY, KnowledgeWriter, Origin, lock_for_change
@@ -19,6 +20,7 @@ from memories.lineage.contributions import Traced
 from memories.models import Memory
 from squads.models import Run, Schedule
 from squads.schedules import timing
+from squads.schedules.outcomes import with_outcomes
 
 MOST_SCHEDULES = 200
 # Not its times: a deletion must never set a schedule going.
@@ -56,7 +58,8 @@ def all_schedules(memory: Memory) -> QuerySet[Schedule]:
 def with_last_outcomes(memory: Memory) -> QuerySet[Schedule]:
     """Every schedule, each with the `last_outcome` of its runs."""
     runs = memory.rows(Run).filter(schedule=OuterRef("id")).order_by("-due_at")
-    return all_schedules(memory).annotate(last_outcome=Subquery(runs.values("outcome")[:1]))
+    last = with_outcomes(memory, runs).values("outcome_now")[:1]
+    return all_schedules(memory).annotate(last_outcome=Subquery(last))
 
 
 def get_schedule(memory: Memory, id_or_name: str) -> Schedule:
@@ -70,6 +73,12 @@ def runs_of(schedule: Schedule) -> QuerySet[Run]:
     """The latest first."""
     runs = schedule.home.rows(Run).filter(schedule_id=schedule.id)
     return runs.order_by("-due_at")
+
+
+def current_runs(schedule: Schedule) -> QuerySet[Run]:
+    """The latest first, each with what has become of its task by now."""
+    runs: QuerySet[Run] = with_outcomes(schedule.home, runs_of(schedule))
+    return runs
 
 
 def stored_name(memory: Memory, name: str) -> str:
@@ -90,6 +99,28 @@ def save(caller: Caller, memory: Memory, wanted: WantedSchedule, id_or_name: str
         return _change(writer, schedule, wanted, is_edit=False)
     schedule = Schedule(**writer.stamp(wanted.origin), name=name, **wanted.defaults)
     return apply(writer, schedule, wanted.changes)
+
+
+@transaction.atomic
+def create(caller: Caller, memory: Memory, wanted: WantedSchedule) -> Schedule:
+    """Unlike `save`, it never changes one that is there."""
+    lock_for_change(caller, memory)
+    title = memory.redactor().text((wanted.defaults | wanted.changes).get("title", ""))
+    titles = dict(all_schedules(memory).values_list("name", "title"))
+    if title.casefold() in map(str.casefold, titles.values()):
+        raise Conflict("title: there is a schedule with this title already. Give this one another.")
+    name = stored_name(memory, wanted.name)
+    if wanted.defaults and name in titles:
+        raise Conflict(f"This routine is on already, under the title “{titles[name]}”.")
+    # A schedule keeps its name when its title changes.
+    numbered = (f"{name[: limits.LABEL_CHARS - 5]} {n}" for n in count(2))
+    free = next(each for each in chain([name], numbered) if each not in titles)
+    return save(caller, memory, wanted._replace(name=free))
+
+
+def has_run_out(schedule: Schedule) -> bool:
+    """Whether its times are all past, so that resuming it would do nothing."""
+    return not (schedule.next_run_at or timing.runs_after(schedule, timezone.now(), 1))
 
 
 def _change(
@@ -142,6 +173,7 @@ def apply(
     resumed = was_paused and not schedule.paused
     if new or retimed or resumed or asked != (schedule.title, schedule.detail):
         _take_over(writer, schedule)
+    schedule.editor_id = writer.caller.actor_id
     schedule.save(force_insert=new)
     return schedule
 

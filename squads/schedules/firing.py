@@ -10,7 +10,7 @@ from functools import partial
 from zoneinfo import ZoneInfo
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, F, OuterRef, Q
 
 from awareness.accounts.callers import Caller, Right
 from awareness.accounts.models import ApiKey, Member
@@ -26,7 +26,7 @@ from squads.board.posting import NewTask
 from squads.board.transitions import TROUBLE
 from squads.models import Run, Schedule, Task
 from squads.schedules import lineage, timing
-from squads.schedules.catalog import all_schedules, flag_key, runs_of
+from squads.schedules.catalog import all_schedules, current_runs, flag_key, runs_of
 
 RUNS_KEPT = 500
 _ROLE = "schedule"
@@ -63,7 +63,7 @@ def _fire(memory: Memory, schedule: Schedule, now: datetime) -> None:
     earlier = runs_of(schedule).exclude(task_id=None).values("task_id")
     if (author := _author(schedule, now)) is None:
         schedule.paused, schedule.next_run_at, schedule.reason = True, None, _NO_AUTHOR
-        run.outcome = Run.Outcome.REFUSED
+        run.outcome, schedule.editor_id = Run.Outcome.REFUSED, None
     elif board.unfinished(memory).filter(id__in=earlier).exists():
         run.outcome = Run.Outcome.SKIPPED
     else:
@@ -94,22 +94,21 @@ def _post(author: Caller, memory: Memory, schedule: Schedule, run: Run) -> None:
 
 
 def _settle(memory: Memory, schedule: Schedule, now: datetime) -> None:
-    for run in runs_of(schedule).filter(outcome=Run.Outcome.POSTED):
-        task = board.list_tasks(memory).filter(id=run.task_id or schedule.id).first()
-        if task is None:
-            run.outcome = Run.Outcome.DELETED
-        elif task.finished_at:
-            run.outcome = Run.Outcome.FAILED if task.status in TROUBLE else Run.Outcome.DONE
-        if task and task.status in TROUBLE and not run.flagged:
+    """Earlier runs too, so that a task that was retried is remembered so once it is deleted."""
+    moved_on = ~Q(outcome=F("outcome_now"))
+    for run in current_runs(schedule).filter(Q(outcome=Run.Outcome.POSTED) | moved_on):
+        if run.task_status in TROUBLE and not run.flagged:
             run.flagged = True
-            _flag(memory, schedule, task, now)
+            _flag(memory, schedule, run, now)
+        run.outcome = run.outcome_now
         run.save()
 
 
-def _flag(memory: Memory, schedule: Schedule, task: Task, now: datetime) -> None:
+def _flag(memory: Memory, schedule: Schedule, run: Run, now: datetime) -> None:
     """Under one key, so that a schedule which keeps failing has one flag."""
     summary = (
-        f"A run of the schedule {schedule.name} is {task.status}. The task {task.id} says why."
+        f"A run of the schedule {schedule.name} is {run.task_status}. "
+        f"The task {run.task_id} says why."
     )
     flag = Draft(Kind.FLAG, summary=summary, category=Kind.FLAG, key=flag_key(schedule))
     if author := _author(schedule, now):

@@ -153,6 +153,21 @@ def test_failures_raise_one_flag_for_the_next_session(agent):
     assert outcomes(agent) == ["failed", "failed"]
 
 
+def test_a_run_follows_its_task_through_a_retry(agent):
+    save(agent, cron="@daily")
+    fire_due(after(days=1))
+    finish(agent, "failed")
+    fire_due(after())
+    task = agent.ok("GET", "schedules/s/runs")["runs"][0]["task_id"]
+    agent.on_board("POST", f"/{task}/retry", {})
+    assert outcomes(agent) == ["posted"]
+    finish(agent)
+    assert outcomes(agent) == ["done"]
+    fire_due(after(days=2))
+    agent.on_board("DELETE", f"/{task}")
+    assert outcomes(agent) == ["done", "posted"]
+
+
 def test_it_acts_for_the_key_that_saved_it_and_stops_with_that_key(agent):
     author = agent.narrowed()
     save(author, cron="@daily")

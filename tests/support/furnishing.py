@@ -3,8 +3,9 @@
 import uuid
 
 from awareness.accounts.members import find_invitation, invite
-from memories.models import Event, Review
+from memories.models import Event, Relation, Review
 from tests.support.api import (
+    CARDS,
     Agent,
     embed_everything,
 )
@@ -17,6 +18,12 @@ from tests.support.isolation_cases import (
 def cite(agent, mark, **own):
     agent.record(f"Edited by {mark}", files=[CITED["path"]], **own)
     return agent.card(f"Cited by {mark}", category="decision", citations=[CITED], **own)["id"]
+
+
+def revise(agent, card_id):
+    """Returns the id of its first version, which is then no longer its only one."""
+    agent.ok("PATCH", f"{CARDS}/{card_id}", {"tags": ["revised"]})
+    return agent.ok("GET", f"{CARDS}/{card_id}/history")["versions"][-1]["id"]
 
 
 def furnish(agent, mark):
@@ -40,6 +47,7 @@ def furnish(agent, mark):
     agent.on_board("POST", f"/{reviewed}/comments", {"text": mark})
     agent.ok("PUT", f"workers/{worker}", {"roles": [mark]})
     embed_everything()
+    home = {"memory": Event.across_tenants.get(id=event).memory_id}
     return {
         "cited_id": cite(agent, mark),
         "card_id": stored["card_ids"][0],
@@ -53,6 +61,8 @@ def furnish(agent, mark):
         "worker_id": worker,
         "review_id": agent.ok("GET", "insights/reviews")["reviews"][0]["id"],
         "entity_id": agent.ok("GET", "graph/entities")["entities"][0]["id"],
+        "relation_id": str(Relation.across_tenants.get(target__name=mark, **home).id),
+        "version_id": revise(agent, stored["card_ids"][0]),
         "invitation_id": str(find_invitation(invite(agent.caller, "member").rpartition("/")[2]).id),
         "document_id": f"awdoc_{Event.across_tenants.get(id=event).thread_id}",
         "schedule_id": agent.ok("POST", "schedules", {"title": mark, "cron": "@daily"})["id"],
@@ -96,6 +106,7 @@ def furnish_a_user(agent, user):
     return {
         **dict.fromkeys(["event_id", "job_id"], event),
         "card_id": cards[0],
+        "version_id": revise(agent, cards[0]),
         "newer_id": cards[1],
         "cited_id": cite(agent, user, **own),
         "skill_id": stored["skill_ids"][0],

@@ -41,7 +41,7 @@ class Edge:
 @memory_page
 def neighbourhood(visit: MemoryVisit, entity_id: str = "") -> HttpResponse:
     memory = visit.memory
-    listed = graph.best_connected(memory, visit.query.get("q", ""), _ENTITIES_LISTED)
+    listed = graph.best_connected(memory, _ENTITIES_LISTED)
     if not (entity_id or listed):
         return visit.render("graph")
     centre = graph.get_entity(memory, entity_id) if entity_id else listed[0][0]

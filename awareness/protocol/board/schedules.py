@@ -133,4 +133,4 @@ def describe_saved(schedule: Schedule, redactions: Mapping[str, int]) -> Schedul
 
 def describe_run(run: Run) -> RunReply:
     task_id = str(run.task_id) if run.task_id else None
-    return RunReply(due_at=timestamp(run.due_at), outcome=run.outcome, task_id=task_id)
+    return RunReply(due_at=timestamp(run.due_at), outcome=run.outcome_now, task_id=task_id)

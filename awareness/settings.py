@@ -33,6 +33,7 @@ CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 # Cookies are shared between ports, and a developer's localhost has other Django sites.
 SESSION_COOKIE_NAME = "awareness_session"
 CSRF_COOKIE_NAME = "awareness_csrf"
+CSRF_FAILURE_VIEW = "awareness.dashboard.refusals.csrf_failure"
 
 if PUBLIC_URL.startswith("https://"):
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True

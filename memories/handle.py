@@ -13,7 +13,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from awareness.accounts.bound_keys import another_user
-from awareness.core import lock_waits, sql
+from awareness.core import lock_waits, sql, tracing
 from awareness.core.errors import NotFound
 from awareness.core.redaction import Redactor
 from awareness.core.tenancy import TenantModel, rows_of
@@ -29,7 +29,10 @@ _EXISTS = "SELECT FROM memories_memory WHERE workspace_id = %(workspace)s AND id
 
 
 def no_such_memory() -> NotFound:
-    return NotFound("memory_id: no such memory. GET /api/v1/memories lists yours.")
+    return NotFound(
+        "memory_id: no such memory. GET /api/v1/memories lists yours.",
+        plainly="There is no such memory. It may have been deleted, or be in another's workspace.",
+    )
 
 
 class MemoryHandle:
@@ -120,7 +123,9 @@ class MemoryHandle:
 
     @cached_property
     def _counting_redactor(self) -> Redactor:
-        return self.redactor()
+        redactor = self.redactor()
+        tracing.follow_redactions(redactor.found)
+        return redactor
 
     @property
     def _lock_key(self) -> int:

@@ -5,9 +5,11 @@ class Refusal(Exception):
     status = 400
     code = "INVALID_ARGUMENT"
 
-    def __init__(self, message: str, *, retry_after: int | None = None) -> None:
+    def __init__(self, message: str, *, plainly: str = "", retry_after: int | None = None) -> None:
         super().__init__(message)
         self.message = message
+        # What the dashboard says instead, where the message is written for a program.
+        self.plainly = plainly
         self.retry_after = retry_after
 
     def body(self) -> dict[str, object]:

@@ -73,6 +73,11 @@ def note_route(request: HttpRequest) -> None:
 
 
 def explained(error: Exception) -> HttpResponse | None:
+    refusal = refusal_for(error)
+    return refusal_response(refusal) if refusal else None
+
+
+def refusal_for(error: Exception) -> Refusal | None:
     """The answer to a refusal or an outage. Any other error is a fault of the server's."""
     cause, trace = error.__cause__ or error, tracing.current.get()
     if isinstance(cause, LockNotAvailable) and trace and trace.patience and trace.locks:
@@ -87,7 +92,7 @@ def explained(error: Exception) -> HttpResponse | None:
     elif isinstance(error, OperationalError | InterfaceError | RedisError):
         logger.warning("A backing service failed: %s", type(cause).__name__)
         error = Unavailable("The service is briefly unavailable. Try again.", retry_after=2)
-    return refusal_response(error) if isinstance(error, Refusal) else None
+    return error if isinstance(error, Refusal) else None
 
 
 def _foreign_request(request: HttpRequest) -> Refusal | None:

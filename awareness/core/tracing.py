@@ -3,6 +3,7 @@
 import re
 import secrets
 import time
+from collections import Counter
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -37,13 +38,15 @@ class Trace:
     patience: float = 0
     is_first_in_line: bool = False
     is_blocked: bool = False
+    # What each handle of a memory has redacted, by kind.
+    redactions: list[Counter[str]] = field(default_factory=list)
 
     @classmethod
     def begin(cls, given_id: str) -> Self:
         return cls(given_id if _USABLE_ID.fullmatch(given_id) else secrets.token_hex(16))
 
     def start_over(self, patience: float, *, is_first_in_line: bool) -> None:
-        self.locks, self.is_blocked = [], False
+        self.locks, self.redactions, self.is_blocked = [], [], False
         self.patience, self.is_first_in_line = patience, is_first_in_line
 
 
@@ -53,6 +56,16 @@ current: ContextVar[Trace | None] = ContextVar("trace", default=None)
 def note_workspace(workspace_id: UUID) -> None:
     if trace := current.get():
         trace.workspace_id = workspace_id
+
+
+def follow_redactions(counts: Counter[str]) -> None:
+    if trace := current.get():
+        trace.redactions.append(counts)
+
+
+def has_redacted() -> bool:
+    trace = current.get()
+    return bool(trace and any(trace.redactions))
 
 
 def only_memory_locked() -> UUID | None:

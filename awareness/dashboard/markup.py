@@ -8,6 +8,7 @@ import nh3
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
 
 from memories.search.analysis import matched_spans
 
@@ -15,8 +16,21 @@ from memories.search.analysis import matched_spans
 MOST_MARKDOWN_CHARS = 50_000
 _MOST_DIFF_PIECES = 2000
 
-# With images off, `![alt](url)` is a link, which loads nothing until it is followed.
-_MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable("image")
+# Stars and underscores as code has them: __init__.py, src/**/*.ts, 2*3*4.
+_NO_EMPHASIS = re.compile(r"__+|(?<=/)[*_]+|[*_]+(?=/|\.\w)|(?<=[\w)])\*+(?=[\w(])", re.ASCII)
+
+
+def _code_stays_as_it_is(state: StateInline, silent: bool) -> bool:
+    if found := _NO_EMPHASIS.match(state.src, state.pos, state.posMax):
+        state.pending += "" if silent else found[0]
+        state.pos = found.end()
+    return bool(found)
+
+
+# With images off, `![alt](url)` is a link, which loads nothing until it is followed. Backslashes
+# and entities are far more often part of a path or of code than they are Markdown.
+_MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable(["image", "escape", "entity"])
+_MARKDOWN.inline.ruler.before("emphasis", "code_stays", _code_stays_as_it_is)
 _SANITISER = nh3.Cleaner(
     tags=set("a p br hr ul ol li em strong s code pre blockquote h1 h2 h3 h4 h5 h6".split())  # noqa: SIM905
     | {"table", "thead", "tbody", "tr", "th", "td"},

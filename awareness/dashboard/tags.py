@@ -1,5 +1,7 @@
 """Template tags and filters, built into every template."""
 
+import secrets
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
@@ -8,16 +10,18 @@ from django.conf import settings
 from django.forms.utils import flatatt
 from django.template.defaulttags import CsrfTokenNode
 from django.templatetags.static import static
-from django.urls import reverse
 from django.utils import timezone
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 from awareness.accounts.callers import Caller, Right
 from awareness.accounts.members import memberships
 from awareness.accounts.models import Role
+from awareness.core.ids import digest
 from awareness.core.text import labelled_lines
-from awareness.dashboard import markup, pages
+from awareness.dashboard import forms, markup, once, pages
+from awareness.dashboard.addresses import address
+from awareness.dashboard.paging import Page
 from awareness.workflows import usage
 from billing import payments
 from billing.models import Account
@@ -38,18 +42,68 @@ def form(
     content: str,
     name: str,
     *arguments: object,
+    shows: forms.Values | None = None,
+    stay: bool = False,
     plain: bool = False,
     **attributes: str,
 ) -> SafeString:
-    """A form that posts to the named route. Unless `plain`, an error leaves the page as it is."""
-    action = reverse(name, args=arguments)
+    """A form that posts to the named route. The browser itself sends a `plain` one: a download.
+
+    What is typed in it is kept under its address and its `id`, or else its hidden fields' values.
+    """
+    member = context.get("member")
+    action = address(member, name, *arguments)
     attributes = {key.replace("_", "-"): value for key, value in attributes.items()}
     attributes |= {"method": "post", "action": action} | ({} if plain else {"hx-post": action})
-    workspace = getattr(context.get("member"), "workspace_id", "")
-    return format_html(
-        '<form{}>{}<input type="hidden" name="workspace" value="{}">{}</form>',
-        *(flatatt(attributes), CsrfTokenNode().render(context), workspace, content),
+    hidden = {
+        pages.WORKSPACE: getattr(member, "workspace_id", ""),
+        once.NONCE: secrets.token_hex(16),
+        forms.SEEN: shows and forms.fingerprints(shows),
+        "stay": stay,
+    }
+    inputs = format_html_join(
+        "", '<input type="hidden" name="{}" value="{}">', (x for x in hidden.items() if x[1])
     )
+    token = CsrfTokenNode().render(context)
+    return format_html("<form{}>{}{}{}</form>", flatatt(attributes), token, inputs, content)
+
+
+@register.simple_tag(takes_context=True)
+def workspace_url(context: template.Context, name: str, *arguments: object) -> str:
+    return address(context.get("member"), name, *arguments)
+
+
+@register.simple_tag(takes_context=True)
+def own_address(context: template.Context) -> str:
+    """The path that the browser should show, if this page was asked for without its workspace."""
+    member, request = context.get("member"), context.get("request")
+    match = request.resolver_match if request and request.method == "GET" else None
+    if not (member and match and match.url_name):
+        return ""
+    return "" if match.kwargs else address(member, match.url_name)
+
+
+@register.inclusion_tag("dashboard/parts/picker.html")
+def picker(
+    name: str,
+    url: str,
+    chosen: Iterable[tuple[object, str]] = (),
+    *,
+    label: str,
+    single: bool = False,
+) -> dict[str, Any]:
+    """`chosen` holds values with their labels, and `url` is answered by `Visit.options`."""
+    return {"name": name, "url": url, "chosen": chosen, "label": label, "single": single}
+
+
+@register.inclusion_tag("dashboard/parts/page_links.html", takes_context=True)
+def pager(context: template.RequestContext, page: Page[Any], label: str = "") -> dict[str, Any]:
+    def link(offset: int | None) -> str:
+        query = context.request.GET.copy()
+        query[page.parameter] = str(offset)
+        return "" if offset is None else f"?{query.urlencode()}"
+
+    return {"previous": link(page.previous), "next": link(page.next), "label": label}
 
 
 @register.simple_tag
@@ -60,7 +114,12 @@ def icon(name: str) -> SafeString:
     )
 
 
-@register.filter
+@register.filter(expects_localtime=True)
+def when(moment: datetime | None) -> SafeString | str:
+    return _time(moment, f"{moment.day} {moment:%b %Y, %H:%M}") if moment else "never"
+
+
+@register.filter(expects_localtime=True)
 def ago(moment: datetime | None) -> SafeString | str:
     if moment is None:
         return "never"
@@ -70,7 +129,11 @@ def ago(moment: datetime | None) -> SafeString | str:
         words = next(spans, "just now")
     else:
         words = f"{moment.day} {moment:%b %Y}"
-    exact = f"{moment:%Y-%m-%d %H:%M} UTC"
+    return _time(moment, words)
+
+
+def _time(moment: datetime, words: str) -> SafeString:
+    exact = as_it_is(moment)
     return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, words)
 
 
@@ -81,7 +144,7 @@ def seconds_until(moment: datetime) -> int:
 
 @register.filter
 def as_it_is(moment: datetime) -> str:
-    """In its own zone, which Django would change to UTC."""
+    """In its own zone, which Django would change to the viewer's."""
     return f"{moment:%a} {moment.day} {moment:%b %Y, %H:%M %Z}"
 
 
@@ -123,7 +186,20 @@ def limit_warnings(context: template.Context) -> dict[str, Any]:
     if not (settings.BILLING and member and member.role == Role.OWNER):
         return {}
     owing = Account.objects.filter(workspace=member.workspace_id).exclude(owing_since=None)
-    return {"meters": usage.nearly_full(member.workspace_id), "owing": owing.exists()}
+    # A warning that was dismissed comes back when the limit is reached, and in the next month.
+    month = f"{timezone.now():%Y-%m}"
+    dismissed = context["request"].COOKIES.get("awareness_dismissed", "").split(".")
+
+    def key(*facts: object) -> str:
+        made = digest(member.workspace_id, month, *facts)[:8]
+        return "" if made in dismissed else made
+
+    meters = usage.nearly_full(member.workspace_id)
+    return {
+        "member": member,
+        "meters": [(x, key(x.name, x.limit, x.used >= (x.limit or 0))) for x in meters],
+        "owing": next((key(each.owing_since) for each in owing), ""),
+    }
 
 
 @register.inclusion_tag("dashboard/parts/link.html", takes_context=True)
@@ -140,7 +216,7 @@ def nav_link(
     current = match and match.url_name in (name, *also.split())
     return {
         "label": label,
-        "url": reverse(name, args=arguments),
+        "url": address(context.get("member"), name, *arguments),
         "current": current,
         "symbol": icon,
     }

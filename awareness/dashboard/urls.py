@@ -22,6 +22,8 @@ urlpatterns = [
     path("memories/<memory_id>", overview.overview, name="overview"),
     path("memories/<memory_id>/", include(in_a_memory)),
     *workspace.elsewhere,
+    path("w/<workspace_id>/", include((workspace.in_a_workspace, "in_workspace"))),
+    # Without a workspace, these mean the one that was last opened.
     *workspace.in_a_workspace,
     path("accounts/", include("allauth.urls")),
 ]

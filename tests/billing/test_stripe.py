@@ -148,7 +148,7 @@ def test_a_plan_keeps_its_subscribers_when_its_price_changes(agent, stripe, cust
 def test_a_suspended_owner_can_reach_the_portal_but_buy_nothing(agent, stripe, customer):
     admin, owner = agent.colleague("admin").browser(), agent.browser()
     Workspace.objects.update(suspended_at=timezone.now())
-    offered = ['action="/usage/pay"' in x.get("/", follow=True).text for x in (owner, admin)]
+    offered = ['/usage/pay"' in x.get("/", follow=True).text for x in (owner, admin)]
     assert offered == [True, False]
     assert owner.post("/usage/pay").url == f"{stripe.url}/portal/{customer}"
     assert (admin.post("/usage/pay").status_code, choose(agent, "Team").status_code) == (403, 403)

@@ -131,7 +131,7 @@ def test_the_journal_a_page_a_schedule_and_the_export(memory, visit):
     visit("schedules").get_by_label("Title").fill("Tidy")
     page.get_by_label("Cron").fill("* * *")
     button(page, "Create the schedule").click()
-    expect(page.get_by_role("alert")).to_contain_text("cron:")
+    expect(page.get_by_role("alert")).to_contain_text("Wrong number of fields.")
     page.get_by_label("Cron").fill("@yearly")
     button(page, "Create the schedule").click()
     button(page, "Pause").click()

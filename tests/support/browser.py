@@ -1,13 +1,16 @@
 """A real Chromium, which may load nothing but the server's own pages."""
 
 from contextlib import contextmanager
+from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.programs import need
+from tests.support.programs import need, npm_installed
 from tests.support.totp import code_for
 
 PASSWORD = "a long made-up phrase"
+
+_openers = {}
 
 # Generous, and it measures nothing.
 expect.set_options(timeout=20_000)
@@ -26,14 +29,47 @@ def browser_page(server, *other_origins):
     with sync_playwright() as playwright:
         no_lookups = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         browser = playwright.chromium.launch(executable_path=chromium, args=[no_lookups])
-        # The proxy of the tests signs its own certificate.
-        page = browser.new_page(viewport={"width": 1440, "height": 900}, ignore_https_errors=True)
-        page.on("request", lambda each: each.url.startswith(allowed) or faults.append(each.url))
-        page.on("console", note_console)
-        page.on("pageerror", lambda error: faults.append(error))
-        yield page
+
+        def open_page(**options):
+            options = {"viewport": {"width": 1440, "height": 900}, "timezone_id": "UTC", **options}
+            # The proxy of the tests signs its own certificate.
+            context = browser.new_context(ignore_https_errors=True, **options)
+            context.on("request", lambda x: x.url.startswith(allowed) or faults.append(x.url))
+            context.on("console", note_console)
+            context.on("weberror", lambda each: faults.append(each.error))
+            return context.new_page()
+
+        _openers[browser] = open_page
+        yield open_page()
+        del _openers[browser]
         browser.close()
     assert faults == []
+
+
+@contextmanager
+def another_page(page, **options):
+    """A second person's browser, with cookies of its own. It accepts every question."""
+    other = _openers[page.context.browser](**options)
+    other.on("dialog", lambda question: question.accept())
+    yield other
+    other.context.close()
+
+
+def assert_accessible(page):
+    """axe-core finds no serious fault in the page as it stands, in light or in dark."""
+    if not page.evaluate("Boolean(window.axe)"):
+        modules = npm_installed(Path(__file__).parents[1] / "browser")
+        page.evaluate((modules / "axe-core/axe.min.js").read_text())
+    for scheme in ("dark", "light"):
+        page.emulate_media(color_scheme=scheme)
+        found = page.evaluate("axe.run({preload: false, resultTypes: ['violations']})")
+        serious = [
+            (each["id"], node["html"][:200], node["failureSummary"])
+            for each in found["violations"]
+            if each["impact"] in ("serious", "critical")
+            for node in each["nodes"][:3]
+        ]
+        assert serious == [], f"{page.url} in {scheme}"
 
 
 def button(within, name):

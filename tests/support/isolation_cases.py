@@ -257,4 +257,5 @@ NO_IDS = {
     "^(?:v3|v4|ns|organization|connectors)(?:/|$)",
     # Its one id is a plan's. tests/billing has who may call it.
     "usage/pay",
+    "w/<workspace_id>/usage/pay",
 }

@@ -7,6 +7,7 @@ from allauth.account.adapter import get_adapter
 from django import forms
 from django.conf import settings
 from django.http import HttpResponse
+from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
@@ -102,7 +103,7 @@ def change_member(visit: Visit, member_id: str) -> HttpResponse:
         return visit.done("The role is changed.", "members")
     preferences.remove_member(visit.caller, member_id)
     if member_id == str(visit.member.id):
-        return visit.done("You have left the workspace.", "home")
+        return visit.done_at("You have left the workspace.", reverse("home"))
     return visit.done("The member, their keys and their preferences are removed.", "members")
 
 

@@ -2,7 +2,6 @@
 
 from allauth.account.adapter import get_adapter
 from django.contrib import messages
-from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
@@ -13,13 +12,12 @@ from awareness.accounts.models import DeviceGrant
 from awareness.core.errors import Invalid, NotFound
 from awareness.core.ids import parse_id
 from awareness.dashboard.connect import show_settings
-from awareness.dashboard.pages import MemoryVisit, page, signed_in
+from awareness.dashboard.pages import MemoryVisit, personal_page, signed_in
 from awareness.workflows.credentials import approve_device
 from memories.catalog import list_memories
 
 
-@page
-@login_required
+@personal_page
 def approve(request: HttpRequest) -> HttpResponse:
     code = request.POST.get("code") or request.GET.get("code")
     if not code:

@@ -4,7 +4,6 @@ import csv
 from datetime import date, timedelta
 
 from django.conf import settings
-from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils import timezone
@@ -12,7 +11,7 @@ from django.views.decorators.http import require_POST
 
 from awareness.accounts.members import actor_names
 from awareness.dashboard.charts import day_chart
-from awareness.dashboard.pages import Visit, page, require_member, workspace_page
+from awareness.dashboard.pages import Visit, personal_page, require_member, workspace_page
 from awareness.protocol.fields import Count, Input
 from awareness.workflows import usage
 from billing import payments, reports
@@ -53,9 +52,8 @@ def overview(visit: Visit) -> HttpResponse:
 
 
 @require_POST
-@page
-@login_required
-def pay(request: HttpRequest) -> HttpResponse:
+@personal_page
+def pay(request: HttpRequest, workspace_id: str = "") -> HttpResponse:
     """Not a workspace_page, which a suspension would close."""
     visit = Visit(request, require_member(request))
     plan_id, caller = PlanInput.parse(visit.form).plan, visit.caller

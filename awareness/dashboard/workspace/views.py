@@ -1,8 +1,8 @@
 """A workspace: its memories, its name, and its audit log."""
 
-from django.contrib.auth.decorators import login_required
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from awareness.accounts import members
@@ -10,34 +10,33 @@ from awareness.accounts.callers import Caller
 from awareness.core.cleaning import clean_text
 from awareness.core.errors import Forbidden
 from awareness.dashboard import pages
+from awareness.dashboard.addresses import address
 from awareness.dashboard.connect import is_in_use
-from awareness.dashboard.pages import PAGE_SIZE, Visit, page, workspace_page
+from awareness.dashboard.pages import PAGE_SIZE, Visit, personal_page, workspace_page
 from awareness.protocol.memories import NewMemoryInput
 from awareness.workflows import onboarding
 from memories import catalog
 
 
-@page
-@login_required
-def home(request: HttpRequest) -> HttpResponse:
+@personal_page
+def home(request: HttpRequest, workspace_id: str = "") -> HttpResponse:
     """The memory that was open last, or how to connect to it if it is still empty."""
-    if (member := pages.current_member(request)) is None:
+    member = pages.require_member(request) if workspace_id else pages.current_member(request)
+    if member is None:
         return redirect("new_workspace")
     if (memory := pages.last_memory(request, Caller.of(member))) is None:
-        return redirect("workspace")
+        return redirect(address(member, "workspace"))
     return redirect("overview" if is_in_use(memory) else "connect", memory.id)
 
 
-@page
 @require_POST
-@login_required
+@personal_page
 def switch(request: HttpRequest) -> HttpResponse:
     request.session[pages.WORKSPACE] = str(pages.require_member(request).workspace_id)
     return redirect("home")
 
 
-@page
-@login_required
+@personal_page
 def new_workspace(request: HttpRequest) -> HttpResponse:
     user = pages.signed_in(request)
     allowed = onboarding.may_open_workspace(user)
@@ -66,7 +65,7 @@ def configure(visit: Visit) -> HttpResponse:
     if "confirm" in visit.form:
         pages.require_confirmation(visit, visit.member.workspace.name)
         onboarding.close_workspace(visit.caller)
-        return visit.done("The workspace is deleted.", "home")
+        return visit.done_at("The workspace is deleted.", reverse("home"))
     members.rename_workspace(visit.caller, visit.form.get("name", ""))
     return visit.done("Saved.", "workspace_settings")
 

@@ -1,10 +1,13 @@
 // What every page does. Nothing here writes stored text into the page.
 
-const toasts = document.getElementById("toasts");
+import "./picker.js";
+import { refreshPage } from "./requests.js";
 
-function clearToastLater() {
-  const toast = toasts.firstElementChild;
-  if (toast?.classList.contains("success")) setTimeout(() => toast.remove(), 5000);
+// The server writes times in this zone. A page that it wrote before it knew is asked for again.
+function tellZone() {
+  const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  document.cookie = `awareness_zone=${encodeURIComponent(zone)}; path=/; max-age=31536000; samesite=lax`;
+  if (![zone, ""].includes(document.body.dataset.zone)) refreshPage();
 }
 
 function switchTheme() {
@@ -28,7 +31,6 @@ document.addEventListener("click", ({ target }) => {
   const button = target.closest("button");
   if (button?.matches(".theme")) switchTheme();
   if (button?.matches(".copy > button")) copy(button);
-  if (button?.matches(".toast > button")) button.parentElement.remove();
   for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target);
 });
 
@@ -43,32 +45,17 @@ document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") document.querySelector(".menu[open]")?.removeAttribute("open");
   if (event.key === "/" && !typing) {
     event.preventDefault();
-    const field = document.querySelector("input[type=search]");
+    const field = document.querySelector("input[type=search]:not(.picker *)");
     field ? field.focus() : document.querySelector(".side a[href$='/search']")?.click();
   }
 });
 
-// A refusal says where it belongs. Any other failure gets the general message.
-document.addEventListener("htmx:beforeSwap", ({ detail }) => {
-  if (detail.xhr.getResponseHeader("HX-Retarget")) detail.shouldSwap = true;
-  else if (detail.isError) showFailure();
-  else if (detail.requestConfig.verb === "post") toasts.replaceChildren();
-});
-document.addEventListener("htmx:sendError", ({ detail }) => {
-  if (detail.requestConfig.verb === "post") showFailure();
-});
-
-function showFailure() {
-  toasts.replaceChildren(document.getElementById("failure").content.cloneNode(true));
-}
-
 for (const link of document.querySelectorAll("nav [aria-current]")) {
   link.parentElement.scrollLeft = link.offsetLeft - link.parentElement.clientWidth / 2;
-}
-for (const field of document.querySelectorAll(".own-zone")) {
-  field.value = Intl.DateTimeFormat().resolvedOptions().timeZone;
 }
 for (const box of document.querySelectorAll(".centred")) {
   box.scrollLeft = (box.scrollWidth - box.clientWidth) / 2;
 }
-clearToastLater();
+const { address } = document.body.dataset;
+if (address) history.replaceState(null, "", address + location.search + location.hash);
+tellZone();

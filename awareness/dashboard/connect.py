@@ -1,11 +1,19 @@
-"""The settings that connect a client to a memory, and whether one has written yet."""
+"""The settings that connect a client to a memory, and which have been heard from."""
+
+from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
 from django.http import HttpResponse
+from django.utils import timezone
 
+from awareness.accounts.models import ApiKey
+from awareness.client.hosts import WITH_HOOKS, host_named
 from awareness.dashboard.pages import MemoryVisit, memory_page
 from awareness.protocol.client_settings import snippets, supermemory_snippets
 from awareness.workflows import credentials
+from billing import reports
+from memories.events import activity
 from memories.events.filters import EventFilter
 from memories.models import Memory
 from squads.board import queries as board
@@ -43,13 +51,24 @@ def show_settings(visit: MemoryVisit, secrets: dict[str, str], *, has_key: bool)
         snippets=by_hand,
         supermemory=supermemory_snippets(settings.PUBLIC_URL, key=key, memory_id=memory_id),
         has_key=has_key,
-        in_use=is_in_use(visit.memory),
+        **_heard_from(visit.memory),
     )
 
 
 @memory_page
-def first_write(visit: MemoryVisit) -> HttpResponse:
-    if not is_in_use(visit.memory):
-        # No swap, so that a screen reader is not told the same thing again.
-        return HttpResponse(status=204)
-    return visit.render("parts/first_write", in_use=True)
+def status(visit: MemoryVisit) -> HttpResponse:
+    return visit.render("parts/connection", **_heard_from(visit.memory))
+
+
+def _heard_from(memory: Memory) -> dict[str, Any]:
+    """What a person writes in the dashboard connects nothing, so only hosts and keys count."""
+    seen = activity.last_seen(memory)
+    titles = {name: host_named(name).title for name in WITH_HOOKS}
+    week_ago = timezone.now().date() - timedelta(days=6)
+    usage = reports.usage_since(memory.workspace_id, week_ago, memory.id)
+    keys = ApiKey.objects.of(memory.workspace_id).filter(revoked_at=None)
+    return {
+        "hosts": [(titles.get(name, name), seen.get(name)) for name in titles | seen],
+        "has_host": bool(seen),
+        "has_client": keys.filter(id__in=usage.values("actor_id")).exists(),
+    }

@@ -1,7 +1,9 @@
-"""A memory's activity, and how far its index has got."""
+"""Whether a memory earns its keep, and how far its index has got."""
 
 from datetime import timedelta
+from typing import Any
 
+from django.conf import settings
 from django.http import HttpResponse
 from django.utils import timezone
 
@@ -9,37 +11,53 @@ from awareness.dashboard.charts import day_chart
 from awareness.dashboard.connect import is_in_use
 from awareness.dashboard.pages import MemoryVisit, memory_page
 from billing import reports
-from memories.events import timeline
-from memories.knowledge import card_queries, reviews
-from memories.search.progress import index_progress
+from memories.events import activity
+from memories.knowledge import card_queries
+from memories.models import Memory
+from memories.search.progress import count_waiting
 from squads.board import queries as board
+from squads.board.deliveries import done_by_day
 from squads.models import Task
 
 DAYS = 30
-_AGENTS_SHOWN = 12
+_CARDS_SHOWN = 6
+_AGENTS_SHOWN = 8
+_MOST_COUNTED = 1000
 
 
 @memory_page
 def overview(visit: MemoryVisit) -> HttpResponse:
-    memory, first = visit.memory, timezone.now().date() - timedelta(days=DAYS - 1)
+    memory, today = visit.memory, timezone.now().date()
+    first = today - timedelta(days=DAYS - 1)
     usage = reports.usage_since(memory.workspace_id, first, memory.id)
-    agents = reports.by_agent(memory.workspace_id, usage)[:_AGENTS_SHOWN]
-    written, totals = dict(timeline.events_by_day(memory)), board.settle(memory).totals
+    agents = reports.by_agent(memory.workspace_id, usage)
+    use, totals = activity.use_since(memory, first), board.settle(memory).totals
+    injections, tokens = sum(use.injections.values()), sum(use.tokens.values())
     return visit.render(
         "overview",
         in_use=is_in_use(memory),
-        events=sum(written.values()),
-        cards=card_queries.current_cards(memory).count(),
-        tasks=sum(count for status, count in totals.items() if status not in Task.FINISHED),
-        reviews=reviews.open_reviews(memory).count(),
-        writes=day_chart(written, first, DAYS),
-        recalls=day_chart(reports.by_day(usage, "recalls"), first, DAYS),
-        agents=agents,
-        busiest=max((max(each.writes, each.recalls) for each in agents), default=1),
-        index=index_progress(memory),
+        days=DAYS,
+        captures=sum(use.captures.values()),
+        injections=day_chart(use.injections, first, DAYS),
+        tokens=tokens,
+        tokens_each=round(tokens / (injections or 1)),
+        recalls=sum(each.recalls for each in agents),
+        delivered=day_chart(done_by_day(memory, first), first, DAYS),
+        unfinished=sum(count for status, count in totals.items() if status not in Task.FINISHED),
+        events=day_chart(activity.events_between(memory, first, today), first, DAYS),
+        all_events=activity.total_events(memory),
+        cards=card_queries.current_cards(memory).values("id")[:_MOST_COUNTED].count(),
+        most_told=activity.most_told(memory, _CARDS_SHOWN),
+        told_days=settings.INJECTION_DAYS,
+        agents=visit.paged(agents, "agents", _AGENTS_SHOWN),
+        **_backlog(memory),
     )
 
 
 @memory_page
 def backlog(visit: MemoryVisit) -> HttpResponse:
-    return visit.render("parts/backlog", index=index_progress(visit.memory))
+    return visit.render("parts/backlog", **_backlog(visit.memory))
+
+
+def _backlog(memory: Memory) -> dict[str, Any]:
+    return {"waiting": count_waiting(memory, _MOST_COUNTED), "most_counted": _MOST_COUNTED}

@@ -10,7 +10,7 @@ from awareness.dashboard.workspace import urls as workspace
 in_a_memory = [
     path("backlog", overview.backlog, name="backlog"),
     path("connect", connect.connect, name="connect"),
-    path("connect/status", connect.first_write, name="first_write"),
+    path("connect/status", connect.status, name="connection"),
     *board.in_a_memory,
     *finding.in_a_memory,
     *history.in_a_memory,

@@ -39,3 +39,13 @@ def index_progress(memory: Memory) -> IndexProgress:
         or hnsw.due(embedder).filter(**memory.columns).exclude(hnsw_model=embedder.label).exists()
     )
     return IndexProgress(**counts, settled=not unsettled)
+
+
+def count_waiting(memory: Memory, most: int) -> int:
+    """Like `pending`, but it stops at `most`, and reads nothing that is done."""
+    vectors, embedder = memory.rows(Vector).values("passage"), loader.current()
+    # Ranges, because an index cannot answer "not equal".
+    sides = (
+        [Q(model__lt=embedder.label), Q(model__gt=embedder.label)] if embedder else [Q(model="")]
+    )
+    return min(sum(vectors.filter(each)[:most].count() for each in sides), most)

@@ -65,12 +65,18 @@ def test_connect_to_a_remote_server_makes_the_projects_memory_on_approval(server
 
 
 def test_a_first_sign_in_leads_to_settings_that_work_and_turns_green(server):
+    account = server.new_account()
+    keys = len(account.call("GET", "/apikeys"))
     with browser_page(server) as page:
-        page.goto(server.new_account().login_url)
-        expect(page.get_by_text("Waiting for the first write.")).to_be_visible()
+        page.goto(account.login_url)
+        expect(page.get_by_text("Waiting for an agent.")).to_be_visible()
         page.get_by_role("button", name="Create a key and fill it in").click()
-        cursor = json.loads(page.locator("h2:has-text('Cursor') + div pre").inner_text())
+        expect(page.get_by_text("These settings hold a new key.")).to_be_visible()
+        cursor = json.loads(page.locator("h3:has-text('Cursor') + div pre").inner_text())
         (settings,) = cursor["mcpServers"].values()
         call = tool_call("awareness_record", content="The first.")
         httpx.post(settings["url"], headers=settings["headers"], json=call, trust_env=False)
         expect(page.locator(".notice.good")).to_contain_text("Connected.")
+        page.reload()
+        expect(page.locator("main")).not_to_contain_text("These settings hold a new key.")
+    assert len(account.call("GET", "/apikeys")) == keys + 2, "One key and its token."

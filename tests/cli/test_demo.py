@@ -1,17 +1,33 @@
+import pytest
+
 from awareness.cli import demo
 from awareness.client.connections import Connection
+from awareness.workflows.needs import NeedsYou
 from awareness.workflows.usage import meters
-from tests.support.api import send
+from memories.events import activity
+from memories.models import Memory, Review
+from tests.support.api import embed_everything, send
 
 
-def test_the_demo_leaves_a_small_plan_room_for_real_workers(agent, monkeypatch):
+@pytest.fixture
+def filled(agent, monkeypatch):
     def call(server, method, path, body=None):
+        embed_everything()
         reply = send(method, path, body, Authorization=f"Bearer {server.api_key}")
         assert reply.status_code in (200, 201), reply.text
         assert "current_status" not in reply.json(), "A move was lost."
+        assert '"error"' not in reply.text, "A record was refused."
         return reply.json()
 
     monkeypatch.setattr(Connection, "call", call)
     monkeypatch.setattr(demo, "current_connection", lambda: Connection("", agent.key))
     demo.fill_demo()
+    return Memory.across_tenants.get(name="Harbour (demo)")
+
+
+def test_the_demo_shows_what_agents_were_told_and_leaves_a_small_plan_room(agent, filled):
     assert {x.name: x.used for x in meters(agent.caller.workspace_id)}["held_tasks"] == 1
+    assert activity.last_seen(filled).keys() == {"claude-code", "codex", "gemini"}
+    assert activity.most_told(filled, 1)
+    needs = {x.reason if isinstance(x, Review) else x.stage for x in NeedsYou(filled)[0:20]}
+    assert needs >= {"review", "question", "", "citation"}

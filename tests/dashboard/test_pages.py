@@ -85,14 +85,6 @@ def test_the_preview_is_what_an_agent_gets(agent):
     }
 
 
-def test_the_overview_counts_writes_and_recalls_by_agent(agent):
-    agent.record_all(["one", "two", "two"])
-    agent.recall("one")
-    page = re.sub(r"<[^>]+>|\s+", " ", get(agent, "").text).split()
-    assert "2 events in 30 days" in " ".join(page)
-    assert page[page.index("Test") :][:3] == ["Test", "2", "1"]
-
-
 def test_the_graph_lists_the_best_connected_without_a_held_cursor(agent, monkeypatch):
     # Outside a transaction, such a cursor does not survive PgBouncer.
     monkeypatch.setattr(connection, "chunked_cursor", None)

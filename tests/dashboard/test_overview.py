@@ -1,5 +1,6 @@
 """The pages Overview and Connect."""
 
+import math
 import re
 
 from tests.support.api import embed_everything
@@ -26,7 +27,7 @@ def test_the_overview_counts_what_the_memory_did(agent):
     agent.record_all(["one", "two", "two"])
     assert "No host has captured" in words_on(agent)
     capture(agent, "codex", "A prompt")
-    tokens = sum(start(agent, "codex")["tokens"] for _ in range(2))
+    tokens = sum(math.ceil(len(start(agent, "codex")["text"].encode()) / 3) for _ in range(2))
     done, in_review, _ = agent.post_tasks(["Done", {"title": "Review", "review": True}, "Open"])
     agent.move(done, "done")
     agent.move(in_review, "done")

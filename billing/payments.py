@@ -17,7 +17,7 @@ def checkout_url(caller: Caller, plan_id: int) -> str:
     _require_payer(caller)
     caller.require(Right.ADMINISTER)
     if (plan := Plan.objects.exclude(stripe_price_id="").filter(id=plan_id).first()) is None:
-        raise Invalid("plan: this one cannot be bought.")
+        raise Invalid("plan: this one cannot be bought.", plainly="That plan cannot be bought.")
     account = _up_to_date(_with_customer(caller))
     # A second checkout would start a second subscription.
     if account.status in Account.LIVE:
@@ -61,7 +61,10 @@ def require_no_subscription(caller: Caller) -> None:
         return
     account = _up_to_date(account)
     if account.status in Account.LIVE and not account.ends_at:
-        raise Conflict(f"Cancel the subscription first, at {upgrade_url(caller.workspace_id)}")
+        raise Conflict(
+            f"Cancel the subscription first, at {upgrade_url(caller.workspace_id)}",
+            plainly="Cancel the subscription first, under Usage. Nothing was deleted.",
+        )
 
 
 def _up_to_date(account: Account) -> Account:

@@ -24,6 +24,9 @@ class Standing:
     used: dict[str, int]
     # None is no limit.
     limits: dict[str, int | None]
+    # The limits that staff have set for this workspace, and whether they chose its plan.
+    overridden: frozenset[str] = frozenset()
+    is_granted: bool = False
 
     @property
     def resets_on(self) -> date:
@@ -39,5 +42,12 @@ def standing_of(workspace_id: UUID) -> Standing:
     limits = {x: plan.get(x) if account.get(x) is None else account[x] for x in LIMITS}
     month = date.fromisoformat(found["month"])
     return Standing(
-        workspace_id, plan.get("id"), plan.get("name") or "Unlimited", month, found["used"], limits
+        workspace_id,
+        plan.get("id"),
+        plan.get("name") or "Unlimited",
+        month,
+        found["used"],
+        limits,
+        overridden=frozenset(x for x in LIMITS if account.get(x) is not None),
+        is_granted=account.get("granted_plan_id") is not None,
     )

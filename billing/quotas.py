@@ -74,15 +74,25 @@ class Meter:
     def is_high(self) -> bool:
         return bool(self.limit) and self.used * 100 >= (self.limit or 0) * WARN_AT_PER_CENT
 
-    def __str__(self) -> str:
-        """In words that an agent can pass on to its user."""
+    @property
+    def facts(self) -> str:
         limit, used = amount(self.name, self.limit or 0), amount(self.name, self.used)
         way_out = f"It resets on {self.resets_on}." if self.resets_on else _WAYS_OUT[self.name]
+        plan = "" if self.name in self.standing.overridden else f"'s {self.standing.plan_name} plan"
         return (
-            f"This workspace's {self.standing.plan_name} plan has a limit of {limit} "
-            f"{noun(self.name, self.limit)}, and it has used {used}. {way_out} "
-            f"An owner can upgrade at {upgrade_url(self.standing.workspace_id)}"
+            f"This workspace{plan} has a limit of {limit} {noun(self.name, self.limit)}, "
+            f"and it has used {used}. {way_out}"
         )
+
+    @property
+    def plainly(self) -> str:
+        """For a page, which has its own link to Usage."""
+        by_staff = _set_by_staff(self.standing, self.name)
+        return f"{self.facts} {by_staff or 'An owner can upgrade under Usage.'}"
+
+    def __str__(self) -> str:
+        """In words that an agent can pass on to its user."""
+        return f"{self.facts} {_how_to_raise(self.standing, self.name)}"
 
 
 class OverLimit(Refusal):
@@ -90,7 +100,7 @@ class OverLimit(Refusal):
     code = "LIMIT_REACHED"
 
     def __init__(self, meter: Meter) -> None:
-        super().__init__(f"Refused by a plan limit. {meter}")
+        super().__init__(f"Refused by a plan limit. {meter}", plainly=meter.plainly)
         self.meter = meter
 
     def body(self) -> dict[str, object]:
@@ -136,8 +146,8 @@ def require_room(workspace_id: UUID, name: str, others: QuerySet[Any]) -> None:
 def limit_rate(workspace_id: UUID) -> None:
     if not settings.BILLING:
         return
-    limit = _rate(workspace_id, time.monotonic() // _RATE_CACHE_SECONDS)
-    if limit is None:
+    standing = _rate(workspace_id, time.monotonic() // _RATE_CACHE_SECONDS)
+    if (limit := standing.limits["requests_per_minute"]) is None:
         return
     try:
         # Without Redis, serving too much is better than serving nothing.
@@ -145,13 +155,25 @@ def limit_rate(workspace_id: UUID) -> None:
             what = "requests for this workspace's plan"
             rate_limits.spend(f"workspace:{workspace_id}", limit=limit, seconds=60, what=what)
     except RateLimited as refusal:
-        message = f"{refusal.message} An owner can upgrade at {upgrade_url(workspace_id)}"
+        message = f"{refusal.message} {_how_to_raise(standing, 'requests_per_minute')}"
         raise RateLimited(message, retry_after=refusal.retry_after) from None
 
 
 @lru_cache(maxsize=4096)
-def _rate(workspace_id: UUID, moment: float) -> int | None:
-    return standing_of(workspace_id).limits["requests_per_minute"]
+def _rate(workspace_id: UUID, moment: float) -> Standing:
+    return standing_of(workspace_id)
+
+
+def _how_to_raise(standing: Standing, name: str) -> str:
+    url, by_staff = upgrade_url(standing.workspace_id), _set_by_staff(standing, name)
+    return f"{by_staff} See {url}" if by_staff else f"An owner can upgrade at {url}"
+
+
+def _set_by_staff(standing: Standing, name: str) -> str:
+    if name not in standing.overridden and not standing.is_granted:
+        return ""
+    what = "set this limit" if name in standing.overridden else "chose this plan"
+    return f"Whoever runs this server {what}, so an upgrade does not lift it: ask them."
 
 
 def _require(meter: Meter, more: int, per_cent: int = 100) -> None:

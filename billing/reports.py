@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet, Sum
 
-from awareness.accounts.members import actor_names
+from awareness.accounts.audit_log import actor_names
 from billing.metering import NOBODY
 from billing.models import Usage
 

@@ -13,8 +13,9 @@ from awareness.core import sql
 from awareness.core.errors import Forbidden, NotFound, Suspended
 
 _AUDIT = """
-INSERT INTO accounts_auditentry (workspace_id, action, user_id, key_id, target_id, created_at)
-SELECT id, %(action)s, %(user)s, %(key)s::uuid, %(target)s, %(now)s
+INSERT INTO accounts_auditentry
+    (workspace_id, action, user_id, key_id, target_id, target_user_id, created_at)
+SELECT id, %(action)s, %(user)s, %(key)s::uuid, %(target)s, %(person)s::uuid, %(now)s
 FROM accounts_workspace WHERE id = %(workspace)s FOR KEY SHARE
 RETURNING id
 """
@@ -95,10 +96,11 @@ class Caller:
             raise Forbidden(f"A key that is bound to one user_id cannot {right.value}.")
 
 
-def audit(caller: Caller, action: str, target_id: UUID) -> None:
+def audit(caller: Caller, action: str, target_id: UUID, person: UUID | None = None) -> None:
     """Raises if the workspace was deleted meanwhile, and otherwise holds off its deletion."""
     entry = {"action": action, "user": caller.user_id, "key": caller.key_id, "target": target_id}
-    if not sql.execute(_AUDIT, {**entry, "workspace": caller.workspace_id, "now": timezone.now()}):
+    place = {"workspace": caller.workspace_id, "now": timezone.now()}
+    if not sql.execute(_AUDIT, {**entry, **place, "person": person}):
         raise workspace_gone()
 
 

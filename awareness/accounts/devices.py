@@ -14,9 +14,10 @@ from django.utils import timezone
 
 from awareness.accounts.callers import Caller, audit
 from awareness.accounts.keys import mint_key, secret_for
-from awareness.accounts.models import DeviceGrant
+from awareness.accounts.members import memberships
+from awareness.accounts.models import DeviceGrant, User
 from awareness.core import rate_limits
-from awareness.core.errors import NotFound
+from awareness.core.errors import Invalid, NotFound
 from awareness.core.ids import digest, new_secret
 from awareness.core.limits import LABEL_CHARS
 from awareness.core.redaction import Redactor
@@ -55,6 +56,7 @@ def start(
     client_name: str,
     project_id: str = "",
     project_name: str = "",
+    wanted_memory_id: UUID | None = None,
     personal: bool = False,
 ) -> tuple[str, DeviceGrant]:
     """Return the device code, which only the client keeps, and the grant."""
@@ -66,6 +68,7 @@ def start(
         client_name=Redactor().text(client_name)[:LABEL_CHARS],
         project_id=project_id,
         project_name=Redactor().text(project_name)[:LABEL_CHARS],
+        wanted_memory_id=wanted_memory_id,
         personal=personal,
         expires_at=timezone.now() + LIFE,
     )
@@ -83,8 +86,7 @@ def find_pending(user_code: str, *, user_id: UUID, address: str) -> DeviceGrant:
     }
     for bucket, limit in limits.items():
         _spend(bucket, limit, "wrong codes")
-    code = "".join(filter(str.isalnum, user_code.upper()))
-    grant = _pending().filter(user_code=code).first()
+    grant = _pending().filter(user_code=_as_stored(user_code)).first()
     if grant is None:
         raise _unknown_code()
     for bucket in limits:
@@ -92,8 +94,16 @@ def find_pending(user_code: str, *, user_id: UUID, address: str) -> DeviceGrant:
     return grant
 
 
+def find_approved(user_code: str, user: User) -> DeviceGrant | None:
+    """One that this person has approved, as when they reload the page. That is no guess."""
+    own = list(memberships(user).values_list("id", flat=True))
+    return DeviceGrant.objects.filter(user_code=_as_stored(user_code), approved_by__in=own).first()
+
+
 @transaction.atomic
 def approve(caller: Caller, grant: DeviceGrant, memory_id: UUID, *, only_this_memory: bool) -> None:
+    if grant.wanted_memory_id not in (None, memory_id):
+        raise Invalid("memory: the device asked for another one, and would not use this.")
     approval = {
         "workspace_id": caller.workspace_id,
         "approved_by_id": caller.member_id,
@@ -106,7 +116,8 @@ def approve(caller: Caller, grant: DeviceGrant, memory_id: UUID, *, only_this_me
 
 
 def deny(grant: DeviceGrant) -> None:
-    _pending().filter(pk=grant.pk).delete()
+    if not _pending().filter(pk=grant.pk).delete()[0]:
+        raise _unknown_code()
 
 
 @transaction.atomic
@@ -145,6 +156,10 @@ def _is_withdrawn(grant: DeviceGrant) -> bool:
 
 def _key_entropy(device_code: str, grant: DeviceGrant) -> str:
     return hmac.new(device_code.encode(), grant.key_salt.encode(), "sha256").hexdigest()
+
+
+def _as_stored(user_code: str) -> str:
+    return "".join(filter(str.isalnum, user_code.upper()))
 
 
 def _pending() -> QuerySet[DeviceGrant]:

@@ -62,7 +62,10 @@ def mint_key(
     if expires_at and expires_at <= timezone.now():
         raise Invalid("expires_at: must be in the future.")
     if access == Access.TOKEN and only_memory_id is None:
-        raise Invalid("memory_id: a URL token needs the one memory that it is for.")
+        raise Invalid(
+            "memory_id: a URL token needs the one memory that it is for.",
+            plainly="A URL token needs the one memory that it is for. Choose it here.",
+        )
     # A later promotion must not widen a key that was handed out as a viewer's.
     if access == Access.TOKEN:
         caller.require(Right.WRITE)
@@ -102,5 +105,8 @@ def list_keys(caller: Caller) -> QuerySet[ApiKey]:
 def revoke_key(caller: Caller, key_id: object) -> None:
     target = parse_id(key_id)
     if not list_keys(caller).filter(id=target).update(revoked_at=timezone.now()):
-        raise NotFound("No such key. List the keys to see their ids.")
+        raise NotFound(
+            "No such key. List the keys to see their ids.",
+            plainly="That key is no longer in the list: it was revoked, or went with its memory.",
+        )
     audit(caller, "key.revoke", target)

@@ -1,16 +1,15 @@
 """Who belongs to a workspace, and in which role."""
 
-from collections.abc import Collection
 from datetime import timedelta
 from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from awareness.accounts.callers import Caller, Right, audit
-from awareness.accounts.models import ApiKey, AuditEntry, Invitation, Member, Role, User, Workspace
+from awareness.accounts.callers import Caller, Right, audit, workspace_gone
+from awareness.accounts.models import Invitation, Member, Role, User, Workspace
 from awareness.core.errors import Conflict, Forbidden, Invalid, NotFound
 from awareness.core.ids import digest, new_secret, parse_id
 from awareness.core.limits import LABEL_CHARS
@@ -29,6 +28,14 @@ def found_workspace(owner: User, name: str) -> Caller:
     return caller
 
 
+def lock_workspace(caller: Caller) -> Workspace:
+    """Changes to its name, its members and its memories' names take turns. Writes go on."""
+    locked = Workspace.objects.select_for_update(no_key=True).filter(id=caller.workspace_id)
+    if workspace := locked.first():
+        return workspace
+    raise workspace_gone()
+
+
 @transaction.atomic
 def rename_workspace(caller: Caller, name: str) -> None:
     caller.require(Right.ADMINISTER)
@@ -38,30 +45,11 @@ def rename_workspace(caller: Caller, name: str) -> None:
 
 def checked_name(name: str) -> str:
     if not 0 < len(name.strip()) <= LABEL_CHARS:
-        raise Invalid(f"name: give one of 1 to {LABEL_CHARS} characters.")
-    return Redactor().text(name.strip())[:LABEL_CHARS]
-
-
-def actor_names(workspace_id: UUID, actor_ids: Collection[UUID]) -> dict[UUID, str]:
-    """A key's name, or a member's address."""
-    keys = ApiKey.objects.of(workspace_id).filter(id__in=actor_ids).values_list("id", "name")
-    people = Member.objects.of(workspace_id).filter(id__in=actor_ids)
-    names = dict.fromkeys(actor_ids, "Someone who has left")
-    return names | dict(keys) | dict(people.values_list("id", "user__email"))
-
-
-def audit_log(caller: Caller) -> QuerySet[AuditEntry]:
-    """The latest first, each with the `email` and the `key_name` of whoever acted."""
-    caller.require(Right.ADMINISTER)
-    keys = ApiKey.objects.of(caller.workspace_id).filter(id=OuterRef("key_id"))
-    return (
-        AuditEntry.objects.of(caller.workspace_id)
-        .order_by("-id")
-        .annotate(
-            email=Subquery(User.objects.filter(id=OuterRef("user_id")).values("email")),
-            key_name=Subquery(keys.values("name")),
+        raise Invalid(
+            f"name: give one of 1 to {LABEL_CHARS} characters.",
+            plainly=f"Give it a name of 1 to {LABEL_CHARS} characters.",
         )
-    )
+    return Redactor().text(name.strip())[:LABEL_CHARS]
 
 
 def memberships(user: User) -> QuerySet[Member]:
@@ -72,15 +60,30 @@ def list_members(caller: Caller) -> QuerySet[Member]:
     return Member.objects.of(caller.workspace_id).select_related("user").order_by("id")
 
 
+def roles_in_gift(role: str) -> list[str]:
+    """Those that someone in this role can give, and whose holders they can change or remove."""
+    if role == Role.ADMIN:
+        return [each for each in Role.values if each != Role.OWNER]
+    return Role.values if role == Role.OWNER else []
+
+
+def is_last_owner(member: Member) -> bool:
+    others = Member.objects.of(member.workspace_id).exclude(id=member.id)
+    return member.role == Role.OWNER and not others.filter(role=Role.OWNER).exists()
+
+
 @transaction.atomic
-def invite(caller: Caller, role: str) -> str:
+def invite(caller: Caller, role: str, email: str = "") -> str:
     """Return a link that admits whoever opens it first."""
     _require_authority_over(caller, role)
+    if email and list_members(caller).filter(user__email__iexact=email).exists():
+        raise Conflict(f"email: {email} is a member already.")
     secret = new_secret()
     invitation = Invitation.objects.of(caller.workspace_id).create(
         workspace_id=caller.workspace_id,
         digest=digest(secret),
         role=role,
+        email=email,
         invited_by_id=caller.member_id,
         expires_at=timezone.now() + INVITATION_LIFE,
     )
@@ -96,7 +99,9 @@ def list_invitations(caller: Caller) -> QuerySet[Invitation]:
 
 @transaction.atomic
 def withdraw_invitation(caller: Caller, invitation_id: object) -> None:
-    invitation = _one_invitation(list_invitations(caller).filter(id=parse_id(invitation_id)))
+    invitation = list_invitations(caller).filter(id=parse_id(invitation_id)).first()
+    if invitation is None:
+        raise NotFound("That invitation is no longer open: it was used, withdrawn or has expired.")
     _require_authority_over(caller, invitation.role)
     audit(caller, "invitation.withdraw", invitation.id)
     invitation.delete()
@@ -126,16 +131,18 @@ def accept_invitation(user: User, invitation_id: UUID | str) -> tuple[Member, bo
 
 
 @transaction.atomic
-def change_role(caller: Caller, member_id: object, role: str) -> None:
+def change_role(caller: Caller, member_id: object, role: str) -> int:
+    """Returns how many of their invitations it withdrew, for roles that they cannot now give."""
     _require_authority_over(caller, role)
-    member = _member_to_change(caller, member_id)
-    if member.role != role:
-        _keep_an_owner(member)
-        member.role = role
-        member.save(update_fields=["role"])
-        # They may have promised a role that is no longer theirs to give.
-        Invitation.objects.of(caller.workspace_id).filter(invited_by=member).delete()
-        audit(caller, f"member.make_{role}", member.id)
+    member = member_to_change(caller, member_id)
+    if member.role == role:
+        return 0
+    _keep_an_owner(member)
+    member.role = role
+    member.save(update_fields=["role"])
+    audit(caller, f"member.make_{role}", member.id, member.user_id)
+    theirs = Invitation.objects.of(caller.workspace_id).filter(invited_by=member)
+    return theirs.exclude(role__in=roles_in_gift(role)).delete()[0]
 
 
 @transaction.atomic
@@ -144,36 +151,35 @@ def remove_member(caller: Caller, member_id: object) -> None:
 
     Go through workflows.preferences.remove_member, which erases their personal memory.
     """
-    member = _member_to_change(caller, member_id, leaving=True)
+    member = member_to_change(caller, member_id, leaving=True)
     _keep_an_owner(member)
-    audit(caller, "member.remove", member.id)
+    audit(caller, "member.remove", member.id, member.user_id)
     member.delete()
 
 
 def _one_invitation(matching: QuerySet[Invitation]) -> Invitation:
     if invitation := matching.first():
         return invitation
-    raise NotFound("This invitation was used or has expired. Ask for a new one.")
+    raise NotFound("This invitation was used, was withdrawn or has expired. Ask for a new one.")
 
 
 def _require_authority_over(caller: Caller, role: str) -> None:
     caller.require(Right.ADMINISTER)
-    if role == Role.OWNER and caller.role != Role.OWNER:
+    if role == Role.OWNER and role not in roles_in_gift(caller.role):
         raise Forbidden("Only an owner can add, change or remove an owner.")
 
 
-def _member_to_change(caller: Caller, member_id: object, *, leaving: bool = False) -> Member:
+def member_to_change(caller: Caller, member_id: object, *, leaving: bool = False) -> Member:
     # Locked, or two owners could each demote the other.
-    Workspace.objects.select_for_update(no_key=True).get(id=caller.workspace_id)
-    member = Member.objects.of(caller.workspace_id).filter(id=parse_id(member_id)).first()
+    lock_workspace(caller)
+    member = list_members(caller).filter(id=parse_id(member_id)).first()
     if member is None:
-        raise NotFound("No such member.")
+        raise NotFound("No such member.", plainly="That person is no longer in this workspace.")
     if not (leaving and member.id == caller.member_id):
         _require_authority_over(caller, member.role)
     return member
 
 
 def _keep_an_owner(leaving: Member) -> None:
-    others = Member.objects.of(leaving.workspace_id).exclude(id=leaving.id)
-    if not others.filter(role=Role.OWNER).exists():
+    if is_last_owner(leaving):
         raise Conflict("A workspace needs an owner. Make someone else one first.")

@@ -29,6 +29,8 @@ class User(AbstractBaseUser, PermissionsMixin):
     is_active = models.BooleanField(default=True)
     is_staff = models.BooleanField(default=False)
     date_joined = models.DateTimeField(default=timezone.now)
+    # They owned one when it was deleted, and so may still open another.
+    closed_a_workspace = models.BooleanField(default=False, db_default=False)
 
     objects: ClassVar[UserManager] = UserManager()
 
@@ -72,6 +74,8 @@ class Invitation(TenantModel):
     id = models.UUIDField(primary_key=True, default=new_id, editable=False)
     digest = models.CharField(max_length=64)
     role = models.CharField(max_length=16, choices=Role)
+    # Where it was mailed to, if anywhere. Whoever has the link can use it.
+    email = models.EmailField(default="", db_default="")
     invited_by = TenantForeignKey(Member, models.CASCADE, related_name="+")
     expires_at = models.DateTimeField()
 
@@ -129,6 +133,10 @@ class ApiKey(TenantModel):
             ),
         ]
 
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
+
 
 # A table that all workspaces share can have no constraint on one that is distributed among servers.
 _UNCONSTRAINED: dict[str, Any] = {
@@ -148,6 +156,8 @@ class DeviceGrant(models.Model):
     client_name = models.CharField(max_length=LABEL_CHARS)
     project_id = models.CharField(max_length=LABEL_CHARS)
     project_name = models.CharField(max_length=LABEL_CHARS)
+    # The one memory that will do, if the client insists on one.
+    wanted_memory_id = models.UUIDField(null=True)
     # Whether the client asks for a key that opens the approver's personal memory.
     personal = models.BooleanField(default=False, db_default=False)
     expires_at = models.DateTimeField(db_index=True)
@@ -169,7 +179,13 @@ class AuditEntry(TenantModel):
     user_id = models.UUIDField()
     key_id = models.UUIDField(null=True)
     target_id = models.UUIDField()
+    # Where the target is a member, the person, who outlasts their membership.
+    target_user_id = models.UUIDField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         verbose_name_plural = "audit entries"
+        indexes = [
+            models.Index(fields=["workspace", "-id"], name="audit_latest"),
+            models.Index(fields=["workspace", "target_id", "action"], name="audit_of_target"),
+        ]

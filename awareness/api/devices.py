@@ -11,6 +11,7 @@ from rest_framework.response import Response
 from awareness.accounts import devices
 from awareness.api.base import PublicEndpoint
 from awareness.api.reference import documented
+from awareness.core.ids import parse_id
 from awareness.protocol.fields import Flag, Identifier, Input, Text
 
 
@@ -21,6 +22,7 @@ class DeviceInput(Input):
         help_text="The id or external id of the memory to offer on the approval page."
     )
     project_name = Text(help_text="Its name, should it have to be made.")
+    memory_id = Identifier(help_text="The only memory that may be approved, if just one will do.")
     personal = Flag(default=False, help_text="Ask for access to the approver's personal memory.")
 
 
@@ -52,6 +54,7 @@ class StartDeviceFlow(PublicEndpoint):
             client_name=given.client_id or given.device_name or "Unnamed client",
             project_id=given.project_id,
             project_name=given.project_name,
+            wanted_memory_id=parse_id(given.memory_id) if given.memory_id else None,
             personal=given.personal,
         )
         reply = DeviceReply(

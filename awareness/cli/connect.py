@@ -109,8 +109,7 @@ def _connect_anew(
     if origin is None:
         raise CommandError("No server is known. Run `awareness up`, or give a server's URL.")
     if (account := _account_at(data, origin)) is None:
-        connection = _sign_in(Connection(origin), project)
-        connection = replace(connection, memory_id=memory_id or connection.memory_id)
+        connection = _sign_in(Connection(origin), project, memory_id)
     else:
         connection = replace(account, memory_id=memory_id or _project_memory(account, project))
         # The project gets a key of its own, so that its settings open no other memory.
@@ -173,10 +172,12 @@ def _mint(connection: Connection, project: Project, access: str) -> str | None:
     return minted.get("api_key")  # type: ignore[no-any-return]
 
 
-def _sign_in(server: Connection, project: Project) -> Connection:
+def _sign_in(server: Connection, project: Project, memory_id: str | None = None) -> Connection:
     about = {
         "client_id": f"awareness connect ({project.name[:100]})",
-        "project_id": project.id,
+        # An older server knows no memory_id, and offers the memory that this names.
+        "project_id": memory_id or project.id,
+        "memory_id": memory_id,
         "project_name": project.name,
         "personal": True,
     }

@@ -1,12 +1,13 @@
 """Commands for whoever runs the server. They work on the database, and need no key."""
 
+from allauth.mfa.utils import is_mfa_enabled
 from django.conf import settings
-from django.contrib.auth.hashers import make_password
 from django.db import transaction
 from django.db.models import QuerySet
 from rich.console import Console
 from rich.progress import Progress
 
+from awareness.accounts import recovery
 from awareness.accounts.login_links import issue_login_link
 from awareness.accounts.models import User
 from awareness.cli.connect import warn_if_personal
@@ -45,16 +46,30 @@ def create_workspace(name: str, email: str | None, *, as_json: bool) -> None:
     say(f"\nDashboard: {link}")
 
 
-def print_login_link(email: str | None, *, reset_password: bool = False) -> None:
-    if email is None:
-        user_id = local.require_first_owner().user_id
-    elif user := User.objects.filter(email=clean_text(email).lower(), is_active=True).first():
-        user_id = user.id
-    else:
-        raise NotFound(f"Nobody here has the address {email!r}.")
+def print_login_link(
+    email: str | None, *, reset_password: bool = False, reset_second_factor: bool = False
+) -> None:
+    user = _person(email)
     if reset_password:
-        User.objects.filter(id=user_id).update(password=make_password(None))
-    say(issue_login_link(user_id))
+        recovery.remove_password(user)
+    if reset_second_factor and recovery.remove_second_factor(user):
+        say(f"Removed the authenticator app and the recovery codes of {user.email}.", err=True)
+    elif reset_second_factor:
+        say(f"{user.email} has no second factor to remove.", err=True)
+    elif is_mfa_enabled(user):
+        say("It will ask for their second factor. If that is lost, add --reset-2fa.", err=True)
+    say(issue_login_link(user.id))
+
+
+def _person(email: str | None) -> User:
+    """With no address, the first owner, even if they have deleted their workspace."""
+    people = User.objects.filter(is_active=True).order_by("id")
+    if email is not None:
+        if user := people.filter(email=clean_text(email).lower()).first():
+            return user
+        raise NotFound(f"Nobody here has the address {email!r}.")
+    former = None if local.first_owner() else people.filter(closed_a_workspace=True).first()
+    return former or people.get(id=local.require_first_owner().user_id)
 
 
 def set_staff(email: str, *, is_staff: bool) -> None:

@@ -3,15 +3,18 @@
 from collections.abc import Callable
 from typing import Any
 
+from allauth.mfa.utils import is_mfa_enabled
 from django.conf import settings
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.admin.models import LogEntry
 from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 
+from awareness.accounts import recovery
 from awareness.accounts.models import ApiKey, AuditEntry, Member, User, Workspace
 from awareness.core.tenancy import across_tenants
 from awareness.workflows import staff, usage
@@ -120,11 +123,12 @@ class Workspaces(Listing):
                 amount(x.name, x.used),
                 "any" if x.limit is None else amount(x.name, x.limit),
                 noun(x.name, x.limit),
+                ", by an override that no plan lifts" if x.name in x.standing.overridden else "",
             )
             for x in meters
         )
         plan = meters[0].standing.plan_name + ("" if settings.BILLING else ", as billing is off")
-        return format_html("<b>{}</b>{}", plan, format_html_join("", "<br>{} of {} {}", rows))
+        return format_html("<b>{}</b>{}", plan, format_html_join("", "<br>{} of {} {}{}", rows))
 
     @admin.display
     def more(self, workspace: Workspace) -> str:
@@ -168,8 +172,31 @@ class Users(Listing):
     list_display = ("email", "is_staff", "date_joined", "last_login")
     search_fields = ("email", "=id")
     ordering = ("-id",)
-    fields = ("id", *list_display)
+    fields = ("id", *list_display, "second_factor")
     inlines = (Members,)
+    actions = ("remove_second_factor",)
+
+    @admin.display(boolean=True)
+    def second_factor(self, user: User) -> bool:
+        return bool(is_mfa_enabled(user))
+
+    @admin.action(description="Remove the second factor")
+    def remove_second_factor(self, request: HttpRequest, rows: QuerySet[User]) -> Any:
+        """One person at a time, and only after a page that asks whether it is really them."""
+        if len(rows) != 1:
+            self.message_user(request, "Choose one person. Nothing was changed.", messages.ERROR)
+        elif "confirmed" in request.POST:
+            self.act_on_each(
+                request,
+                rows,
+                lambda by, user: recovery.remove_second_factor(user, staff=by),
+                "Second factor removed",
+            )
+        else:
+            context = {"title": "Remove the second factor", "person": rows[0]}
+            context |= self.admin_site.each_context(request)
+            return TemplateResponse(request, "admin/remove_second_factor.html", context)
+        return None
 
 
 @admin.register(ApiKey)

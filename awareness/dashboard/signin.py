@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from allauth.account.adapter import DefaultAccountAdapter
 from allauth.account.utils import perform_login
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
@@ -10,6 +9,7 @@ from django.conf import settings
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_GET
 
 from awareness.accounts import members
@@ -18,6 +18,7 @@ from awareness.accounts.models import User
 from awareness.core.errors import Refusal
 from awareness.core.ids import parse_id
 from awareness.dashboard.pages import WORKSPACE, page, refuse, signed_in
+from awareness.dashboard.workspace.mail import MailingAdapter
 from awareness.workflows import usage
 from awareness.workflows.onboarding import open_workspace
 
@@ -43,7 +44,13 @@ def invitation(request: HttpRequest, secret: str) -> HttpResponse:
     return render(request, "dashboard/invitation.html", {"invitation": found})
 
 
-class AccountAdapter(DefaultAccountAdapter):  # type: ignore[misc]
+class AccountAdapter(MailingAdapter):
+    def get_reauthentication_methods(self, user: User) -> list[dict[str, str]]:
+        """Someone who came by a link or a provider has none, and is led to make one."""
+        methods: list[dict[str, str]] = super().get_reauthentication_methods(user)
+        url = reverse("account_set_password")
+        return methods or [{"id": "set_password", "description": "Set a password", "url": url}]
+
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return bool(settings.OPEN_SIGNUP or _open_invitation(request))
 

@@ -10,9 +10,10 @@ from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right
 from awareness.accounts.keys import list_keys
-from awareness.accounts.members import found_workspace, memberships
+from awareness.accounts.members import checked_name, found_workspace, list_members, lock_workspace, memberships
 from awareness.accounts.models import Role, User, Workspace
-from awareness.core.errors import Forbidden, Invalid, NotFound
+from awareness.core.errors import Conflict, Forbidden, Invalid, NotFound
+from awareness.core.redaction import Redactor
 from billing import payments
 from memories import personal
 from memories.catalog import create_memory, delete_memory, list_memories
@@ -28,10 +29,35 @@ def open_workspace(owner: User, name: str) -> tuple[Caller, Memory]:
     return caller, create_memory(caller, name="Default")
 
 
-def may_open_workspace(user: User) -> bool:
-    """Where sign-up is by invitation, a guest gets none. Nor does a suspended owner."""
+@transaction.atomic
+def open_another_workspace(user: User, name: str) -> tuple[Caller, Memory]:
+    """For someone who asks for it themselves. Their menu tells workspaces apart by name alone."""
+    # Locked, so that a request that is sent twice meets its own first workspace.
+    User.objects.select_for_update(no_key=True).get(id=user.id)
+    if why_not := why_no_workspace(user):
+        raise Forbidden(why_not)
+    if memberships(user).filter(workspace__name__iexact=checked_name(name)).exists():
+        raise Conflict("name: you are already in a workspace of that name. Choose another.")
+    return open_workspace(user, name)
+
+
+def why_no_workspace(user: User) -> str:
+    """Why this person cannot open a workspace, or nothing if they can."""
     owned = [each.workspace for each in memberships(user).filter(role=Role.OWNER)]
-    return bool(settings.OPEN_SIGNUP or owned) and not any(each.suspended_at for each in owned)
+    if any(each.suspended_at for each in owned):
+        return "You cannot create a workspace while one that you own is suspended."
+    if settings.OPEN_SIGNUP or owned or user.closed_a_workspace:
+        return ""
+    return "This server is by invitation, so only an owner can create another workspace."
+
+
+def require_unused_name(caller: Caller, name: str, *, but_for: Memory | None = None) -> None:
+    """People tell memories apart by name. Programs go by id, and may use a name twice."""
+    caller.require(Right.MANAGE_MEMORIES)
+    lock_workspace(caller)
+    named = list_memories(caller).filter(name__iexact=Redactor().text(name))
+    if (named.exclude(id=but_for.id) if but_for else named).exists():
+        raise Conflict("name: this workspace already has a memory of that name. Choose another.")
 
 
 def close_workspace(caller: Caller) -> None:
@@ -63,6 +89,8 @@ def _delete_if_empty(caller: Caller) -> bool:
     if Memory.objects.of(caller.workspace_id).exists():
         return False
     if workspace:
+        owners = list_members(caller).filter(role=Role.OWNER).values_list("user", flat=True)
+        User.objects.filter(id__in=list(owners)).update(closed_a_workspace=True)
         workspace.delete()
     return True
 

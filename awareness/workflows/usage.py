@@ -59,9 +59,9 @@ def warn_owners() -> None:
 
 
 @transaction.atomic
-def invite(caller: Caller, role: str) -> str:
+def invite(caller: Caller, role: str, email: str = "") -> str:
     """An invitation holds no seat, but one that could not be taken up helps nobody."""
-    link = members.invite(caller, role)
+    link = members.invite(caller, role, email)
     quotas.require_room(caller.workspace_id, "seats", _seats(caller.workspace_id))
     return link
 

@@ -54,6 +54,9 @@ def login_link(
     reset_password: Annotated[
         bool, typer.Option("--reset-password", help="Remove their password, so they can set one.")
     ] = False,
+    reset_2fa: Annotated[
+        bool, typer.Option("--reset-2fa", help="Remove their authenticator app and recovery codes.")
+    ] = False,
 ) -> None:
     """Print a link that signs a person in once, within ten minutes."""
     from awareness.cli.database import django_with_database
@@ -61,7 +64,7 @@ def login_link(
     with django_with_database():
         from awareness.cli import operator
 
-        operator.print_login_link(email, reset_password=reset_password)
+        operator.print_login_link(email, reset_password=reset_password, reset_second_factor=reset_2fa)
 
 
 @app.command()

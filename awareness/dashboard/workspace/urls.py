@@ -3,7 +3,7 @@
 from django.urls import path
 
 from awareness.dashboard import signin
-from awareness.dashboard.workspace import access, devices, memory, personal, usage, views
+from awareness.dashboard.workspace import access, devices, mail, memory, personal, usage, views
 
 in_a_memory = [
     path("settings", memory.configure, name="memory_settings"),
@@ -34,4 +34,5 @@ elsewhere = [
     path("cli-auth", devices.approve, name="device"),
     path("login/<secret>", signin.login_by_link),
     path("invitations/<secret>", signin.invitation),
+    path("accounts/email/", mail.EmailView.as_view()),
 ]

@@ -2,6 +2,7 @@ import re
 
 import pytest
 from allauth.mfa.totp.internal.auth import TOTP, generate_totp_secret
+from allauth.mfa.utils import is_mfa_enabled
 from django.contrib import admin
 from django.contrib.admin.models import LogEntry
 from django.db import connection
@@ -179,3 +180,19 @@ def test_failures_are_shown_and_retried(agent, staff, monkeypatch):
         Vector.across_tenants.get().attempts,
     ) == (0, 1, 0)
     assert LogEntry.objects.count() == 2
+
+
+def test_staff_remove_one_persons_second_factor_after_being_asked_again(agent, staff):
+    user = User.objects.get(id=agent.caller.user_id)
+    TOTP.activate(user, generate_totp_secret())
+    users, action = "/admin/accounts/user/", {"action": "remove_second_factor"}
+    everyone = list(User.objects.values_list("id", flat=True))
+    staff.post(users, {**action, "_selected_action": everyone, "confirmed": "1"})
+    assert "that it is they who ask" in staff.post(users, {**action, "_selected_action": user.id}).text
+    assert is_mfa_enabled(user)
+
+    staff.post(users, {**action, "_selected_action": user.id, "confirmed": "1"})
+    assert not is_mfa_enabled(user)
+    log = agent.browser().get("/audit").text
+    assert all(each in log for each in ("Removed a second factor", "staff@example.com (staff)"))
+    assert LogEntry.objects.get().change_message == "Second factor removed."

@@ -60,7 +60,7 @@ def test_deleting_a_workspace_takes_its_name_and_leaves_nothing(agent, outsider)
     admin = agent.colleague("admin").browser()
     assert admin.post("/workspace", {"confirm": "owner"}).status_code == 403
     landed = agent.browser().post("/workspace", {"confirm": "owner"}, follow=True)
-    assert "by invitation" in landed.text
+    assert "Create the workspace" in landed.text
     assert not re.search(f"zebra|{agent.caller.workspace_id}", whole_database())
     assert outsider.contents() == ["Not theirs"]
 

@@ -120,6 +120,18 @@ def update_memory(caller: Caller, memory_id: object, **fields: Any) -> Memory:
     return access_memory(caller, memory.id)
 
 
+def hold_settings(caller: Caller, memory_id: UUID) -> Memory:
+    """As they are now. Until the transaction ends, nobody else can change them."""
+    if memory := _visible(caller).select_for_update(no_key=True).filter(id=memory_id).first():
+        return memory
+    raise no_such_memory()
+
+
+def may_delete(caller: Caller, memory: Memory) -> bool:
+    is_theirs = memory.created_by_id == caller.user_id
+    return caller.may(Right.DELETE) and (is_theirs or caller.may(Right.ADMINISTER))
+
+
 @transaction.atomic
 def delete_memory(caller: Caller, memory_id: object) -> None:
     require_unbound(caller, "the memory")
@@ -127,7 +139,7 @@ def delete_memory(caller: Caller, memory_id: object) -> None:
     if memory.is_personal:
         personal.erase(caller.workspace_id, caller.member_id)
         return
-    if memory.created_by_id != caller.user_id and not caller.may(Right.ADMINISTER):
+    if not may_delete(caller, memory):
         raise Forbidden("Only an admin or the memory's creator can delete it.")
     memory.lock()
     audit(caller, "memory.delete", memory.id)

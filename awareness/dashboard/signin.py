@@ -8,16 +8,18 @@ from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from django.conf import settings
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.http import require_GET
 
 from awareness.accounts import members
 from awareness.accounts.login_links import redeem_login_link
-from awareness.accounts.models import User
-from awareness.core.errors import Refusal
+from awareness.accounts.models import Invitation, User
+from awareness.core.errors import NotFound, Refusal
 from awareness.core.ids import parse_id
-from awareness.dashboard.pages import WORKSPACE, page, refuse, signed_in
+from awareness.dashboard.addresses import address
+from awareness.dashboard.pages import page, personal_page, refuse, signed_in
+from awareness.dashboard.replies import Done, show
 from awareness.dashboard.workspace.mail import MailingAdapter
 from awareness.workflows import usage
 from awareness.workflows.onboarding import open_workspace
@@ -35,13 +37,43 @@ def login_by_link(request: HttpRequest, secret: str) -> HttpResponse:
 @page
 def invitation(request: HttpRequest, secret: str) -> HttpResponse:
     found = members.find_invitation(secret)
-    if not request.user.is_authenticated:
-        request.session[_INVITATION] = str(found.id)
-    elif request.method == "POST":
-        member = usage.join(signed_in(request), found.id)
-        request.session[WORKSPACE] = str(member.workspace_id)
+    if request.user.is_authenticated:
+        return _offer(request, found, by_link=True)
+    request.session[_INVITATION] = str(found.id)
+    return show(request, "invitation", {"invitation": found})
+
+
+@personal_page
+def invitation_after_signing_in(request: HttpRequest) -> HttpResponse:
+    """By whichever way they signed in, the dashboard leads here first."""
+    found = remembered_invitation(request)
+    if request.method == "POST" and not (found and request.POST.get(_INVITATION) == str(found.id)):
+        raise NotFound("That invitation is no longer open here. Follow its link again.")
+    return _offer(request, found, by_link=False) if found else redirect("home")
+
+
+def remembered_invitation(request: HttpRequest) -> Invitation | None:
+    """The one that they opened before they were signed in, if it is still open."""
+    if invitation_id := request.session.get(_INVITATION):
+        return members.open_invitations().filter(id=parse_id(invitation_id)).first()
+    return None
+
+
+def _offer(request: HttpRequest, found: Invitation, *, by_link: bool) -> HttpResponse:
+    user = signed_in(request)
+    joined = members.memberships(user).filter(workspace=found.workspace_id).first()
+    if request.method != "POST":
+        if joined or by_link:
+            request.session.pop(_INVITATION, None)
+        return show(
+            request, "invitation", {"invitation": found, "joined": joined, "by_link": by_link}
+        )
+    # Even if joining is refused, or the dashboard would lead back here for ever.
+    request.session.pop(_INVITATION, None)
+    if "later" in request.POST:
         return redirect("home")
-    return render(request, "dashboard/invitation.html", {"invitation": found})
+    member = usage.join(user, found.id)
+    return Done(address(member, "home"), f"You are in {member.workspace.name}.")
 
 
 class AccountAdapter(MailingAdapter):
@@ -52,7 +84,7 @@ class AccountAdapter(MailingAdapter):
         return methods or [{"id": "set_password", "description": "Set a password", "url": url}]
 
     def is_open_for_signup(self, request: HttpRequest) -> bool:
-        return bool(settings.OPEN_SIGNUP or _open_invitation(request))
+        return bool(settings.OPEN_SIGNUP or remembered_invitation(request))
 
     @transaction.atomic
     def save_user(self, request: HttpRequest, user: User, form: Any, commit: bool = True) -> User:
@@ -75,15 +107,10 @@ class SocialAccountAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
 
 
 def _find_a_workspace(request: HttpRequest, user: User) -> None:
-    if settings.OPEN_SIGNUP and not _open_invitation(request):
+    if settings.OPEN_SIGNUP and not remembered_invitation(request):
         open_workspace(user, "My workspace")
         return
     try:
         usage.join(user, parse_id(request.session.get(_INVITATION)))
     except Refusal as refusal:
         raise ImmediateHttpResponse(refuse(request, refusal)) from None
-
-
-def _open_invitation(request: HttpRequest) -> bool:
-    invitation_id = parse_id(request.session.get(_INVITATION))
-    return members.open_invitations().filter(id=invitation_id).exists()

@@ -84,7 +84,7 @@ def approve_device(
     *,
     only_this_memory: bool,
     show_key: bool,
-) -> Credentials | None:
+) -> tuple[Memory, Credentials | None]:
     """With no memory id, make the memory that the device asked for.
 
     `show_key` is for a client that never polls: the person carries the key to it.
@@ -96,7 +96,7 @@ def approve_device(
         memory = create_memory(caller, name=name, external_id=grant.project_id)
     devices.approve(caller, grant, memory.id, only_this_memory=only_this_memory)
     if not show_key:
-        return None
-    return issue_credentials(
+        return memory, None
+    return memory, issue_credentials(
         caller, memory, name=grant.client_name, only_this_memory=only_this_memory
     )

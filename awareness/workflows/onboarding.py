@@ -10,8 +10,14 @@ from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right
 from awareness.accounts.keys import list_keys
-from awareness.accounts.members import checked_name, found_workspace, list_members, lock_workspace, memberships
-from awareness.accounts.models import Role, User, Workspace
+from awareness.accounts.members import (
+    checked_name,
+    found_workspace,
+    list_members,
+    lock_workspace,
+    memberships,
+)
+from awareness.accounts.models import Member, Role, User, Workspace
 from awareness.core.errors import Conflict, Forbidden, Invalid, NotFound
 from awareness.core.redaction import Redactor
 from billing import payments
@@ -30,15 +36,18 @@ def open_workspace(owner: User, name: str) -> tuple[Caller, Memory]:
 
 
 @transaction.atomic
-def open_another_workspace(user: User, name: str) -> tuple[Caller, Memory]:
-    """For someone who asks for it themselves. Their menu tells workspaces apart by name alone."""
+def open_unless_named(user: User, name: str) -> tuple[Member, Memory | None]:
+    """Their menu tells workspaces apart by name alone. So if they are in one of this name already,
+    nothing is made, and their place in that one is returned with no memory.
+    """
     # Locked, so that a request that is sent twice meets its own first workspace.
     User.objects.select_for_update(no_key=True).get(id=user.id)
     if why_not := why_no_workspace(user):
         raise Forbidden(why_not)
-    if memberships(user).filter(workspace__name__iexact=checked_name(name)).exists():
-        raise Conflict("name: you are already in a workspace of that name. Choose another.")
-    return open_workspace(user, name)
+    if member := memberships(user).filter(workspace__name__iexact=checked_name(name)).first():
+        return member, None
+    caller, memory = open_workspace(user, name)
+    return memberships(user).get(id=caller.member_id), memory
 
 
 def why_no_workspace(user: User) -> str:

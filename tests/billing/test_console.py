@@ -188,7 +188,9 @@ def test_staff_remove_one_persons_second_factor_after_being_asked_again(agent, s
     users, action = "/admin/accounts/user/", {"action": "remove_second_factor"}
     everyone = list(User.objects.values_list("id", flat=True))
     staff.post(users, {**action, "_selected_action": everyone, "confirmed": "1"})
-    assert "that it is they who ask" in staff.post(users, {**action, "_selected_action": user.id}).text
+    assert (
+        "that it is they who ask" in staff.post(users, {**action, "_selected_action": user.id}).text
+    )
     assert is_mfa_enabled(user)
 
     staff.post(users, {**action, "_selected_action": user.id, "confirmed": "1"})

@@ -156,7 +156,9 @@ def test_a_preference_is_added_and_edited_and_outlasts_the_end_of_a_sign_in(serv
 
 def test_an_invitation_outlasts_the_link_to_sign_in(server, owner):
     with another_page(owner) as guest:
-        guest.goto(server.json("workspace", "create", "Own", "--owner", "g@example.com")["login_url"])
+        guest.goto(
+            server.json("workspace", "create", "Own", "--owner", "g@example.com")["login_url"]
+        )
         guest.goto(f"{server.url}/accounts/password/set/")
         choose_password(guest, "Set Password")
         guest.context.clear_cookies()
@@ -183,7 +185,9 @@ def test_the_operator_lets_in_someone_who_lost_their_authenticator(server, owner
     expect(owner.locator("tr").nth(1)).to_contain_text(re.compile("second factor.*lost@", re.S))
 
 
-def test_connect_with_a_memory_is_given_that_one_and_leaves_nothing_else(server, owner, memory, tmp_path):
+def test_connect_with_a_memory_is_given_that_one_and_leaves_nothing_else(
+    server, owner, memory, tmp_path
+):
     before, laptop = memory.call("GET", "/memories"), Server(tmp_path / "shop", HOME=tmp_path)
     command = [laptop.program, "connect", server.url, "--memory", memory.memory_id, "--json"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
@@ -214,7 +218,10 @@ def test_among_many_memories_one_is_found_by_keyboard(server, owner):
     code = account.call("POST", "/auth/device/init", {})["user_code"]
     with another_page(owner) as page:
         page.goto(account.login_url)
-        for path, action in (("keys", "Create a key"), (f"cli-auth?code={code}", "Approve and show")):
+        for path, action in (
+            ("keys", "Create a key"),
+            (f"cli-auth?code={code}", "Approve and show"),
+        ):
             page.goto(f"{server.url}/{path}")
             if path == "keys":
                 page.get_by_label("Key name").fill("Picked")

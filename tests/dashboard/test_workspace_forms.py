@@ -10,6 +10,7 @@ from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
+from django.utils.html import strip_tags
 
 from awareness.accounts import members
 from awareness.accounts.models import ApiKey, Invitation, Member, User, Workspace
@@ -63,7 +64,7 @@ def test_an_older_form_does_not_undo_a_workspaces_new_name(agent):
     refused = browser.post("/workspace", form_with(page, "Save") | {"name": "x"}, headers=SCRIPT)
     assert problem(refused)[1].startswith("admin@example.com changed this")
     deleting = browser.post("/workspace", form_with(page, "Delete") | {"confirm": "owner"})
-    assert "admin@example.com renamed this workspace to Theirs" in deleting.text
+    assert "admin@example.com renamed this workspace to Theirs" in strip_tags(deleting.text)
     assert Workspace.objects.get().name == "Theirs"
 
 
@@ -75,7 +76,8 @@ def test_a_role_that_has_moved_on_is_neither_changed_nor_removed_unseen(agent):
     change = form_with(page, "Role of viewer@") | {"role": "member"}
     for form in (change, form_with(page, "Remove viewer@")):
         refused = browser.post(path, form)
-        assert (refused.status_code, "owner@example.com changed" in refused.text) == (409, True)
+        assert refused.status_code == 409
+        assert "owner@example.com changed" in strip_tags(refused.text)
     assert Member.across_tenants.get(id=viewer.caller.member_id).role == "admin"
 
 
@@ -282,7 +284,10 @@ def test_a_device_that_names_its_memory_is_offered_and_given_no_other(agent, out
     for other in ("", agent.memory_id):
         form = {"code": code, "memory": f"{agent.caller.member_id}:{other}", "decision": "show_key"}
         assert browser.post("/cli-auth", form).status_code == 400
-    assert (memory_names(agent), len(agent.ok("GET", "/api/v1/apikeys"))) == (["Default", "Shop"], 2)
+    assert (memory_names(agent), len(agent.ok("GET", "/api/v1/apikeys"))) == (
+        ["Default", "Shop"],
+        2,
+    )
     page = outsider.browser().get("/cli-auth", {"code": code}).text
     assert ("none of your workspaces" in page, "Approve" in page) == (True, False)
 

@@ -252,6 +252,7 @@ NO_IDS = {
     "api/v1/auth/device/init",
     "api/v1/auth/device/poll",
     "login/<secret>",
+    "accounts/email/",
     "invitations/<secret>",
     "billing/stripe",
     "^(?:v3|v4|ns|organization|connectors)(?:/|$)",

@@ -64,7 +64,9 @@ def login_link(
     with django_with_database():
         from awareness.cli import operator
 
-        operator.print_login_link(email, reset_password=reset_password, reset_second_factor=reset_2fa)
+        operator.print_login_link(
+            email, reset_password=reset_password, reset_second_factor=reset_2fa
+        )
 
 
 @app.command()

@@ -1,81 +1,126 @@
 """The page on which a person approves a device."""
 
+from functools import partial
+
 from allauth.account.adapter import get_adapter
-from django.contrib import messages
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.urls import reverse
 
 from awareness.accounts import devices
 from awareness.accounts.callers import Caller, Right
 from awareness.accounts.members import memberships
-from awareness.accounts.models import DeviceGrant
+from awareness.accounts.models import DeviceGrant, Member
 from awareness.core.errors import Invalid, NotFound
 from awareness.core.ids import parse_id
+from awareness.dashboard import once, pages
 from awareness.dashboard.connect import show_settings
-from awareness.dashboard.pages import MemoryVisit, personal_page, signed_in
+from awareness.dashboard.pages import MemoryVisit, Visit, personal_page, signed_in
+from awareness.dashboard.replies import Done, by_script, show
+from awareness.dashboard.workspace.choosing import MOST_IN_A_LIST, memories_named
 from awareness.workflows.credentials import approve_device
 from memories.catalog import list_memories
+
+# As "member id:memory id", with its label. With no memory id, it is a new memory.
+Option = tuple[str, str]
 
 
 @personal_page
 def approve(request: HttpRequest) -> HttpResponse:
     code = request.POST.get("code") or request.GET.get("code")
     if not code:
-        return render(request, "dashboard/device_code.html")
+        return show(request, "device_code")
+    if request.method == "POST":
+        return _decide(request, code)
+    if grant := devices.find_approved(code, signed_in(request)):
+        return show(request, "device_code", {"approved": grant})
     try:
-        address = get_adapter().get_client_ip(request)
-        grant = devices.find_pending(code, user_id=signed_in(request).id, address=address)
+        return _ask(request, _pending(request, code))
     except NotFound as unknown:
-        return render(request, "dashboard/device_code.html", {"unknown": unknown}, status=404)
-    return _decide(request, grant) if request.method == "POST" else _ask(request, grant)
+        if by_script(request):
+            raise
+        return show(request, "device_code", {"unknown": unknown, "code": code}, status=404)
+
+
+@personal_page
+def memory_options(request: HttpRequest) -> HttpResponse:
+    """In all of the person's workspaces."""
+    visit = Visit(request, pages.require_member(request))
+    words = visit.query.get("q", "")
+    return visit.options(x for member in _members(request) for x in _existing(member, words))
+
+
+def _pending(request: HttpRequest, code: str) -> DeviceGrant:
+    address = get_adapter().get_client_ip(request)
+    return devices.find_pending(code, user_id=signed_in(request).id, address=address)
+
+
+def _members(request: HttpRequest) -> list[Member]:
+    """The workspace that was open last comes first."""
+    working, current = memberships(signed_in(request)), pages.current_member(request)
+    return sorted(working.filter(workspace__suspended_at=None), key=lambda each: each != current)
+
+
+def _option(member: Member, memory_id: object, name: str) -> Option:
+    return f"{member.id}:{memory_id}", f"{name} · {member.workspace.name} ({member.role})"
+
+
+def _existing(member: Member, words: str = "") -> list[Option]:
+    found = memories_named(Caller.of(member), words).values_list("id", "name")
+    return [_option(member, *each) for each in found[: MOST_IN_A_LIST + 1]]
+
+
+def _asked_for(member: Member, grant: DeviceGrant) -> list[Option]:
+    named = Q(id=grant.wanted_memory_id or parse_id(grant.project_id))
+    if grant.project_id and not grant.wanted_memory_id:
+        named |= Q(external_id=grant.project_id)
+    found = list_memories(Caller.of(member)).filter(named)
+    return [_option(member, each.id, each.name) for each in found]
+
+
+def _choices(members: list[Member], grant: DeviceGrant) -> tuple[list[Option], bool]:
+    """The likeliest first, and whether there are too many others to list."""
+    asked_for = {member: _asked_for(member, grant) for member in members}
+    own = [each for options in asked_for.values() for each in options]
+    if grant.wanted_memory_id:
+        return own, False
+    label = f"A new memory: {grant.project_name}" if grant.project_name else "A new memory"
+    may_create = (each for each in members if Caller.of(each).may(Right.MANAGE_MEMORIES))
+    new = [_option(each, "", label) for each in may_create if not asked_for[each]]
+    others = [each for member in members for each in _existing(member)]
+    if are_many := len(others) > MOST_IN_A_LIST:
+        others = others[:1]
+    rest = new + others if grant.project_id else others + new
+    return list(dict.fromkeys(own + rest)), are_many
 
 
 def _ask(request: HttpRequest, grant: DeviceGrant) -> HttpResponse:
-    workspaces, chosen = [], ""
-    for member in memberships(signed_in(request)).filter(workspace__suspended_at=None):
-        caller = Caller.of(member)
-        memories = list(list_memories(caller))
-        own = [
-            each
-            for each in memories
-            if grant.project_id and grant.project_id in (each.external_id, str(each.id))
-        ]
-        options = [(f"{member.id}:{each.id}", each.name) for each in dict.fromkeys(own + memories)]
-        if caller.may(Right.MANAGE_MEMORIES) and not own:
-            label = f"A new memory: {grant.project_name}" if grant.project_name else "A new memory"
-            options.insert(0 if grant.project_id else len(options), (f"{member.id}:", label))
-        if options and (own or not chosen):
-            chosen = options[0][0]
-        workspaces.append({"member": member, "options": options})
-    context = {
-        "grant": grant,
-        "code": devices.display_code(grant),
-        "workspaces": workspaces,
-        "chosen": chosen,
-    }
-    return render(request, "dashboard/device.html", context)
+    choices, are_many = _choices(_members(request), grant)
+    context = {"code": devices.display_code(grant), "choices": choices, "are_many": are_many}
+    return show(request, "device", {"grant": grant, **context})
 
 
-def _decide(request: HttpRequest, grant: DeviceGrant) -> HttpResponse:
+def _decide(request: HttpRequest, code: str) -> HttpResponse:
     decision = request.POST.get("decision")
     if decision == "deny":
-        devices.deny(grant)
-        messages.success(request, "Denied. The device gets no key.")
-        return redirect("home")
+        devices.deny(_pending(request, code))
+        return Done(reverse("home"), "Denied. The device gets no key.")
     member_id, _, memory_id = request.POST.get("memory", "").partition(":")
     member = memberships(signed_in(request)).filter(id=parse_id(member_id)).first()
     if member is None or decision not in ("approve", "show_key"):
-        raise Invalid("Choose a memory, then approve or deny.")
-    issued = approve_device(
+        raise Invalid("memory: choose a memory in one of your workspaces, then approve or deny.")
+    return once.carry_out(request, member, partial(_approve, request, member, code, memory_id))
+
+
+def _approve(request: HttpRequest, member: Member, code: str, memory_id: str) -> HttpResponse:
+    memory, issued = approve_device(
         Caller.of(member),
-        grant,
+        _pending(request, code),
         memory_id,
         only_this_memory="only_this_memory" in request.POST,
-        show_key=decision == "show_key",
+        show_key=request.POST["decision"] == "show_key",
     )
+    visit = MemoryVisit(request, member, memory)
     if issued:
-        return show_settings(
-            MemoryVisit(request, member, issued.memory), issued.secrets(), has_key=True
-        )
-    messages.success(request, "Approved. You can go back to your terminal.")
-    return redirect("home")
+        return show_settings(visit, issued.secrets(), has_key=True)
+    return visit.done("Approved. You can go back to your terminal.", "connect")

@@ -83,7 +83,7 @@ class EmailView(views.EmailView):  # type: ignore[misc]
     def post(self, request: HttpRequest, *arguments: Any, **options: Any) -> HttpResponse:
         """allauth passes over a second request for a mail, and one for no address, in silence."""
         response: HttpResponse = super().post(request, *arguments, **options)
-        if response.status_code == 302 and not len(messages.get_messages(request)):  # type: ignore[arg-type]
+        if response.status_code == 302 and not len(messages.get_messages(request)):
             if "action_add" in request.POST:
                 messages.warning(request, "The address is added, but no mail was sent just now.")
             elif "action_send" in request.POST and request.POST.get("email"):

@@ -3,7 +3,17 @@
 from django.urls import path
 
 from awareness.dashboard import signin
-from awareness.dashboard.workspace import access, devices, mail, memory, personal, usage, views
+from awareness.dashboard.workspace import (
+    choosing,
+    devices,
+    keys,
+    mail,
+    memory,
+    people,
+    personal,
+    usage,
+    views,
+)
 
 in_a_memory = [
     path("settings", memory.configure, name="memory_settings"),
@@ -13,25 +23,29 @@ in_a_memory = [
 in_a_workspace = [
     path("", views.home, name="home"),
     path("memories", views.memories, name="workspace"),
+    path("memory-options", choosing.memory_options, name="memory_options"),
     path("workspace", views.configure, name="workspace_settings"),
     path("usage", usage.overview, name="usage"),
     path("usage.csv", usage.as_csv, name="usage_csv"),
     path("usage/pay", usage.pay, name="pay"),
-    path("audit", views.audit_log, name="audit"),
-    path("keys", access.key_list, name="keys"),
-    path("keys/<key_id>/revoke", access.revoke_key, name="revoke_key"),
+    path("audit", views.audit, name="audit"),
+    path("keys", keys.key_list, name="keys"),
+    path("keys/<key_id>/revoke", keys.revoke_key, name="revoke_key"),
     path("personal", personal.preference_list, name="personal"),
     path("personal/export", personal.export, name="export_personal"),
-    path("members", access.member_list, name="members"),
-    path("members/invite", access.invite, name="invite"),
-    path("members/invitations/<invitation_id>", access.withdraw, name="withdraw"),
-    path("members/<member_id>", access.change_member, name="change_member"),
+    path("preferences", personal.save, name="save_preference"),
+    path("members", people.member_list, name="members"),
+    path("members/invite", people.invite, name="invite"),
+    path("members/invitations/<invitation_id>", people.withdraw, name="withdraw"),
+    path("members/<member_id>", people.change_member, name="change_member"),
 ]
 
 elsewhere = [
     path("workspace/new", views.new_workspace, name="new_workspace"),
     path("workspace/switch", views.switch, name="switch"),
     path("cli-auth", devices.approve, name="device"),
+    path("cli-auth/memories", devices.memory_options, name="device_memories"),
+    path("invitation", signin.invitation_after_signing_in, name="remembered_invitation"),
     path("login/<secret>", signin.login_by_link),
     path("invitations/<secret>", signin.invitation),
     path("accounts/email/", mail.EmailView.as_view()),

@@ -9,14 +9,14 @@ from django.shortcuts import redirect
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from awareness.accounts.members import actor_names
+from awareness.accounts.audit_log import actor_names
 from awareness.dashboard.charts import day_chart
 from awareness.dashboard.pages import Visit, personal_page, require_member, workspace_page
 from awareness.protocol.fields import Count, Input
 from awareness.workflows import usage
 from billing import payments, reports
 from billing.gateway import takes_payments
-from billing.models import Account, Plan
+from billing.models import Account, Limits, Plan
 from billing.plans import LIMITS
 from billing.quotas import Meter, amount, noun
 from memories.catalog import list_memories
@@ -37,13 +37,17 @@ def overview(visit: Visit) -> HttpResponse:
     recent, meters = reports.usage_since(workspace_id, first), usage.meters(workspace_id)
     standing, plans = meters[0].standing, Plan.objects.all() if settings.BILLING else []
     offered = [x for x in plans if x.is_default or x.stripe_price_id or x.id == standing.plan_id]
+    account = Account.objects.filter(workspace=workspace_id).first()
+    # A plan that staff granted hides the one that is paid for.
+    arrived = {str(standing.plan_id), str(account and account.paid_plan_id), None}
     return visit.render(
         "usage",
         billing=settings.BILLING,
         takes_payments=takes_payments(),
         standing=standing,
-        account=Account.objects.filter(workspace=workspace_id).first(),
-        awaiting=visit.query.get("awaiting", str(standing.plan_id)) != str(standing.plan_id),
+        account=account,
+        overrides=[_allowance(account, x) for x in LIMITS if account and x in standing.overridden],
+        awaiting=visit.query.get("awaiting") not in arrived,
         meters=[(each, *_reading(each)) for each in meters],
         plans=[(plan, [_allowance(plan, name) for name in LIMITS]) for plan in offered],
         writes=day_chart(reports.by_day(recent, "writes"), first, DAYS),
@@ -89,8 +93,8 @@ def _reading(meter: Meter) -> tuple[str, str]:
     return used, noun(name, meter.used).replace("a month", "this month").removesuffix(" at once")
 
 
-def _allowance(plan: Plan, name: str) -> str:
-    if (limit := getattr(plan, name)) is None:
+def _allowance(limits: Limits, name: str) -> str:
+    if (limit := getattr(limits, name)) is None:
         return f"Unlimited {noun(name, limit).removeprefix('of ')}"
     return f"{amount(name, limit)} {noun(name, limit)}"
 

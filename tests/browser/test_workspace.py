@@ -124,7 +124,7 @@ def test_two_tabs_keep_to_their_own_workspaces(server, owner, signed_in):
     owner.goto(f"{server.url}/usage")
     tab = owner.context.new_page()
     tab.goto(f"{server.url}/workspace/new")
-    tab.get_by_label("Name").fill("Second")
+    tab.get_by_label("Name", exact=True).fill("Second")
     button(tab, "Create the workspace").dblclick()
     expect(tab.get_by_label("Workspace: Second")).to_be_visible()
     expect(tab.locator(".menu a", has_text="Second")).to_have_count(1)

@@ -90,14 +90,19 @@ def forget_and_report(
     notes = doubts.notes_in_doubt(memory, footprint, sources)
     report.remaining |= dict.fromkeys(notes, Reason.NO_SOURCE)
 
-    # A conversation may have been told something before it had any turn.
-    if not dry_run:
-        injections.drop(memory, injections.going_with(memory, events, sources.names))
+    is_due = report.matched or report.removed or report.changed or report.restored
+    going = _events_going(memory, sources, named, report) if is_due or footprint.spans else []
+    report.going_along = set(going).difference(events)
+
     if dry_run:
         transaction.set_rollback(True)
-    elif report.matched or report.removed or report.changed or report.restored or footprint.spans:
-        _remove_events(memory, sources, named, report)
-        audit_use(caller, "events.delete", memory)
+    else:
+        # A conversation may have been told something before it had any turn.
+        injections.drop(memory, injections.going_with(memory, events, sources.names))
+        if is_due or footprint.spans:
+            checkpoints.bar_summaries(memory, sources.events)
+            remove_events(memory, going)
+            audit_use(caller, "events.delete", memory)
     return report if shown is None else _only_of(report, shown)
 
 
@@ -155,12 +160,9 @@ def _delete_named(
     report.note_removed("relation", forgetting_graph.delete_entities(memory, named[Entity]))
 
 
-def _remove_events(
+def _events_going(
     memory: Memory, sources: Sources, named: dict[Any, list[UUID]], report: Report
-) -> None:
+) -> list[UUID]:
     """With the checkpoints and summaries that may quote them, or anything that has changed."""
     quoted = [*named[Card], *named[Task], *(item.id for item in report.removed | report.changed)]
-    checkpoints.bar_summaries(memory, sources.events)
-    remove_events(
-        memory, [*sources.events, *checkpoints.drawn_from(memory, sources.events, quoted)]
-    )
+    return [*sources.events, *checkpoints.drawn_from(memory, sources.events, quoted)]

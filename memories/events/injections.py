@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Self
 from uuid import UUID
@@ -124,7 +124,8 @@ class Item:
     @classmethod
     def read(cls, stored: dict[str, Any]) -> Self:
         item_id = UUID(stored["id"]) if "id" in stored else None
-        return replace(cls(**{"id": None, **stored}), id=item_id, why=Why(stored["why"]))
+        parsed: Any = {"id": item_id, "why": Why(stored["why"])}
+        return cls(**stored | parsed)
 
 
 def kept_since() -> datetime:

@@ -43,6 +43,8 @@ class Report:
     changed: set[Item] = field(default_factory=set)
     restored: set[Item] = field(default_factory=set)
     remaining: dict[Item, Reason] = field(default_factory=dict)
+    # Events that were not chosen but go too, such as the checkpoints that may quote the others.
+    going_along: set[UUID] = field(default_factory=set)
 
     def note_removed(self, kind: str, ids: Iterable[UUID]) -> None:
         self.removed.update(Item(kind, each) for each in ids)

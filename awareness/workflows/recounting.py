@@ -55,9 +55,7 @@ class Told:
     successor: Thing | None = None
 
 
-def recount(
-    caller: Caller, memory: Memory, records: Sequence[Injection]
-) -> dict[UUID, list[Told]]:
+def recount(caller: Caller, memory: Memory, records: Sequence[Injection]) -> dict[UUID, list[Told]]:
     """By record. Personal items are looked up only for a caller who may open their memory."""
     items = {record.id: [*map(Item.read, record.items)] for record in records}
     told = [(record, item) for record in records for item in items[record.id]]

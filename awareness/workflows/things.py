@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.db.models.functions import Left
 
-from awareness.core.text import clip, one_spaced
+from awareness.core.text import clip, one_spaced, opens_with
 from memories.models import Card, Entity, Event, Kind, Memory, Relation, Skill
 from memories.models.events import CHECKPOINT, HOST_SUMMARY, PAGE
 from squads.models import Schedule, Task
@@ -51,10 +51,12 @@ def look_up(memory: Memory, ids: Collection[UUID]) -> dict[UUID, Thing]:
     return found
 
 
-def noun_of(event: Event) -> str:
-    if "topic" in event.metadata:
-        return "journal entry"
-    return _NOUNS_OF_EVENTS.get(event.event_type) or _NOUNS_OF_EVENTS.get(event.actor, "event")
+def of_event(event: Event) -> Thing:
+    noun = _NOUNS_OF_EVENTS.get(event.event_type) or _NOUNS_OF_EVENTS.get(event.actor, "event")
+    words = event.content
+    if not opens_with(words, event.title):
+        words = f"{event.title}: {words}"
+    return Thing("event", event, "journal entry" if "topic" in event.metadata else noun, words)
 
 
 def _shortened(rows: QuerySet[Any], column: str) -> Iterator[Any]:
@@ -72,8 +74,7 @@ def _events(memory: Memory, ids: set[UUID]) -> Iterator[Thing]:
     # The kind is looked at here, so that the query has only the ids' index to choose.
     for event in _shortened(memory.rows(Event).filter(id__in=ids), "content"):
         if event.kind == Kind.EVENT:
-            words = f"{event.title}: {event.content}" if event.title else event.content
-            yield Thing("event", event, noun_of(event), words)
+            yield of_event(event)
 
 
 def _skills(memory: Memory, ids: set[UUID]) -> Iterator[Thing]:

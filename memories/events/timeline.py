@@ -1,6 +1,5 @@
 """Read stored events."""
 
-from datetime import UTC, date, datetime, time, timedelta
 from itertools import accumulate
 from typing import Any
 
@@ -99,26 +98,8 @@ def events_by_day(memory: Memory) -> QuerySet[Any, Any]:
     return counts.order_by("-day")
 
 
-def openings_on(memory: Memory, day: date, *, limit: int, offset: int) -> list[tuple[Event, int]]:
-    """That day's first event of each session, and each lone event, with a count; latest first."""
-    events = _on_day(EventFilter().apply(memory), day)
-    threads = events.values_list("thread").annotate(count=Count("*"), last=Max("occurred_at"))
-    page = threads.order_by("-last", "-thread")[offset : offset + limit]
-    counts = {thread: count for thread, count, _ in page}
-    firsts = events.filter(thread__in=counts).order_by("thread", "occurred_at", "id")
-    starts = firsts.distinct("thread").defer("content").annotate(start=Left("content", 300))
-    opening = {event.thread_id: event for event in starts}
-    return [(opening[thread], count) for thread, count in counts.items() if thread in opening]
-
-
 def end_users(memory: Memory) -> QuerySet[Any, Any]:
     """Each user that an event or a card names, with their events' count and latest time."""
     named = EventFilter().searchable(memory).exclude(user_id="").values_list("user_id")
     counted = named.annotate(n=Count("id", filter=Q(kind=Kind.EVENT)), last_at=Max("occurred_at"))
     return counted.order_by("-last_at", "user_id")
-
-
-def _on_day(events: QuerySet[Event], day: date) -> QuerySet[Event]:
-    # As a range, which the index can answer.
-    start = datetime.combine(day, time.min, UTC)
-    return events.filter(occurred_at__gte=start, occurred_at__lt=start + timedelta(days=1))

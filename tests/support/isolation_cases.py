@@ -188,6 +188,7 @@ QUERIES = {
     "stream": "?last_event_id=0",
     "search": f"?q={SHARED_TEXT}",
     "session": "?id=same",
+    "forget": "?session=same",
 }
 MCP = {
     f"{prefix}{route}": tools

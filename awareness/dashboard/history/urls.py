@@ -2,11 +2,15 @@
 
 from django.urls import path
 
-from awareness.dashboard.history import preview, timeline
+from awareness.dashboard.history import conversations, forgetting, preview, timeline, told
 
 in_a_memory = [
+    path("conversations", conversations.conversations, name="conversations"),
+    path("session", conversations.session, name="session"),
+    path("correct", told.correct, name="correct"),
+    path("outdate", told.outdate, name="outdate"),
+    path("forget", forgetting.forget, name="forget"),
     path("timeline", timeline.timeline, name="timeline"),
-    path("session", timeline.session, name="session"),
     path("events/<event_id>", timeline.event, name="event"),
     path("preview", preview.preview, name="preview"),
 ]

@@ -98,7 +98,7 @@ def _pair(exchanges: Sequence[Exchange], records: Sequence[Injection]) -> list[I
 
     for record in (each for each in records if each.prompt in by_words):
         _nearest(by_words[record.prompt], record).records.append(record)
-    apart = []
+    apart: list[Injection] = []
     for record in (each for each in records if each.prompt not in by_words):
         free = [x for x in exchanges if not x.records and abs(x.at - record.asked_at) <= _NEAR]
         (_nearest(free, record).records if free else apart).append(record)

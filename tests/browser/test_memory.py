@@ -60,7 +60,8 @@ def test_search_as_you_type_leads_to_the_conversation_and_to_deletion(memory, vi
     link(page, "Read the conversation").click()
     expect(page.locator(".turn .prose")).to_have_text(PROJECT_NOTES)
     page.go_back()
-    button(page, "Delete").click()
+    link(page, "Delete").click()
+    button(page, "Delete for good").click()
     expect(page.get_by_text("The event is deleted")).to_be_visible()
     assert not any("upload size" in hit["content"] for hit in memory.recall("upload proxy"))
 

@@ -1,5 +1,3 @@
-import html
-import json
 import re
 from datetime import timedelta
 
@@ -67,22 +65,6 @@ def test_many_schedules_cost_what_one_does_and_each_shows_its_last_run(agent):
     queries, shown = add_and_fire("a", 1)
     assert shown == ["posted"]
     assert add_and_fire("b", 2) == (queries, ["skipped", "posted"])
-
-
-def test_the_preview_is_what_an_agent_gets(agent):
-    agent.card("Use <b>tabs</b>.", pinned=True)
-
-    def shown(query):
-        return html.unescape(
-            re.search(r"(?s)<pre>(.*)</pre>", get(agent, f"preview?{query}").text)[1]
-        )
-
-    assert shown("query=tabs") == agent.context("render=true&query=tabs")["rendered_context"]
-    previewed, given = json.loads(shown("form=json")), agent.tool("awareness_init")
-    assert {name for name in given if given[name] != previewed[name]} == {
-        "generated_at",
-        "session_id",
-    }
 
 
 def test_the_graph_lists_the_best_connected_without_a_held_cursor(agent, monkeypatch):

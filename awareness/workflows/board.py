@@ -14,7 +14,7 @@ from billing import quotas
 from memories.events.filters import EventFilter
 from memories.knowledge.origin import Origin
 from memories.models import Memory
-from squads.board import claims, editing, moves, posting, rows
+from squads.board import claims, editing, leading, moves, posting, rows
 from squads.board.claims import NextTask, NoneReady
 from squads.board.editing import Edit
 from squads.board.intents import Move
@@ -24,6 +24,7 @@ from squads.board.posting import NewTask, Posted
 from squads.board.transitions import UNDER_WAY
 from squads.models import Task
 
+DECISIONS: dict[str, leading.Operation] = {**leading.OPERATIONS, "dismiss": leading.dismiss}
 _UNHEARD = "Whoever claimed it had left before they could be told."
 
 
@@ -126,6 +127,16 @@ def hold_task(memory: Memory, task_id: object) -> Task:
     memory.lock()
     with open_ledger(memory) as ledger:
         return ledger.find_task(task_id)
+
+
+@transaction.atomic
+def decide(caller: Caller, memory: Memory, task_id: object, name: str, word: leading.Word) -> Task:
+    """One of `DECISIONS`. Words for which it has no place are kept as a comment."""
+    if word.text and DECISIONS[name] in (leading.approve, leading.dismiss):
+        # An approval will need it, and it is taken before the board's.
+        memory.lock_to_append()
+        leading.comment(caller, memory, task_id, word)
+    return DECISIONS[name](caller, memory, task_id, word)
 
 
 def delete_task(caller: Caller, memory: Memory, task_id: object) -> None:

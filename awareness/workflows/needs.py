@@ -1,7 +1,5 @@
 """All that waits for a person in a memory, as one list: tasks first, then doubts about cards."""
 
-from dataclasses import dataclass
-
 from django.db.models import QuerySet
 
 from awareness.workflows import browsing
@@ -14,20 +12,13 @@ MOST_COUNTED = 99
 _PRESSING = (Review.Reason.CONTRADICTION, Review.Reason.CITATION)
 
 
-@dataclass(frozen=True)
-class NeedsYou:
-    """A slice of it reads no further than its end."""
-
-    memory: Memory
-
-    def __getitem__(self, part: slice) -> list[Task | Review]:
-        queries.settle(self.memory)
-        start, tasks = part.start or 0, queries.needing_a_person(self.memory)
-        found: list[Task | Review] = [*tasks.defer("context", "handoff")[start : part.stop]]
-        if room := part.stop - start - len(found):
-            skipped = 0 if found else start - tasks[:start].count()
-            found += _doubts(self.memory)[skipped : skipped + room]
-        return found
+def needs_of(memory: Memory, limit: int, offset: int) -> list[Task | Review]:
+    tasks = queries.needing_a_person(memory)
+    found: list[Task | Review] = [*tasks.defer("context", "handoff")[offset : offset + limit]]
+    if room := limit - len(found):
+        skipped = 0 if found or not offset else offset - tasks.values("id")[:offset].count()
+        found += _doubts(memory)[skipped : skipped + room]
+    return found
 
 
 def needs_you_count(memory: Memory) -> str:

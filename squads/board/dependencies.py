@@ -41,13 +41,17 @@ WHERE {IN_MEMORY} AND commit <> '' ORDER BY finished_at, id
 
 
 def cycle() -> Conflict:
-    return Conflict("depends_on: this would close a cycle, in which no task could ever start.")
+    return Conflict(
+        "depends_on: this would close a cycle, in which no task could ever start.",
+        plainly="One of these tasks waits for this one, so neither could ever start.",
+    )
 
 
 def unknown(index: int) -> Invalid:
     return Invalid(
         f"depends_on[{index}]: names no one task. Give a task's id, or the ref of a task that "
-        "is created in the same call."
+        "is created in the same call.",
+        plainly="One of the tasks that it depends on has been deleted. Untick that one.",
     )
 
 

@@ -111,5 +111,6 @@ def _require_no_clash(ledger: Ledger, task: Task, changed: list[str], version: i
     if version > task.version or since.intersection(changed):
         raise Conflict(
             f"version: someone else has edited this task, which is now at version {task.version}. "
-            "Read it again, then repeat your edit."
+            "Read it again, then repeat your edit.",
+            plainly="Someone else has edited this task. Reload it, then repeat your edit.",
         )

@@ -81,7 +81,7 @@ def comment(caller: Caller, memory: Memory, task_id: object, word: Word) -> Task
     with open_ledger(memory, caller) as ledger:
         task = ledger.find_task(task_id)
         if not word.text:
-            raise Invalid("text: required.")
+            raise Invalid("text: required.", plainly="Write something first.")
         answers = is_answered_by(task, caller, word)
         metering.charge_writes(caller, memory.id, 1, past_limits=answers)
         if answers:
@@ -112,7 +112,10 @@ def _approval(caller: Caller, memory: Memory, word: Word, task: Task) -> Move:
 
 def _rejection(caller: Caller, memory: Memory, word: Word, task: Task) -> Move:
     if not word.text:
-        raise Invalid("reason: required. Say what must change, for whoever takes it next.")
+        raise Invalid(
+            "reason: required. Say what must change, for whoever takes it next.",
+            plainly="Say what must change, for whoever takes it next.",
+        )
     is_accepted = task.status == Status.OPEN and task.awaits_merge
     if not (task.stage in _FINISHED_WORK or is_accepted):
         raise _not_now(task, "Only work that waits for a review or a merge can be rejected.")

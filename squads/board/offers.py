@@ -31,7 +31,7 @@ class Offers:
         if not self.caller.may(Right.WRITE):
             return {}
         task, word = self.task, leading.Word(Origin(agent_role=self.role), "Any reason.")
-        found = {}
+        found: dict[str, Offer] = {}
         for name, plan in leading.PLANS.items():
             try:
                 offer = self._offer(plan(self.caller, self.memory, word, task))

@@ -46,5 +46,6 @@ class HeldPaths:
         if holder := self.holder_of(touches):
             raise Conflict(
                 f"touches: the task {holder.id} is under way, and may touch the same paths. "
-                "Two such tasks cannot be under way at once."
+                "Two such tasks cannot be under way at once.",
+                plainly="Another task that is under way may touch the same paths.",
             )

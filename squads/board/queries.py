@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 
 from memories.models import Memory
@@ -26,7 +26,6 @@ class Selection:
     statuses: Sequence[str] = ()
     priority: int | None = None
     user_id: str = ""
-    in_title: str = ""
 
 
 @dataclass(frozen=True)
@@ -66,6 +65,17 @@ def unfinished(memory: Memory, user_id: str = "") -> QuerySet[Task]:
     return list_tasks(memory, user_id=user_id).filter(finished_at=None)
 
 
+def column(memory: Memory, status: str, in_title: str = "") -> QuerySet[Task]:
+    """Without the long texts that say what each asks for."""
+    tasks = titled(list_tasks(memory, statuses=[status]), in_title)
+    return tasks.defer("detail", "context")
+
+
+def titled(tasks: QuerySet[Task], words: str) -> QuerySet[Task]:
+    """Those whose title has each of the words."""
+    return tasks.filter(*(Q(title__icontains=word) for word in words.split()))
+
+
 def needing_a_person(memory: Memory) -> QuerySet[Task]:
     return memory.rows(Task).filter(NEEDS_A_PERSON).order_by(*ORDER_OF_NEED)
 
@@ -81,9 +91,7 @@ def read_page(memory: Memory, chosen: Selection) -> Page:
     if statuses and not set(statuses) & set(FINISHED):
         # It changes nothing, but tells the index where to stop.
         tasks = tasks.filter(finished_at=None)
-    if chosen.in_title:
-        tasks = tasks.filter(title__icontains=chosen.in_title)
-    if chosen.priority or chosen.user_id or chosen.in_title:
+    if chosen.priority or chosen.user_id:
         total = tasks.count()
     else:
         total = sum(state.totals[status] for status in set(statuses or Status))

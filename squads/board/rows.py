@@ -49,7 +49,10 @@ def find_task(memory: Memory, task_id: object) -> Task:
 
 
 def no_such_task() -> NotFound:
-    return NotFound("No such task in this memory. List the tasks to see their ids.")
+    return NotFound(
+        "No such task in this memory. List the tasks to see their ids.",
+        plainly="There is no such task. It may have been deleted.",
+    )
 
 
 def read_state(memory: Memory) -> BoardState:

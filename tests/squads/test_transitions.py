@@ -36,7 +36,7 @@ MEANT = {
     # A field of the briefing has the same name.
     "awareness/mcp/lean/task.py": {"failed"},
     # The button Reopen.
-    "awareness/dashboard/board/views.py": {"open"},
+    "awareness/dashboard/board/actions.py": {"open"},
     # The task's own earlier results and handoffs are left out of its briefing.
     "awareness/workflows/briefing.py": {"open", "done"},
     # A field of the briefing has the same name.
@@ -78,7 +78,7 @@ def test_only_code_that_means_one_status_names_it():
 def test_no_template_or_script_compares_with_a_status():
     comparison = re.compile(rf"""status(\.value)? (==|!=|===|!==|in|not in) ["']({WORDS})""")
     dashboard = ROOT / "awareness/dashboard"
-    files = [*dashboard.glob("templates/**/*.html"), dashboard / "static/dashboard/board.js"]
+    files = [*dashboard.glob("templates/**/*.html"), *dashboard.glob("static/**/*.js")]
     assert [path.name for path in files if comparison.search(path.read_text())] == []
 
 

@@ -1,48 +1,65 @@
-"""The task board, and the panel beside it."""
+"""The board, as columns or as a graph. Its address says all that it shows, the panel included."""
 
-from dataclasses import replace
+from dataclasses import dataclass
 from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from django.http import HttpResponse
-from django.views.decorators.http import require_POST
-from django_htmx.http import trigger_client_event
+from django.urls import reverse
 
-from awareness.core.cleaning import clean_text
-from awareness.core.errors import Conflict
-from awareness.dashboard.pages import MemoryVisit, by_htmx, memory_page
-from awareness.protocol.board.moves import LONGEST_LEASE, MoveInput, UpdateInput
+from awareness.core.errors import NotFound
+from awareness.dashboard.board import layout
+from awareness.dashboard.board.cards import Card
+from awareness.dashboard.pages import MemoryVisit, memory_page
+from awareness.dashboard.paging import Page
+from awareness.dashboard.replies import Done
 from awareness.protocol.board.overview import as_events, parse_event_id
-from awareness.protocol.board.posting import PostInput
-from awareness.protocol.board.squad import DecisionInput
 from awareness.protocol.fields import Count, Input, Text
 from awareness.protocol.waiting import stream_part, stream_position
-from awareness.workflows.board import Update, delete_task, post_tasks, update_task
-from memories.knowledge.origin import Origin
-from squads.board import leading
+from squads.board import graph, rows
 from squads.board import queries as board
-from squads.board.obstacles import Loss, Lost
-from squads.board.transitions import FREE, UNDER_WAY, Stage, Status, moves_from
+from squads.board.state import BoardState
+from squads.board.transitions import Status
 from squads.models import Task
+from squads.runs.account import seats_of
 
-PER_COLUMN = 25
+PER_COLUMN = 20
 MOST_PER_COLUMN = 200
-_ENTRIES_SHOWN = 100
-_CANDIDATES = 100
+_PER_GRAPH = 20
+_SEATS_SHOWN = 12
+# The parameters that stay when the panel opens and closes.
+_OF_THE_BOARD = ("q", "limit", "view", "around", "offset", *Status.values)
 
 
-class ColumnsInput(Input):
+class BoardInput(Input):
     q = Text(default="")
     limit = Count(1, MOST_PER_COLUMN, default=PER_COLUMN)
+    view = Text(default="")
+    around = Text(default="")
+
+
+@dataclass(frozen=True)
+class Column:
+    status: Status
+    page: Page[Task]
+    # Hits are not counted past the page.
+    total: str
+    cards: list[Card]
+
+    @property
+    def label(self) -> str:
+        return f"Pages of {self.status.label}"
 
 
 @memory_page
 def whole_board(visit: MemoryVisit) -> HttpResponse:
-    return visit.render("board", **_columns(visit))
+    return show_board(visit, board.settle(visit.memory))
 
 
 @memory_page
 def columns(visit: MemoryVisit) -> HttpResponse:
-    return visit.render("parts/columns", **_columns(visit))
+    state = board.settle(visit.memory)
+    return visit.render("board/columns", **_links(visit), **_columns(visit, state))
 
 
 @memory_page
@@ -52,146 +69,69 @@ def stream(visit: MemoryVisit) -> HttpResponse:
     return stream_part(visit.request, as_events(part, after), part.watch)
 
 
-@memory_page
-def new_task(visit: MemoryVisit) -> HttpResponse:
-    if not visit.posted:
-        return _panel(visit, "task_form", **_choices(visit, None))
-    wanted = PostInput.parse(_fields(visit)).new_tasks()
-    (posted,) = post_tasks(visit.caller, visit.memory, wanted).tasks
-    return _changed(visit, posted.task.id)
-
-
-@memory_page
-def one_task(visit: MemoryVisit, task_id: str) -> HttpResponse:
-    return _task_panel(visit, task_id)
-
-
-@memory_page
-def edit_task(visit: MemoryVisit, task_id: str) -> HttpResponse:
-    task = board.get_task(visit.memory, task_id)
-    if not visit.posted:
-        return _panel(visit, "task_form", task=task, **_choices(visit, task))
-    fields = _fields(visit)
-    # A browser takes the line breaks out of a field of one line.
-    if fields["title"] == task.title.replace("\r", "").replace("\n", ""):
-        del fields["title"]
-    update_task(visit.caller, visit.memory, task.id, UpdateInput.parse(fields).update())
-    return _changed(visit, task.id)
-
-
-@require_POST
-@memory_page
-def change_task(visit: MemoryVisit, task_id: str) -> HttpResponse:
-    """Move, attest or delete it, or act on it as a lead."""
-    caller, memory, form = visit.caller, visit.memory, visit.form
-    if "delete" in form:
-        delete_task(caller, memory, task_id)
-        return visit.done("The task is deleted.", "board")
-    if operation := leading.OPERATIONS.get(form.get("decision", "")):
-        said = {name: form.get(name) for name in ("reason", "force")}
-        word = DecisionInput.parse({**said, "agent_role": _role(visit)}).word()
-        operation(caller, memory, task_id, word)
-        return _changed(visit, task_id)
-    names = ("status", "expect_status", "reason", "force")
-    move = MoveInput.parse({name: form.get(name) for name in names}).move()
-    if "reopen" in form:
-        move = replace(move, status=Status.OPEN)
-    elif "attest" in form:
-        move = replace(move, status="", verified_by=_role(visit))
-    elif move.claims:
-        # Nobody renews a lease by hand.
-        move = replace(move, lease_seconds=LONGEST_LEASE)
-    outcome = update_task(caller, memory, task_id, Update(move, Origin(agent_role=_role(visit))))
-    if isinstance(outcome, Lost):
-        raise Conflict(_why_not(outcome, move.expected))
-    return HttpResponse(status=204) if "dragged" in form else _changed(visit, task_id)
-
-
-def _columns(visit: MemoryVisit) -> dict[str, Any]:
-    given = ColumnsInput.parse(visit.query)
-    chosen = board.Selection(given.limit, in_title=given.q)
-    pages = {x: board.read_page(visit.memory, replace(chosen, statuses=[x])) for x in Status}
-    # The one that was read first, so that the stream misses no change to any column.
-    state = next(iter(pages.values())).state
-    return {
-        "columns": pages.items(),
-        "free": FREE,
-        "last_event_id": state.last_entry,
-        "is_empty": not +state.totals,
-        "more": min(given.limit * 2, MOST_PER_COLUMN) if given.limit < MOST_PER_COLUMN else 0,
-    }
-
-
-def _task_panel(visit: MemoryVisit, task_id: object) -> HttpResponse:
-    memory = visit.memory
-    task = board.get_task(memory, task_id)
-    entries = board.history(memory, task)
-    return _panel(
-        visit,
-        "task",
-        task=task,
-        needs=board.list_tasks(memory).filter(id__in=task.depends_on).only("title", "status"),
-        history=entries.reverse()[:_ENTRIES_SHOWN],
-        moves=moves_from(task.status),
-        is_free=task.status in FREE,
-        in_review=task.stage == Stage.REVIEW,
-        asks=task.stage == Stage.QUESTION,
-        overrules=_what_force_overrules(visit, task),
+def show_board(
+    visit: MemoryVisit, state: BoardState, panel: str = "", **context: Any
+) -> HttpResponse:
+    """`state` was read before all else, so the stream that starts from it misses no change."""
+    is_graph = BoardInput.parse(visit.query).view == "graph"
+    seats = sorted(seats_of(visit.memory, state.now), key=lambda seat: seat.task is None)
+    return visit.render(
+        "board",
+        panel=panel and f"dashboard/board/{panel}.html",
+        last_event_id=state.last_entry,
+        is_graph=is_graph,
+        seats=seats[:_SEATS_SHOWN],
+        more_seats=seats[_SEATS_SHOWN:],
+        **_links(visit),
+        **(_graph(visit) if is_graph else _columns(visit, state)),
+        **context,
     )
 
 
-def _what_force_overrules(visit: MemoryVisit, task: Task) -> str:
-    if task.lease_expires_at and (task.stage or task.holder_id != visit.caller.actor_id):
-        return "Overrule the holder"
-    if task.blocked_by:
-        return "Mark it done though it waits for others"
-    has_terms = task.for_role or task.touches or task.awaits_merge
-    return "Overrule its role, paths or merge" if has_terms and not task.lease_expires_at else ""
+def back_on_board(
+    visit: MemoryVisit, message: str, name: str, *arguments: object, warns: bool = False
+) -> Done:
+    """With the filter and the view that the form was sent from."""
+    sent_from = urlsplit(visit.request.headers.get("HX-Current-URL", ""))
+    url = reverse(name, args=[visit.memory.id, *arguments])
+    return visit.done_at(message, url + _kept(dict(parse_qsl(sent_from.query))), warns=warns)
 
 
-def _panel(visit: MemoryVisit, name: str, **context: Any) -> HttpResponse:
-    if by_htmx(visit.request):
-        return visit.render(f"parts/{name}", **context)
-    return visit.render("board", panel=f"dashboard/parts/{name}.html", **_columns(visit), **context)
+def _links(visit: MemoryVisit) -> dict[str, str]:
+    # Reversed once, and not for each card.
+    return {"home": reverse("overview", args=[visit.memory.id]), "kept": _kept(visit.query)}
 
 
-def _changed(visit: MemoryVisit, task_id: object) -> HttpResponse:
-    if not by_htmx(visit.request):
-        return visit.done("Saved.", "task", task_id)
-    return trigger_client_event(_task_panel(visit, task_id), "board-changed")
+def _kept(query: dict[str, str]) -> str:
+    kept = urlencode({name: query[name] for name in _OF_THE_BOARD if query.get(name)})
+    return kept and f"?{kept}"
 
 
-def _fields(visit: MemoryVisit) -> dict[str, object]:
-    fields = {name: visit.form.get(name) for name in ("title", "detail", "priority", "version")}
-    needs = [clean_text(each) for each in visit.request.POST.getlist("depends_on")]
-    return {**fields, "depends_on": needs, "agent_role": _role(visit)}
+def _columns(visit: MemoryVisit, state: BoardState) -> dict[str, Any]:
+    given, found = BoardInput.parse(visit.query), []
+    for status in Status:
+        page = visit.paged(board.column(visit.memory, status, given.q), status.value, given.limit)
+        hits = page.next or (0 if page.previous is None else page.previous + given.limit) + len(
+            page
+        )
+        total = f"{hits:,}{'+' if page.next else ''}" if given.q else f"{state.totals[status]:,}"
+        found.append(Column(status, page, total, [Card.of(x, state.now) for x in page]))
+    return {
+        "columns": found,
+        "is_empty": not +state.totals,
+        "is_filtered": bool(given.q),
+        "shows_any": any(each.page for each in found),
+    }
 
 
-def _choices(visit: MemoryVisit, task: Task | None) -> dict[str, Any]:
-    """What a task could depend on: what it does already, and the newest unfinished tasks."""
-    tasks = board.list_tasks(visit.memory).only("title")
-    chosen = tasks.filter(id__in=task.depends_on if task else [])
-    newest = tasks.filter(finished_at=None).order_by("-id")[:_CANDIDATES]
-    candidates = [each for each in dict.fromkeys([*chosen, *newest]) if each != task]
-    return {"candidates": candidates, "priorities": Task.Priority.labels}
-
-
-def _role(visit: MemoryVisit) -> str:
-    return visit.member.user.email
-
-
-def _why_not(lost: Lost, expected: str) -> str:
-    holder, status = lost.task.holder_role or "Another agent", lost.task.status
-    match lost.loss:
-        case Loss.STATUS if expected == status:
-            return "Only an open task can be claimed. Reopen it first."
-        case Loss.STATUS:
-            by = f" by {holder}" if status in UNDER_WAY else ""
-            return f"Someone got there first: the task is now {status}{by}."
-        case Loss.HOLDER:
-            return f"{holder} holds this task. Open it to overrule them, or move it to Open."
-        case Loss.BLOCKED:
-            return f"It waits for: {', '.join(each.title for each in lost.blockers)}."
-        case Loss.REVIEW:
-            return "The task waits for its review. Open it to approve or reject it."
-    return lost.message
+def _graph(visit: MemoryVisit) -> dict[str, Any]:
+    given, memory = BoardInput.parse(visit.query), visit.memory
+    if given.around:
+        try:
+            centre = rows.find_task(memory, given.around)
+        except NotFound:
+            return {"centre_is_gone": True}
+        part = graph.around(memory, centre)
+        return {"drawing": layout.draw(part), "centre": centre, "is_partial": part.is_partial}
+    page = visit.paged(board.titled(graph.dependent_tasks(memory), given.q), size=_PER_GRAPH)
+    return {"drawing": layout.draw(graph.with_their_needs(memory, page)), "graph_page": page}

@@ -1,59 +1,55 @@
-// The board: follow its stream, count leases down, and let cards be dragged.
+// The board's address says all that it shows, so to open a task or to filter is to change the
+// address and refresh in place. Back undoes either.
 
-const board = document.getElementById("board");
-const panel = document.getElementById("panel");
-const GAP_MS = 300;
-let dragged = null;
-let refreshDue = false;
-let opener = null;
-let unsent = null;
+import "./dragging.js";
+import "./live.js";
+import { changedIn, formsIn } from "./drafts.js";
+import { toast, words } from "./notices.js";
+import { refreshPage } from "./requests.js";
 
-function refreshSoon() {
-  if (refreshDue) return;
-  refreshDue = true;
-  setTimeout(function refresh() {
-    // Replacing the columns would end a drag.
-    if (dragged) return setTimeout(refresh, GAP_MS);
-    refreshDue = false;
-    htmx.trigger(board, "refresh");
-  }, GAP_MS);
+const [board, panel, filter] = ["board", "panel", "filter"].map((id) => document.getElementById(id));
+const { home } = board.dataset;
+const ON_THE_BOARD = new RegExp(`^${home}/(board|tasks/[^/]+(/edit)?)$`);
+let shownPath = location.pathname;
+let afterRefresh = null;
+// The card that had the focus, which is replaced if it moves to another column.
+let inHand = null;
+let typing = null;
+
+function show() {
+  if (location.pathname !== shownPath) changePanel();
+  shownPath = location.pathname;
+  refreshPage();
 }
 
-function refreshPanel(taskId) {
-  const shown = panel.querySelector(`[data-task="${taskId}"]`);
-  const typed = panel.querySelector("[name=reason]")?.value;
-  if (shown && !typed) htmx.trigger(shown, "refresh");
+function changePanel() {
+  if (formsIn(panel).some((form) => Object.keys(changedIn(form)).length)) toast(words("draft-kept"));
+  const closes = location.pathname === `${home}/board`;
+  panel.replaceChildren(...(closes ? [] : [words("opening")]));
+  if (closes) document.getElementById(inHand)?.focus();
+  afterRefresh = closes ? null : () => (panel.querySelector("[autofocus]") ?? panel).focus();
 }
 
-// A hidden tab gives its connection up, since a browser allows a site only six.
-let stream = null;
-let lastEventId = board.dataset.lastEventId;
+function go(address, { replace = false } = {}) {
+  history[replace || address.href === location.href ? "replaceState" : "pushState"](null, "", address);
+  show();
+}
 
-function follow() {
-  stream?.close();
-  if (document.hidden) return;
-  const badge = document.getElementById("live");
-  stream = new EventSource(`${board.dataset.stream}?last_event_id=${lastEventId}`);
-  stream.onopen = () => (badge.textContent = "Live") && badge.classList.add("good");
-  stream.onerror = () => {
-    badge.textContent = "Reconnecting";
-    badge.classList.remove("good");
-    // After an error status, the browser does not try again by itself.
-    if (stream.readyState === EventSource.CLOSED) setTimeout(follow, 5000);
-  };
-  for (const name of ["task_created", "task_updated", "task_deleted", "resync"]) {
-    stream.addEventListener(name, (event) => {
-      lastEventId = event.lastEventId;
-      refreshSoon();
-      if (name === "task_updated") refreshPanel(JSON.parse(event.data).task_id);
-    });
-  }
+function applyFilter() {
+  clearTimeout(typing);
+  const address = new URL(location.href);
+  const replace = address.searchParams.has("q");
+  address.search = new URLSearchParams([...new FormData(filter)].filter(([, value]) => value));
+  address.hash = "";
+  // Until the next refresh takes this away, the tasks are not those that were asked for.
+  board.dataset.outdated = "";
+  go(address, { replace });
 }
 
 function countDown() {
   for (const lease of document.querySelectorAll("[data-lease]")) {
     // Measured from the server's own figure, since this machine's clock may be wrong.
-    lease.endsAt ??= performance.now() + 1000 * lease.dataset.lease;
+    if (!lease.textContent) lease.endsAt = performance.now() + 1000 * lease.dataset.lease;
     const seconds = Math.max(0, Math.round((lease.endsAt - performance.now()) / 1000));
     const minutes = Math.floor(seconds / 60);
     lease.textContent =
@@ -61,78 +57,49 @@ function countDown() {
   }
 }
 
-function closePanel() {
-  panel.replaceChildren();
-  history.replaceState(null, "", board.dataset.url + location.search);
-  document.getElementById(opener)?.focus();
-}
-
-function highlight(column) {
-  for (const each of board.querySelectorAll(".column")) each.classList.toggle("over", each === column);
-}
-
-board.addEventListener("dragstart", ({ target }) => {
-  dragged = target.closest(".task[draggable=true]");
-  dragged?.classList.add("moving");
-});
-
-board.addEventListener("dragover", (event) => {
-  const column = event.target.closest(".column");
-  if (!dragged || !column) return;
+document.getElementById("main").addEventListener("click", (event) => {
+  const link = event.target.closest("a[href]:not([href^='#'])");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  const address = new URL(link.getAttribute("href"), location.href);
+  if (address.origin !== location.origin || !ON_THE_BOARD.test(address.pathname)) return;
   event.preventDefault();
-  highlight(column);
-});
-
-board.addEventListener("drop", (event) => {
-  event.preventDefault();
-  const card = dragged;
-  const from = card?.closest(".column");
-  const to = event.target.closest(".column");
-  if (!from || !to || from === to) return;
-  const next = card.nextSibling;
-  to.querySelector("h2").after(card);
-  const form = document.getElementById("drag");
-  const values = { status: to.dataset.status, expect_status: from.dataset.status };
-  const snapBack = ({ detail }) => detail.successful || from.insertBefore(card, next);
-  form.addEventListener("htmx:afterRequest", snapBack, { once: true });
-  htmx.ajax("POST", `${card.pathname}/change`, { source: form, swap: "none", values }).finally(refreshSoon);
-});
-
-board.addEventListener("dragend", () => {
-  dragged?.classList.remove("moving");
-  dragged = null;
-  highlight(null);
-});
-
-document.addEventListener("click", (event) => {
-  opener = event.target.closest("a[id]")?.id ?? opener;
-  if (!event.target.closest("#panel .close")) return;
-  event.preventDefault();
-  closePanel();
+  if (!panel.contains(link)) inHand = link.id;
+  const list = link.closest(".pages")?.parentElement;
+  go(address);
+  filter.q.value = address.searchParams.get("q") ?? "";
+  if (list) afterRefresh = () => list.scrollIntoView();
 });
 
 document.addEventListener("keydown", ({ key }) => {
-  // Not a form, where it would throw away what was typed.
-  if (key === "Escape" && panel.querySelector("[data-task]")) closePanel();
+  if (key === "Escape") panel.querySelector(".close")?.click();
 });
 
-// A reason that was typed while a reply was on its way outlasts that reply.
-document.addEventListener("htmx:beforeSwap", ({ detail }) => {
-  const text = panel.querySelector("[name=reason]")?.value;
-  const isUnsent = text && text !== detail.requestConfig.formData.get("reason");
-  unsent = isUnsent && { text, task: panel.querySelector("[data-task]").dataset.task };
+document.addEventListener("focusin", ({ target }) => {
+  if (!panel.contains(target)) inHand = target.id;
 });
 
-document.addEventListener("htmx:afterSwap", ({ detail }) => {
+filter.addEventListener("input", () => {
+  clearTimeout(typing);
+  typing = setTimeout(applyFilter, 200);
+});
+
+filter.addEventListener("submit", (event) => {
+  event.preventDefault();
+  applyFilter();
+});
+
+addEventListener("popstate", () => {
+  filter.q.value = new URLSearchParams(location.search).get("q") ?? "";
+  show();
+});
+
+document.body.addEventListener("refreshed", () => {
   countDown();
-  const reason = unsent && panel.querySelector(`[data-task="${unsent.task}"] [name=reason]`);
-  if (reason) reason.value = unsent.text;
-  const asked = detail.requestConfig.triggeringEvent?.type !== "refresh";
-  if (detail.target === panel && asked) (panel.querySelector("[autofocus]") ?? panel).focus();
+  afterRefresh?.();
+  afterRefresh = null;
+  const lostFocus = document.activeElement === document.body && !panel.hasChildNodes();
+  if (lostFocus && inHand?.startsWith("task-")) document.getElementById(inHand)?.focus({ preventScroll: true });
 });
 
-document.addEventListener("board-changed", refreshSoon);
-document.addEventListener("visibilitychange", follow);
 setInterval(countDown, 1000);
 countDown();
-follow();

@@ -16,7 +16,7 @@ from celery.signals import (
 )
 from kombu.transport.virtual import Channel
 
-from awareness.core import lanes
+from awareness.core import lanes, shutdown
 from awareness.runtime import environment
 
 COLLECT_EVERY_SECONDS = 20
@@ -51,6 +51,7 @@ def show_heartbeat(sender: Any, **_: object) -> None:
 @worker_shutdown.connect
 @worker_process_shutdown.connect
 def finish_jobs(**_: object) -> None:
+    shutdown.begun.set()
     lanes.finish_those_begun()
 
 

@@ -1,97 +1,20 @@
-"""Count what became of an import's records, and say so."""
-
-from collections import Counter
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any
+"""Print what became of an import's records."""
 
 from awareness.cli.output import print_json, say
-from awareness.client.importers.archived_rows import HISTORY
-from awareness.client.importers.reading import Problem, Record
+from awareness.client.importers.tally import PROBLEMS_KEPT, Tally, lines_of
 
-_PROBLEMS_KEPT = 1000
 _PROBLEMS_SHOWN = 20
-_OUTCOMES = {
-    "added": "Added",
-    "updated": "Updated",
-    "retired": "Retired",
-    "known": "Skipped, as already there",
-    "deleted": "Skipped, as deleted earlier",
-    "left_out": "Left out",
-}
-_STORED_AS = {"turn": "event", "commit": "event", "revert": "event", "note": "card"}
-
-
-@dataclass
-class Tally:
-    counts: dict[str, Counter[str]] = field(
-        default_factory=lambda: {x: Counter() for x in _OUTCOMES}
-    )
-    redactions: Counter[str] = field(default_factory=Counter)
-    problems: list[Problem] = field(default_factory=list)
-    skipped: int = 0
-    dry_run: bool = False
-    # As it was typed, which is how a problem's place is given.
-    named: Path | None = None
-    # The last row that was counted, with its outcome. The parts of its history follow it.
-    _row: tuple[str, str] = ("", "")
-
-    def note(self, problem: Problem) -> None:
-        self.skipped += problem.skipped
-        if len(self.problems) < _PROBLEMS_KEPT:
-            self.problems.append(replace(problem, where=self._as_typed(problem.where)))
-
-    def _as_typed(self, where: str) -> str:
-        if self.named and where.startswith(real := str(self.named.resolve())):
-            return (str(self.named) + where.removeprefix(real)).removeprefix("./")
-        return where
-
-    def count(self, record: Record, result: dict[str, Any]) -> None:
-        if record.type == HISTORY:
-            self._count_history(record, result)
-            return
-        if record.type == "revert" and result["outcome"] == "known":
-            return
-        kind = _STORED_AS.get(record.type) or record.type.removeprefix("archived_")
-        self._row = kind, result["outcome"]
-        if result["outcome"] in _OUTCOMES:
-            self.counts[result["outcome"]][kind] += 1
-        else:
-            self.note(Problem(record.where, result["reason"]))
-
-    def _count_history(self, record: Record, result: dict[str, Any]) -> None:
-        kind, outcome = self._row
-        if (outcome, result["outcome"]) == ("known", "added"):
-            # An earlier import was cut off within this row.
-            self.counts["known"] -= Counter([kind])
-            self.counts["updated"][kind] += 1
-            self._row = kind, "updated"
-        elif outcome in ("added", "updated") and result["outcome"] != "added" and not self.dry_run:
-            cause = result.get("reason", "it was changed here meanwhile")
-            self.note(Problem(record.where, f"the rest of its history is left out: {cause}"))
-            self._row = kind, "skipped"
 
 
 def report(tally: Tally, *, as_json: bool) -> None:
     if as_json:
-        problems = [vars(each) for each in tally.problems]
-        counts = {**tally.counts, "skipped": tally.skipped, "redactions": tally.redactions}
-        print_json({"dry_run": tally.dry_run, **counts, "problems": problems})
+        print_json(tally.report())
         return
     if tally.dry_run:
         say("A dry run: nothing was stored.", bold=True)
-    for outcome, label in _OUTCOMES.items():
-        if (counted := tally.counts[outcome]) or outcome == "added":
-            say(f"{label}: {listed(counted) or 'nothing'}")
-    if tally.skipped:
-        say(f"Skipped, as faulty: {tally.skipped:,}")
-    if tally.redactions:
-        say(f"Redacted: {listed(tally.redactions)}")
+    for label, counted in lines_of(tally.report()):
+        say(f"{label}: {counted}")
     for problem in tally.problems[:_PROBLEMS_SHOWN]:
         say(f"  {problem.where}: {problem.cause}")
     if len(tally.problems) > _PROBLEMS_SHOWN:
-        say(f"  There are more. --json lists up to {_PROBLEMS_KEPT:,}.")
-
-
-def listed(counts: Counter[str]) -> str:
-    return ", ".join(f"{kind} ({count:,})" for kind, count in counts.items())
+        say(f"  There are more. --json lists up to {PROBLEMS_KEPT:,}.")

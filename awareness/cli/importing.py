@@ -2,7 +2,6 @@
 
 import sys
 import time
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -14,7 +13,7 @@ import tzlocal
 from rich.console import Console
 from rich.progress import Progress
 
-from awareness.cli.import_report import Tally, listed, report
+from awareness.cli.import_report import report
 from awareness.cli.output import say
 from awareness.client.addresses import connected_root
 from awareness.client.connections import Connection, Refused, connected, current_connection
@@ -22,10 +21,11 @@ from awareness.client.importers import archives
 from awareness.client.importers.commits.reading import History
 from awareness.client.importers.history import find_history
 from awareness.client.importers.notes.places import Places
-from awareness.client.importers.notes.syncing import NOTE, NoteSync
-from awareness.client.importers.reading import Problem, Read
-from awareness.client.importers.sending import Settled, batches, send
+from awareness.client.importers.notes.syncing import NoteSync
+from awareness.client.importers.reading import Read
+from awareness.client.importers.run import Run, found_in
 from awareness.client.importers.sources import NOTES, Source, find_sources, folder_of_notes
+from awareness.client.importers.tally import Tally
 from awareness.runtime.checkouts import checkout_around, project_root
 from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import DataFolder
@@ -37,13 +37,14 @@ class _NothingThere(CommandError):
     pass
 
 
-class _Import:
+class _Import(Run):
     def __init__(self, server: Connection, *, dry_run: bool, as_json: bool) -> None:
-        self.server, self.as_json, self.tally = server, as_json, Tally(dry_run=dry_run)
-        self.barred_notes: list[str] = []
+        self.server, self.as_json = server, as_json
         self._progress = Progress(console=Console(stderr=True), transient=True)
         self._bar = self._progress.add_task("Importing")
         self._stopped: CommandError | None = None
+        advance = partial(self._progress.advance, self._bar)
+        super().__init__(partial(self.call, "POST", ""), Tally(dry_run=dry_run), advance)
 
     @contextmanager
     def reported(self, found: str, total: int) -> Iterator[None]:
@@ -71,28 +72,10 @@ class _Import:
             if is_whole_or_nothing or not any(self.tally.counts.values()):
                 sys.exit(1)
 
-    def through(self, sources: list[Source]) -> Read:
-        done = 0
-        for source in sources:
-            yield from source.read()
-            done += source.size
-            self._progress.update(self._bar, completed=done)
-
     def counted(self, read: Read) -> Read:
         for each in read:
             self._progress.advance(self._bar)
             yield each
-
-    def deliver(self, read: Read, *, by_size: bool = True) -> None:
-        for batch in batches(self._unsettled(read)):
-            if isinstance(batch, Problem):
-                self.tally.note(batch)
-                continue
-            for record, result in send(self._post, batch[0]):
-                self.tally.count(record, result)
-                if (record.type, result["outcome"]) == (NOTE, "deleted"):
-                    self.barred_notes.append(record.where)
-            self._progress.advance(self._bar, batch[1] * by_size)
 
     def get(self, path: str) -> Any:
         return self.call("GET", f"/{path}", None)
@@ -108,18 +91,6 @@ class _Import:
                     raise
                 time.sleep(4 * 2**attempt)
         return ask()
-
-    def _post(self, body: dict[str, Any]) -> Any:
-        reply = self.call("POST", "", {**body, "dry_run": self.tally.dry_run})
-        self.tally.redactions.update(reply["redactions"])
-        return reply
-
-    def _unsettled(self, read: Read) -> Read:
-        for each in read:
-            if isinstance(each, Settled):
-                self.tally.count(each, {"outcome": each.outcome})
-            else:
-                yield each
 
 
 def import_path(path: Path, zone: str | None, *, dry_run: bool, as_json: bool) -> None:
@@ -137,8 +108,8 @@ def import_path(path: Path, zone: str | None, *, dry_run: bool, as_json: bool) -
     run.tally.named = path
     notes = [each for each in sources if each.kind == NOTES]
     others = [each for each in sources if each.kind != NOTES]
-    with run.reported(_found(sources) if sources else "", sum(each.size for each in sources)):
-        run.deliver(run.through(others))
+    with run.reported(found_in(sources), sum(each.size for each in sources)):
+        run.bring(others)
         if notes or path.is_dir():
             _sync(run, folder_of_notes(path), notes, zone)
         if not (sources or run.tally.counts["retired"]):
@@ -152,8 +123,7 @@ def _sync(run: _Import, path: Path, notes: list[Source], zone: str) -> None:
     data, here = DataFolder.from_environment(), Path.cwd()
     project = connected_root(data.path, here) or project_root(here)
     sync = NoteSync(run.get, Places(data.random_value("machine_id")), path, project, zone)
-    run.deliver(sync.read(notes))
-    run.deliver(sync.retirements(run.barred_notes))
+    run.sync(sync, notes)
 
 
 def import_history(*, dry_run: bool, as_json: bool) -> None:
@@ -162,9 +132,9 @@ def import_history(*, dry_run: bool, as_json: bool) -> None:
     if not (root and server):
         raise CommandError("This project has no memory yet. Run `awareness install` here first.")
     sources, run = find_history(data.path, root), _Import(server, dry_run=dry_run, as_json=as_json)
-    found = _found(sources) or "no past conversation of this project"
+    found = found_in(sources) or "no past conversation of this project"
     with run.reported(found, sum(each.size for each in sources)):
-        run.deliver(run.through(sources))
+        run.bring(sources)
     run.finish()
 
 
@@ -177,7 +147,3 @@ def import_git(folder: Path, *, dry_run: bool, as_json: bool) -> None:
     with run.reported(f"commits ({count:,})", count):
         run.deliver(run.counted(history.read()), by_size=False)
     run.finish()
-
-
-def _found(sources: list[Source]) -> str:
-    return listed(Counter(kind for kind, _ in dict.fromkeys((x.kind, x.path) for x in sources)))

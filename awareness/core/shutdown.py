@@ -1,4 +1,4 @@
-"""Set when this process begins to stop, so that streams and long polls end without a wait."""
+"""Set when this process begins to stop, so that streams, long polls and imports end at once."""
 
 import threading
 

@@ -89,6 +89,8 @@ def dump(parameters: Parameters, output: IO[bytes]) -> list[str]:
         snapshot = value(connection, "SELECT pg_export_snapshot()")
         applied = connection.execute("SELECT app || '.' || name FROM django_migrations").fetchall()
         options = ["--no-password", "--encoding=UTF8", f"--snapshot={snapshot}", *_PORTABLE]
+        # Files that wait to be imported have not been redacted yet.
+        options.append("--exclude-table-data=archive_uploadpart")
         _run([program, *options], parameters, output)
     return sorted(name for (name,) in applied)
 

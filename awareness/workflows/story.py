@@ -41,7 +41,9 @@ def story_of(memory: Memory, names: Names, limit: int, *, with_commits: bool = T
     # A task is told of by its run.
     changes = with_files(events, [*names]).filter(_while_named(names, "occurred_at"))
     newest = changes.exclude(source="board").order_by("-occurred_at", "-id")
-    runs = memory.rows(TaskRun).filter(_while_named(names, "created_at")).select_related("task")
+    # The first condition is the index's.
+    runs = memory.rows(TaskRun).exclude(files=[]).filter(_while_named(names, "created_at"))
+    runs = runs.select_related("task")
     cards = citations.cards_about(memory, [*names]).order_by("-effective_at")
     return Story(
         names,

@@ -7,19 +7,22 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-from django.db.models import F, Func, Q, QuerySet, TextField, Value
-from django.db.models.functions import Concat
-from django.db.models.lookups import Contains
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Collate
 from django.utils import timezone
 
 from awareness.core import sql
 from awareness.core.ids import parse_id
+from memories.events import paths
 from memories.models import Event, Kind, Memory
 
 # Fields of an event that can be matched by name. Any other name is looked for in its metadata.
 COLUMNS = frozenset(
     {"actor", "agent_role", "event_type", "external_id", "scope", "session_id", "source", "user_id"}
 )
+# In the collation of the index on files.
+_PATH = Collate("path", "default")
 _EVERY_EVENT = f"""
 SELECT * FROM memories_event
 WHERE workspace_id = %(workspace)s AND memory_id = %(memory)s AND kind = '{Kind.EVENT}'
@@ -81,7 +84,8 @@ class EventFilter:
         if self.where:
             events = events.filter(self.where)
         if self.file:
-            events = events.filter(_has_file_within(self.file))
+            named = ArraySubquery(paths.within(memory, self.file).values_list(_PATH))
+            events = events.exclude(files=[]).filter(files__overlap=named)
         if self.excluded_sources:
             events = events.exclude(source__in=self.excluded_sources)
         if self.tags:
@@ -103,15 +107,9 @@ def unexpired() -> Q:
     return Q(expires_at=None) | Q(expires_at__gt=timezone.now())
 
 
-def with_files(events: QuerySet[Event], paths: Sequence[str]) -> QuerySet[Event]:
+def with_files(events: QuerySet[Event], names: Sequence[str]) -> QuerySet[Event]:
     # The first condition is the index's.
-    return events.exclude(files=[]).filter(files__overlap=paths)
-
-
-def _has_file_within(path: str) -> Contains:
-    """No path holds a line break, so that can stand between them."""
-    listed = Func(F("files"), Value("/\n"), function="array_to_string", output_field=TextField())
-    return Contains(Concat(Value("\n"), listed, Value("/"), output_field=TextField()), f"\n{path}/")
+    return events.exclude(files=[]).filter(files__overlap=names)
 
 
 def _match(name: str, values: Sequence[Any]) -> Q:

@@ -30,6 +30,7 @@ from memories.models.knowledge import (
     Skill,
     SkillRevision,
 )
+from memories.models.paths import KnownPath
 
 __all__ = [
     "ActiveModel",
@@ -44,6 +45,7 @@ __all__ = [
     "HostDay",
     "Injection",
     "Kind",
+    "KnownPath",
     "Memory",
     "MemoryRow",
     "Passage",

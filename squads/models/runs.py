@@ -1,6 +1,7 @@
 """What workers report: their runs of tasks, and that they are alive."""
 
 from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex
 from django.db import models
 
 from awareness.core.tenancy import TenantForeignKey
@@ -44,7 +45,10 @@ class TaskRun(DerivedRow):
     forgotten = models.BooleanField(default=False)
 
     class Meta:
-        indexes = [models.Index(fields=["memory", "task", "claim"], name="task_run_of_memory")]
+        indexes = [
+            models.Index(fields=["memory", "task", "claim"], name="task_run_of_memory"),
+            GinIndex(fields=["files"], condition=~models.Q(files=[]), name="task_run_files"),
+        ]
         constraints = [
             models.UniqueConstraint(fields=["task", "claim", "workspace"], name="one_run_per_claim")
         ]

@@ -41,7 +41,7 @@ BOTH_WORKSPACES = ["workspace_id", "workspace_id"]
 def test_every_table_of_content_belongs_to_a_workspace():
     owned = {table for (table,) in sql.run(OWNED)}
     assert owned == scoping.tenant_tables()
-    ours = ("accounts", "billing", "core", "memories", "squads")
+    ours = ("accounts", "archive", "billing", "core", "memories", "squads")
     tables = {x._meta.db_table for x in apps.get_models() if x._meta.app_label in ours}
     assert tables - owned == {
         *("accounts_devicegrant", "accounts_loginlink", "accounts_user", "accounts_workspace"),

@@ -1,5 +1,6 @@
 """OpenCode's database. Once version 2 has opened it, it has the tables of both versions."""
 
+import re
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -43,6 +44,7 @@ WITH RECURSIVE below(id, directory) AS (
     UNION SELECT s.id, s.directory FROM {0} s JOIN below b ON s.parent_id = b.id)
 SELECT * FROM below
 """
+_READ = re.compile("session(_v2|_message|_part)?|message|part|project", re.IGNORECASE)
 
 Read = Iterator[Piece | Work | Problem]
 
@@ -96,7 +98,11 @@ def _opened(path: Path) -> closing[sqlite3.Connection]:
 
 def _sessions(database: sqlite3.Connection, only: str) -> Iterator[_Session]:
     """One that was upgraded is in both tables."""
-    tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
+    listed = database.execute("SELECT name, type FROM sqlite_master").fetchall()
+    # Reading a view would run the file's own query, which need never end.
+    if any(kind == "view" and _READ.fullmatch(str(name)) for name, kind in listed):
+        raise ValueError("it has a view in place of one of OpenCode's tables")
+    tables = {name for name, _ in listed}
     if tables.isdisjoint(_PARTS):
         raise ValueError("it has no table of OpenCode's sessions")
     for table in filter(tables.__contains__, _PARTS):

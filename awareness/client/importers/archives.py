@@ -3,8 +3,10 @@
 import stat
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path, PureWindowsPath
+from typing import IO, Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from awareness.archive import layout
@@ -24,27 +26,53 @@ _MANIFEST_BYTES = 2**20
 _MOST_SHRINKAGE = 1032
 
 
+def is_unpacked(folder: Path) -> bool:
+    """Some browsers unpack what they download. Its Markdown would only repeat its rows."""
+    try:
+        return _manifest(folder).get("format") == layout.FORMAT
+    except (ValueError, OSError):
+        return False
+
+
 def files(path: Path) -> Iterator[tuple[int, Callable[[], Read]]]:
     """Each file's size, and how to read it. The archive is refused whole, before any is read."""
     try:
-        with ZipFile(path) as archive:
-            entries = archive.infolist()
-            _require_harmless(path, entries)
-            with archive.open(layout.MANIFEST) as file:
-                manifest = json_object(file.read(_MANIFEST_BYTES).decode("utf-8-sig"), 0)
+        sizes, manifest = _sizes(path), _manifest(path)
     except (*DAMAGE, KeyError, ValueError, OSError) as error:
         raise CommandError(f"{path} is not a whole export: {error}") from None
     if manifest.get("format") != layout.FORMAT:
         raise CommandError(f"{path} is not an export of this server.")
     if manifest.get("version") not in range(1, layout.VERSION + 1):
         raise CommandError(f"{path} is from a newer release. Upgrade `awareness`, and the server.")
-    sizes = {each.filename: each.file_size for each in entries}
     for kind, name in layout.FILES.items():
         if name in sizes:
             yield sizes[name], partial(_rows, path, name, kind)
         elif folded(manifest.get("counts")).get(kind):
             missing = Problem(f"{path}/{name}", "the manifest counts rows in it, but it is missing")
             yield 0, partial(iter, [missing])
+
+
+def _sizes(path: Path) -> dict[str, int]:
+    if path.is_dir():
+        return {x: (path / x).stat().st_size for x in layout.FILES.values() if (path / x).is_file()}
+    with ZipFile(path) as archive:
+        _require_harmless(path, entries := archive.infolist())
+    return {each.filename: each.file_size for each in entries}
+
+
+def _manifest(path: Path) -> dict[str, Any]:
+    with _opened(path, layout.MANIFEST) as file:
+        return json_object(file.read(_MANIFEST_BYTES).decode("utf-8-sig"), 0)
+
+
+@contextmanager
+def _opened(path: Path, name: str) -> Iterator[IO[bytes]]:
+    if path.is_dir():
+        with (path / name).open("rb") as file:
+            yield file
+    else:
+        with ZipFile(path) as archive, archive.open(name) as member:
+            yield member
 
 
 def _require_harmless(path: Path, entries: list[ZipInfo]) -> None:
@@ -65,7 +93,7 @@ def _require_harmless(path: Path, entries: list[ZipInfo]) -> None:
 
 
 def _rows(path: Path, name: str, kind: str) -> Read:
-    with ZipFile(path) as archive, archive.open(name) as file:
+    with _opened(path, name) as file:
         for number, pieces in enumerate(lines_in_pieces(file), 1):
             where = f"{path}/{name}:{number}"
             try:

@@ -8,7 +8,7 @@ from pathlib import Path
 from awareness.client.hosts.base import Piece, Role, Work
 from awareness.client.importers.reading import Problem, moment
 from awareness.client.loose import string
-from awareness.client.project_files import names_of
+from awareness.client.project_files import names_by_spelling, names_of
 from awareness.runtime.checkouts import project_root
 
 Pieces = Iterable[Piece | Work | Problem]
@@ -31,7 +31,9 @@ def with_delegated(pieces: Pieces, delegated: Delegated) -> Pieces:
     yield from (work for _, work in waiting)
 
 
-def named(pieces: Pieces, root: Path | None, worktrees: Sequence[Path]) -> Pieces:
+def named(
+    pieces: Pieces, root: Path | None, worktrees: Sequence[Path], *, is_upload: bool = False
+) -> Pieces:
     """With the project's names for the files. Without a root, that is where the prompts were."""
     folder, began, seen = "", "", set[object]()
     for piece in pieces:
@@ -43,7 +45,11 @@ def named(pieces: Pieces, root: Path | None, worktrees: Sequence[Path]) -> Piece
             # A transcript may repeat its earlier lines.
             files = () if piece.call and piece.call in seen else piece.files
             seen.add(piece.call)
-            yield piece._replace(files=_names(files, folder, root or _root_of(began), worktrees))
+            if is_upload:
+                names = names_by_spelling((Path(folder, each) for each in files), Path(began))
+            else:
+                names = _names(files, folder, root or _root_of(began), worktrees)
+            yield piece._replace(files=names)
         else:
             yield piece
 

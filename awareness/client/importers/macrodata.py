@@ -26,9 +26,9 @@ _SECTIONS = ("identity", "human", "today", "workspace")
 _BULLET = re.compile(r"^\s*(?:[-*+]|\d+[.)])\s+(?:\[ \]\s*)?")
 
 
-def root_of(folder: Path) -> Path | None:
+def root_of(folder: Path, *, follows_settings: bool = True) -> Path | None:
     """The folder itself, or the one that its settings point to, if it has Macrodata's files."""
-    for settings in _within(folder, "config.json"):
+    for settings in _within(folder, "config.json") if follows_settings else ():
         try:
             named = folded(json_object(text_of(settings))).get("root")
         except (ValueError, OSError):

@@ -105,8 +105,8 @@ def squeezed(text: str) -> str:
     return "".join("".join(each.split()) for each in stretches)
 
 
-def read_conversations(host: Host, path: Path) -> Read:
-    return records_of(read_turns(host, path))
+def read_conversations(host: Host, path: Path, *, is_upload: bool = False) -> Read:
+    return records_of(read_turns(host, path, is_upload=is_upload))
 
 
 def records_of(read: Iterable[Turn | Work | Problem]) -> Read:
@@ -128,6 +128,7 @@ def read_turns(
     root: Path | None = None,
     worktrees: Sequence[Path] = (),
     with_sub_agents: bool = True,
+    is_upload: bool = False,
 ) -> Iterator[Turn | Work | Problem]:
     """`session` and `wanted` spare the reading of a database's other conversations.
 
@@ -140,7 +141,7 @@ def read_turns(
         pieces = _pieces_of_file(host, path, position)
         if with_sub_agents:
             pieces = edits.with_delegated(pieces, partial(_pieces_below, host, path))
-    return _as_turns(host, path, edits.named(pieces, root, worktrees))
+    return _as_turns(host, path, edits.named(pieces, root, worktrees, is_upload=is_upload))
 
 
 def opened(path: Path) -> IO[bytes]:

@@ -13,14 +13,14 @@ from django.db import models
 
 from awareness.core.redaction import IDENTIFIERS, NAMES, Redactor, identifier
 from awareness.core.tenancy import TenantModel
-from memories.models import Passage, PostingList, SearchState, Thread, Vector
+from memories.models import KnownPath, Passage, PostingList, SearchState, Thread, Vector
 from memories.models.events import MemoryRow
 from squads.models import TaskVector
 
 Values = dict[str, Any]
 
 # These are made from other rows and columns, and made again when those change; see saving.py.
-DERIVED_TABLES = (Passage, PostingList, SearchState, TaskVector, Thread, Vector)
+DERIVED_TABLES = (KnownPath, Passage, PostingList, SearchState, TaskVector, Thread, Vector)
 _DERIVED_COLUMNS = ("folded_name",)
 # JSON that holds values of another row's columns.
 _COPIES = ("said",)

@@ -59,7 +59,9 @@ class NoteFile:
         else:
             keys = []
         # From before the folder became a repository, too.
-        folders = [] if place.commit else path.parents[::-1]
+        folders = (
+            [] if place.commit else [x for x in path.parents[::-1] if x.is_relative_to(place.top)]
+        )
         keys += [key_within(each.name, path.relative_to(each)) for each in folders]
         if path.parent.name.lower() == "topics" or path.parent.parent.name.lower() == "entities":
             keys.append(f"{path.parent.name}/{path.stem}")

@@ -9,7 +9,13 @@ from awareness.client.importers.notes import likeness
 from awareness.client.importers.notes.files import NoteFile
 from awareness.client.importers.notes.first_keys import FirstKeys, bare
 from awareness.client.importers.notes.known import KnownCard, KnownCards
-from awareness.client.importers.notes.places import Place, Places, is_missing, is_shared
+from awareness.client.importers.notes.places import (
+    Place,
+    Places,
+    is_missing,
+    is_shared,
+    is_uploaded,
+)
 
 Item = TypeVar("Item")
 
@@ -30,7 +36,9 @@ class Matching:
         # One that was retired as a file's second card must not come before the first.
         retired = [each for each in self._first_keys.cards if each.trail.gone_from]
         released = [each for each in self._first_keys.cards if not each.trail.gone_from]
-        self._by_address()
+        # Two uploads may give one name to files that have nothing in common.
+        if not places.is_upload:
+            self._by_address()
         self._by_first_key(released)
         self._look_for_the_rest()
         self._by_id()
@@ -38,6 +46,7 @@ class Matching:
         self._by_text(files, [*(x for x in self.missing if not x.first_key), *released])
         self._by_first_key(retired)
         self._by_text(files, retired)
+        self._across_uploads()
 
     def follow_out(self, nearby: Callable[[Path], list[NoteFile]]) -> list[NoteFile]:
         """Find the files that have moved to another part of a folder that was imported whole."""
@@ -112,7 +121,7 @@ class Matching:
         present = {str(each.path).casefold(): each.path for each in self.files}
         for card in self._free(self.known.cards):
             if card.first_key:
-                if path := self._first_keys.missing_file(card):
+                if not self.places.is_upload and (path := self._first_keys.missing_file(card)):
                     self.missing[card] = self.places.of(self.folder), path
             elif not (found := self.places.locate(card.trail)):
                 self._out_of_sight.append(card)
@@ -121,6 +130,7 @@ class Matching:
 
     def _by_id(self) -> None:
         elsewhere = [x for x in self._out_of_sight if not any(map(is_shared, x.trail.addresses))]
+        elsewhere = self._out_of_sight if self.places.is_upload else elsewhere
         cards = _index([*self.missing, *elsewhere], lambda card: [card.trail.note_id])
         self._pair(
             (x, file) for file in self.files if file.note_id for x in cards.get(file.note_id, ())
@@ -144,12 +154,14 @@ class Matching:
                 old_folders[old] += [(card, file) for file in files.get(within, ())]
         for old, pairs in sorted(old_folders.items(), key=lambda each: -len(each[1])):
             pairs = [x for x in pairs if x[0] not in self.file_of and x[1] not in self.card_of]
-            is_here, path = old.startswith(place.machine), Path("/", old.partition("/")[2])
+            is_here = old.startswith(place.machine) and not self.places.is_upload
+            path = Path("/", old.partition("/")[2])
             least = min(sizes[old], len(self.files)) / 2
             if not pairs or len(pairs) < least or (is_here and not is_missing(path)):
                 continue
             agreeing = self._agreeing(pairs)
-            if agreeing > least or (is_here and agreeing == least):
+            is_its_own = is_here or [old] == place.addresses(self.folder)
+            if agreeing > least or (is_its_own and agreeing == least):
                 self._pair(pairs)
                 if is_here:
                     self._carry_over(path)
@@ -157,7 +169,7 @@ class Matching:
     def _may_be_here(self, card: KnownCard, place: Place) -> bool:
         addresses = card.trail.addresses
         is_on_this_machine = any(each.startswith(place.machine) for each in addresses)
-        return not (is_on_this_machine or place.is_foreign(card.trail))
+        return self.places.is_upload or not (is_on_this_machine or place.is_foreign(card.trail))
 
     def _carry_over(self, old: Path) -> None:
         """What is missing from a renamed folder would now be in this one."""
@@ -191,6 +203,20 @@ class Matching:
             texts = ((each, _text(each)) for each in new)
             others = (_text(each) for each in self.files if each in self.card_of)
             self._pair(likeness.alike_pairs(self.known.texts_of(old), texts, others))
+
+    def _across_uploads(self) -> None:
+        """Where one side is an upload, there is only the text to go by, and the file's name."""
+        cards = [x for x in self._out_of_sight if self.places.is_upload or is_uploaded(x.trail)]
+        cards = sorted(self._free(cards), key=lambda card: not card.live)
+        named = _index(cards, lambda card: {x.rpartition("/")[2] for x in card.trail.addresses})
+        namesakes = [
+            (x, file) for file in self._free_files() for x in named.get(file.path.name, ())
+        ]
+        self._pair((card, file) for card, file in namesakes if file.said_by(card))
+        self._by_text(self.files, cards)
+        rest = [(x, y) for x, y in namesakes if x not in self.file_of and y not in self.card_of]
+        texts = dict(self.known.texts_of(dict.fromkeys(card for card, _ in rest)))
+        self._pair((x, y) for x, y in rest if likeness.are_alike(texts[x], _text(y)))
 
 
 def _splits(card: KnownCard) -> Iterator[tuple[str, str]]:

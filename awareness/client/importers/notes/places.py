@@ -18,6 +18,9 @@ from awareness.core.ids import digest
 from awareness.core.redaction import identifier
 from awareness.runtime.checkouts import checkout_around, project_root
 
+# Every upload counts as being from this one machine.
+UPLOADS = "machine:uploads"
+
 
 def short_digest(*parts: object) -> str:
     return digest(*parts)[:16]
@@ -25,6 +28,11 @@ def short_digest(*parts: object) -> str:
 
 def is_shared(address: str) -> bool:
     return not address.startswith("machine:")
+
+
+def is_uploaded(trail: Trail) -> bool:
+    """Whether its file is known from uploads alone, which do not say where a file lies."""
+    return {each.partition("/")[0] for each in trail.addresses} == {UPLOADS}
 
 
 class Place:
@@ -145,6 +153,8 @@ class Checkout(Place):
 class Places:
     """Those that one import has met."""
 
+    is_upload = False
+
     def __init__(self, machine_secret: str) -> None:
         self.machine = Place(f"machine:{short_digest(machine_secret, 'notes')}")
         self._of_folder: dict[Path, Place] = {}
@@ -178,6 +188,22 @@ class Places:
         if is_in_repository and any(checkout_around(each.parent) for each in own):
             return None
         return self.machine, own[0]
+
+
+class UploadedPlaces(Places):
+    """An upload shows some files, and says nothing of those that it lacks."""
+
+    is_upload = True
+
+    def __init__(self, top: Path) -> None:
+        self.machine = Place(UPLOADS, top)
+        self.machine.root = Path("/")
+
+    def of(self, folder: Path) -> Place:
+        return self.machine
+
+    def locate(self, trail: Trail) -> None:
+        return None
 
 
 def is_missing(path: Path) -> bool:

@@ -20,16 +20,18 @@ from awareness.core.ids import digest
 from awareness.core.redaction import Redactor
 
 NOTE = "note"
-_MOST_EDITIONS, _MOST_CHECKOUTS = 20, 12
+_MOST_EDITIONS, _MOST_CHECKOUTS, _MOST_UPLOADED = 20, 12, 3
 
 
 class NoteSync:
     """`named` is the file or the folder that is imported, and `project` the project's root."""
 
-    def __init__(self, get: Get, places: Places, named: Path, project: Path, zone: str) -> None:
+    def __init__(
+        self, get: Get, places: Places, named: Path, project: Path | None, zone: str
+    ) -> None:
         self.known, self.places, self.project, self.zone = KnownCards(get), places, project, zone
-        self.is_whole = named.is_dir()
-        self.folder = named if self.is_whole else named.parent
+        self.is_whole = named.is_dir() and not places.is_upload
+        self.folder = named if named.is_dir() else named.parent
         self._redactor = Redactor(secrets=self.known.redacts_secrets)
         self._ids = {card.external_id for card in self.known.cards}
         self._new_ids: dict[NoteFile, str] = {}
@@ -125,6 +127,12 @@ class NoteSync:
         if not place.marks:
             others = [each for each in others if not each.startswith(place.machine)]
         addresses = [*others, *(each for each in file.addresses if each not in others)]
+        if self.places.is_upload:
+            # No edition is noted as seen, since the next upload may well be of an older copy.
+            elsewhere = [x for x in addresses if not x.startswith(place.machine)]
+            uploaded = [x for x in old.addresses if x not in elsewhere][:_MOST_UPLOADED]
+            named = dict.fromkeys([*elsewhere, *uploaded, *file.addresses])
+            return replace(old, addresses=[*named], note_id=file.note_id)
         own = [each for each in addresses if not is_shared(each)]
         # No other checkout has had it under its new name.
         seen = ({} if has_moved else old.seen) | {place.id: f"{place.branch} {file.edition}"}
@@ -171,6 +179,8 @@ class NoteSync:
 
     def _files(self, file: NoteFile) -> list[str] | None:
         """None for a note that is not this project's."""
+        if self.project is None:
+            return None
         place, ours = file.place, self.places.of(self.project)
         if isinstance(place, Checkout):
             is_ours = place.root == self.project or not {*place.marks}.isdisjoint(ours.marks)

@@ -1,0 +1,1 @@
+"""Uploads wait in Postgres, since that is all that web processes and workers share."""

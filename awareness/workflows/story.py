@@ -35,7 +35,7 @@ def story_of(memory: Memory, names: Names, limit: int, *, with_commits: bool = T
     """Each part has its newest `limit`. A client with the repository reads commits from git."""
     events = EventFilter().apply(memory)
     if with_commits:
-        names = _with_former_names(events.filter(event_type=COMMIT), names)
+        names = with_former_names(memory, names)
     else:
         events = events.exclude(event_type=COMMIT, source="git")
     # A task is told of by its run.
@@ -43,7 +43,9 @@ def story_of(memory: Memory, names: Names, limit: int, *, with_commits: bool = T
     newest = changes.exclude(source="board").order_by("-occurred_at", "-id")
     # The first condition is the index's.
     runs = memory.rows(TaskRun).exclude(files=[]).filter(_while_named(names, "created_at"))
-    runs = runs.select_related("task")
+    # Each task once, or one that took many runs would push others past the limit.
+    last = runs.order_by("task", "-created_at").distinct("task").values("id")
+    runs = memory.rows(TaskRun).filter(id__in=last).select_related("task")
     cards = citations.cards_about(memory, [*names]).order_by("-effective_at")
     return Story(
         names,
@@ -54,7 +56,9 @@ def story_of(memory: Memory, names: Names, limit: int, *, with_commits: bool = T
     )
 
 
-def _with_former_names(commits: QuerySet[Event], names: Names) -> Names:
+def with_former_names(memory: Memory, names: Names) -> Names:
+    """By the renames in the commits that were imported."""
+    commits = EventFilter().apply(memory).filter(event_type=COMMIT)
     names, waiting = dict(names), [*names]
     while waiting and len(names) < _MOST_NAMES:
         name = waiting.pop()

@@ -17,6 +17,10 @@ def within(memory: Memory, path: str) -> QuerySet[KnownPath]:
     return memory.rows(KnownPath).filter(Q(path=path) | Q(path__startswith=f"{path}/"))
 
 
+def is_known(memory: Memory, path: str) -> bool:
+    return memory.rows(KnownPath).filter(path=path).exists()
+
+
 def listed(memory: Memory, words: str = "", folder: str = "") -> "QuerySet[KnownPath, str]":
     """In order, those that have each of the words somewhere, in any case."""
     known = memory.rows(KnownPath)

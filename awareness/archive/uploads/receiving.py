@@ -36,6 +36,10 @@ def own_uploads(caller: Caller, memory: Memory) -> QuerySet[Upload]:
     return memory.rows(Upload).filter(member=caller.member_id).order_by("-created_at")
 
 
+def own_upload(caller: Caller, memory: Memory, upload_id: object) -> Upload:
+    return _named(own_uploads(caller, memory), upload_id)
+
+
 @transaction.atomic
 def begin(
     caller: Caller, memory: Memory, files: Sequence[Listed], zone: str, *, dry_run: bool
@@ -85,20 +89,22 @@ def add_part(
 
 
 @transaction.atomic
-def stop(caller: Caller, memory: Memory, upload_id: object) -> bool:
-    """Returns False if it had ended already."""
+def stop(caller: Caller, memory: Memory, upload_id: object) -> Upload:
+    """Returns it as it was before."""
     upload = _locked(caller, memory, upload_id)
-    if upload.is_unfinished:
-        queue.end(upload, stopped_because="You stopped it.")
-    return upload.is_unfinished
+    queue.end(upload, stopped_because="You stopped it.")
+    return upload
 
 
 def _locked(caller: Caller, memory: Memory, upload_id: object) -> Upload:
     caller.require(Right.WRITE)
-    named = own_uploads(caller, memory).filter(id=parse_id(upload_id)).defer("listing")
-    if upload := named.select_for_update().first():
+    return _named(own_uploads(caller, memory).select_for_update(), upload_id)
+
+
+def _named(uploads: QuerySet[Upload], upload_id: object) -> Upload:
+    if upload := uploads.filter(id=parse_id(upload_id)).defer("listing").first():
         return upload
-    raise NotFound("There is no such upload. Choose the files again.")
+    raise NotFound("There is no such upload, or it is too long ago.")
 
 
 def _require_room(caller: Caller, files: int, size: int) -> None:

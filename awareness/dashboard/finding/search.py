@@ -1,21 +1,27 @@
 """Search, with the reasons for each hit's place."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from django.http import HttpResponse
 from django.utils.safestring import SafeString
 
+from awareness.core.errors import Invalid
+from awareness.core.marks import STALE
+from awareness.dashboard.finding.asking import FILTERS, SCOPES, read_query
 from awareness.dashboard.markup import highlighted
 from awareness.dashboard.pages import MemoryVisit, by_htmx, memory_page
-from awareness.protocol.events.recall import RecallInput, notice_of
+from awareness.protocol.events import notices
+from awareness.protocol.events.recall import MOST_HITS
+from awareness.protocol.fields import Count, Input
 from awareness.workflows.finding import find
 from memories.search.budget import excerpt
 from memories.search.recall import Hit, Recalled
 
 HITS = 20
 EXCERPT_BYTES = 420
-_FILTERS = ("scope", "since", "until", "tags", "user_id")
+FILES_SHOWN = 4
 _PARTS = {
     "keyword": "Its words match",
     "vector": "Its meaning is close",
@@ -41,20 +47,56 @@ class Result:
     text: SafeString
     reasons: list[Reason]
 
+    @property
+    def files(self) -> list[str]:
+        return list(self.hit.event.files[:FILES_SHOWN])
+
+    @property
+    def other_files(self) -> int:
+        return len(self.hit.event.files[FILES_SHOWN:])
+
+    @property
+    def cites_changed_code(self) -> bool:
+        return any(each.get("state") in STALE for each in self.hit.event.citations or ())
+
+
+class _MoreInput(Input):
+    limit = Count(HITS, MOST_HITS, default=HITS)
+
 
 @memory_page
 def search(visit: MemoryVisit) -> HttpResponse:
-    query, results, notice = visit.query, [], ""
-    if words := query.get("q", "").strip():
-        wanted = {"query": words, "limit": HITS, **{name: query.get(name) for name in _FILTERS}}
-        wanted |= {name: query.get(name) for name in ("timezone", "effort")}
-        given = RecallInput.parse({**wanted, "metadata_filter": {"agent_role": query.get("role")}})
-        # Looking at a card is no sign that it was of use.
-        recalled = find(visit.caller, visit.memory, given.as_query(), counts_as_use=False)
-        results, notice = _results(recalled), notice_of(given, recalled)
-    template = "parts/results" if by_htmx(visit.request) else "search"
-    filtered = any(query.get(name) for name in (*_FILTERS, "role", "effort"))
-    return visit.render(template, results=results, notice=notice, filtered=filtered)
+    filtered = any(visit.query.get(name) for name in FILTERS)
+    if by_htmx(visit.request):
+        return visit.render("finding/results", filtered=filtered, **_answer(visit))
+    try:
+        answer = _answer(visit)
+    except Invalid as refusal:
+        # The form must still be there, with the field to mend.
+        answer = {"refusal": refusal}
+    response = visit.render("finding/search", filtered=filtered, scopes=SCOPES, **answer)
+    response.status_code = Invalid.status if "refusal" in answer else response.status_code
+    return response
+
+
+def _answer(visit: MemoryVisit) -> dict[str, Any]:
+    """More hits make a longer list, and not a next page: a wider search may order them anew."""
+    if not (words := visit.query.get("q", "").strip()):
+        return {}
+    limit = _MoreInput.parse(visit.query).limit
+    query = read_query(visit.query, visit.zone, limit + 1)
+    # Looking at a card is no sign that it was of use.
+    recalled = find(visit.caller, visit.memory, query, counts_as_use=False)
+    has_more, recalled = len(recalled.hits) > limit, replace(recalled, hits=recalled.hits[:limit])
+    return {
+        "words": words,
+        "results": _results(recalled),
+        "has_more": has_more,
+        "more": min(limit + HITS, MOST_HITS) if limit < MOST_HITS else None,
+        "was_deep": any("reranker" in hit.explanation for hit in recalled.hits),
+        "understood": " ".join(notices.on_time(recalled)),
+        "warnings": list(notices.on_models(recalled)),
+    }
 
 
 def _results(recalled: Recalled) -> list[Result]:

@@ -26,11 +26,19 @@ def on_filter(chosen: EventFilter) -> Iterator[str]:
 
 
 def on_search(recalled: Recalled) -> Iterator[str]:
+    yield from on_time(recalled)
+    yield from on_models(recalled)
+
+
+def on_time(recalled: Recalled) -> Iterator[str]:
     if when := recalled.when:
         yield f"Read “{when.phrase}” as {_meaning(when)}."
         times = [hit.event.occurred_at for hit in recalled.hits]
         if when.window and not any(when.window.start <= each < when.window.end for each in times):
             yield "No hit is from that time."
+
+
+def on_models(recalled: Recalled) -> Iterator[str]:
     if recalled.keywords_only:
         yield _KEYWORDS_ONLY
     if recalled.not_deep:

@@ -1,0 +1,103 @@
+"""The files that the memory knows of, and each one's story."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import accumulate
+from typing import Any
+
+from django.http import HttpResponse
+
+from awareness.core.errors import Invalid
+from awareness.core.stories import Entry, split_lines
+from awareness.core.text import clip
+from awareness.dashboard.pages import MemoryVisit, by_htmx, memory_page
+from awareness.protocol.code.story import StoryInput, describe_story
+from awareness.workflows import story
+from memories.events import paths
+from memories.knowledge import citations
+from memories.models import Memory
+
+CARDS_SHOWN, CHANGES_SHOWN, LATELY_SHOWN = 10, 20, 5
+_TEXT_CHARS = 600
+
+
+@dataclass(frozen=True)
+class Listed:
+    path: str
+    changed_at: datetime | None = None
+
+    @property
+    def folder(self) -> str:
+        return self.path.removesuffix(self.name)
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+
+@memory_page
+def files(visit: MemoryVisit) -> HttpResponse:
+    typed, memory = visit.query.get("path", "").strip(), visit.memory
+    path = _known_as(memory, typed)
+    if path and not by_htmx(visit.request) and paths.is_known(memory, path):
+        return visit.render("finding/story", **_story(visit, path))
+    folder = path if path and paths.listed(memory, folder=path).exists() else ""
+    if path and not folder and story.story_of(memory, {path: None}, 1).runs:
+        # A task that is still under way has left no event.
+        return visit.render("finding/story", **_story(visit, path))
+    # The same name may be known in another folder.
+    unknown = "" if folder or not typed.strip("./") else typed
+    words = visit.query.get("q", Listed(split_lines(unknown.replace("\\", "/"))[0]).name)
+    page = visit.paged(paths.listed(memory, words, folder))
+    is_start = not (words or folder or page.previous is not None) and page.next is not None
+    lately = paths.lately_changed(memory, LATELY_SHOWN) if is_start else {}
+    return visit.render(
+        "finding/paths" if by_htmx(visit.request) else "finding/files",
+        page=page,
+        listed=[*map(Listed, page)],
+        lately=[Listed(*each) for each in lately.items()],
+        folder=folder,
+        above=_folders_above(folder),
+        words=words,
+        unknown=unknown,
+    )
+
+
+def _known_as(memory: Memory, typed: str) -> str:
+    """Without the line that may follow it, since only git could tell a line's story."""
+    try:
+        path = StoryInput.parse({"path": typed}).path
+    except Invalid:
+        return ""
+    without_line = split_lines(path)[0]
+    return path if without_line == path or paths.is_known(memory, path) else without_line
+
+
+def _story(visit: MemoryVisit, path: str) -> dict[str, Any]:
+    names = story.with_former_names(visit.memory, {path: None})
+
+    def changes(limit: int, offset: int) -> list[Entry]:
+        told = story.story_of(visit.memory, names, offset + limit)
+        entries = describe_story(path, told)["story"]
+        return [each for each in entries if each["type"] != "card"][offset:][:limit]
+
+    page = visit.paged(changes, size=CHANGES_SHOWN)
+    cards = citations.cards_about(visit.memory, [*names]).order_by("-effective_at", "id")
+    return {
+        "file": Listed(path),
+        "above": _folders_above(path),
+        "names": names,
+        "former": [name for name in names if name != path],
+        "cards": visit.paged(cards, "cards", CARDS_SHOWN),
+        "page": page,
+        "changes": [*map(_shown, page)],
+    }
+
+
+def _shown(entry: Entry) -> dict[str, Any]:
+    at = datetime.fromisoformat(entry["at"])
+    return {**entry, "at": at, "text": clip(entry["text"].strip(), _TEXT_CHARS)}
+
+
+def _folders_above(path: str) -> list[Listed]:
+    return [*map(Listed, accumulate(path.split("/")[:-1], "{}/{}".format))]

@@ -1,0 +1,37 @@
+"""What the page's script sends."""
+
+from typing import Any
+
+from awareness.archive.uploads.receiving import MOST_FILES
+from awareness.archive.uploads.sealing import Listed
+from awareness.core.errors import Invalid
+from awareness.protocol.fields import Count, Events, Flag, Input, Strings
+
+_NAME_CHARS = 1000
+# Every file system can store a time up to this.
+_LATEST_MILLISECONDS = 1000 * (2**32 - 1)
+
+
+class BeginInput(Input):
+    # Each is a name, a size, and a time in milliseconds.
+    files = Events()
+    dry_run = Flag(default=False)
+
+    def listed(self) -> list[Listed]:
+        return [*map(_listed, self.files)]
+
+
+class PartInput(Input):
+    start = Count(0, 2**53)
+    unreadable = Strings(MOST_FILES)
+
+    def unreadable_files(self) -> list[int]:
+        return [int(each) for each in self.unreadable if each.isdecimal()]
+
+
+def _listed(given: Any) -> Listed:
+    match given:
+        case [str(name), int(size), int(time) | float(time)] if size >= 0:
+            seconds = max(min(time, _LATEST_MILLISECONDS), 0) / 1000
+            return Listed(name[:_NAME_CHARS], size, seconds)
+    raise Invalid("The list of files did not arrive whole. Choose them again.")

@@ -160,7 +160,7 @@ def test_the_case_works_for_its_owner_and_shows_no_other_memory(world, db, name)
 IN_A_MEMORY = [
     f"{each}_id"
     for each in (
-        *("event", "card", "skill", "entity", "review", "schedule", "worker"),
+        *("event", "card", "skill", "entity", "review", "schedule", "worker", "upload"),
         *("task", "other_task", "reviewed_task", "failed_task"),
     )
 ]

@@ -176,6 +176,7 @@ def sidebar(context: template.RequestContext) -> dict[str, Any]:
     return shown | {
         "memories": sorted(latest, key=lambda each: each.name.casefold()),
         "memory": memory,
+        "writes": caller.may(Right.WRITE),
         "administers": caller.may(Right.ADMINISTER),
     }
 

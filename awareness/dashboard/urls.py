@@ -4,6 +4,7 @@ from awareness.dashboard import connect, overview
 from awareness.dashboard.board import urls as board
 from awareness.dashboard.finding import urls as finding
 from awareness.dashboard.history import urls as history
+from awareness.dashboard.importing import urls as importing
 from awareness.dashboard.knowledge import urls as knowledge
 from awareness.dashboard.workspace import urls as workspace
 
@@ -14,6 +15,7 @@ in_a_memory = [
     *board.in_a_memory,
     *finding.in_a_memory,
     *history.in_a_memory,
+    *importing.in_a_memory,
     *knowledge.in_a_memory,
     *workspace.in_a_memory,
 ]

@@ -13,6 +13,7 @@ from tests.support.isolation_cases import (
     CITED,
     SHARED_TEXT,
 )
+from tests.support.uploads import begin_an_upload
 
 
 def cite(agent, mark, **own):
@@ -66,6 +67,7 @@ def furnish(agent, mark):
         "invitation_id": str(find_invitation(invite(agent.caller, "member").rpartition("/")[2]).id),
         "document_id": f"awdoc_{Event.across_tenants.get(id=event).thread_id}",
         "schedule_id": agent.ok("POST", "schedules", {"title": mark, "cron": "@daily"})["id"],
+        "upload_id": begin_an_upload(agent, mark),
         "job_id": event,
         "workspace_id": str(agent.caller.workspace_id),
         "member_id": str(agent.caller.member_id),

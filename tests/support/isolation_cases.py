@@ -187,6 +187,7 @@ QUERIES = {
     "prompt": "?agent_role=lead",
     "stream": "?last_event_id=0",
     "search": f"?q={SHARED_TEXT}",
+    "files": f"?path={CITED['path']}",
     "session": "?id=same",
     "forget": "?session=same",
 }

@@ -19,6 +19,8 @@ _PREFIX = "awareness-import-"
 # Loose notes have this folder's name in their keys.
 _TOP = "uploads"
 _MOST_FOLDERS, _NAME_BYTES, _PATH_BYTES = 40, 255, 800
+# Readers take no smaller number for a time, and some tools date their files to 1970.
+_EARLIEST = 10**8
 _LOST = "The server no longer has its files."
 
 # Of files, by their names: why each was left out.
@@ -92,7 +94,7 @@ def _write(upload: Upload, top: Path, stream: _Stream) -> LeftOut:
         elif not _is_plain(file.name):
             cause = "its name is too long, or is not a path within what was chosen"
         else:
-            cause = _store(top / file.name, file, pieces)
+            cause = _store(upload, top / file.name, file, pieces)
         if cause:
             left_out.append((file.name, cause))
             for _ in pieces:
@@ -106,7 +108,7 @@ def _is_plain(name: str) -> bool:
     return is_short and all(x not in (b"", b".", b"..") and len(x) <= _NAME_BYTES for x in parts)
 
 
-def _store(path: Path, file: Listed, pieces: Iterator[memoryview]) -> str:
+def _store(upload: Upload, path: Path, file: Listed, pieces: Iterator[memoryview]) -> str:
     """Returns why not, if it could not."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -114,5 +116,7 @@ def _store(path: Path, file: Listed, pieces: Iterator[memoryview]) -> str:
             stored.writelines(pieces)
     except (FileExistsError, NotADirectoryError):
         return "another file of this upload has its name"
-    os.utime(path, (file.modified, file.modified))
+    # A time to come would make every later edit of a note look like an older copy.
+    saved_at = min(max(file.modified, _EARLIEST), upload.created_at.timestamp())
+    os.utime(path, (saved_at, saved_at))
     return ""

@@ -8,8 +8,6 @@ from awareness.core.errors import Invalid
 from awareness.protocol.fields import Count, Events, Flag, Input, Strings
 
 _NAME_CHARS = 1000
-# Every file system can store a time up to this.
-_LATEST_MILLISECONDS = 1000 * (2**32 - 1)
 
 
 class BeginInput(Input):
@@ -31,7 +29,6 @@ class PartInput(Input):
 
 def _listed(given: Any) -> Listed:
     match given:
-        case [str(name), int(size), int(time) | float(time)] if size >= 0:
-            seconds = max(min(time, _LATEST_MILLISECONDS), 0) / 1000
-            return Listed(name[:_NAME_CHARS], size, seconds)
+        case [str(name), int(size), int(time) | float(time)] if size >= 0 and abs(time) < 2**53:
+            return Listed(name[:_NAME_CHARS], size, time / 1000)
     raise Invalid("The list of files did not arrive whole. Choose them again.")

@@ -40,7 +40,9 @@ def import_page(visit: MemoryVisit) -> HttpResponse:
 def begin_upload(visit: MemoryVisit) -> HttpResponse:
     given = BeginInput.parse(visit.form)
     files, zone = given.listed(), visit.zone.key
-    return _next_part(receiving.begin(visit.caller, visit.memory, files, zone, dry_run=given.dry_run))
+    return _next_part(
+        receiving.begin(visit.caller, visit.memory, files, zone, dry_run=given.dry_run)
+    )
 
 
 @require_POST
@@ -48,7 +50,9 @@ def begin_upload(visit: MemoryVisit) -> HttpResponse:
 def add_part(visit: MemoryVisit, upload_id: str) -> HttpResponse:
     given, part = PartInput.parse(visit.form), visit.request.FILES.get("part")
     data, unreadable = b"".join(part.chunks()) if part else b"", given.unreadable_files()
-    upload = receiving.add_part(visit.caller, visit.memory, upload_id, given.start, data, unreadable)
+    upload = receiving.add_part(
+        visit.caller, visit.memory, upload_id, given.start, data, unreadable
+    )
     return _next_part(upload)
 
 

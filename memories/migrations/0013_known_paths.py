@@ -95,7 +95,7 @@ _INDEX = models.Index(fields=["memory", "path"], name="known_path")
 
 
 class Migration(InSteps):
-    dependencies = [("memories", "0011_injections")]
+    dependencies = [("memories", "0012_editors_and_lists")]
 
     operations = [
         Step(

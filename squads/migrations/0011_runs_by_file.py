@@ -5,6 +5,6 @@ _BY_FILE = GinIndex(fields=["files"], condition=~models.Q(files=[]), name="task_
 
 
 class Migration(migrations.Migration):
-    dependencies = [("squads", "0009_dismissed_failures")]
+    dependencies = [("squads", "0010_editors_of_schedules")]
 
     operations = [migrations.AddIndex("taskrun", _BY_FILE)]

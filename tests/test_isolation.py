@@ -260,7 +260,9 @@ def test_a_viewer_can_read_and_cannot_write_whatever_they_post(world, db, name):
         response = attempt(name, viewer, world.own, unharmed=world.own["workspace_id"])
         assert response.status_code in (403, 404)
     else:
-        assert (CASES[name](viewer, world.own).status_code < 400) == ("/audit" not in name)
+        # The report of an upload is its sender's alone.
+        is_closed = "/audit" in name or "<upload_id>" in name
+        assert (CASES[name](viewer, world.own).status_code < 400) != is_closed
 
 
 def test_the_checks_notice_a_planted_leak(world, db, monkeypatch):

@@ -56,7 +56,7 @@ def test_search_as_you_type_leads_to_the_conversation_and_to_deletion(memory, vi
     page.get_by_label("Tags").fill("new")
     expect(page.get_by_text("Nothing matches.")).to_be_visible()
     page.get_by_label("Tags").fill("old")
-    first.get_by_role("link").click()
+    first.locator("a.title").click()
     link(page, "Read the conversation").click()
     expect(page.locator(".turn .prose")).to_have_text(PROJECT_NOTES)
     page.go_back()

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.db.models import Count, Sum
 
-from awareness.accounts.members import actor_names
+from awareness.accounts.audit_log import actor_names
 from memories.models import Memory
 from squads.board import queries
 from squads.board.obstacles import is_explicit

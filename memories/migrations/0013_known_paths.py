@@ -1,7 +1,7 @@
 from django.db import migrations, models
 
 from awareness.core.migrating import InSteps, KeyByWorkspace, Step
-from awareness.core.tenancy import ACROSS_TENANTS, TenantForeignKey
+from awareness.core.tenancy import TenantForeignKey
 
 # No longer one fits into an index.
 _FITS = "octet_length(named) <= 2000"
@@ -54,7 +54,7 @@ _NO_TRIGGERS = (
 )
 # A deleted memory's events outlast it until they are purged.
 _FILL = f"""
-{ACROSS_TENANTS} INSERT INTO memories_knownpath (workspace_id, memory_id, path)
+INSERT INTO memories_knownpath (workspace_id, memory_id, path)
 SELECT DISTINCT e.workspace_id, e.memory_id, named
 FROM memories_event e
 JOIN memories_memory m ON (m.workspace_id, m.id) = (e.workspace_id, e.memory_id),

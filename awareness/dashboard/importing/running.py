@@ -76,11 +76,11 @@ class _Import:
             self._total = sum(each.size for each in uploaded.sources)
             uploaded.bring(Run(self._post, self.tally, self._advance), self._get)
 
-    def _post(self, body: dict[str, Any]) -> exchange.ImportReply:
+    def _post(self, batch: dict[str, Any]) -> exchange.ImportReply:
         caller, memory = self._access()
         try:
             # Cleaned as every request's body is.
-            given = ImportInput.parse(parse_json(json.dumps(body)))
+            given = ImportInput.parse(parse_json(json.dumps(batch)))
             if given.is_personal:
                 caller, self._is_personal = preferences.as_themselves(caller), True
             exchange.keep_known_files(memory, given)

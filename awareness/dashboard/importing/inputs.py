@@ -16,7 +16,7 @@ class BeginInput(Input):
     dry_run = Flag(default=False)
 
     def listed(self) -> list[Listed]:
-        return [*map(_listed, self.files)]
+        return [*map(_parse_file, self.files)]
 
 
 class PartInput(Input):
@@ -27,7 +27,7 @@ class PartInput(Input):
         return [int(each) for each in self.unreadable if each.isdecimal()]
 
 
-def _listed(given: Any) -> Listed:
+def _parse_file(given: Any) -> Listed:
     match given:
         case [str(name), int(size), int(time) | float(time)] if size >= 0 and abs(time) < 2**53:
             return Listed(name[:_NAME_CHARS], size, time / 1000)

@@ -230,6 +230,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "allauth.account.middleware.AccountMiddleware",
+    "awareness.dashboard.signin.AccountOutages",
     "awareness.dashboard.policy.content_policy",
 ]
 ROOT_URLCONF = "awareness.urls"

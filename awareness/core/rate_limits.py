@@ -49,6 +49,7 @@ def spend(bucket: str, *, limit: int, seconds: int, what: str) -> None:
     wait = max(1, math.ceil(hand.window_ends - time.monotonic()))
     raise RateLimited(
         f"Too many {what}: the limit is {limit} in {seconds} s. Retry in {wait} s.",
+        plainly=f"Too many {what}. Try again in {math.ceil(wait / 60)} min.",
         retry_after=wait,
     )
 

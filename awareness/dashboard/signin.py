@@ -10,6 +10,7 @@ from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
+from django.utils.deprecation import MiddlewareMixin
 from django.views.decorators.http import require_GET
 
 from awareness.accounts import members
@@ -17,6 +18,7 @@ from awareness.accounts.login_links import redeem_login_link
 from awareness.accounts.models import Invitation, User
 from awareness.core.errors import NotFound, Refusal
 from awareness.core.ids import parse_id
+from awareness.core.middleware import refusal_for
 from awareness.dashboard.addresses import address
 from awareness.dashboard.pages import page, personal_page, refuse, signed_in
 from awareness.dashboard.replies import Done, show
@@ -74,6 +76,14 @@ def _offer(request: HttpRequest, found: Invitation, *, by_link: bool) -> HttpRes
         return redirect("home")
     member = usage.join(user, found.id)
     return Done(address(member, "home"), f"You are in {member.workspace.name}.")
+
+
+class AccountOutages(MiddlewareMixin):
+    """allauth's pages and the console are for people too, who would otherwise be given JSON."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        refusal = request.path.startswith(("/accounts/", "/admin/")) and refusal_for(error)
+        return refuse(request, refusal) if refusal else None
 
 
 class AccountAdapter(MailingAdapter):

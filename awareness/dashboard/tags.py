@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
+from allauth.account.adapter import get_adapter
 from django import template
 from django.conf import settings
 from django.forms.utils import flatatt
@@ -151,6 +152,11 @@ def as_it_is(moment: datetime) -> str:
 @register.filter
 def spaced(name: str) -> str:
     return str(name).replace("_", " ")
+
+
+@register.simple_tag(takes_context=True)
+def may_sign_up(context: template.RequestContext) -> bool:
+    return bool(get_adapter().is_open_for_signup(context.request))
 
 
 @register.simple_tag

@@ -19,10 +19,12 @@ def sign_up(browser, email):
 def test_sign_up_is_by_invitation(clean, client):
     assert "by invitation" in sign_up(client, "new@example.com").text
     assert not User.objects.exists()
+    assert "/accounts/signup/" not in client.get("/accounts/login/").text
 
 
 def test_open_sign_up_gives_a_workspace_of_ones_own(agent, client, settings):
     settings.OPEN_SIGNUP = True
+    assert "/accounts/signup/" in client.get("/accounts/login/").text
     sign_up(client, "new@example.com")
     member = Member.across_tenants.get(user__email="new@example.com")
     assert (member.role, member.workspace_id == agent.caller.workspace_id) == ("owner", False)

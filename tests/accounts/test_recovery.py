@@ -7,6 +7,7 @@ from allauth.mfa.models import Authenticator
 from allauth.mfa.recovery_codes.internal.auth import RecoveryCodes
 from allauth.mfa.totp.internal.auth import TOTP, generate_totp_secret
 from django.test import Client
+from redis import RedisError
 
 from awareness.accounts import recovery
 from awareness.accounts.login_links import issue_login_link
@@ -122,3 +123,13 @@ def test_a_refused_invitation_mail_gives_the_link_instead(agent, refusing_mail_s
     page = agent.browser().post("/members/invite", {"role": "member", "email": "g@example.com"})
     assert "The mail to g@example.com could not be sent" in page.text
     assert "/invitations/" in page.text.partition("<pre>")[2].partition("</pre>")[0]
+
+
+def test_an_outage_at_sign_in_is_told_on_a_page(agent, client, monkeypatch):
+    def fail(*_, **__):
+        raise RedisError
+
+    monkeypatch.setattr("django.core.cache.backends.redis.RedisCacheClient.get_client", fail)
+    page = client.post("/accounts/login/", {"login": "owner@example.com", "password": PASSWORD})
+    assert (page.status_code, page["Content-Type"]) == (503, "text/html; charset=utf-8")
+    assert "briefly unavailable" in page.text

@@ -101,6 +101,18 @@ def test_a_role_that_another_has_changed_is_not_overwritten_unseen(server, owner
     expect(theirs).to_have_count(0)
 
 
+def test_an_admin_who_was_demoted_meanwhile_is_told_why_nothing_happens(server, owner):
+    with another_page(owner) as former:
+        sign_up(former, invitation_from(owner, server, "admin"), "former@example.com")
+        former.goto(f"{server.url}/members")
+        owner.reload()
+        owner.get_by_label("Role of former@").select_option("viewer")
+        button(owner.locator("li", has_text="former@example.com"), "Change role").click()
+        expect(toast(owner)).to_contain_text("is now viewer")
+        button(former, "Create an invitation").click()
+        expect(former.get_by_role("alert")).to_contain_text("The viewer role cannot")
+
+
 def test_a_refused_key_says_why_beside_the_field_and_keeps_the_form(server, owner, signed_in):
     gone = signed_in[0].new_memory("Short-lived")
     owner.goto(f"{server.url}/keys")

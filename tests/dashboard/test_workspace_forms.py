@@ -338,3 +338,11 @@ def test_a_preference_that_an_agent_reworded_is_neither_overwritten_nor_deleted_
 
     edit = form_with(browser.get("/personal"), "Save<") | {"summary": "Mine."}
     assert '"plain">Mine.<' in browser.post("/preferences", edit, follow=True).text
+
+
+def test_a_device_that_names_no_project_is_offered_the_memory_that_was_open(agent):
+    browser, wanted = agent.browser(), agent.new_memory("Shop")
+    agent.new_memory("Newer")
+    browser.get(f"/memories/{wanted.memory_id}/settings")
+    choices = offered(browser.get("/cli-auth", {"code": start_device()["user_code"]}))
+    assert (choices[0], choices[-1], len(choices)) == (wanted.memory_id, "", 4)

@@ -78,8 +78,9 @@ def _asked_for(member: Member, grant: DeviceGrant) -> list[Option]:
     return [_option(member, each.id, each.name) for each in found]
 
 
-def _choices(members: list[Member], grant: DeviceGrant) -> tuple[list[Option], bool]:
+def _choices(request: HttpRequest, grant: DeviceGrant) -> tuple[list[Option], bool]:
     """The likeliest first, and whether there are too many others to list."""
+    members = _members(request)
     asked_for = {member: _asked_for(member, grant) for member in members}
     own = [each for options in asked_for.values() for each in options]
     if grant.wanted_memory_id:
@@ -88,14 +89,15 @@ def _choices(members: list[Member], grant: DeviceGrant) -> tuple[list[Option], b
     may_create = (each for each in members if Caller.of(each).may(Right.MANAGE_MEMORIES))
     new = [_option(each, "", label) for each in may_create if not asked_for[each]]
     others = [each for member in members for each in _existing(member)]
-    if are_many := len(others) > MOST_IN_A_LIST:
-        others = others[:1]
+    are_many = len(others) > MOST_IN_A_LIST
+    last = ((each, pages.last_memory(request, Caller.of(each))) for each in members)
+    others = [_option(x, y.id, y.name) for x, y in last if y] + ([] if are_many else others)
     rest = new + others if grant.project_id else others + new
     return list(dict.fromkeys(own + rest)), are_many
 
 
 def _ask(request: HttpRequest, grant: DeviceGrant) -> HttpResponse:
-    choices, are_many = _choices(_members(request), grant)
+    choices, are_many = _choices(request, grant)
     context = {"code": devices.display_code(grant), "choices": choices, "are_many": are_many}
     return show(request, "device", {"grant": grant, **context})
 

@@ -48,5 +48,5 @@ elsewhere = [
     path("invitation", signin.invitation_after_signing_in, name="remembered_invitation"),
     path("login/<secret>", signin.login_by_link),
     path("invitations/<secret>", signin.invitation),
-    path("accounts/email/", mail.EmailView.as_view()),
+    path("accounts/email/", mail.EmailView.as_view(), name="account_email"),
 ]

@@ -40,8 +40,7 @@ def delete_version(caller: Caller, memory: Memory, card_id: object, named: str) 
     # A user's card may have versions in other users' names.
     whole = memory.whole()
     copies = documents.spoken_for_only_by(whole, version)
-    card.editor_id = caller.actor_id
-    forgetting_versions.delete_version(whole, card, version)
+    forgetting_versions.delete_version(caller, whole, card, version)
     if copies:
         forget(caller, memory, EventFilter(ids=[str(each) for each in copies]))
     remove_events(whole, checkpoints.drawn_from(whole, [], [card.id]))

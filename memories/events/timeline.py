@@ -4,7 +4,6 @@ from itertools import accumulate
 from typing import Any
 
 from django.db.models import Count, Max, Q, QuerySet, Sum
-from django.db.models.fields.json import KT
 from django.db.models.functions import Left
 
 from awareness.core import limits
@@ -83,12 +82,6 @@ def around(memory: Memory, event: Event, turns: int) -> list[Event]:
     return list_events(
         memory, session, limit=place + turns + 1 - start, offset=start, oldest_first=True
     )
-
-
-def journal_topics(memory: Memory) -> QuerySet[Any, Any]:
-    """Each with the number of its entries, the most written about first."""
-    entries = EventFilter(where=Q(metadata__has_key="topic")).apply(memory)
-    return entries.values_list(KT("metadata__topic")).annotate(count=Count("*")).order_by("-count")
 
 
 def events_by_day(memory: Memory) -> QuerySet[Any, Any]:

@@ -30,6 +30,10 @@ def said_by(statement: Statement) -> dict[str, Any]:
     return {name: getattr(statement, name) for name in SAID}
 
 
+def differences(one: Statement, other: Statement) -> list[str]:
+    return [name for name in SAID if getattr(one, name) != getattr(other, name)]
+
+
 def note_repeat(
     writer: KnowledgeWriter,
     card: Card,
@@ -63,7 +67,7 @@ def note_standing(
     now = STANDING.read(card)
     if said := {x: value for x, value in now.items() if x in named or value != before[x]}:
         STANDING.note(card, before, said, writer.stamp(origin), number=card.version)
-        card.editor_id = writer.caller.actor_id
+        card.note_editor(writer.caller.actor_id, said)
 
 
 def sent_before(memory: Memory, card: Card, said: dict[str, Any]) -> Card | None:

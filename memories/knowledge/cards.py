@@ -24,6 +24,7 @@ from memories.knowledge.card_sources import (
     WORDS,
     agreed,
     bar_resending,
+    differences,
     is_barred,
     note_repeat,
     note_standing,
@@ -100,7 +101,10 @@ def supersede(
         card_queries.get_card(memory, by) if by else None,
     )
     if successor and (successor == card or not successor.live):
-        raise Invalid("superseded_by: must be another card, and a current one.")
+        raise Invalid(
+            "superseded_by: must be another card, and a current one.",
+            plainly="Only another card that still holds can take its place.",
+        )
     if successor:
         _hand_on_pin(writer, card, successor, origin)
     return _retire(writer, card, successor, origin)
@@ -189,7 +193,10 @@ def _add(writer: KnowledgeWriter, draft: Draft, origin: Origin) -> tuple[Card, O
         card.status, outcome = Card.Status.DROPPED, Outcome.DROPPED
     elif draft.status not in Card.RETIRED and (holder := holder_of_key(memory, card)):
         if holder.kind != card.kind:
-            raise Conflict(f"key: a {holder.kind} has it, which a {card.kind} cannot replace.")
+            raise Conflict(
+                f"key: a {holder.kind} has it, which a {card.kind} cannot replace.",
+                plainly=f"The {holder.kind} “{holder.title}” is in the way. Retire that first.",
+            )
         return _replace(writer, holder, draft, said, origin, supplied_time)
     else:
         card.status, outcome = draft.status or card.status, Outcome.CREATED
@@ -249,7 +256,10 @@ def _edit(
     before, card.key = STANDING.read(card), draft.key or card.key
     stays_live = (draft.status or card.status) not in Card.RETIRED
     if stays_live and (holder := holder_of_key(writer.memory, card)) and holder != card:
-        raise Conflict(f"key: the card {holder.id} has it now. Supersede that one first.")
+        raise Conflict(
+            f"key: the card {holder.id} has it now. Supersede that one first.",
+            plainly=f"“{holder.title}” has the key {card.key} now. Retire that one first.",
+        )
     said = _merge(card, _changes(writer, draft))
     note_standing(writer, card, before, origin)
     return _change(writer, card, draft, said, origin, draft.effective_at, is_edit=True)
@@ -259,7 +269,8 @@ def _check_change(writer: KnowledgeWriter, card: Card, draft: Draft) -> None:
     if draft.version not in (None, card.version):
         raise Conflict(
             f"version: the card is at version {card.version}, not {draft.version}. "
-            "Read it again, and redo your change."
+            "Read it again, and redo your change.",
+            plainly="It has changed since you opened it. Reload, and make your change again.",
         )
     if draft.expires_at and not (card.expires_at and card.expires_at <= draft.expires_at):
         # Upkeep will delete the card, history and all.
@@ -341,8 +352,8 @@ def _add_version(
     version.save(force_insert=True)
     writer.charge()
     if first or version.effective_at >= card.effective_at:
+        card.note_editor(version.author_id, differences(card, version))
         adopt(card, version)
-        card.editor_id = version.author_id
         if is_reworded:
             card.source_event_id, card.session_id = origin.source_event_id, origin.session_id
 

@@ -54,19 +54,15 @@ def note_findings(caller: Caller, memory: Memory, findings: Sequence[Finding]) -
     for card in citing_cards(memory).filter(id__in=by_card):
         found = by_card[card.id]
         _store(memory, card, [_as_found(x, found.get(x["fingerprint"])) for x in card.citations])
-        if is_stale(card):
+        if card.has_stale_citation:
             stale.append(card.id)
         review_if_stale(memory, card)
     return stale
 
 
-def is_stale(card: Card) -> bool:
-    return any(each.get("state") in STALE for each in card.citations)
-
-
 def review_if_stale(memory: Memory, card: Card) -> None:
     alone = memory.rows(Review).filter(card=card, other=None)
-    if is_stale(card):
+    if card.has_stale_citation:
         doubt: dict[str, Any] = {"reason": Review.Reason.CITATION, "dismissed": False}
         alone.update_or_create(doubt, doubt | memory.columns | {"card": card})
     else:

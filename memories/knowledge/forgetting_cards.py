@@ -196,8 +196,8 @@ def _settle(memory: Memory, history: _History, sources: Sources, report: Report)
             card.key = ""
         else:
             card.status, report.remaining[item] = standing["status"], Reason.KEY_TAKEN
-    if (said_by(card), STANDING.read(card)) != (said, standing):
-        card.editor_id = None
+    before, now = said | standing, said_by(card) | STANDING.read(card)
+    card.note_editor(None, [name for name in now if now[name] != before[name]])
     card.version = max(card.version + (said_by(card) != said), history.last_number)
     cards.publish(memory, card)
     if card.live and not was_live:

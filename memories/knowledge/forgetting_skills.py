@@ -47,7 +47,8 @@ def delete_skills(memory: Memory, ids: Collection[UUID]) -> None:
 
 def _rewrite(memory: Memory, undone: undoing.Undone) -> None:
     skill: Skill = undone.row
-    vars(skill).update(undone.changes, updated_at=timezone.now(), editor_id=None)
+    vars(skill).update(undone.changes, updated_at=timezone.now())
+    skill.note_editor(None, undone.changes)
     skill.methods = [each | {"step": n} for n, each in enumerate(skill.methods, 1)]
     skill.name = skill.name or undoing.UNTITLED
     others = all_skills(memory).exclude(id=skill.id)

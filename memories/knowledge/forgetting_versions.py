@@ -5,17 +5,25 @@ The other versions stay as they read, so words that a later edit carried forward
 
 from django.db.models import QuerySet
 
+from awareness.accounts.callers import Caller
 from awareness.core.errors import Conflict
 from memories.events.deletion import blank_out, erase
 from memories.knowledge import card_queries, cards, outdating
-from memories.knowledge.card_sources import SAID, STANDING, WITHDRAWN, bar_version, said_by
+from memories.knowledge.card_sources import (
+    SAID,
+    STANDING,
+    WITHDRAWN,
+    bar_version,
+    differences,
+    said_by,
+)
 from memories.lineage.contributions import SOURCE, writes_to
 from memories.lineage.merging import pieces_of, redo
 from memories.lineage.replay import Values
 from memories.models import Card, CardVersion, Memory
 
 
-def delete_version(memory: Memory, card: Card, version: CardVersion) -> None:
+def delete_version(caller: Caller, memory: Memory, card: Card, version: CardVersion) -> None:
     """Without its current version, a card says again what it said before."""
     others = card_queries.history(card).exclude(id=version.id)
     if (current := others.first()) is None:
@@ -38,6 +46,7 @@ def delete_version(memory: Memory, card: Card, version: CardVersion) -> None:
     erase(memory, CardVersion, [version.id])
 
     if (version.effective_at, version.number) > (current.effective_at, current.number):
+        card.note_editor(caller.actor_id, differences(card, current))
         cards.adopt(card, current)
         card.source_event_id, card.session_id = current.source_event_id, current.session_id
         # So that a change which was based on the deleted words is refused.

@@ -79,7 +79,10 @@ def get_entity(memory: Memory, id_or_name: str, user_id: str = "") -> Entity:
     named = Q(id=parse_id(id_or_name)) | Q(folded_name=fold(id_or_name))
     if entity := entities(memory, user_id).filter(named).first():
         return entity
-    raise NotFound("No such entity in this memory. List the entities to see their ids.")
+    raise NotFound(
+        "No such entity in this memory. List the entities to see their ids.",
+        plainly="There is no such entity in this memory. It may have been deleted.",
+    )
 
 
 def get_relation(memory: Memory, relation_id: object) -> Relation:
@@ -148,7 +151,7 @@ def with_degrees(memory: Memory, chosen: Sequence[Entity]) -> list[tuple[Entity,
     """Each with the number of its relations."""
     degree: Counter[UUID] = Counter()
     for end in ("source", "target"):
-        theirs = relations(memory).filter(**{f"{end}__in": chosen})
+        theirs = relations(memory).filter(**{f"{end}__in": [each.id for each in chosen]})
         degree.update(dict(theirs.values_list(end).annotate(Count("id"))))
     return [(entity, degree[entity.id]) for entity in chosen]
 

@@ -16,7 +16,8 @@ def page_key(path: str) -> str:
     folder, _, name = (part.strip() for part in path.strip("/ ").casefold().partition("/"))
     if not (folder and name):
         raise Invalid(
-            "page: give a kind and a name, as in people/sam, projects/shop or topics/auth."
+            "page: give a kind and a name, as in people/sam, projects/shop or topics/auth.",
+            plainly="Choose a kind of page, and give it a name.",
         )
     return f"{folder}/{name}"
 

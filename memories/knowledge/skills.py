@@ -83,7 +83,10 @@ def freshest_first(memory: Memory) -> QuerySet[Skill]:
 def get_skill(memory: Memory, skill_id: object) -> Skill:
     if skill := all_skills(memory).filter(id=parse_id(skill_id)).first():
         return skill
-    raise NotFound("No such skill in this memory. List the skills to see their ids.")
+    raise NotFound(
+        "No such skill in this memory. List the skills to see their ids.",
+        plainly="There is no such skill in this memory. It may have been deleted.",
+    )
 
 
 def skills_for(memory: Memory, user_id: str) -> QuerySet[Skill]:
@@ -154,18 +157,22 @@ def _revise(writer: KnowledgeWriter, skill: Skill, draft: SkillDraft) -> Skill:
     changes = {name: value for name, value in vars(draft).items() if value is not None}
     changes |= {"name": memory.redact_name(draft.name)} if draft.name else {}
     for name, value in memory.redact(changes).items():
+        if value != getattr(skill, name):
+            skill.note_editor(writer.caller.actor_id, [name])
         setattr(skill, name, value)
     if not (skill.summary or skill.methods):
-        raise Invalid("methods: required. List the steps, or give a summary.")
+        raise Invalid(
+            "methods: required. List the steps, or give a summary.",
+            plainly="List the steps, or give a summary.",
+        )
     skill.name_digest = name_digest(skill.name, skill.user_id)
     if all_skills(memory).filter(name_digest=skill.name_digest).exclude(id=skill.id).exists():
-        raise Conflict("name: another skill has it.")
+        raise Conflict("name: another skill has it.", plainly="Another skill has this name.")
     sources = card_queries.all_cards(memory).filter(id__in=map(parse_id, skill.source_card_ids))
     skill.source_card_ids = list(sources.order_by("id").values_list("id", flat=True))
     if draft.status == Skill.Status.ACTIVE:
         skill.failures_in_a_row, skill.decay_score = 0, 1
     skill.updated_at = skill.decayed_at = timezone.now()
-    skill.editor_id = writer.caller.actor_id
     skill.save()
     if changes.keys() - {"status", "pinned"}:
         writer.charge()
@@ -201,7 +208,8 @@ def report(caller: Caller, memory: Memory, skill_id: object, outcome: str) -> Sk
         skill.failures_in_a_row, skill.decay_score = 0, 1
         skill.confidence = min(round(skill.confidence + 0.05, 3), 1)
     if skill.failures_in_a_row >= FAILURES_BEFORE_REVIEW and skill.status == Skill.Status.ACTIVE:
-        skill.status, skill.editor_id = Skill.Status.NEEDS_REVIEW, caller.actor_id
+        skill.status = Skill.Status.NEEDS_REVIEW
+        skill.note_editor(caller.actor_id, ["status"])
     return _used(memory, skill)
 
 

@@ -1,13 +1,16 @@
 """What agents and people curate: cards, skills and the graph."""
 
+from collections.abc import Iterable
+from uuid import UUID
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from awareness.core.ids import new_id
+from awareness.core.ids import digest, new_id
 from awareness.core.limits import LABEL_CHARS
-from awareness.core.marks import Citation
+from awareness.core.marks import STALE, Citation
 from awareness.core.tenancy import TenantForeignKey
 from awareness.core.text import opens_with
 from memories.models.events import PAGE, CascadingRow, Kind
@@ -28,6 +31,25 @@ class DerivedRow(CascadingRow):
 
     class Meta:
         abstract = True
+
+
+class Edited(models.Model):
+    """Knows which key or member last changed it, so that a person can be told who changed what."""
+
+    editor_id = models.UUIDField(null=True)
+    # Likewise for each of its fields.
+    editors = models.JSONField(default=dict, db_default={})
+
+    class Meta:
+        abstract = True
+
+    def note_editor(self, actor_id: UUID | None, fields: Iterable[str]) -> None:
+        """With no actor, it was the server or a deletion."""
+        if changed := dict.fromkeys(fields, actor_id and str(actor_id)):
+            self.editor_id, self.editors = actor_id, self.editors | changed
+
+    def editors_of(self, fields: Iterable[str]) -> list[UUID]:
+        return [UUID(each) for each in dict.fromkeys(map(self.editors.get, fields)) if each]
 
 
 class Contribution(DerivedRow):
@@ -67,7 +89,7 @@ class Statement(DerivedRow):
         abstract = True
 
 
-class Card(Statement):
+class Card(Statement, Edited):
     """A piece of knowledge, a risk or a flag, as it stands now."""
 
     class Status(models.TextChoices):
@@ -99,8 +121,6 @@ class Card(Statement):
     pinned = models.BooleanField(default=False)
     expires_at = models.DateTimeField(null=True)
     updated_at = models.DateTimeField(default=timezone.now)
-    # The key or the member that last changed its words or its standing, if that is known.
-    editor_id = models.UUIDField(null=True)
     # Of an imported note: where its file is, and what that last said; see archive/notes.py.
     note_file = models.JSONField(default=dict, db_default={})
 
@@ -187,6 +207,10 @@ class Card(Statement):
         return list(self.details.get("citations", []))
 
     @property
+    def has_stale_citation(self) -> bool:
+        return any(each.get("state") in STALE for each in self.citations)
+
+    @property
     def files(self) -> list[str]:
         """Those that it names, and those that it cites."""
         cited = (each["path"] for each in self.citations)
@@ -245,8 +269,13 @@ class Review(CascadingRow):
             )
         ]
 
+    @property
+    def findings(self) -> dict[str, str]:
+        """What can change while it stays open. An edit of either card closes it."""
+        return {"reason": self.reason, "citations": digest(self.card.citations)}
 
-class Skill(DerivedRow):
+
+class Skill(DerivedRow, Edited):
     """A procedure, with a record of how well it has worked."""
 
     class Status(models.TextChoices):
@@ -272,8 +301,6 @@ class Skill(DerivedRow):
     decay_score = models.FloatField(default=1)
     decayed_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
-    # The key or the member that last changed it, if that is known.
-    editor_id = models.UUIDField(null=True)
 
     class Meta:
         indexes = [

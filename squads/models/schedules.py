@@ -5,11 +5,11 @@ from django.db.models import Q
 
 from awareness.core.limits import LABEL_CHARS
 from awareness.core.tenancy import TenantForeignKey
-from memories.models import CascadingRow, DerivedRow
+from memories.models import CascadingRow, DerivedRow, Edited
 from squads.models.board import Task
 
 
-class Schedule(DerivedRow):
+class Schedule(DerivedRow, Edited):
     """Puts a task on the board when it is due, on behalf of whoever saved it last."""
 
     name = models.CharField(max_length=LABEL_CHARS)
@@ -25,8 +25,6 @@ class Schedule(DerivedRow):
     # Why the server paused it.
     reason = models.TextField(default="")
     member_id = models.UUIDField()
-    # The key or the member that last changed anything in it, if one did.
-    editor_id = models.UUIDField(null=True)
     next_run_at = models.DateTimeField(null=True, db_index=True)
 
     class Meta:

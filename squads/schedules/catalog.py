@@ -66,7 +66,10 @@ def get_schedule(memory: Memory, id_or_name: str) -> Schedule:
     named = Q(id=parse_id(id_or_name)) | Q(name__in=[id_or_name, stored_name(memory, id_or_name)])
     if schedule := all_schedules(memory).filter(named).first():
         return schedule
-    raise NotFound("No such schedule in this memory. List the schedules to see their names.")
+    raise NotFound(
+        "No such schedule in this memory. List the schedules to see their names.",
+        plainly="There is no such schedule in this memory. It may have been deleted.",
+    )
 
 
 def runs_of(schedule: Schedule) -> QuerySet[Run]:
@@ -93,7 +96,10 @@ def save(caller: Caller, memory: Memory, wanted: WantedSchedule, id_or_name: str
     if id_or_name:
         return _change(writer, get_schedule(memory, id_or_name), wanted, is_edit=True)
     if not wanted.name:
-        raise Invalid("title: required, unless routine names a ready-made schedule.")
+        raise Invalid(
+            "title: required, unless routine names a ready-made schedule.",
+            plainly="Give it a title.",
+        )
     name = stored_name(memory, wanted.name)
     if schedule := all_schedules(memory).filter(name=name).first():
         return _change(writer, schedule, wanted, is_edit=False)
@@ -146,6 +152,7 @@ def apply(
         raise Invalid(f"A memory can have {MOST_SCHEDULES} schedules. Delete one first.")
     if fields.get("cron") and fields.get("run_at"):
         raise Invalid("run_at: give either this or cron, not both.")
+    earlier = {name: getattr(schedule, name) for name in Changes.__annotations__}
     before = (schedule.cron, schedule.run_at, schedule.timezone)
     asked, was_paused = (schedule.title, schedule.detail), schedule.paused
     if fields.get("cron") or fields.get("run_at"):
@@ -166,14 +173,18 @@ def apply(
     retimed = before != (schedule.cron, schedule.run_at, schedule.timezone)
     coming = timing.runs_after(schedule, timezone.now(), 1)
     if retimed and not (coming or restoring):
-        raise Invalid("run_at: it is in the past.")
+        raise Invalid(
+            "run_at: it is in the past.",
+            plainly=f"That time has passed in {schedule.timezone}. Give a later one.",
+        )
     # Any other change leaves a run that is just due as it is.
     if retimed or schedule.paused or not was_running:
         schedule.next_run_at = coming[0] if coming and not schedule.paused else None
     resumed = was_paused and not schedule.paused
     if new or retimed or resumed or asked != (schedule.title, schedule.detail):
         _take_over(writer, schedule)
-    schedule.editor_id = writer.caller.actor_id
+    changed = [name for name, value in earlier.items() if new or value != getattr(schedule, name)]
+    schedule.note_editor(writer.caller.actor_id, changed)
     schedule.save(force_insert=new)
     return schedule
 

@@ -63,7 +63,8 @@ def _fire(memory: Memory, schedule: Schedule, now: datetime) -> None:
     earlier = runs_of(schedule).exclude(task_id=None).values("task_id")
     if (author := _author(schedule, now)) is None:
         schedule.paused, schedule.next_run_at, schedule.reason = True, None, _NO_AUTHOR
-        run.outcome, schedule.editor_id = Run.Outcome.REFUSED, None
+        schedule.note_editor(None, ["paused"])
+        run.outcome = Run.Outcome.REFUSED
     elif board.unfinished(memory).filter(id__in=earlier).exists():
         run.outcome = Run.Outcome.SKIPPED
     else:

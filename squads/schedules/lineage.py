@@ -42,7 +42,8 @@ def forget(memory: Memory, sources: Sources, report: Report) -> None:
             discard(memory, schedule)
             report.note_removed(TRACED.kind, [schedule.id])
             continue
-        vars(schedule).update(undone.changes, editor_id=None)
+        vars(schedule).update(undone.changes)
+        schedule.note_editor(None, undone.changes)
         schedule.name = schedule.name or f"schedule-{schedule.id.hex[-8:]}"
         if not schedule.title:
             schedule.title, schedule.paused, schedule.next_run_at = undoing.UNTITLED, True, None

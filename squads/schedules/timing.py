@@ -57,6 +57,14 @@ def checked_cron(expression: str) -> str:
     return " ".join(fields)
 
 
+def in_words(cron: str) -> str:
+    """Empty for a spelling that the library does not have."""
+    try:
+        return CronSim(cron, datetime.now(UTC)).explain()
+    except CronSimError:
+        return ""
+
+
 def runs_after(schedule: Schedule, moment: datetime, count: int) -> list[datetime]:
     """As in Debian's cron, a fixed time runs once on the days when the clocks change."""
     if schedule.run_at:

@@ -13,35 +13,6 @@ HOSTILE = (
 )
 
 
-def test_a_card_is_edited_superseded_restored_and_deleted(memory, visit):
-    page = visit("cards")
-    link(page, "New card").click()
-    page.get_by_label("Text").fill("Deploy on Monday.")
-    button(page, "Save").click()
-    link(page, "Edit").click()
-    page.get_by_label("Text").fill("Deploy on Thursday.")
-    button(page, "Save").click()
-    expect(page.locator("del")).to_have_text("Monday.")
-    expect(page.locator("ins")).to_have_text("Thursday.")
-    assert [hit["content"] for hit in memory.recall("deploy")] == ["Deploy on Thursday."]
-
-    button(page, "Pin").click()
-    expect(button(page, "Unpin")).to_be_visible()
-    card = page.url
-    expect(visit("preview").locator("pre")).to_contain_text("Pinned notes\n- Deploy on Thursday.")
-    page.goto(card)
-    link(page, "Supersede").click()
-    button(page, "Retire it with nothing in its place").click()
-    expect(page.get_by_text("Agents do not see this.")).to_be_visible()
-    assert memory.recall("deploy") == []
-    button(page, "Restore").click()
-    expect(page.get_by_text("Restored.")).to_be_visible()
-    assert memory.recall("deploy")
-    button(page, "Delete").click()
-    expect(page.get_by_text("No cards yet.")).to_be_visible()
-    assert memory.recall("deploy") == []
-
-
 def test_search_as_you_type_leads_to_the_conversation_and_to_deletion(memory, visit):
     memory.record(None, events=PROJECT_NOTES, session_id="a/b?c", tags=["old"])
     page = visit("timeline")

@@ -1,60 +1,77 @@
-"""Cards, risks and flags."""
+"""The lists of cards, risks and flags, and the page of one."""
 
-from dataclasses import replace
+from dataclasses import dataclass
 from itertools import zip_longest
-from typing import Any
 
 from django.http import HttpResponse
-from django.views.decorators.http import require_POST
+from django.utils.safestring import SafeString
 
-from awareness.core.errors import Invalid
 from awareness.core.text import opens_with
+from awareness.dashboard.knowledge import authors
+from awareness.dashboard.knowledge.card_actions import state_of
+from awareness.dashboard.knowledge.card_forms import CATEGORIES
+from awareness.dashboard.knowledge.reach import reach_of
 from awareness.dashboard.markup import difference
-from awareness.dashboard.pages import PAGE_SIZE, MemoryVisit, memory_page
-from awareness.protocol.knowledge.cards import LEVELS, CardInput, CardListInput
-from awareness.protocol.knowledge.saving import describe_saved
-from awareness.workflows import browsing, curation
-from awareness.workflows.forgetting import forget
-from memories.events.filters import EventFilter
-from memories.knowledge import card_queries, cards, reviews
-from memories.knowledge.cards import Draft
+from awareness.dashboard.pages import MemoryVisit, memory_page
+from awareness.dashboard.paging import Page
+from awareness.protocol.knowledge.cards import CardListInput
+from awareness.workflows import browsing
+from memories.knowledge import card_queries
+from memories.knowledge.card_queries import EXPIRED, NOT_INDEXED, CardFilter
 from memories.knowledge.salience import WEIGHTS
 from memories.models import Card, CardVersion, Kind
 from memories.models.events import PAGE
 
 _VERSIONS_SHOWN = 20
-_CATEGORIES = (*card_queries.TECHNICAL, *card_queries.PERSONAL, PAGE)
+_LINKS_SHOWN = 5
 _PARTS = (*WEIGHTS, "use", "age", "dispute")
-_CHANGES = {
-    "pin": (Draft(pinned=True), "Pinned. Agents see it at every start."),
-    "unpin": (Draft(pinned=False), "Unpinned."),
-    "acknowledge": (Draft(status=Card.Status.ACKNOWLEDGED), "Acknowledged."),
-    "resolve": (Draft(status=Card.Status.RESOLVED), "Marked as resolved."),
-    "reopen": (Draft(status=Card.Status.ACTIVE), "It is a risk again."),
+_PINNED = "pinned"
+_OF_ANY_KIND = {
+    each: each.capitalize() for each in (EXPIRED, "superseded", "archived", "dropped", "all")
 }
+_STATUSES: dict[str, dict[str, str]] = {
+    Kind.CARD: {_PINNED: "Pinned", **_OF_ANY_KIND},
+    Kind.RISK: {
+        "active": "Unresolved",
+        **{each.value: each.label for each in Card.SETTLED},
+        _PINNED: "Pinned",
+        **_OF_ANY_KIND,
+    },
+    Kind.FLAG: {"acknowledged": "Acknowledged", **_OF_ANY_KIND},
+}
+
+
+@dataclass(frozen=True)
+class Change:
+    version: CardVersion
+    author: str
+    difference: SafeString
+    is_current: bool
 
 
 @memory_page
 def listing(visit: MemoryVisit, kind: str) -> HttpResponse:
-    given = CardListInput.parse(visit.query)
-    chosen = card_queries.CardFilter(
-        kind,
-        status=given.status,
-        category=given.category,
-        query=given.query,
-        by_salience=visit.query.get("sort") != "newest",
+    status = visit.query.get("status", "")
+    given = CardListInput.parse(
+        visit.query | ({"status": ""} if status in (_PINNED, EXPIRED) else {})
     )
-    found, total = card_queries.list_cards(
-        visit.caller, visit.memory, chosen, limit=PAGE_SIZE, offset=visit.offset
+    chosen = CardFilter(
+        kind,
+        status=EXPIRED if status == EXPIRED else given.status,
+        category=given.category,
+        pinned=status == _PINNED or None,
+        query=given.query,
+        # Only a current card's salience is kept up to date.
+        by_salience=visit.query.get("sort") != "newest" and status not in NOT_INDEXED,
     )
     return visit.render(
-        "cards",
+        "knowledge/cards",
         kind=kind,
-        cards=list(found),
-        pager=visit.pager(total),
-        categories=_CATEGORIES,
-        statuses=(*Card.RETIRED, "all"),
-        filtered=bool(given.status or given.category or given.query),
+        cards=visit.paged(card_queries.matching_cards(visit.caller, visit.memory, chosen)),
+        categories=CATEGORIES,
+        statuses=_STATUSES[kind],
+        can_sort=not (given.query or status in NOT_INDEXED),
+        filtered=bool(status or given.category or given.query),
     )
 
 
@@ -62,85 +79,64 @@ def listing(visit: MemoryVisit, kind: str) -> HttpResponse:
 def one_card(visit: MemoryVisit, card_id: str) -> HttpResponse:
     memory = visit.memory
     card = card_queries.get_card(memory, card_id)
-    versions = list(card_queries.history(card)[: _VERSIONS_SHOWN + 1])
-    history = [
-        (version, difference(_words(earlier or version), _words(version)))
-        for version, earlier in zip_longest(versions, versions[1:])
-    ]
-    disputes = reviews.open_reviews(memory)
+    versions = visit.paged(card_queries.history(card), size=_VERSIONS_SHOWN)
+    cited = {each["path"] for each in card.citations}
     return visit.render(
-        "card",
+        "knowledge/card",
         card=card,
-        parts=[(name, card.salience_parts.get(name), name not in WEIGHTS) for name in _PARTS],
-        history=history[:_VERSIONS_SHOWN],
-        in_doubt=(disputes.filter(card=card) | disputes.filter(other=card)).exists(),
+        listed_in="pages" if card.category == PAGE else f"{card.kind}s",
+        state=state_of(card),
+        reach=reach_of(memory, card),
+        editor=authors.editor_of(visit.memory, card),
+        files=[each for each in card.files if each not in cited],
+        reviews=visit.paged(browsing.reviews_of(memory, card), "reviews", _LINKS_SHOWN),
+        replaced=visit.paged(card_queries.replaced_by(card), "replaced", _LINKS_SHOWN),
+        parts=[
+            (x, card.salience_parts[x], x not in WEIGHTS)
+            for x in _PARTS
+            if x in card.salience_parts
+        ],
+        versions=versions,
+        history=_changes(card, versions),
+        has_history=len(versions) > 1 or versions.previous is not None,
     )
 
 
-@memory_page
-def edit(visit: MemoryVisit, card_id: str = "") -> HttpResponse:
-    card = card_queries.get_card(visit.memory, card_id) if card_id else None
-    if not visit.posted:
-        replaced = visit.query.get("supersedes")
-        old = card_queries.get_card(visit.memory, replaced) if replaced else None
-        shown = card or old
-        kind = shown.kind if shown else visit.query.get("kind", Kind.CARD)
-        context: dict[str, Any] = {"card": card, "old": old, "shown": shown, "kind": kind}
-        # A title that is only the text's start goes on following the text.
-        context["title"] = (
-            shown.title if shown and shown.title != cards.title_from(shown.summary) else ""
+def _changes(card: Card, versions: Page[CardVersion]) -> list[Change]:
+    """Each version against the one before it, which for the last is on the next page."""
+    beyond = card_queries.history(card)[versions.next :][:1] if versions.next else ()
+    names = authors.names(card.home, (each.author_id or each.key_id for each in versions))
+    return [
+        Change(
+            version,
+            names.get(version.author_id or version.key_id, ""),
+            _difference(earlier or version, version),
+            is_current=version is versions[0] and versions.previous is None,
         )
-        return visit.render("card_form", categories=_CATEGORIES, levels=LEVELS, **context)
-    form = visit.form
-    body: dict[str, object] = {**visit.form_clearing("mitigation"), "pinned": "pinned" in form}
-    body["title"] = form.get("title", "").strip() or cards.title_from(
-        form.get("summary", "").strip()
+        for version, earlier in zip_longest(versions, [*versions[1:], *beyond])
+    ]
+
+
+def _difference(earlier: CardVersion, version: CardVersion) -> SafeString:
+    """What is chosen from a list is named only where it has changed."""
+    before, after = _choices(earlier), _choices(version)
+    changed = [name for name in after if before[name] != after[name]]
+    old, new = (
+        "\n".join([*_words(each), *(f"{name}: {chosen[name]}" for name in changed)])
+        for each, chosen in ((earlier, before), (version, after))
     )
-    # Left alone, a tag that has a comma in it stays whole.
-    untouched = card and form.get("tags") == ", ".join(card.tags)
-    body["tags"] = None if untouched else form.get("tags", "").split(",")
-    given = CardInput.parse(body)
-    saved = describe_saved(
-        curation.save(visit.caller, visit.memory, given.draft(card_id), given.origin())
-    )
-    notes = ["Saved.", saved.get("notice"), "redactions" in saved and "A secret was redacted."]
-    return visit.done(" ".join(each for each in notes if each), "card", saved["id"])
+    return difference(old, new)
 
 
-@require_POST
-@memory_page
-def change(visit: MemoryVisit, card_id: str) -> HttpResponse:
-    caller, memory, action = visit.caller, visit.memory, visit.form.get("action", "")
-    card = card_queries.get_card(memory, card_id)
-    if action == "delete":
-        forget(caller, memory, EventFilter(ids=[card_id]))
-        return visit.done("It is deleted, with its history.", f"{card.kind}s")
-    if action == "restore":
-        return visit.done("Restored.", "card", cards.restore(caller, memory, card_id).id)
-    if action == "supersede":
-        cards.supersede(caller, memory, card_id, visit.form.get("by"))
-        message = "Superseded. It is kept, but agents no longer see it."
-    elif action in _CHANGES:
-        draft, message = _CHANGES[action]
-        curation.save(caller, memory, replace(draft, updates=card_id))
-    else:
-        raise Invalid("action: unknown.")
-    return visit.done(message, *(("reviews",) if "reviewing" in visit.form else ("card", card_id)))
-
-
-@memory_page
-def review_list(visit: MemoryVisit) -> HttpResponse:
-    if visit.posted:
-        reviews.dismiss(visit.caller, visit.memory, visit.form.get("review"))
-        return visit.done("Dismissed. It will not be raised again.", "reviews")
-    doubts = browsing.reviews_with_cards(visit.memory)
-    shown = doubts[visit.offset :][:PAGE_SIZE]
-    return visit.render("reviews", reviews=shown, pager=visit.pager(doubts.count()))
-
-
-def _words(version: CardVersion) -> str:
+def _words(version: CardVersion) -> list[str]:
     title = "" if opens_with(version.summary, version.title) else version.title
     tags = " ".join(f"#{tag}" for tag in version.tags)
-    return "\n".join(
-        filter(None, [title, version.summary, version.details.get("mitigation"), tags])
-    )
+    return [*filter(None, [title, version.summary, version.details.get("mitigation"), tags])]
+
+
+def _choices(version: CardVersion) -> dict[str, str]:
+    return {
+        "Category": version.category.replace("_", " "),
+        "Level": version.details.get("level", "none"),
+        "Files": " ".join(version.details.get("files", [])) or "none",
+    }

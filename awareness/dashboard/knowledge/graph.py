@@ -1,90 +1,68 @@
-"""An entity's neighbours, laid out for a template to draw as SVG."""
-
-import math
-from dataclasses import dataclass
+"""The graph, around one entity at a time."""
 
 from django.http import HttpResponse
 
+from awareness.accounts.callers import Right
+from awareness.core.errors import Invalid
+from awareness.dashboard.knowledge import drawing
 from awareness.dashboard.pages import MemoryVisit, memory_page
+from awareness.workflows import browsing, removal
 from memories.knowledge import graph, links
-from memories.knowledge.graph import Neighbourhood
-from memories.models import Entity
+from memories.knowledge.origin import lock_for_change
+from memories.models import Entity, Memory
 
-WIDTH, HEIGHT = 880, 560
 _RELATIONS_DRAWN = 30
+# Any more would be written over each other.
+_PREDICATES_DRAWN = 12
 _ENTITIES_LISTED = 30
-
-
-@dataclass(frozen=True)
-class Node:
-    entity: Entity
-    hops: int
-    x: int
-    y: int
-
-
-@dataclass(frozen=True)
-class Edge:
-    source: Node
-    predicate: str
-    target: Node
-
-    @property
-    def middle(self) -> tuple[int, int]:
-        return (self.source.x + self.target.x) // 2, (self.source.y + self.target.y) // 2
-
-    @property
-    def is_near(self) -> bool:
-        return 0 in (self.source.hops, self.target.hops)
+_RELATIONS_LISTED = 20
+_CARDS_LISTED = 10
 
 
 @memory_page
 def neighbourhood(visit: MemoryVisit, entity_id: str = "") -> HttpResponse:
-    memory = visit.memory
-    listed = graph.best_connected(memory, _ENTITIES_LISTED)
+    if visit.posted:
+        return _delete(visit, entity_id)
+    memory, part = visit.memory, visit.query.get("q", "")
+    if part or "entities" in visit.query:
+        by_name = visit.paged(browsing.entities(memory, part, ""), "entities", _ENTITIES_LISTED)
+        listed = graph.with_degrees(memory, by_name)
+    else:
+        by_name, listed = None, graph.best_connected(memory, _ENTITIES_LISTED)
     if not (entity_id or listed):
-        return visit.render("graph")
+        return visit.render("knowledge/graph", by_name=by_name)
     centre = graph.get_entity(memory, entity_id) if entity_id else listed[0][0]
     near = graph.neighbourhood(memory, [centre], hops=2, limit=_RELATIONS_DRAWN)
-    nodes, edges = _rings(centre, near)
+    nodes, edges = drawing.rings(centre, near)
     return visit.render(
-        "graph",
+        "knowledge/graph",
         listed=listed,
+        by_name=by_name,
         centre=centre,
+        state=_state(memory, centre),
         nodes=nodes,
         edges=edges,
+        names_edges=sum(edge.is_near for edge in edges) <= _PREDICATES_DRAWN,
         is_cut=len(edges) == _RELATIONS_DRAWN,
-        cards=links.cards_about(memory, centre.name)[:10],
-        size=(WIDTH, HEIGHT),
+        relations=visit.paged(graph.relations_of(memory, centre), size=_RELATIONS_LISTED),
+        cards=visit.paged(links.cards_about(memory, centre.name), "cards", _CARDS_LISTED),
+        size=(drawing.WIDTH, drawing.HEIGHT),
     )
 
 
-def _rings(centre: Entity, near: Neighbourhood) -> tuple[list[Node], list[Edge]]:
-    """Neighbours on an inner ring, and each one's own neighbours behind it on an outer."""
-    branches: dict[Entity, list[Entity]] = {x: [] for x, hops in near.entities.items() if hops == 1}
-    placed = {centre, *branches}
-    for relation in near.relations:
-        for inner, outer in (
-            (relation.source, relation.target),
-            (relation.target, relation.source),
-        ):
-            if inner in branches and outer not in placed:
-                branches[inner].append(outer)
-                placed.add(outer)
-
-    slots = sum(max(len(each), 1) for each in branches.values())
-    inner_reach = 0.58 if len(placed) > len(branches) + 1 else 0.85
-    nodes, slot = {centre: _node(centre, 0, 0, 0)}, 0.0
-    for inner, outers in branches.items():
-        nodes[inner] = _node(inner, 1, (slot + max(len(outers), 1) / 2) / slots, inner_reach)
-        nodes |= {x: _node(x, 2, (slot + n + 0.5) / slots, 1) for n, x in enumerate(outers)}
-        slot += max(len(outers), 1)
-    edges = [Edge(nodes[x.source], x.predicate, nodes[x.target]) for x in near.relations]
-    return [*nodes.values()], edges
+def _delete(visit: MemoryVisit, entity_id: str) -> HttpResponse:
+    caller, memory = visit.caller, visit.memory
+    lock_for_change(caller, memory, Right.DELETE)
+    entity = graph.get_entity(memory, entity_id)
+    if "relation" in visit.form:
+        removal.delete_relation(caller, memory, visit.form["relation"])
+        return visit.done("The relation is deleted.", "entity", entity.id)
+    if "delete" not in visit.form:
+        raise Invalid("Say what is to be deleted.")
+    visit.expect(_state(memory, entity))
+    removal.delete_entity(caller, memory, str(entity.id))
+    return visit.done(f"“{entity.name}” is deleted, with its relations.", "graph")
 
 
-def _node(entity: Entity, hops: int, turn: float, reach: float) -> Node:
-    angle = math.tau * turn
-    x = WIDTH / 2 + reach * (WIDTH / 2 - 90) * math.sin(angle)
-    y = HEIGHT / 2 - reach * (HEIGHT / 2 - 40) * math.cos(angle)
-    return Node(entity, hops, round(x), round(y))
+def _state(memory: Memory, entity: Entity) -> dict[str, int]:
+    return {"relations": graph.with_degrees(memory, [entity])[0][1]}

@@ -2,22 +2,33 @@
 
 from django.urls import path
 
-from awareness.dashboard.knowledge import cards, graph, journal, schedules, views
+from awareness.dashboard.knowledge import (
+    card_actions,
+    card_forms,
+    cards,
+    graph,
+    journal,
+    reviews,
+    schedules,
+    skills,
+    state,
+    topic_pages,
+)
 
 in_a_memory = [
     path("cards", cards.listing, {"kind": "card"}, name="cards"),
     path("risks", cards.listing, {"kind": "risk"}, name="risks"),
     path("flags", cards.listing, {"kind": "flag"}, name="flags"),
-    path("cards/new", cards.edit, name="new_card"),
+    path("cards/new", card_forms.new, name="new_card"),
     path("cards/<card_id>", cards.one_card, name="card"),
-    path("cards/<card_id>/edit", cards.edit, name="edit_card"),
-    path("cards/<card_id>/change", cards.change, name="change_card"),
-    path("reviews", cards.review_list, name="reviews"),
-    path("skills", views.skill_list, name="skills"),
-    path("skills/<skill_id>", views.one_skill, name="skill"),
-    path("state", views.state, name="state"),
+    path("cards/<card_id>/edit", card_forms.edit, name="edit_card"),
+    path("cards/<card_id>/change", card_actions.change, name="change_card"),
+    path("reviews", reviews.review_list, name="reviews"),
+    path("skills", skills.skill_list, name="skills"),
+    path("skills/<skill_id>", skills.one_skill, name="skill"),
+    path("state", state.state, name="state"),
     path("journal", journal.journal, name="journal"),
-    path("pages", views.page_list, name="pages"),
+    path("pages", topic_pages.page_list, name="pages"),
     path("schedules", schedules.schedule_list, name="schedules"),
     path("schedules/<schedule_id>", schedules.one_schedule, name="schedule"),
     path("graph", graph.neighbourhood, name="graph"),

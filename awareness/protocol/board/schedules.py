@@ -18,6 +18,7 @@ from squads.schedules.routines import ROUTINES
 
 _LISTED_CHARS = 300
 RUNS_SHOWN = 5
+MOST_SECONDS = 86_400
 
 
 class LocalTime(Time):
@@ -54,7 +55,7 @@ class ScheduleInput(OriginInput):
     )
     timezone = Text(help_text="Such as Europe/Berlin. UTC by default.")
     priority = Choice(LEVELS, PRIORITY_ALIASES, required=False)
-    timeout_seconds = Count(1, 86_400, required=False, help_text="600 by default.")
+    timeout_seconds = Count(1, MOST_SECONDS, required=False, help_text="600 by default.")
     paused = Flag(required=False)
 
 

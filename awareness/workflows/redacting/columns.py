@@ -22,6 +22,8 @@ Values = dict[str, Any]
 # These are made from other rows and columns, and made again when those change; see saving.py.
 DERIVED_TABLES = (KnownPath, Passage, PostingList, SearchState, TaskVector, Thread, Vector)
 _DERIVED_COLUMNS = ("folded_name",)
+# JSON that holds only ids.
+_OF_IDS = ("editors",)
 # JSON that holds values of another row's columns.
 _COPIES = ("said",)
 
@@ -37,7 +39,7 @@ def text_columns(model: type[models.Model]) -> dict[str, int | None]:
     return {
         field.name: field.max_length
         for field in model._meta.concrete_fields
-        if _holds_text(field) and field.name not in _DERIVED_COLUMNS
+        if _holds_text(field) and field.name not in (*_DERIVED_COLUMNS, *_OF_IDS)
     }
 
 

@@ -163,6 +163,6 @@ def _add_tasks(memory, texts):
             later["depends_on"] = [earlier["title"]]
         for n, task in enumerate(memory.post_tasks(tasks)[:6], first):
             run = {"files": [_file(n, size)], "log": texts[n] * 5, "cost": 0.1, "commit": _hash(n)}
-            token = memory.claim(task, "worker-1", token_budget=50)
+            token = memory.claim(task, "worker-1", token_budget=100)
             status = "failed" if n % 10 == 4 else "done"
             memory.move(task, status, claim_token=token, run=run, result=f"Finished {n}.")

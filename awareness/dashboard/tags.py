@@ -24,6 +24,7 @@ from awareness.dashboard import forms, markup, once, pages
 from awareness.dashboard.addresses import address
 from awareness.dashboard.paging import Page
 from awareness.workflows import usage
+from awareness.workflows.needs import needs_you_count
 from billing import payments
 from billing.models import Account
 from memories.catalog import list_memories
@@ -182,6 +183,7 @@ def sidebar(context: template.RequestContext) -> dict[str, Any]:
     return shown | {
         "memories": sorted(latest, key=lambda each: each.name.casefold()),
         "memory": memory,
+        "waiting": needs_you_count(memory) if memory else "",
         "writes": caller.may(Right.WRITE),
         "administers": caller.may(Right.ADMINISTER),
     }
@@ -217,6 +219,7 @@ def nav_link(
     *arguments: object,
     also: str = "",
     icon: str = "",
+    count: str = "",
 ) -> dict[str, Any]:
     """It is marked as current on its own page, and on those that `also` names."""
     match = context["request"].resolver_match
@@ -226,4 +229,5 @@ def nav_link(
         "url": address(context.get("member"), name, *arguments),
         "current": current,
         "symbol": icon,
+        "count": count,
     }

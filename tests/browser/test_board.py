@@ -300,3 +300,19 @@ def test_old_hits_are_not_shown_under_a_new_filter_while_the_server_is_down(memo
     page.unroute("**/board?q=*")
     memory.post_task("More pears")
     expect(page.locator(".task:visible")).to_have_text(["Pears", "More pears"])
+
+
+def test_a_contradiction_comes_live_and_a_task_that_goes_leaves_its_text(memory, visit):
+    review = ended(memory, "Split the parser", "done", review=True)
+    page = visit("needs-you")
+    page.get_by_label("Comment or reason").fill("The lexer leaks")
+    for port in (8080, 9090):
+        card = {"summary": f"The API listens on port {port}."}
+        memory.call("POST", f"/memories/{memory.memory_id}/insights/knowledge-cards", card)
+    memory.lead(review, "approve", agent_role="other-lead")
+    expect(page.locator(".needs > li")).to_have_text([re.compile("These may contradict")])
+    expect(page.locator("#trouble textarea")).to_have_value("The lexer leaks")
+    assert_accessible(page)
+    button(page, "Keep only this").last.click()
+    expect(page.get_by_text("Nothing needs you.")).to_be_visible()
+    assert page.url.endswith("/needs-you")

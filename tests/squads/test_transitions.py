@@ -24,6 +24,8 @@ MEANT = {
     "squads/board/obstacles.py": {"open"},
     # Where the lead's decisions leave a task.
     "squads/board/leading.py": {"open", "done"},
+    # Only what is done was delivered.
+    "squads/board/deliveries.py": {"done"},
     # Each has a sentence of its own.
     "squads/runs/account.py": {"blocked", "failed"},
     # Where a lease that has run out leaves its task.

@@ -12,7 +12,7 @@ from awareness.core.ids import digest, parse_id
 from awareness.workflows.forgetting import forget_and_report
 from memories.events.filters import EventFilter
 from memories.knowledge import outdating
-from memories.lineage.report import Report
+from memories.lineage.report import DOUBTS, Report
 from memories.models import Card, Memory, Skill
 
 
@@ -26,8 +26,10 @@ class Foreseen:
 
 
 @transaction.atomic
-def foresee(caller: Caller, memory: Memory, chosen: EventFilter) -> Foreseen:
-    report = forget_and_report(caller, memory, chosen, dry_run=True)
+def foresee(
+    caller: Caller, memory: Memory, chosen: EventFilter, most_doubts: int | None
+) -> Foreseen:
+    report = forget_and_report(caller, memory, chosen, dry_run=True, most_doubts=most_doubts)
     named = [*map(parse_id, chosen.ids)]
     sources = set(outdating.events_of(memory, named)) - report.going_along if named else set()
     touched = [*named, *(each.id for each in report.removed | report.changed)]
@@ -36,7 +38,8 @@ def foresee(caller: Caller, memory: Memory, chosen: EventFilter) -> Foreseen:
         sorted(memory.rows(Card).filter(id__in=touched).values_list("id", "version")),
         sorted(memory.rows(Skill).filter(id__in=touched).values_list("id", "updated_at")),
         [sorted(x) for x in (report.removed, report.changed, report.restored, report.going_along)],
-        sorted(report.remaining.items()),
+        # Any note that an agent saves meanwhile is one more doubt, and changes nothing.
+        sorted(each for each in report.remaining.items() if each[1] not in DOUBTS),
     )
     return Foreseen(report, sources, digest(report.matched, *state)[:32])
 
@@ -47,6 +50,6 @@ def forget_as_foreseen(
 ) -> Report | None:
     """None, with nothing deleted, if it would no longer do what was foreseen."""
     memory.lock()
-    if foresee(caller, memory, chosen).fingerprint != fingerprint:
+    if foresee(caller, memory, chosen, most_doubts=1).fingerprint != fingerprint:
         return None
     return forget_and_report(caller, memory, chosen)

@@ -56,9 +56,17 @@ def forget_here_or_personal(
 
 @transaction.atomic
 def forget_and_report(
-    caller: Caller, memory: Memory, chosen: EventFilter, *, dry_run: bool = False
+    caller: Caller,
+    memory: Memory,
+    chosen: EventFilter,
+    *,
+    dry_run: bool = False,
+    most_doubts: int | None = None,
 ) -> Report:
-    """A dry run does the same to all that was derived, and then takes it back."""
+    """A dry run does the same to all that was derived, and then takes it back.
+
+    With `most_doubts`, the search for what only may have come from it stops at so many of a kind.
+    """
     caller.require(Right.DELETE)
     if not chosen:
         raise Invalid(
@@ -85,9 +93,9 @@ def forget_and_report(
     schedules.forget(whole, sources, report)
     tasks.forget(caller, whole, named[Task], sources, report)
     report.changed -= report.removed
-    for item, reason in doubts.in_doubt(memory, footprint, _BESIDE_CARDS):
+    for item, reason in doubts.in_doubt(memory, footprint, _BESIDE_CARDS, most_doubts):
         report.remaining.setdefault(item, reason)
-    notes = doubts.notes_in_doubt(memory, footprint, sources)
+    notes = doubts.notes_in_doubt(memory, footprint, sources, most_doubts)
     report.remaining |= dict.fromkeys(notes, Reason.NO_SOURCE)
 
     is_due = report.matched or report.removed or report.changed or report.restored

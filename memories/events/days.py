@@ -47,9 +47,18 @@ FROM memories_event WHERE {IN_MEMORY} AND id = ANY(%(events)s::uuid[])
 
 
 @dataclass(frozen=True)
+class Entry:
+    """A lone event, or a session's first of the day with the count and the last time of all."""
+
+    event: Event
+    count: int
+    last_at: datetime
+
+
+@dataclass(frozen=True)
 class Openings:
-    # Each session's first event of the day, and each lone event, with a count; the latest first.
-    entries: list[tuple[Event, int]]
+    # The latest first.
+    entries: list[Entry]
     # The offset at which the day goes on, if it does.
     next: int | None
 
@@ -80,20 +89,21 @@ def openings_on(memory: Memory, zone: tzinfo, day: date, *, limit: int, offset: 
     """`offset` counts events, since sessions could be counted only by reading all of the day."""
     span = _span(day, zone)
     newest = memory.run_once(_NEWEST, offset=offset, **span)
-    listed: dict[Any, None] = {}
+    # By session, or by a lone event's id: its first event, their count and the last one's time.
+    listed: dict[Any, Any] = {}
     taken = 0
-    for event_id, session, _ in newest[:_EVENTS_READ]:
+    for event_id, session, at in newest[:_EVENTS_READ]:
         if len(listed) == limit and (session or event_id) not in listed:
             break
-        listed[session or event_id], taken = None, taken + 1
+        listed[session or event_id], taken = (event_id, 1, at), taken + 1
 
     names = [each for each in listed if isinstance(each, str)]
-    sessions = {name: rest for name, *rest in memory.run(_OF_SESSIONS, sessions=names, **span)}
+    sessions = memory.run(_OF_SESSIONS, sessions=names, **span)
+    listed |= {name: found for name, *found in sessions if found[0]}
     # A session that goes on later in the day was on an earlier page.
-    unseen = [x for x in listed if x not in sessions or sessions[x][2] <= newest[0][2]]
-    counts = dict(sessions[x][:2] if x in sessions else (x, 1) for x in unseen or listed)
-    events = {x.id: x for x in memory.load(Event, _STARTS, events=sql.array(filter(None, counts)))}
-    entries = [(events[each], count) for each, count in counts.items() if each in events]
+    shown = [x for x in listed.values() if x[2] <= newest[0][2]] or [*listed.values()]
+    events = {x.id: x for x in memory.load(Event, _STARTS, events=sql.array(x[0] for x in shown))}
+    entries = [Entry(events[first], count, at) for first, count, at in shown if first in events]
     return Openings(entries, offset + taken if taken < len(newest) else None)
 
 

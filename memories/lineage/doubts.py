@@ -67,9 +67,9 @@ def footprint_of(memory: Memory, sources: Sources, models: Sequence[Any]) -> Foo
 
 
 def in_doubt(
-    memory: Memory, footprint: Footprint, models: Sequence[Any]
+    memory: Memory, footprint: Footprint, models: Sequence[Any], most: int | None = None
 ) -> Iterator[tuple[Item, Reason]]:
-    """Afterwards. `models` are the tables other than cards."""
+    """Afterwards. `models` are the tables other than cards, and `most` is a limit for each."""
     if not (footprint.spans or footprint.is_named):
         return
     start = min((start for start, _ in footprint.spans), default=None)
@@ -79,18 +79,19 @@ def in_doubt(
     theirs = Q(user_id__in={"", *footprint.users})
 
     later = memory.rows(Contribution).exclude(id=F("row_id")).exclude(kind="card")
-    for kind, row_id in later.filter(theirs, unnamed).values_list("kind", "row_id").distinct():
+    for kind, row_id in later.filter(theirs, unnamed).values_list("kind", "row_id")[:most]:
         yield Item(kind, row_id), Reason.NO_SOURCE
     for model in (CardVersion, *models):
         kind, link = ("card", "card") if model is CardVersion else (model.__name__.lower(), "id")
         doubtful = (Q(traced=True) & unnamed) | (Q(traced=False) & _untraced(model, start))
-        for row_id, traced in (
-            memory.rows(model).filter(theirs, doubtful).values_list(link, "traced")
-        ):
+        rows = memory.rows(model).filter(theirs, doubtful)
+        for row_id, traced in rows.values_list(link, "traced")[:most]:
             yield Item(kind, row_id), Reason.NO_SOURCE if traced else Reason.UNKNOWN_SOURCES
 
 
-def notes_in_doubt(memory: Memory, footprint: Footprint, sources: Sources) -> list[Item]:
+def notes_in_doubt(
+    memory: Memory, footprint: Footprint, sources: Sources, most: int | None = None
+) -> list[Item]:
     """Events with no session, such as a tool's note or a report on a task, amid a conversation."""
     if not (footprint.is_named and footprint.sessions):
         return []
@@ -100,7 +101,10 @@ def notes_in_doubt(memory: Memory, footprint: Footprint, sources: Sources) -> li
         session_id="",
         user_id__in={"", *footprint.users},
     )
-    ids = loose.exclude(id__in=sources.event_ids).values_list("id", flat=True)
+    if most:
+        # This time has an index. It is the same unless the writer gave another.
+        loose = loose.filter(footprint.wrote_meanwhile("occurred_at"))
+    ids = loose.exclude(id__in=sources.event_ids).values_list("id", flat=True)[:most]
     return [Item("event", each) for each in ids]
 
 

@@ -17,6 +17,9 @@ class Reason(StrEnum):
     UNKNOWN_SOURCES = "unknown_sources"
 
 
+# What stays for one of these reasons is not known to have any of the deleted words.
+DOUBTS = (Reason.NO_SOURCE, Reason.UNKNOWN_SOURCES)
+
 EXPLANATIONS = {
     Reason.SAID_BY_OTHERS: "Another source said the same.",
     Reason.REWORDED: "Another source reworded it, and may have kept some of the deleted words.",

@@ -20,13 +20,13 @@ class Why(models.TextChoices):
     LEFT_OFF = "left_off", "Where the last conversation left off"
     PREFERENCE = "preference", "A preference"
     OPEN_TASK = "open_task", "An open task"
-    SALIENT = "salient", "One of the most salient cards"
+    SALIENT = "salient", "Among the most salient"
     RISK = "risk", "An open risk"
-    SKILL = "skill", "One of the freshest skills"
+    SKILL = "skill", "Among the freshest"
     MATCHED = "matched", "Matched the prompt"
-    LINKED = "linked", "Shares a name with what matched the prompt"
+    LINKED = "linked", "Linked to a match"
     OUTCOME = "outcome", "What came of the request above"
-    FILE = "file", "About a file that the agent opened"
+    FILE = "file", "About that file"
 
 
 class Injection(MemoryRow):

@@ -21,7 +21,7 @@ def call(memory):
 
 @pytest.fixture
 def talk(memory, call):
-    """It was told an earlier answer for its prompt, and a pitfall when it opened a file."""
+    """It was told an earlier answer for its prompt, and a pitfall when it opening a file."""
     memory.record(CENTS, session_id="earlier", actor="assistant")
     pitfall = {"summary": ROUNDING, "category": "pitfall", "files": ["pay/__init__.py"]}
     memory.wait_for_vectors()
@@ -46,7 +46,7 @@ def test_a_wrong_memory_is_put_right_in_place_and_other_typing_stays(talk, memor
     page = visit("conversations")
     link(page, QUESTION).click()
     expect(page.locator(".turn .prose")).to_have_text([QUESTION, "See pay/__init__.py."])
-    answer, pitfall = item(page, "Matched the prompt"), item(page, "About a file")
+    answer, pitfall = item(page, "Matched the prompt"), item(page, "About that file")
     begin_correcting(answer, DECIMALS)
     button(pitfall, "Mark outdated").click()
     expect(pitfall).to_contain_text("Outdated since")
@@ -55,9 +55,7 @@ def test_a_wrong_memory_is_put_right_in_place_and_other_typing_stays(talk, memor
     button(answer, "Save the correction").dblclick()
     expect(answer).to_contain_text(f"What holds now: {DECIMALS}")
     expect(page.locator("#trouble .unsent")).to_have_count(0)
-    assert [x["content"] for x in memory.recall(QUESTION) if not x.get("outdated_by")][
-        0
-    ] == DECIMALS
+    assert memory.recall(QUESTION)[0]["content"] == DECIMALS
 
     link(pitfall, "Delete").click()
     expect(page.locator("blockquote")).to_have_text(ROUNDING)
@@ -67,7 +65,7 @@ def test_a_wrong_memory_is_put_right_in_place_and_other_typing_stays(talk, memor
 
 def test_a_correction_is_refused_beside_its_field_and_never_overwrites_unseen(talk, visit):
     page = visit("session?id=s")
-    mine = item(page, "About a file")
+    mine = item(page, "About that file")
     begin_correcting(mine, "")
     button(mine, "Save the correction").click()
     expect(mine.locator(".problem")).to_contain_text("Say what is true")
@@ -75,7 +73,7 @@ def test_a_correction_is_refused_beside_its_field_and_never_overwrites_unseen(ta
 
     with another_page(page, storage_state=page.context.storage_state()) as other:
         other.goto(page.url)
-        theirs = item(other, "About a file")
+        theirs = item(other, "About that file")
         begin_correcting(theirs, "Round half to even.")
         button(theirs, "Save the correction").click()
         expect(theirs).to_contain_text(f"It then said: {ROUNDING}")
@@ -87,7 +85,7 @@ def test_a_correction_is_refused_beside_its_field_and_never_overwrites_unseen(ta
 
 
 def test_what_has_changed_since_it_was_shown_is_not_marked_outdated(talk, call, visit):
-    pitfall = item(page := visit("session?id=s"), "About a file")
+    pitfall = item(page := visit("session?id=s"), "About that file")
     call(f"insights/knowledge-cards/{talk.card}", {"summary": "Round once."}, "PATCH")
     button(pitfall, "Mark outdated").click()
     expect(page.get_by_text("changed this in the meantime")).to_be_visible()

@@ -96,13 +96,13 @@ def test_each_prompt_has_what_it_was_told_and_nothing_differs_from_no_record(age
     talk.say("user", "continue")
     page = get(agent, "session?id=s")
     before = words(page.partition('<div class="exchange">')[0])
-    assert re.search(r"kept for 30 days.* At the start, it was told .* Pinned Deploys wait", before)
+    assert re.search(r"kept for 30 days.* Told at the start .* Pinned Deploys wait", before)
     first, second, third = exchanges_in(page)
-    assert "For this prompt, it was told nothing." in first
+    assert "Told nothing for this prompt." in first
     assert re.search(rf"Matched the prompt · score [01]\.\d\d {CENTS}", second)
-    assert re.search("When it opened a file, it was told 1 thing .* Never round twice", second)
-    assert second.count("opened a file") == 1
-    assert "No record of what it was told for this prompt." in third
+    assert re.search("Told on opening a file .* Never round twice", second)
+    assert second.count("opening a file") == 1
+    assert "No record of what was told for this prompt." in third
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def test_a_prompt_finds_its_record_by_its_words_whatever_the_clocks_say(agent, p
     talk.at -= timedelta(days=1)
     talk.say("user", prompt)
     (only,) = exchanges_in(page := get(agent, "session?id=s"))
-    assert ("it was told nothing" in only, "not stored here" in page) == (True, False)
+    assert ("Told nothing" in only, "not stored here" in page) == (True, False)
 
 
 def test_a_record_whose_prompt_is_not_stored_stands_apart(agent):
@@ -136,10 +136,15 @@ def test_the_same_words_on_two_pages_each_keep_their_own_record(agent):
         talk.prompt("continue") if n % 2 == 0 else talk.say("user", "continue")
         talk.say("assistant", f"Answer {n}.")
     pages = [get(agent, f"session?id=s&offset={n}") for n in (0, 50)]
-    recorded = ["For this prompt" in x for page in pages for x in exchanges_in(page) if "User" in x]
+    recorded = [
+        "Told nothing for this prompt" in x
+        for page in pages
+        for x in exchanges_in(page)
+        if "User" in x
+    ]
     assert recorded == [n % 2 == 0 for n in range(27)]
-    assert [page.count("At the start") for page in pages] == [1, 0]
-    assert sum(page.count("For this prompt") for page in pages) == 14
+    assert [page.count("at the start") for page in pages] == [1, 0]
+    assert sum(page.count("Told nothing for this prompt") for page in pages) == 14
 
 
 def test_a_page_says_so_if_it_cannot_hold_every_record(agent, monkeypatch):
@@ -265,6 +270,18 @@ def test_a_deletion_is_shown_beforehand_in_words_and_changes_nothing(agent):
     answer = agent.ok("GET", "content?actor=assistant&session_id=s")
     answer = next(each["id"] for each in answer if each["content"] == "Twelve.")
     assert "Checkpoint Objective: Count" in words(get(agent, f"forget?id={answer}"))
+
+
+def test_what_may_have_come_from_a_conversation_is_listed_apart_and_pages_on(agent):
+    agent.record("Hi.", session_id="s")
+    agent.record_all(f"Note {n}." for n in range(60))
+    page = get(agent, "forget?session=s")
+    assert (words(page).count("does not say where it came from"), "doubts=0" in page) == (5, True)
+    every = get(agent, "forget?session=s&doubts=0") + get(agent, "forget?session=s&doubts=50")
+    assert len({*re.findall(r"Note \d+", every)}) == 60
+    agent.record("Saved meanwhile, and no reason to refuse.")
+    shown = re.search(r'name="foreseen" value="(\w+)"', page)[1]
+    assert "is deleted" in post(agent, "forget", session="s", foreseen=shown).text
 
 
 def test_deleting_a_card_says_that_its_source_stays(agent):

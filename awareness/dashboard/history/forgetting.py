@@ -15,16 +15,19 @@ from awareness.core.text import one_spaced
 from awareness.dashboard.history.naming import Listed, session_url, url_of
 from awareness.dashboard.history.told import home_of
 from awareness.dashboard.pages import MemoryVisit, memory_page
+from awareness.dashboard.paging import PAGE_SIZE, Page
 from awareness.workflows import foreseeing, things
 from awareness.workflows.forgetting import forget_and_report
 from awareness.workflows.things import Thing
 from memories.events import outlines
 from memories.events.filters import EventFilter
-from memories.lineage.report import EXPLANATIONS, Item, Reason, Report
+from memories.lineage.report import DOUBTS, EXPLANATIONS, Item, Reason, Report
 from memories.models import Memory
 
 _LISTS = {"card": "cards", "skill": "skills", "task": "board", "event": "timeline"}
 _REMAINING_LISTED = 50
+# Until all are asked for, which takes a look at every card, task and note.
+_DOUBTS_LISTED = 5
 _LOSES_WORDS = "It stays, without what came from here."
 _RESTORED = "It was replaced from here, and becomes current again."
 _SOURCE = "The card was drawn from this, so a search can still find these words."
@@ -45,6 +48,13 @@ class _Target:
     thing: Thing | None = None
 
 
+@dataclass(frozen=True)
+class _Section:
+    things: list[Listed]
+    page: Page[UUID]
+    total: int
+
+
 @memory_page
 def forget(visit: MemoryVisit) -> HttpResponse:
     given = visit.form if visit.posted else visit.query
@@ -57,26 +67,23 @@ def forget(visit: MemoryVisit) -> HttpResponse:
     if not target.caller.may(Right.DELETE):
         return visit.render("history/forget", **shown)
 
-    foreseen = foreseeing.foresee(target.caller, target.memory, target.chosen)
-    report = foreseen.report
-    going = dict.fromkeys([*_ids(report.removed), *sorted(report.going_along)], "")
-    staying = dict.fromkeys(_ids(report.changed), _LOSES_WORDS)
-    staying |= dict.fromkeys(_ids(report.restored), _RESTORED)
-    staying |= dict.fromkeys(sorted(foreseen.sources), _SOURCE)
-    for each, why in _remaining(report).items():
-        staying[each] = f"{staying.get(each, '')} {why}".strip()
-    for each in (*going, *map(parse_id, target.chosen.ids)):
-        staying.pop(each, None)
-    going.pop(parse_id(given.get("id")), None)
-    pages = visit.paged([*going], "going"), visit.paged([*staying], "staying")
+    most = None if "doubts" in given else _DOUBTS_LISTED + 1
+    foreseen = foreseeing.foresee(target.caller, target.memory, target.chosen, most)
+    going, staying, doubts = _outcome(foreseen, target)
+
+    def section(notes: dict[UUID, str], name: str, size: int = PAGE_SIZE) -> _Section:
+        page = visit.paged([*notes], name, size)
+        return _Section(
+            _listed(visit, target.memory, {x: notes[x] for x in page}), page, len(notes)
+        )
+
     return visit.render(
         "history/forget",
         **shown,
         foreseen=foreseen,
-        going=_listed(visit, target.memory, {x: going[x] for x in pages[0]}),
-        staying=_listed(visit, target.memory, {x: staying[x] for x in pages[1]}),
-        pages=pages,
-        totals=(len(going), len(staying)),
+        going=section(going, "going"),
+        staying=section(staying, "staying"),
+        doubts=section(doubts, "doubts", _DOUBTS_LISTED if most else PAGE_SIZE),
     )
 
 
@@ -117,6 +124,24 @@ def _target(visit: MemoryVisit, given: Mapping[str, str]) -> _Target:
     chosen, url = EventFilter(ids=[str(thing_id)]), url_of(visit, thing)
     listed_in = _LISTS.get(thing.type, "graph")
     return _Target(caller, memory, chosen, thing.noun, thing.words, url, listed_in, thing)
+
+
+def _outcome(foreseen: foreseeing.Foreseen, target: _Target) -> tuple[dict[UUID, str], ...]:
+    """What else goes, what stays, and what stays in doubt; each with a note on why."""
+    report, named = foreseen.report, {*map(parse_id, target.chosen.ids)}
+    going = dict.fromkeys([*_ids(report.removed), *sorted(report.going_along)], "")
+    staying = dict.fromkeys(_ids(report.changed), _LOSES_WORDS)
+    staying |= dict.fromkeys(_ids(report.restored), _RESTORED)
+    staying |= dict.fromkeys(sorted(foreseen.sources), _SOURCE)
+    doubted = {item.id for item, why in report.remaining.items() if why in DOUBTS} - staying.keys()
+    for each, why in _remaining(report).items():
+        staying[each] = f"{staying.get(each, '')} {why}".strip()
+    staying = {x: why for x, why in staying.items() if x not in going and x not in named}
+    return (
+        {x: why for x, why in going.items() if x not in named},
+        {x: why for x, why in staying.items() if x not in doubted},
+        {x: why for x, why in staying.items() if x in doubted},
+    )
 
 
 def _delete(visit: MemoryVisit, target: _Target, onward: str) -> HttpResponse:

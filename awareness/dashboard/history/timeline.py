@@ -15,7 +15,8 @@ from memories.events import timeline as events
 from memories.events.filters import EventFilter
 from memories.models import Kind
 
-_DAYS_ON_EACH_SIDE = 7
+# How many days are listed beside the one that is open, and how many of those come after it.
+_OTHER_DAYS, _DAYS_AFTER = 13, 6
 _AFTER_EVERY_EVENT = date(9990, 1, 1)
 
 
@@ -37,10 +38,11 @@ def timeline(visit: MemoryVisit) -> HttpResponse:
     if not nearest:
         return visit.render("history/timeline", left=left, total_left=total_left)
 
-    (day,), most = nearest, _DAYS_ON_EACH_SIDE
-    later = days.days_after(memory, zone, day, most + 1)
-    earlier = days.days_before(memory, zone, day, most + 1)
-    listed = [*reversed(later[:most]), day, *earlier[:most]]
+    (day,) = nearest
+    later = days.days_after(memory, zone, day, _DAYS_AFTER + 1)
+    room = _OTHER_DAYS - len(later[:_DAYS_AFTER])
+    earlier = days.days_before(memory, zone, day, room + 1)
+    listed = [*reversed(later[:_DAYS_AFTER]), day, *earlier[:room]]
     openings = days.openings_on(memory, zone, day, limit=PAGE_SIZE, offset=visit.offset)
     return visit.render(
         "history/timeline",
@@ -51,9 +53,9 @@ def timeline(visit: MemoryVisit) -> HttpResponse:
         days=zip(listed, days.counts_on(memory, zone, listed), strict=True),
         later=later,
         earlier=earlier,
-        beyond=(later[most:], earlier[most:]),
+        beyond=(later[_DAYS_AFTER:], earlier[room:]),
         most_counted=days.MOST_COUNTED,
-        entries=[(x, count, host_title(x.source)) for x, count in openings.entries],
+        entries=[(each, host_title(each.event.source)) for each in openings.entries],
         offset=visit.offset,
         next_offset=openings.next,
     )

@@ -23,7 +23,7 @@ from memories.knowledge.cards import title_from
 from memories.models import Injection, Memory, Why
 
 _FOR_THE_PROMPT = (Why.MATCHED, Why.LINKED, Why.OUTCOME)
-_OPENINGS = {"start": "At the start", "fork": "At the fork", "compaction": "After a compaction"}
+_OPENINGS = {"start": "at the start", "fork": "at the fork", "compaction": "after a compaction"}
 _PUT_RIGHT = ("card", "event", "skill")
 
 
@@ -153,11 +153,10 @@ def _parts(visit: MemoryVisit, record: Injection, told: list[Told]) -> list[Part
         why = each.item.why
         occasion = "prompt" if why in _FOR_THE_PROMPT else "file" if why == Why.FILE else "opening"
         lines.setdefault(occasion, []).append(_line(visit, each, f"{record.id}-{occasion}"))
-    opener = "a sub-agent" if record.by_sub_agent else "it"
     titles = {
         "opening": _OPENINGS.get(record.opening, ""),
-        "prompt": "For this prompt",
-        "file": f"When {opener} opened a file",
+        "prompt": "for this prompt",
+        "file": "to a sub-agent, on opening a file" if record.by_sub_agent else "on opening a file",
     }
     last = [*lines][-1:]
     return [Part(record, x, titles[x], found, [x] == last) for x, found in lines.items()]

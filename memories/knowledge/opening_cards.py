@@ -21,9 +21,12 @@ _MOST_SALIENT = "salience DESC, id DESC"
 _GRAVEST = f"array_position('{{high,medium,low}}', details ->> 'level'), {_MOST_SALIENT}"
 _SHOWN = sql.columns(Card, without=["metadata", "salience_parts"])
 
+# Preferences are read by category, or Postgres would go through every card in search of a few.
 _CHOOSE = f"""
-(SELECT 'preferences' AS list, {_SHOWN} FROM {_UNPINNED} AND category = ANY(%(personal)s::text[])
- ORDER BY {_MOST_SALIENT} LIMIT {MOST_PREFERENCES})
+(SELECT 'preferences' AS list, best.* FROM unnest(%(personal)s::text[]) wanted, LATERAL (
+    SELECT {_SHOWN} FROM {_UNPINNED} AND category = wanted
+    ORDER BY {_MOST_SALIENT} LIMIT {MOST_PREFERENCES}
+ ) best ORDER BY {_MOST_SALIENT} LIMIT {MOST_PREFERENCES})
 UNION ALL
 (SELECT 'cards', {_SHOWN} FROM {_TECHNICAL} AND id = ANY(%(matching)s::uuid[])
  ORDER BY array_position(%(matching)s::uuid[], id))

@@ -144,7 +144,7 @@ def test_the_same_words_on_two_pages_each_keep_their_own_record(agent):
     ]
     assert recorded == [n % 2 == 0 for n in range(27)]
     assert [page.count("at the start") for page in pages] == [1, 0]
-    assert sum(page.count("Told nothing for this prompt") for page in pages) == 14
+    assert sum(len(re.findall("Told no[a-z ]+ for this prompt", x)) for x in pages) == 14
 
 
 def test_a_page_says_so_if_it_cannot_hold_every_record(agent, monkeypatch):

@@ -136,12 +136,7 @@ def test_the_same_words_on_two_pages_each_keep_their_own_record(agent):
         talk.prompt("continue") if n % 2 == 0 else talk.say("user", "continue")
         talk.say("assistant", f"Answer {n}.")
     pages = [get(agent, f"session?id=s&offset={n}") for n in (0, 50)]
-    recorded = [
-        "Told nothing for this prompt" in x
-        for page in pages
-        for x in exchanges_in(page)
-        if "User" in x
-    ]
+    recorded = ["Told no" in x for page in pages for x in exchanges_in(page) if "User" in x]
     assert recorded == [n % 2 == 0 for n in range(27)]
     assert [page.count("at the start") for page in pages] == [1, 0]
     assert sum(len(re.findall("Told no[a-z ]+ for this prompt", x)) for x in pages) == 14

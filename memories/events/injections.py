@@ -106,15 +106,16 @@ class Item:
     why: Why
     # A hit's score, or a card's salience, where that is what it was chosen by.
     score: float | None = None
-    # There was room only for its title or its start.
+    # There was room only for a part of it.
     partly: bool = False
     # It is in the personal memory of the member who asked.
     personal: bool = False
 
     @property
     def held(self) -> list[UUID]:
-        """Its id, unless the conversation may yet be told the whole of it."""
-        return [self.id] if self.id and not self.partly else []
+        """Its id, unless it is a note of the working set, whose rest may yet come as a hit."""
+        is_owed = self.partly and self.why in (Why.STATE, Why.FLAG, Why.PINNED)
+        return [self.id] if self.id and not is_owed else []
 
     def stored(self) -> dict[str, Any]:
         score = None if self.score is None else round(self.score, 3)

@@ -3,13 +3,13 @@
 from itertools import accumulate
 from typing import Any
 
-from django.db.models import Count, Max, Q, QuerySet, Sum
+from django.db.models import Count, Max, Q, QuerySet
 from django.db.models.functions import Left
 
 from awareness.core import limits
 from awareness.core.errors import NotFound
 from memories.events.filters import EventFilter
-from memories.models import DayCount, Event, Kind, Memory
+from memories.models import Event, Kind, Memory
 
 PREVIEW_CHARS = 1000
 _NEWEST_FIRST = ("-occurred_at", "-id")
@@ -82,13 +82,6 @@ def around(memory: Memory, event: Event, turns: int) -> list[Event]:
     return list_events(
         memory, session, limit=place + turns + 1 - start, offset=start, oldest_first=True
     )
-
-
-def events_by_day(memory: Memory) -> QuerySet[Any, Any]:
-    """Each day on which something happened, with its count, the latest first."""
-    shares = memory.rows(DayCount)
-    counts = shares.values_list("day").annotate(count=Sum("events")).filter(count__gt=0)
-    return counts.order_by("-day")
 
 
 def end_users(memory: Memory) -> QuerySet[Any, Any]:

@@ -308,11 +308,17 @@ def test_a_deletion_that_has_changed_since_it_was_shown_is_refused(agent, meanwh
     assert agent.cards() == []
 
 
-@pytest.mark.parametrize("onward", ["//example.com/", "https://example.com/", "javascript:x", ""])
+@pytest.mark.parametrize(
+    "onward", ["//example.com/", "https://example.com/", "javascript:x", "/\\example.com", ""]
+)
 def test_a_deletion_leads_to_no_other_site(agent, card, onward):
     assert "example.com" not in get(agent, f"forget?id={card}&next={onward}&back={onward}")
     done = post(agent, "forget", id=card, next=onward)
     assert done.redirect_chain == [(f"/memories/{agent.memory_id}/cards", 302)]
+
+
+def test_a_line_break_in_the_way_on_is_no_reason_to_fail(agent, card):
+    assert post(agent, "forget", id=card, next="/a\nb").redirect_chain == [("/a%0Ab", 302)]
 
 
 def test_the_timeline_has_the_viewers_days(agent):

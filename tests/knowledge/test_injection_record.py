@@ -90,6 +90,20 @@ def test_a_note_of_which_only_the_title_fitted_is_recorded_as_that(agent):
     assert records()[0].items == [{"id": card, "why": "pinned", "partly": True}]
 
 
+def test_what_was_told_only_in_part_is_recorded_as_that_and_is_not_told_again(agent):
+    filler = "The build was slow again. " * 100
+    turns(agent, "Speed up the build.", filler, session="last")
+    agent.card(filler)
+    agent.record(f"{CENTS} {filler[:900]} {filler}")
+    embed_everything()
+    reply = inject(agent, opening="start", prompt=QUESTION)
+    assert [(each["why"], "partly" in each) for each in records()[0].items] == [
+        *(("left_off", False), ("left_off", True)),
+        *(("salient", True), ("matched", True)),
+    ]
+    assert len(reply["ids"]) == 4
+
+
 def test_it_takes_one_statement_and_a_key_that_only_reads_leaves_it_too(agent, pinned):
     reader = agent.narrowed(access="read")
     inject(reader, opening="start", record="nothing")

@@ -16,6 +16,7 @@ from awareness.dashboard.history.naming import Listed, session_url, url_of
 from awareness.dashboard.history.told import home_of
 from awareness.dashboard.pages import MemoryVisit, memory_page
 from awareness.dashboard.paging import PAGE_SIZE, Page
+from awareness.protocol.fields import Input, Text
 from awareness.workflows import foreseeing, things
 from awareness.workflows.forgetting import forget_and_report
 from awareness.workflows.things import Thing
@@ -25,6 +26,7 @@ from memories.lineage.report import DOUBTS, EXPLANATIONS, Item, Reason, Report
 from memories.models import Memory
 
 _LISTS = {"card": "cards", "skill": "skills", "task": "board", "event": "timeline"}
+_ADDRESS_CHARS = 8000
 _REMAINING_LISTED = 50
 # Until all are asked for, which takes a look at every card, task and note.
 _DOUBTS_LISTED = 5
@@ -32,6 +34,15 @@ _LOSES_WORDS = "It stays, without what came from here."
 _RESTORED = "It was replaced from here, and becomes current again."
 _SOURCE = "The card was drawn from this, so a search can still find these words."
 _CHANGED = "What would go has changed since you looked, so nothing was deleted. Look again."
+
+
+class ForgetInput(Input):
+    id = Text()
+    session = Text()
+    # Where to go on to once it is deleted, and where to go back to if it is not.
+    next = Text(max_length=_ADDRESS_CHARS)
+    back = Text(max_length=_ADDRESS_CHARS)
+    foreseen = Text()
 
 
 @dataclass(frozen=True)
@@ -57,17 +68,16 @@ class _Section:
 
 @memory_page
 def forget(visit: MemoryVisit) -> HttpResponse:
-    given = visit.form if visit.posted else visit.query
+    given = ForgetInput.parse(visit.form if visit.posted else visit.query)
     target = _target(visit, given)
-    onward = _local(given.get("next")) or reverse(target.listed_in, args=[visit.memory.id])
+    onward = _local(given.next) or reverse(target.listed_in, args=[visit.memory.id])
     if visit.posted:
-        return _delete(visit, target, onward)
-    # Where the person came from need not be where they go on to, once it is gone.
-    shown = {"target": target, "next": onward, "back": _local(given.get("back")) or target.url}
+        return _delete(visit, target, given.foreseen, onward)
+    shown = {"target": target, "next": onward, "back": _local(given.back) or target.url}
     if not target.caller.may(Right.DELETE):
         return visit.render("history/forget", **shown)
 
-    most = None if "doubts" in given else _DOUBTS_LISTED + 1
+    most = None if "doubts" in visit.query else _DOUBTS_LISTED + 1
     foreseen = foreseeing.foresee(target.caller, target.memory, target.chosen, most)
     going, staying, doubts = _outcome(foreseen, target)
 
@@ -105,9 +115,9 @@ def take_what_remains(visit: MemoryVisit) -> tuple[list[Listed], int]:
     return _listed(visit, visit.memory, notes), left.get("total", 0)
 
 
-def _target(visit: MemoryVisit, given: Mapping[str, str]) -> _Target:
+def _target(visit: MemoryVisit, given: ForgetInput) -> _Target:
     gone = NotFound("That is not in this memory. It may have been deleted already.")
-    if name := given.get("session"):
+    if name := given.session:
         if not (outline := outlines.outlines_of(visit.memory, [name], most=20).get(name)):
             raise gone
         chosen, url = EventFilter(matches=[("session_id", [name])]), session_url(visit.memory, name)
@@ -115,9 +125,9 @@ def _target(visit: MemoryVisit, given: Mapping[str, str]) -> _Target:
         return _Target(
             visit.caller, visit.memory, chosen, "conversation", words, url, "conversations"
         )
-    if not given.get("id"):
+    if not given.id:
         raise Invalid("id: required.", plainly="Open what you want to delete, and choose Delete.")
-    caller, memory = home_of(visit, thing_id := parse_id(given["id"]))
+    caller, memory = home_of(visit, thing_id := parse_id(given.id))
     thing = things.look_up(memory, [thing_id]).get(thing_id)
     if thing is None or thing.type == "schedule":
         raise gone
@@ -144,9 +154,9 @@ def _outcome(foreseen: foreseeing.Foreseen, target: _Target) -> tuple[dict[UUID,
     )
 
 
-def _delete(visit: MemoryVisit, target: _Target, onward: str) -> HttpResponse:
+def _delete(visit: MemoryVisit, target: _Target, fingerprint: str, onward: str) -> HttpResponse:
     caller, memory, chosen = target.caller, target.memory, target.chosen
-    if fingerprint := visit.form.get("foreseen"):
+    if fingerprint:
         report = foreseeing.forget_as_foreseen(caller, memory, chosen, fingerprint)
     else:
         report = forget_and_report(caller, memory, chosen)
@@ -173,9 +183,8 @@ def _listed(visit: MemoryVisit, memory: Memory, notes: Mapping[UUID, str]) -> li
     return [Listed(found[x], url_of(visit, found[x]), y) for x, y in notes.items() if x in found]
 
 
-def _local(url: str | None) -> str:
-    is_ours = url and url.startswith("/") and url_has_allowed_host_and_scheme(url, None)
-    return url if url and is_ours else ""
+def _local(url: str) -> str:
+    return url if url.startswith("/") and url_has_allowed_host_and_scheme(url, None) else ""
 
 
 def _left_in(visit: MemoryVisit) -> str:

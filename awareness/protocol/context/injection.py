@@ -239,7 +239,8 @@ def _recalled(found: Recollections, room: int, unmerged: Collection[str]) -> Sho
         whole = budget.size_of(event.content) <= own
         text = event.content if whole else budget.excerpt(each.hit, found.lexemes, own)
         why = Why.LINKED if each.hit.via else Why.MATCHED
-        item = Item(event.id, why, each.hit.score, personal=bool(each.hit.memory))
+        partly = len(text.encode()) < event.size
+        item = Item(event.id, why, each.hit.score, partly, personal=bool(each.hit.memory))
         items.append((start + inert(one_spaced(text)), [item]))
         if each.outcome:
             taken = marks.size_once_labelled(items[-1][0], unmerged)
@@ -260,24 +261,26 @@ def _of_files(cards: Sequence[Card], unmerged: Collection[str]) -> Shown:
     said = budget.share_out(texts, room - sum(sizes[:count]))
     lines = [start + inert(text) for start, text in zip(starts, said, strict=False)]
     lines += [_MORE] if count < len(cards) else []
-    return block.enclose(_OF_FILES, lines), [
-        Item(x.id, Why.FILE, x.salience) for x in cards[:count]
-    ]
+    shown = zip(cards, texts, said, strict=False)
+    told = [Item(card.id, Why.FILE, card.salience, text != part) for card, text, part in shown]
+    return block.enclose(_OF_FILES, lines), told
 
 
 def _turn(event: Event, room: int, why: Why) -> Shown:
     start = _start(event.occurred_at, _label(event), event)
     text, room = one_spaced(event.content), max(room - len(start.encode()), _LEAST_BYTES)
+    told = [Item(event.id, why, partly=budget.opening(text, room) != text)]
     if event.actor == ASSISTANT:
         # Its last paragraphs, where it says how the work went.
-        return start + inert(budget.opening(text[::-1], room)[::-1]), [Item(event.id, why)]
-    return start + _cut(text, room), [Item(event.id, why)]
+        return start + inert(budget.opening(text[::-1], room)[::-1]), told
+    return start + _cut(text, room), told
 
 
 def _card(card: Card, why: Why, *, personal: bool = False) -> Shown:
     start = _start(card.effective_at, _PERSONAL if personal else card.category or card.kind, card)
-    item = Item(card.id, why, None if personal else card.salience, personal=personal)
-    return start + _cut(card.text, _CARD_BYTES), [item]
+    text = _cut(card.text, _CARD_BYTES)
+    partly = text != _cut(card.text, 2 * _CARD_BYTES)
+    return start + text, [Item(card.id, why, None if personal else card.salience, partly, personal)]
 
 
 def _label(event: Event) -> str:

@@ -32,7 +32,7 @@ _REMAINING_LISTED = 50
 _DOUBTS_LISTED = 5
 _LOSES_WORDS = "It stays, without what came from here."
 _RESTORED = "It was replaced from here, and becomes current again."
-_SOURCE = "The card was drawn from this, so a search can still find these words."
+_SOURCE = "The card was drawn from this, so agents may still be told these words."
 _CHANGED = "What would go has changed since you looked, so nothing was deleted. Look again."
 
 

@@ -19,15 +19,15 @@ from memories.models import Card, Event, Memory, Skill
 @transaction.atomic
 def correct(
     caller: Caller, memory: Memory, wrong: Card | Event, *, title: str | None, text: str | None
-) -> Card:
-    """Returns the card that says what is true. What is None of a card stays as it is."""
+) -> curation.Saved:
+    """Saves the card that says what is true. What is None of a card stays as it is."""
     if isinstance(wrong, Card):
         draft = Draft(title=title, summary=text, updates=str(wrong.id))
-        return curation.save(caller, memory, draft, compare=False).card
+        return curation.save(caller, memory, draft, compare=False)
     said = _as_card(caller, memory, wrong)
     draft = Draft(title=title, summary=text, details={"files": wrong.files} if wrong.files else {})
-    right = curation.save(caller, memory, draft, Origin(user_id=wrong.user_id), compare=False).card
-    cards.supersede(caller, memory, said.id, right.id)
+    right = curation.save(caller, memory, draft, Origin(user_id=wrong.user_id), compare=False)
+    cards.supersede(caller, memory, said.id, right.card.id)
     return right
 
 

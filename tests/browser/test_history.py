@@ -79,6 +79,7 @@ def test_a_correction_is_refused_beside_its_field_and_never_overwrites_unseen(ta
         expect(theirs).to_contain_text(f"It then said: {ROUNDING}")
     button(mine, "Save the correction").click()
     expect(mine.locator(".problem")).to_contain_text("Round half to even.")
+    expect(mine.locator(".problem")).to_contain_text(page.locator(".side footer a").inner_text())
     expect(mine.get_by_label("What is true")).to_have_value("Round once, at the end.")
     button(mine, "Save the correction").click()
     expect(mine.locator("a.words")).to_have_text("Round once, at the end.")

@@ -227,7 +227,15 @@ def test_what_is_marked_outdated_is_kept_and_no_longer_told(agent, wrong, reques
     assert told_now(agent) == ""
     assert f"Outdated since {CENTS}" in exchanges_in(get(agent, "session?id=s"))[0]
     for route in ("outdate", "correct"):
-        assert post(agent, route, id=wrong, summary=DECIMALS).status_code == 409
+        late = post(agent, route, id=wrong, summary=DECIMALS)
+        assert (late.status_code, "example.com outdated this" in words(late.text)) == (409, True)
+
+
+def test_a_correction_says_what_was_redacted_and_what_agents_will_not_get(agent):
+    card = agent.card("Deploys wait.", title="Deploys", pinned=True)["id"]
+    said = post(agent, "correct", id=card, summary="Use ghp_" + "q7zr2mxv9kpl" * 3).text
+    assert ("was redacted" in said, "q7zr2mxv9kpl" in whole_database()) == (True, False)
+    assert "does not fit" in post(agent, "correct", id=card, summary="Wait. " * 3000).text
 
 
 def test_an_outdated_event_can_be_brought_back_outdated_again_and_deleted(agent, event):

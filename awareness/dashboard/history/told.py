@@ -13,12 +13,15 @@ from awareness.accounts.callers import Caller, Right
 from awareness.core.errors import Conflict, Invalid, NotFound
 from awareness.core.ids import parse_id
 from awareness.dashboard.history.naming import url_of
+from awareness.dashboard.knowledge import authors
+from awareness.dashboard.knowledge.reach import reach_of
 from awareness.dashboard.pages import MemoryVisit, memory_page
 from awareness.protocol.knowledge.cards import CardInput
 from awareness.workflows import correcting, preferences, recounting, things
 from awareness.workflows.recounting import Since, Told
 from awareness.workflows.things import Thing
 from memories import personal
+from memories.knowledge import card_queries
 from memories.knowledge.cards import title_from
 from memories.models import Injection, Memory, Why
 
@@ -112,7 +115,8 @@ def correct(visit: MemoryVisit) -> HttpResponse:
     caller, memory, thing = _still_told(visit)
     if thing.type == "skill":
         raise Invalid("A skill is corrected on its own page.")
-    changes = visit.changes(_words_of(thing))
+    is_card, now = thing.type == "card", _words_of(thing)
+    changes = authors.changes(visit, thing.row, now) if is_card else visit.changes(now)
     if not changes:
         raise Invalid("summary: the same.", plainly="Change the text first. Nothing was saved.")
     if not changes.get("summary", "-").strip():
@@ -122,11 +126,12 @@ def correct(visit: MemoryVisit) -> HttpResponse:
     title = given.title
     if "title" in changes and not title:
         title = title_from(given.summary or thing.row.summary)
-    correcting.correct(caller, memory, thing.row, title=title, text=given.summary)
-    if thing.type == "card":
-        return _done(visit, thing, "Corrected. From now on, agents are told the new text.")
-    said = f"Your text is saved as a card, and the {thing.noun} is marked as outdated by it."
-    return _done(visit, thing, said)
+    saved = correcting.correct(caller, memory, thing.row, title=title, text=given.summary)
+    as_card = f"Your text is saved as a card, and the {thing.noun} is marked as outdated by it."
+    reach = reach_of(memory, saved.card)
+    warnings = [*filter(None, [reach.words if reach.falls_short else "", saved.notice])]
+    message = " ".join(["Corrected." if is_card else as_card, *warnings])
+    return _done(visit, thing, message, warns=bool(warnings))
 
 
 @memory_page
@@ -134,7 +139,10 @@ def outdate(visit: MemoryVisit) -> HttpResponse:
     if not visit.posted:
         return redirect("conversations", visit.memory.id)
     caller, memory, thing = _still_told(visit)
-    visit.expect(_state_of(thing), what="changed this")
+    if thing.type == "event":
+        visit.expect(_state_of(thing), by="Its host", what="added to this")
+    else:
+        authors.expect(visit, thing.row, _state_of(thing), what="changed this")
     correcting.mark_outdated(caller, memory, thing.row)
     return _done(visit, thing, "Marked as outdated. It is kept, and no longer told to agents.")
 
@@ -180,9 +188,19 @@ def _still_told(visit: MemoryVisit) -> tuple[Caller, Memory, Thing]:
     if thing is None or thing.type not in _PUT_RIGHT:
         raise NotFound("That is no longer in this memory, so nothing was changed.")
     if recounting.state_of(thing):
-        raise Conflict("That has been corrected or outdated meanwhile, so nothing was changed.")
+        raise Conflict(f"{_what_became_of(memory, thing)} in the meantime. Nothing was changed.")
     thing.row.refresh_from_db()
     return caller, memory, thing
+
+
+def _what_became_of(memory: Memory, thing: Thing) -> str:
+    if recounting.state_of(thing) == Since.EXPIRED:
+        return "This has expired"
+    row = (
+        card_queries.get_card(memory, thing.row.outdated_by) if thing.type == "event" else thing.row
+    )
+    verb = "corrected" if recounting.successors_of(memory, [thing]) else "outdated"
+    return f"{authors.editor_of(memory, row) or 'Someone'} {verb} this"
 
 
 def _words_of(thing: Thing) -> dict[str, str]:
@@ -199,6 +217,6 @@ def _state_of(thing: Thing) -> dict[str, Any]:
     return {"text": getattr(thing.row, column)}
 
 
-def _done(visit: MemoryVisit, thing: Thing, message: str) -> HttpResponse:
+def _done(visit: MemoryVisit, thing: Thing, message: str, *, warns: bool = False) -> HttpResponse:
     """Its forms stay on their page, so only a browser with no script goes on to the thing."""
-    return visit.done_at(message, url_of(visit, thing))
+    return visit.done_at(message, url_of(visit, thing), warns=warns)

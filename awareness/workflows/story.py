@@ -1,18 +1,18 @@
 """What the memory knows of a file: the cards that cite it, and what changed it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from django.db.models import OuterRef, Q, Subquery
+from django.db.models import Max, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import JSONObject, Left
 
-from memories.events import conversations
+from memories.events import conversations, paths
 from memories.events.filters import EventFilter, with_files
 from memories.knowledge import citations
 from memories.models import Card, Event, Memory
-from memories.models.events import COMMIT
+from memories.models.events import COMMIT, GIT
 from squads.models import TaskRun
 
 _MOST_NAMES = 50
@@ -33,27 +33,35 @@ class Story:
 
 def story_of(memory: Memory, names: Names, limit: int, *, with_commits: bool = True) -> Story:
     """Each part has its newest `limit`. A client with the repository reads commits from git."""
+    names = with_former_names(memory, names) if with_commits else names
+    cards = citations.cards_about(memory, [*names]).order_by("-effective_at")
+    changes = changes_to(memory, names, limit, with_commits=with_commits)
+    return replace(changes, cards=list(cards[:limit]))
+
+
+def changes_to(memory: Memory, names: Names, limit: int, *, with_commits: bool = True) -> Story:
+    """A story without its cards, of a file whose names are all known."""
     events = EventFilter().apply(memory)
-    if with_commits:
-        names = with_former_names(memory, names)
-    else:
-        events = events.exclude(event_type=COMMIT, source="git")
+    if not with_commits:
+        events = events.exclude(event_type=COMMIT, source=GIT)
     # A task is told of by its run.
     changes = with_files(events, [*names]).filter(_while_named(names, "occurred_at"))
     newest = changes.exclude(source="board").order_by("-occurred_at", "-id")
-    # The first condition is the index's.
-    runs = memory.rows(TaskRun).exclude(files=[]).filter(_while_named(names, "created_at"))
-    # Each task once, or one that took many runs would push others past the limit.
-    last = runs.order_by("task", "-created_at").distinct("task").values("id")
-    runs = memory.rows(TaskRun).filter(id__in=last).select_related("task")
-    cards = citations.cards_about(memory, [*names]).order_by("-effective_at")
+    # The limit is on tasks, or one that took many runs would push others past it.
+    tasks = _runs(memory, names).values("task").alias(last=Max("created_at")).order_by("-last")
+    runs = _runs(memory, names).filter(task__in=tasks[:limit]).select_related("task")
     return Story(
         names,
-        list(cards[:limit]),
+        [],
         conversations.shortened(newest.annotate(request=_request(memory)), limit),
         # The board is shared by all users.
-        [] if memory.only_user_id else list(runs.defer("log").order_by("-created_at")[:limit]),
+        [] if memory.only_user_id else list(runs.defer("log").order_by("-created_at")),
     )
+
+
+def is_told_of(memory: Memory, path: str) -> bool:
+    """A task that is still under way has a run, and has left no event."""
+    return paths.is_known(memory, path) or _runs(memory, {path: None}).exists()
 
 
 def with_former_names(memory: Memory, names: Names) -> Names:
@@ -72,6 +80,11 @@ def with_former_names(memory: Memory, names: Names) -> Names:
                 names[former] = at
                 waiting.append(former)
     return names
+
+
+def _runs(memory: Memory, names: Names) -> QuerySet[TaskRun]:
+    # The first condition is the index's.
+    return memory.rows(TaskRun).exclude(files=[]).filter(_while_named(names, "created_at"))
 
 
 def _while_named(names: Names, time: str) -> Q:

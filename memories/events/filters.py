@@ -7,9 +7,9 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import Q, QuerySet
-from django.db.models.functions import Collate
+from django.db.models import F, Func, Q, QuerySet, TextField, Value
+from django.db.models.functions import Concat
+from django.db.models.lookups import Contains
 from django.utils import timezone
 
 from awareness.core import sql
@@ -21,8 +21,7 @@ from memories.models import Event, Kind, Memory
 COLUMNS = frozenset(
     {"actor", "agent_role", "event_type", "external_id", "scope", "session_id", "source", "user_id"}
 )
-# In the collation of the index on files.
-_PATH = Collate("path", "default")
+_MOST_PATHS = 50
 _EVERY_EVENT = f"""
 SELECT * FROM memories_event
 WHERE workspace_id = %(workspace)s AND memory_id = %(memory)s AND kind = '{Kind.EVENT}'
@@ -84,8 +83,7 @@ class EventFilter:
         if self.where:
             events = events.filter(self.where)
         if self.file:
-            named = ArraySubquery(paths.within(memory, self.file).values_list(_PATH))
-            events = events.exclude(files=[]).filter(files__overlap=named)
+            events = _with_file_within(memory, events, self.file)
         if self.excluded_sources:
             events = events.exclude(source__in=self.excluded_sources)
         if self.tags:
@@ -110,6 +108,17 @@ def unexpired() -> Q:
 def with_files(events: QuerySet[Event], names: Sequence[str]) -> QuerySet[Event]:
     # The first condition is the index's.
     return events.exclude(files=[]).filter(files__overlap=names)
+
+
+def _with_file_within(memory: Memory, events: QuerySet[Event], path: str) -> QuerySet[Event]:
+    """By the index, unless it is a large folder, whose files it takes too long to compare with."""
+    names = list(paths.within(memory, path).values_list("path", flat=True)[: _MOST_PATHS + 1])
+    if len(names) <= _MOST_PATHS:
+        return with_files(events, names or [path])
+    # No path holds a line break, so that can stand between them.
+    listed = Func(F("files"), Value("/\n"), function="array_to_string", output_field=TextField())
+    joined = Concat(Value("\n"), listed, Value("/"), output_field=TextField())
+    return events.filter(Contains(joined, f"\n{path}/"))
 
 
 def _match(name: str, values: Sequence[Any]) -> Q:

@@ -26,8 +26,8 @@ def listed(memory: Memory, words: str = "", folder: str = "") -> "QuerySet[Known
     known = memory.rows(KnownPath)
     if folder:
         known = known.filter(path__startswith=f"{folder}/")
-    # The column's own collation knows only the case of ASCII.
-    known = known.alias(spelt=Collate("path", "default"))
+    # The column's own collation is much quicker, and knows only the case of ASCII.
+    known = known.alias(spelt=Collate("path", "C" if words.isascii() else "default"))
     for word in words.replace("\\", "/").split()[:_MOST_WORDS]:
         known = known.filter(spelt__icontains=word.removeprefix("./"))
     return known.order_by("path").values_list("path", flat=True).distinct()

@@ -14,9 +14,10 @@ from zipfile import ZipFile
 import pytest
 
 from awareness.client.importers import uploaded
+from awareness.client.importers.transcripts import Turn
 from memories.models import Card
 from tests.support.api import CARDS, Agent, whole_database
-from tests.support.transcripts import claude, claude_call, codex, gemini, opencode, write_lines
+from tests.support.transcripts import at, claude, claude_call, codex, gemini, opencode, write_lines
 from tests.support.uploads import as_chosen, upload
 
 RETRIES = "# Retries\n\nA charge is tried five times, and waits twice as long after each try."
@@ -141,6 +142,20 @@ def test_files_that_cannot_be_read_are_named_and_stop_no_other(agent):
     assert causes.keys() == {"cut.zip", "photo.png", "empty.md", "pictures"}
     assert causes["cut.zip"].startswith("it is not a whole export")
     assert (counts(report), report["skipped"]) == ({"added": 1}, 4)
+
+
+def test_a_zip_of_notes_is_explained(agent, tmp_path):
+    with ZipFile(path := tmp_path / "notes.zip", "w") as archive:
+        archive.writestr("retries.md", RETRIES)
+    (problem,) = upload(agent, {path.name: path.read_bytes()})["problems"]
+    assert problem["cause"].endswith("If it holds other files, unpack it first.")
+
+
+def test_a_turn_that_a_hook_heard_is_not_added_again(agent):
+    heard = Turn("claude-code", "s1", "user", ("Fix it",), at(0), {}, "")
+    agent.ok("POST", "import", {"type": "turn", "records": [x.fields for x in heard.records()]})
+    assert counts(upload(agent, {"s1.jsonl": as_lines(conversation())})) == {"added": 1, "known": 1}
+    assert sorted(agent.contents()) == ["Done", "Fix it"]
 
 
 def test_a_name_cannot_lead_out_of_the_scratch_folder(agent, scratch, tmp_path):

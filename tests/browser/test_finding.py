@@ -101,7 +101,7 @@ def test_a_hit_leads_to_its_files_story_and_back_on_a_phone(memory, visit):
         link(page, "src").click()
         page.get_by_role("searchbox").fill("RETRY")
         expect(page.locator(".paths li")).to_have_text([RETRY])
-        link(page, "Search what was said of it").click()
+        link(page, "Search about this folder").click()
         expect(page.get_by_label("File or folder")).to_have_value("src")
     finally:
         page.set_viewport_size({"width": 1440, "height": 900})

@@ -109,6 +109,28 @@ def test_a_story_has_its_cards_conversations_commits_and_tasks(agent):
     assert len(agent.ok("POST", "why", {"path": RETRY})["story"]) == 5
 
 
+def test_a_folder_that_a_card_names_has_a_story_and_its_files(agent):
+    agent.record("Edit", files=[RETRY])
+    agent.card("All of it is legacy.", files=["src/pay"])
+    assert all(x in page(agent, path="src/pay") for x in ("is legacy", "?path=src/pay/"))
+    assert listed(agent, path="src/pay/") == listed(agent, path="src/pay", q="re") == [RETRY]
+
+
+def test_a_file_that_only_a_task_under_review_has_changed_has_a_story(agent):
+    task = agent.post_task("Add jitter", review=True)
+    agent.move(task, "done", claim_token=agent.claim(task, "w"), run={"files": [RETRY]})
+    assert "Add jitter" in page(agent, path=RETRY)
+
+
+def test_a_task_of_many_runs_is_told_once_and_hides_no_other(agent):
+    first, second = agent.post_task("First"), agent.post_task("Second")
+    agent.move(first, "done", claim_token=agent.claim(first, "w"), run={"files": [RETRY]})
+    for status in ("open", "open", "done"):
+        agent.move(second, status, claim_token=agent.claim(second, "w"), run={"files": [RETRY]})
+    told = agent.ok("POST", "why", {"path": RETRY, "limit": 2})["story"]
+    assert [each["title"] for each in told] == ["Second", "First"]
+
+
 def test_a_long_story_pages_on(agent):
     start = datetime(2026, 1, 1, tzinfo=UTC)
     edits = [{"content": f"Edit {n}", "timestamp": str(start + timedelta(n))} for n in range(45)]

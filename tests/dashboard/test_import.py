@@ -1,5 +1,6 @@
 """An upload's way from the Import page to the worker, and what can happen on it."""
 
+import io
 import json
 import tempfile
 import threading
@@ -7,7 +8,9 @@ import tracemalloc
 from datetime import timedelta
 
 import pytest
+from django.db import connection
 from django.utils import timezone
+from psycopg.pq import Conninfo
 
 from awareness.accounts.models import Member
 from awareness.archive import exchange
@@ -16,6 +19,7 @@ from awareness.archive.uploads import queue, receiving, scratch
 from awareness.client.importers import sending
 from awareness.core import shutdown
 from awareness.dashboard.importing import running
+from awareness.runtime import dumps
 from memories.health import report_worker_alive
 from tests.billing.conftest import limit, plans  # noqa: F401
 from tests.support.api import whole_database
@@ -190,6 +194,17 @@ def test_an_upload_that_kills_every_worker_is_given_up(agent, temporary):
     running.import_waiting()
     assert "failed on it several times" in sender.shown()
     assert_no_bytes_left(temporary)
+
+
+@pytest.mark.slow
+@pytest.mark.django_db(transaction=True)
+def test_a_backup_holds_no_part(agent):
+    sender = Sender(agent, NOTES).begin().send_rest()
+    sealed = bytes(UploadPart.across_tenants.get().sealed).hex()
+    known = {each.keyword.decode() for each in Conninfo.get_defaults()}
+    parameters = {x: y for x, y in connection.get_connection_params().items() if x in known}
+    dumps.dump(parameters, dumped := io.BytesIO())
+    assert [x.encode() in dumped.getvalue() for x in (sender.next["id"], sealed)] == [True, False]
 
 
 def test_parts_that_a_backup_left_out_end_it_with_a_reason(agent):

@@ -62,6 +62,8 @@ def test_hits_show_tags_files_and_branch_and_are_filtered_by_file(agent):
     assert all(each in shown for each in told)
     assert hits(agent, q="retry", file="src/pay/") == ["Retry the charge"]
     assert hits(agent, q="retry", file="src/payroll.py") == ["Retry the payroll"]
+    agent.record("Retry them all", files=[f"src/pay/more/{n}.py" for n in range(60)])
+    assert sorted(hits(agent, q="retry", file="src/pay")) == ["Retry the charge", "Retry them all"]
     assert "clear the filters" in page(agent, q="retry", file="docs")
 
 

@@ -38,7 +38,10 @@ def files(path: Path) -> Iterator[tuple[int, Callable[[], Read]]]:
     """Each file's size, and how to read it. The archive is refused whole, before any is read."""
     try:
         sizes, manifest = _sizes(path), _manifest(path)
-    except (*DAMAGE, KeyError, ValueError, OSError) as error:
+    except KeyError:
+        cause = f"it has no {layout.MANIFEST}. If it holds other files, unpack it first"
+        raise CommandError(f"{path} is not a whole export: {cause}.") from None
+    except (*DAMAGE, ValueError, OSError) as error:
         raise CommandError(f"{path} is not a whole export: {error}") from None
     if manifest.get("format") != layout.FORMAT:
         raise CommandError(f"{path} is not an export of this server.")

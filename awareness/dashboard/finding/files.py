@@ -16,6 +16,7 @@ from awareness.workflows import story
 from memories.events import paths
 from memories.knowledge import citations
 from memories.models import Memory
+from memories.models.events import COMMIT
 
 CARDS_SHOWN, CHANGES_SHOWN, LATELY_SHOWN = 10, 20, 5
 _TEXT_CHARS = 600
@@ -39,12 +40,11 @@ class Listed:
 def files(visit: MemoryVisit) -> HttpResponse:
     typed, memory = visit.query.get("path", "").strip(), visit.memory
     path = _known_as(memory, typed)
-    if path and not by_htmx(visit.request) and paths.is_known(memory, path):
-        return visit.render("finding/story", **_story(visit, path))
     folder = path if path and paths.listed(memory, folder=path).exists() else ""
-    if path and not folder and story.story_of(memory, {path: None}, 1).runs:
-        # A task that is still under way has left no event.
-        return visit.render("finding/story", **_story(visit, path))
+    # A card may name a folder, which then has both a story and files.
+    wants_list = by_htmx(visit.request) or "q" in visit.query or (folder and typed.endswith("/"))
+    if path and not wants_list and story.is_told_of(memory, path):
+        return visit.render("finding/story", is_folder_too=bool(folder), **_story(visit, path))
     # The same name may be known in another folder.
     unknown = "" if folder or not typed.strip("./") else typed
     words = visit.query.get("q", Listed(split_lines(unknown.replace("\\", "/"))[0]).name)
@@ -77,9 +77,8 @@ def _story(visit: MemoryVisit, path: str) -> dict[str, Any]:
     names = story.with_former_names(visit.memory, {path: None})
 
     def changes(limit: int, offset: int) -> list[Entry]:
-        told = story.story_of(visit.memory, names, offset + limit)
-        entries = describe_story(path, told)["story"]
-        return [each for each in entries if each["type"] != "card"][offset:][:limit]
+        told = story.changes_to(visit.memory, names, offset + limit)
+        return describe_story(path, told)["story"][offset:][:limit]
 
     page = visit.paged(changes, size=CHANGES_SHOWN)
     cards = citations.cards_about(visit.memory, [*names]).order_by("-effective_at", "id")
@@ -95,8 +94,11 @@ def _story(visit: MemoryVisit, path: str) -> dict[str, Any]:
 
 
 def _shown(entry: Entry) -> dict[str, Any]:
+    title, text = entry.get("title", ""), clip(entry["text"].strip(), _TEXT_CHARS)
+    if entry["type"] == COMMIT:
+        title, _, text = text.partition("\n")
     at = datetime.fromisoformat(entry["at"])
-    return {**entry, "at": at, "text": clip(entry["text"].strip(), _TEXT_CHARS)}
+    return {**entry, "at": at, "title": title, "text": text.strip()}
 
 
 def _folders_above(path: str) -> list[Listed]:

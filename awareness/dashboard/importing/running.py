@@ -56,7 +56,8 @@ class _Import:
         except _Interrupted:
             queue.put_back(self.upload, report=self._report())
         except Refusal as refusal:
-            queue.end(self.upload, stopped_because=refusal.message, report=self._report())
+            cause = refusal.plainly or refusal.message
+            queue.end(self.upload, stopped_because=cause, report=self._report())
         except OperationalError:
             # Another attempt follows, once Postgres is back.
             raise

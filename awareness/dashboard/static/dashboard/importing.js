@@ -67,7 +67,7 @@ async function send(chosen, dryRun) {
   await refreshPage();
   while (next.start < next.end) next = await post(`${form.action}/${next.id}/parts`, await readPart(files, next));
   // After a count, the same files are often imported.
-  if (!dryRun) form.reset();
+  if (!dryRun && chosenFiles()[0] === chosen[0]) form.reset();
 }
 
 function explain(html) {

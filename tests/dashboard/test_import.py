@@ -219,7 +219,7 @@ def test_a_plans_limit_stops_it_and_is_named(agent, limit, monkeypatch, temporar
     limit(monthly_writes=4)
     sender = Sender(agent, transcript(10)).begin()
     assert sender.finish()["added"] == {"event": 4}
-    assert "Refused by a plan limit." in sender.shown()
+    assert all(x in sender.shown() for x in ("has a limit of 4", "What it had imported stays"))
     assert_no_bytes_left(temporary)
 
 

@@ -11,7 +11,7 @@ from memories.knowledge import card_queries, cards, reviews
 from memories.knowledge.origin import lock_for_change
 from memories.models import Review
 
-_REVIEWS_SHOWN = 20
+_REVIEWS_SHOWN = 10
 
 
 @memory_page

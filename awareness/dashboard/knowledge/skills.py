@@ -17,6 +17,7 @@ from memories.knowledge import skills
 from memories.knowledge.origin import lock_for_change
 from memories.models import Skill
 
+_SKILLS_SHOWN = 25
 # The fields that have an item on each line, each with the skill's list and the key of the text.
 _LISTS = {
     "lines": ("methods", "description"),
@@ -31,7 +32,7 @@ def skill_list(visit: MemoryVisit) -> HttpResponse:
     every = skills.freshest_first(visit.memory)
     if part := visit.query.get("query", "").strip():
         every = every.filter(name__icontains=part)
-    return visit.render("knowledge/skills", skills=visit.paged(every), faded=skills.FADED)
+    return visit.render("knowledge/skills", skills=visit.paged(every, size=_SKILLS_SHOWN), faded=skills.FADED)
 
 
 @memory_page

@@ -78,6 +78,12 @@ def test_a_new_page_never_overwrites_and_tells_of_redaction(agent):
     assert ["Sam" in Opened(agent, f"pages?query={x}").words for x in ("SA", "x")] == [True, False]
 
 
+def test_a_page_whose_title_is_emptied_goes_by_its_name(agent):
+    page = agent.ok("PUT", "pages/people/sam", {"title": "Samuel", "content": "## Tools"})["id"]
+    Opened(agent, f"cards/{page}/edit").press("Save", title="")
+    assert agent.ok("GET", "pages/people/sam")["title"] == "sam"
+
+
 def test_the_journal_tells_of_redaction_and_of_a_repeat(agent):
     member = agent.colleague("member")
 

@@ -41,6 +41,8 @@ def edit(visit: MemoryVisit, card_id: str) -> HttpResponse:
     what = "restored it" if card.live else f"marked it as {card.status}"
     authors.expect(visit, card, _standing(card), what=what)
     changes = authors.changes(visit, card, _fields(card))
+    if card.category == PAGE and not changes.get("title", "kept").strip():
+        changes["title"] = card.key.partition("/")[2]
     if changes:
         body = _as_sent(changes, _fields(card) | changes) | {"version": visit.form.get("version")}
         saved = curation.save(visit.caller, visit.memory, CardInput.parse(body).draft(card_id))

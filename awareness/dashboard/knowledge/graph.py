@@ -12,8 +12,6 @@ from memories.knowledge.origin import lock_for_change
 from memories.models import Entity, Memory
 
 _RELATIONS_DRAWN = 30
-# Any more would be written over each other.
-_PREDICATES_DRAWN = 12
 _ENTITIES_LISTED = 30
 _RELATIONS_LISTED = 20
 _CARDS_LISTED = 10
@@ -42,7 +40,8 @@ def neighbourhood(visit: MemoryVisit, entity_id: str = "") -> HttpResponse:
         state=_state(memory, centre),
         nodes=nodes,
         edges=edges,
-        names_edges=sum(edge.is_near for edge in edges) <= _PREDICATES_DRAWN,
+        # Among rows there is no room for them, and the list has them all.
+        names_edges=all(node.side == "below" for node in nodes),
         is_cut=len(edges) == _RELATIONS_DRAWN,
         relations=visit.paged(graph.relations_of(memory, centre), size=_RELATIONS_LISTED),
         cards=visit.paged(links.cards_about(memory, centre.name), "cards", _CARDS_LISTED),

@@ -32,7 +32,9 @@ def skill_list(visit: MemoryVisit) -> HttpResponse:
     every = skills.freshest_first(visit.memory)
     if part := visit.query.get("query", "").strip():
         every = every.filter(name__icontains=part)
-    return visit.render("knowledge/skills", skills=visit.paged(every, size=_SKILLS_SHOWN), faded=skills.FADED)
+    return visit.render(
+        "knowledge/skills", skills=visit.paged(every, size=_SKILLS_SHOWN), faded=skills.FADED
+    )
 
 
 @memory_page

@@ -76,6 +76,8 @@ def test_the_demo_fills_every_page_and_none_overflows_a_phone(server, signed_in)
         assert page.locator(".empty").count() == 0, path
         assert page.evaluate("document.documentElement.scrollWidth") <= 375, path
     button(page, "Keep only this").last.click()
+    expect(button(page, "Keep only this")).to_have_count(0)
+    button(page, "It still holds").click()
     expect(page.get_by_text("Nothing to review.")).to_be_visible()
     page.set_viewport_size({"width": 1440, "height": 900})
     page.goto(f"{home}/graph")

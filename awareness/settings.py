@@ -240,6 +240,7 @@ TEMPLATES = [
         "APP_DIRS": True,
         "OPTIONS": {
             "builtins": [
+                "awareness.dashboard.frame",
                 "awareness.dashboard.tags",
                 "django.contrib.humanize.templatetags.humanize",
             ],

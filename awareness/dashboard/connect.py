@@ -9,7 +9,8 @@ from django.utils import timezone
 
 from awareness.accounts.models import ApiKey
 from awareness.client.hosts import WITH_HOOKS, host_named
-from awareness.dashboard.pages import MemoryVisit, memory_page
+from awareness.dashboard.pages import memory_page
+from awareness.dashboard.visits import MemoryVisit
 from awareness.protocol.client_settings import snippets, supermemory_snippets
 from awareness.workflows import credentials
 from billing import reports

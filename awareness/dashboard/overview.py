@@ -9,7 +9,8 @@ from django.utils import timezone
 
 from awareness.dashboard.charts import day_chart
 from awareness.dashboard.connect import is_in_use
-from awareness.dashboard.pages import MemoryVisit, memory_page
+from awareness.dashboard.pages import memory_page
+from awareness.dashboard.visits import MemoryVisit
 from billing import reports
 from memories.events import activity
 from memories.knowledge import card_queries

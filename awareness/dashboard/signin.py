@@ -20,7 +20,8 @@ from awareness.core.errors import NotFound, Refusal
 from awareness.core.ids import parse_id
 from awareness.core.middleware import refusal_for
 from awareness.dashboard.addresses import address
-from awareness.dashboard.pages import page, personal_page, refuse, signed_in
+from awareness.dashboard.pages import page, personal_page, signed_in
+from awareness.dashboard.refusals import refuse
 from awareness.dashboard.replies import Done, show
 from awareness.dashboard.workspace.mail import MailingAdapter
 from awareness.workflows import usage

@@ -117,7 +117,10 @@ def test_a_post_needs_its_token_and_a_page_needs_a_sign_in(agent):
         Client().get(f"/memories/{agent.memory_id}/board/stream").url.startswith("/accounts/login/")
     )
     assert "no such page" in Client().get("/nothing", headers={"Accept": "text/html"}).text
-    assert "Set a password first" in agent.browser().get("/accounts/2fa/totp/activate/").text
+    assert (
+        "Set a password first"
+        in agent.browser().get("/accounts/2fa/totp/activate/", follow=True).text
+    )
 
 
 def test_markup():

@@ -9,7 +9,8 @@ from awareness.accounts.callers import Right
 from awareness.core.errors import Conflict, Invalid
 from awareness.dashboard.board import seen, wording
 from awareness.dashboard.board.views import back_on_board
-from awareness.dashboard.pages import MemoryVisit, memory_page
+from awareness.dashboard.pages import memory_page
+from awareness.dashboard.visits import MemoryVisit
 from awareness.protocol.board.moves import LONGEST_LEASE, MoveInput
 from awareness.protocol.board.squad import DecisionInput
 from awareness.workflows.board import DECISIONS, Update, decide, delete_task, hold_task, update_task

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from awareness.dashboard.board import seen, wording
-from awareness.dashboard.pages import MemoryVisit
+from awareness.dashboard.visits import MemoryVisit
 from squads.board.offers import Offer, Offers
 from squads.board.transitions import FREE, Status
 from squads.models import Task

@@ -13,7 +13,8 @@ from awareness.dashboard import forms
 from awareness.dashboard.board import seen, wording
 from awareness.dashboard.board.panel import task_page
 from awareness.dashboard.board.views import back_on_board, show_board
-from awareness.dashboard.pages import OPTIONS_SHOWN, MemoryVisit, memory_page
+from awareness.dashboard.pages import memory_page
+from awareness.dashboard.visits import OPTIONS_SHOWN, MemoryVisit
 from awareness.protocol.board.moves import UpdateInput
 from awareness.protocol.board.posting import PostInput
 from awareness.protocol.fields import Input, Text

@@ -5,7 +5,8 @@ from functools import partial
 from django.http import HttpResponse
 
 from awareness.dashboard.board.controls import Controls
-from awareness.dashboard.pages import MemoryVisit, memory_page
+from awareness.dashboard.pages import memory_page
+from awareness.dashboard.visits import MemoryVisit
 from awareness.workflows import task_sheets
 from awareness.workflows.needs import needs_of, needs_you_count
 from squads.board import queries as board

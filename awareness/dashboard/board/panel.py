@@ -9,8 +9,9 @@ from django.http import HttpResponse
 from awareness.core.errors import NotFound
 from awareness.dashboard.board.controls import Controls
 from awareness.dashboard.board.views import show_board
-from awareness.dashboard.pages import MemoryVisit, memory_page
+from awareness.dashboard.pages import memory_page
 from awareness.dashboard.replies import by_script
+from awareness.dashboard.visits import MemoryVisit
 from awareness.protocol.fields import Count, Input
 from awareness.workflows import task_sheets
 from squads.board import graph, past, rows

@@ -3,7 +3,7 @@
 from functools import partial
 
 from awareness.dashboard.board import wording
-from awareness.dashboard.pages import MemoryVisit
+from awareness.dashboard.visits import MemoryVisit
 from awareness.workflows.task_sheets import last_to_change
 from squads.board.transitions import UNDER_WAY, Stage
 from squads.models import Task

@@ -10,9 +10,10 @@ from django.urls import reverse
 from awareness.core.errors import NotFound
 from awareness.dashboard.board import layout
 from awareness.dashboard.board.cards import Card
-from awareness.dashboard.pages import MemoryVisit, memory_page
+from awareness.dashboard.pages import memory_page
 from awareness.dashboard.paging import Page
 from awareness.dashboard.replies import Done
+from awareness.dashboard.visits import MemoryVisit
 from awareness.protocol.board.overview import as_events, parse_event_id
 from awareness.protocol.fields import Count, Input, Text
 from awareness.protocol.waiting import stream_part, stream_position

@@ -10,7 +10,8 @@ from django.http import HttpResponse
 from awareness.core.errors import Invalid
 from awareness.core.stories import Entry, split_lines
 from awareness.core.text import clip
-from awareness.dashboard.pages import MemoryVisit, by_htmx, memory_page
+from awareness.dashboard.pages import by_htmx, memory_page
+from awareness.dashboard.visits import MemoryVisit
 from awareness.protocol.code.story import StoryInput, describe_story
 from awareness.workflows import story
 from memories.events import paths

@@ -11,7 +11,8 @@ from awareness.core.errors import Invalid
 from awareness.core.marks import STALE
 from awareness.dashboard.finding.asking import FILTERS, SCOPES, read_query
 from awareness.dashboard.markup import highlighted
-from awareness.dashboard.pages import MemoryVisit, by_htmx, memory_page
+from awareness.dashboard.pages import by_htmx, memory_page
+from awareness.dashboard.visits import MemoryVisit
 from awareness.protocol.events import notices
 from awareness.protocol.events.recall import MOST_HITS
 from awareness.protocol.fields import Count, Input

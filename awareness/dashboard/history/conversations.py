@@ -6,7 +6,8 @@ from django.http import HttpResponse
 from awareness.core.errors import Invalid, NotFound
 from awareness.dashboard.history import forgetting, told
 from awareness.dashboard.history.naming import host_title
-from awareness.dashboard.pages import MemoryVisit, memory_page
+from awareness.dashboard.pages import memory_page
+from awareness.dashboard.visits import MemoryVisit
 from memories.events import exchanges, injections, outlines
 from memories.events import timeline as events
 from memories.events.filters import EventFilter

@@ -14,8 +14,9 @@ from awareness.core.ids import parse_id
 from awareness.core.text import one_spaced
 from awareness.dashboard.history.naming import Listed, session_url, url_of
 from awareness.dashboard.history.told import home_of
-from awareness.dashboard.pages import MemoryVisit, memory_page
+from awareness.dashboard.pages import memory_page
 from awareness.dashboard.paging import PAGE_SIZE, Page
+from awareness.dashboard.visits import MemoryVisit
 from awareness.protocol.fields import Input, Text
 from awareness.workflows import foreseeing, things
 from awareness.workflows.forgetting import forget_and_report

@@ -7,7 +7,7 @@ from django.urls import reverse
 
 from awareness.client import hosts
 from awareness.dashboard.addresses import address
-from awareness.dashboard.pages import MemoryVisit
+from awareness.dashboard.visits import MemoryVisit
 from awareness.workflows.things import Thing
 from memories.models import Memory
 

@@ -10,7 +10,8 @@ from django.http import HttpResponse
 from django.utils import timezone
 
 from awareness.core.ids import new_id
-from awareness.dashboard.pages import MemoryVisit, memory_page
+from awareness.dashboard.pages import memory_page
+from awareness.dashboard.visits import MemoryVisit
 from awareness.protocol.context import opening
 from awareness.protocol.context.injection import InjectInput, describe_injection
 from awareness.workflows import preferences

@@ -7,7 +7,9 @@ from django.shortcuts import redirect
 
 from awareness.dashboard.history import forgetting, told
 from awareness.dashboard.history.naming import host_title, session_url
-from awareness.dashboard.pages import PAGE_SIZE, MemoryVisit, memory_page
+from awareness.dashboard.pages import memory_page
+from awareness.dashboard.paging import PAGE_SIZE
+from awareness.dashboard.visits import MemoryVisit
 from awareness.protocol.fields import Input, Time
 from awareness.workflows import recounting, things
 from memories.events import days

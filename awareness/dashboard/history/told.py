@@ -15,7 +15,8 @@ from awareness.core.ids import parse_id
 from awareness.dashboard.history.naming import url_of
 from awareness.dashboard.knowledge import authors
 from awareness.dashboard.knowledge.reach import reach_of
-from awareness.dashboard.pages import MemoryVisit, memory_page
+from awareness.dashboard.pages import memory_page
+from awareness.dashboard.visits import MemoryVisit
 from awareness.protocol.knowledge.cards import CardInput
 from awareness.workflows import correcting, preferences, recounting, things
 from awareness.workflows.recounting import Since, Told

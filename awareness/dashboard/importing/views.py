@@ -11,7 +11,8 @@ from awareness.client.importers import uploaded
 from awareness.core.redis import RedisDown
 from awareness.dashboard.importing.inputs import BeginInput, PartInput
 from awareness.dashboard.importing.status import Status
-from awareness.dashboard.pages import MemoryVisit, by_htmx, memory_page
+from awareness.dashboard.pages import by_htmx, memory_page
+from awareness.dashboard.visits import MemoryVisit
 from memories.health import has_worker
 
 UPLOADS_SHOWN = 5

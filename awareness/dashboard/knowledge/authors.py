@@ -8,7 +8,7 @@ from uuid import UUID
 
 from awareness.accounts.audit_log import actor_names
 from awareness.dashboard.forms import Stale, Values
-from awareness.dashboard.pages import MemoryVisit
+from awareness.dashboard.visits import MemoryVisit
 from memories.models import Edited, Memory
 
 Result = TypeVar("Result")

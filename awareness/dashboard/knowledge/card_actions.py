@@ -10,7 +10,8 @@ from awareness.core.errors import Conflict, Invalid
 from awareness.core.ids import digest
 from awareness.dashboard.knowledge import authors
 from awareness.dashboard.knowledge.reach import reach_of, tell_saved
-from awareness.dashboard.pages import MemoryVisit, memory_page
+from awareness.dashboard.pages import memory_page
+from awareness.dashboard.visits import MemoryVisit
 from awareness.workflows import curation, removal
 from awareness.workflows.forgetting import forget
 from memories.events.filters import EventFilter

@@ -9,7 +9,8 @@ from awareness.core.errors import Invalid
 from awareness.dashboard.knowledge import authors
 from awareness.dashboard.knowledge.card_actions import locked_card, state_of
 from awareness.dashboard.knowledge.reach import tell_saved
-from awareness.dashboard.pages import MemoryVisit, memory_page
+from awareness.dashboard.pages import memory_page
+from awareness.dashboard.visits import MemoryVisit
 from awareness.protocol.knowledge.cards import LEVELS, CardInput
 from awareness.workflows import curation
 from memories.knowledge import card_queries, cards

@@ -12,8 +12,9 @@ from awareness.dashboard.knowledge.card_actions import state_of
 from awareness.dashboard.knowledge.card_forms import CATEGORIES
 from awareness.dashboard.knowledge.reach import reach_of
 from awareness.dashboard.markup import difference
-from awareness.dashboard.pages import MemoryVisit, memory_page
+from awareness.dashboard.pages import memory_page
 from awareness.dashboard.paging import Page
+from awareness.dashboard.visits import MemoryVisit
 from awareness.protocol.knowledge.cards import CardListInput
 from awareness.workflows import browsing
 from memories.knowledge import card_queries

@@ -5,7 +5,8 @@ from django.http import HttpResponse
 from awareness.accounts.callers import Right
 from awareness.core.errors import Invalid
 from awareness.dashboard.knowledge import drawing
-from awareness.dashboard.pages import MemoryVisit, memory_page
+from awareness.dashboard.pages import memory_page
+from awareness.dashboard.visits import MemoryVisit
 from awareness.workflows import browsing, removal
 from memories.knowledge import graph, links
 from memories.knowledge.origin import lock_for_change

@@ -3,7 +3,8 @@
 from django.http import HttpResponse
 
 from awareness.dashboard.knowledge import authors
-from awareness.dashboard.pages import MemoryVisit, memory_page
+from awareness.dashboard.pages import memory_page
+from awareness.dashboard.visits import MemoryVisit
 from awareness.protocol.events.journal import EntryInput, JournalInput
 from awareness.workflows.writing import write
 from memories.events import timeline
@@ -49,7 +50,6 @@ def _add(visit: MemoryVisit) -> HttpResponse:
         message = "The same entry was written a moment ago, so it was not added again."
         return visit.done(message, "journal", warns=True)
     # The write had a handle of its own.
-    visit.memory.redactions.update(written.receipt.redactions)
     topic = visit.memory.redactor().text(entry.topic)
     message = f"Added under “{topic}”. {written.notice}".strip()
     return visit.done(message, "journal", warns=bool(written.notice))

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from awareness.dashboard.pages import MemoryVisit
 from awareness.dashboard.replies import Done
+from awareness.dashboard.visits import MemoryVisit
 from awareness.workflows.curation import Saved
 from memories.knowledge import card_queries, working_set
 from memories.knowledge.working_set import FLAG_CHARS, MOST_FLAGS, SECTION_BYTES

@@ -5,7 +5,8 @@ from django.http import HttpResponse
 from awareness.core.errors import Conflict, Invalid, NotFound
 from awareness.core.ids import parse_id
 from awareness.dashboard.knowledge import authors
-from awareness.dashboard.pages import MemoryVisit, memory_page
+from awareness.dashboard.pages import memory_page
+from awareness.dashboard.visits import MemoryVisit
 from awareness.workflows import browsing
 from memories.knowledge import card_queries, cards, reviews
 from memories.knowledge.origin import lock_for_change

@@ -9,7 +9,8 @@ from awareness.core.errors import Conflict, Invalid
 from awareness.core.ids import digest
 from awareness.dashboard.knowledge import authors
 from awareness.dashboard.knowledge.card_forms import UNCHANGED
-from awareness.dashboard.pages import MemoryVisit, memory_page
+from awareness.dashboard.pages import memory_page
+from awareness.dashboard.visits import MemoryVisit
 from awareness.protocol.board.schedules import MOST_SECONDS, next_runs, parse_schedule
 from awareness.protocol.knowledge.cards import LEVELS
 from memories.knowledge.origin import lock_for_change

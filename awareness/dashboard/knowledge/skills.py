@@ -8,7 +8,8 @@ from awareness.core.errors import Conflict, Invalid
 from awareness.core.ids import digest
 from awareness.dashboard.knowledge import authors
 from awareness.dashboard.knowledge.card_forms import UNCHANGED
-from awareness.dashboard.pages import MemoryVisit, memory_page
+from awareness.dashboard.pages import memory_page
+from awareness.dashboard.visits import MemoryVisit
 from awareness.protocol.knowledge.skills import SkillChangeInput
 from awareness.workflows.forgetting import forget
 from billing import quotas

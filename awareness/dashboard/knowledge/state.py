@@ -7,7 +7,8 @@ from awareness.dashboard.forms import SEEN
 from awareness.dashboard.knowledge import authors
 from awareness.dashboard.knowledge.card_forms import UNCHANGED
 from awareness.dashboard.knowledge.reach import tell_saved
-from awareness.dashboard.pages import MemoryVisit, memory_page
+from awareness.dashboard.pages import memory_page
+from awareness.dashboard.visits import MemoryVisit
 from awareness.protocol.knowledge.cards import CardInput
 from awareness.workflows import curation
 from memories.knowledge import card_queries

@@ -4,7 +4,8 @@ from django.http import HttpResponse
 
 from awareness.core.errors import Invalid
 from awareness.dashboard.knowledge.reach import tell_saved
-from awareness.dashboard.pages import MemoryVisit, memory_page
+from awareness.dashboard.pages import memory_page
+from awareness.dashboard.visits import MemoryVisit
 from awareness.protocol.knowledge.pages import PageInput
 from awareness.workflows import curation
 from memories.knowledge import pages

@@ -4,7 +4,8 @@ from django.db.models import QuerySet
 from django.http import HttpResponse
 
 from awareness.accounts.callers import Caller
-from awareness.dashboard.pages import OPTIONS_SHOWN, Visit, workspace_page
+from awareness.dashboard.pages import workspace_page
+from awareness.dashboard.visits import OPTIONS_SHOWN, Visit
 from memories.catalog import list_memories
 from memories.models import Memory
 

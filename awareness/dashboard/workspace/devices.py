@@ -15,8 +15,9 @@ from awareness.core.errors import Invalid, NotFound
 from awareness.core.ids import parse_id
 from awareness.dashboard import once, pages
 from awareness.dashboard.connect import show_settings
-from awareness.dashboard.pages import MemoryVisit, Visit, personal_page, signed_in
+from awareness.dashboard.pages import personal_page, signed_in
 from awareness.dashboard.replies import Done, by_script, show
+from awareness.dashboard.visits import MemoryVisit, Visit
 from awareness.dashboard.workspace.choosing import MOST_IN_A_LIST, memories_named
 from awareness.workflows.credentials import approve_device
 from memories.catalog import list_memories

@@ -13,7 +13,8 @@ from awareness.accounts.callers import Right
 from awareness.accounts.models import Access
 from awareness.core.limits import LABEL_CHARS
 from awareness.core.redaction import identifier
-from awareness.dashboard.pages import Visit, submitted, workspace_page
+from awareness.dashboard.pages import workspace_page
+from awareness.dashboard.visits import Visit, submitted
 from awareness.dashboard.workspace.choosing import MOST_IN_A_LIST, memories_named
 from awareness.workflows import credentials
 

@@ -13,7 +13,8 @@ from awareness.archive.download import download
 from awareness.core.errors import Invalid
 from awareness.dashboard.addresses import address
 from awareness.dashboard.forms import Author
-from awareness.dashboard.pages import MemoryVisit, memory_page, require_confirmation
+from awareness.dashboard.pages import memory_page
+from awareness.dashboard.visits import MemoryVisit, require_confirmation
 from awareness.dashboard.workspace.words import told
 from awareness.protocol.memories import MemoryChangeInput
 from awareness.workflows import onboarding

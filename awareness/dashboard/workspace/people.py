@@ -16,7 +16,8 @@ from awareness.accounts import audit_log, members
 from awareness.accounts.callers import Right
 from awareness.accounts.models import Member, Role
 from awareness.core import rate_limits
-from awareness.dashboard.pages import Visit, submitted, workspace_page
+from awareness.dashboard.pages import workspace_page
+from awareness.dashboard.visits import Visit, submitted
 from awareness.dashboard.workspace.mail import Fate, last_mail
 from awareness.workflows import preferences, usage
 

@@ -10,8 +10,8 @@ from awareness.accounts.callers import Right
 from awareness.archive.download import download
 from awareness.core.errors import Invalid, NotFound
 from awareness.core.ids import parse_id
-from awareness.dashboard.pages import Visit, require_confirmation, workspace_page
-from awareness.dashboard.workspace.words import REDACTED
+from awareness.dashboard.pages import workspace_page
+from awareness.dashboard.visits import Visit, require_confirmation
 from awareness.protocol.knowledge.cards import CardInput
 from awareness.workflows import curation, preferences
 from awareness.workflows.forgetting import forget
@@ -49,19 +49,18 @@ def save(visit: Visit) -> HttpResponse:
     caller = preferences.as_themselves(visit.caller)
     own = personal.open_own(caller)
     if "card" not in visit.form:
-        draft = Draft(summary=_text(visit.form), category=PREFERENCE)
+        draft = Draft(summary=_text(visit.form.get("summary", "")), category=PREFERENCE)
     elif (card := _held(own, visit.form["card"])) is None:
         raise NotFound("summary: this preference has been deleted. Add it as a new one to keep it.")
     elif changes := visit.changes({"summary": card.text}, _AUTHOR):
         # A title of its own was shown as part of the text, and so is in what they typed.
         title = None if card.title == title_from(card.summary) else ""
-        draft = Draft(summary=_text(changes), title=title, updates=str(card.id))
+        draft = Draft(summary=_text(changes["summary"]), title=title, updates=str(card.id))
     else:
         return visit.done("Nothing was changed.", "personal")
     saved = curation.save(caller, own, draft, compare=False)
     said = "You have that preference already." if saved.outcome == Outcome.DUPLICATE else "Saved."
-    warnings = [each for each in (saved.redactions and REDACTED, saved.notice) if each]
-    return visit.done(" ".join([said, *warnings]), "personal", warns=bool(warnings))
+    return visit.done(f"{said} {saved.notice}".strip(), "personal", warns=bool(saved.notice))
 
 
 @require_POST
@@ -89,7 +88,7 @@ def _held(own: Memory, card_id: str) -> Card | None:
     return preferences.newest_first(own).filter(id=parse_id(card_id)).first()
 
 
-def _text(fields: dict[str, str]) -> str:
-    if text := (CardInput.parse({"summary": fields.get("summary")}).summary or "").strip():
+def _text(typed: str) -> str:
+    if text := (CardInput.parse({"summary": typed}).summary or "").strip():
         return text
     raise Invalid("summary: required.")

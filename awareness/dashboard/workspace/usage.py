@@ -11,7 +11,8 @@ from django.views.decorators.http import require_POST
 
 from awareness.accounts.audit_log import actor_names
 from awareness.dashboard.charts import day_chart
-from awareness.dashboard.pages import Visit, personal_page, require_member, workspace_page
+from awareness.dashboard.pages import personal_page, require_member, workspace_page
+from awareness.dashboard.visits import Visit
 from awareness.protocol.fields import Count, Input
 from awareness.workflows import usage
 from billing import payments, reports

@@ -16,8 +16,9 @@ from awareness.dashboard import once, pages, signin
 from awareness.dashboard.addresses import address
 from awareness.dashboard.connect import is_in_use
 from awareness.dashboard.forms import Author, as_typed
-from awareness.dashboard.pages import Visit, personal_page, workspace_page
+from awareness.dashboard.pages import personal_page, workspace_page
 from awareness.dashboard.replies import show
+from awareness.dashboard.visits import Visit, require_confirmation
 from awareness.dashboard.workspace.words import told
 from awareness.protocol.memories import NewMemoryInput
 from awareness.workflows import onboarding
@@ -101,7 +102,7 @@ def _delete(request: HttpRequest, workspace_id: str = "") -> HttpResponse:
     visit = Visit(request, pages.require_member(request))
     name = visit.member.workspace.name
     visit.expect({"name": name}, _renamer(visit), f"renamed this workspace to {name}")
-    pages.require_confirmation(visit, name)
+    require_confirmation(visit, name)
     onboarding.close_workspace(visit.caller)
     return visit.done_at("The workspace is deleted.", reverse("home"))
 

@@ -2,8 +2,7 @@
 
 from awareness.core.redaction import Redactor
 from awareness.dashboard.replies import Done
-
-REDACTED = "What was private or looked like a secret was redacted first."
+from awareness.dashboard.visits import REDACTED
 
 
 def told(message: str, url: str, *typed: str) -> Done:

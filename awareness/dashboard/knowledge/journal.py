@@ -49,7 +49,6 @@ def _add(visit: MemoryVisit) -> HttpResponse:
     if written.receipt.outcomes != [Outcome.WRITTEN]:
         message = "The same entry was written a moment ago, so it was not added again."
         return visit.done(message, "journal", warns=True)
-    # The write had a handle of its own.
     topic = visit.memory.redactor().text(entry.topic)
     message = f"Added under “{topic}”. {written.notice}".strip()
     return visit.done(message, "journal", warns=bool(written.notice))

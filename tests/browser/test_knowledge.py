@@ -221,3 +221,31 @@ def test_every_page_is_accessible_and_fits_a_phone(memory, call, visit):
         assert visit(path).evaluate("document.documentElement.scrollWidth") <= 375, path
         assert_accessible(page)
     page.set_viewport_size({"width": 1440, "height": 900})
+
+
+def test_stale_citations_are_settled_on_needs_you(call, visit):
+    def stale(text, state):
+        card = call("POST", CARDS, {"summary": text, "citations": [CITED]})["id"]
+        found = CITED | {"state": state, "fingerprint": "b" * 32}
+        finding = {"card_id": card, "fingerprint": CITED["fingerprint"], "found": found}
+        call("POST", "citations", {"findings": [finding]})
+        return card
+
+    def settle(text, choice, words):
+        row = page.locator(".needs > li", has_text=text)
+        button(row, choice).click()
+        told(page, words)
+        expect(row).to_have_count(0)
+
+    held = stale("The parser is recursive.", "changed")
+    uncited = stale("Invoices are in euros.", "gone")
+    retired = stale("Sessions live in Valkey.", "gone")
+    page = visit("needs-you")
+    settle("parser", "It still holds", "It comes back if that changes again.")
+    settle("Invoices", "It still holds", "so it now cites none.")
+    settle("Sessions", "Retire it", "Retired.")
+    expect(page.get_by_text("Nothing needs you.")).to_be_visible()
+    assert page.url.endswith("/needs-you")
+    held, uncited, retired = (call("GET", f"{CARDS}/{x}") for x in (held, uncited, retired))
+    assert [each["fingerprint"] for each in held["citations"]] == ["b" * 32]
+    assert (uncited.get("citations", []), retired["status"]) == ([], "superseded")

@@ -214,3 +214,9 @@ def test_a_page_reads_no_more_of_a_large_board_than_of_a_small_one(agent, path):
     small = cost()
     fill(110, 400)
     assert cost() == small
+
+
+def test_a_script_that_says_it_dragged_gets_no_content(agent):
+    task, fields = agent.post_task("Port it"), {"status": "blocked", "dragged": ""}
+    response = agent.browser().post(f"/memories/{agent.memory_id}/tasks/{task}/change", fields)
+    assert (response.status_code, agent.task(task)["status"]) == (204, "blocked")

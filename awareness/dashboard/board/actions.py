@@ -53,6 +53,8 @@ def change_task(visit: MemoryVisit, task_id: str) -> HttpResponse:
     outcome = update_task(visit.caller, visit.memory, task.id, Update(move, origin))
     if isinstance(outcome, Lost):
         raise Conflict(wording.why_not(outcome))
+    if "dragged" in form:
+        return HttpResponse(status=204)
     moved = outcome.task
     if move.verified_by:
         return back_on_board(visit, f"You have attested {wording.named(moved)}.", "task", task.id)

@@ -38,6 +38,8 @@ def _settle(visit: MemoryVisit) -> str:
         return _keep_only(visit, review, form["keep"])
     reviews.dismiss(caller, memory, review.id)
     if review.reason == Review.Reason.CITATION:
+        if not card_queries.get_card(memory, review.card_id).citations:
+            return "Confirmed. The code that it cited is gone, so it now cites none."
         return "Confirmed for the code as it is now. It comes back if that changes again."
     return f"{'Both are' if review.other else 'It is'} kept, and this will not be raised again."
 
@@ -57,6 +59,8 @@ def _why_it_is_gone(visit: MemoryVisit) -> Conflict | None:
         return None
     shown = list(card_queries.all_cards(visit.memory).filter(id__in=ids).order_by("-updated_at"))
     review_id = parse_id(visit.form.get("review"))
+    # To confirm a citation takes its review away too, but makes no new version.
+    is_confirmed = [str(each.version) for each in shown] == [visit.form.get("version")]
     if len(shown) < len(ids):
         happened = "One of its cards was deleted"
     elif retired := next((each for each in shown if not each.live), None):
@@ -65,7 +69,7 @@ def _why_it_is_gone(visit: MemoryVisit) -> Conflict | None:
         )
     elif expired := next((each for each in shown if each.has_expired), None):
         happened = f"“{expired.title}” expired"
-    elif len(ids) == 1 or visit.memory.rows(Review).filter(id=review_id).exists():
+    elif is_confirmed or visit.memory.rows(Review).filter(id=review_id).exists():
         happened = "Someone settled this"
     else:
         happened = (

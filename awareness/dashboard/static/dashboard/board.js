@@ -12,7 +12,7 @@ const { home } = board.dataset;
 const ON_THE_BOARD = new RegExp(`^${home}/(board|tasks/[^/]+(/edit)?)$`);
 let shownPath = location.pathname;
 let afterRefresh = null;
-// The card that had the focus, which is replaced if it moves to another column.
+// The id of what gets the focus back when the panel closes.
 let inHand = null;
 let typing = null;
 
@@ -70,8 +70,8 @@ document.getElementById("main").addEventListener("click", (event) => {
   if (list) afterRefresh = () => list.scrollIntoView();
 });
 
-document.addEventListener("keydown", ({ key }) => {
-  if (key === "Escape") panel.querySelector(".close")?.click();
+document.addEventListener("keydown", ({ key, isComposing }) => {
+  if (key === "Escape" && !isComposing) panel.querySelector(".close")?.click();
 });
 
 document.addEventListener("focusin", ({ target }) => {
@@ -97,8 +97,6 @@ document.body.addEventListener("refreshed", () => {
   countDown();
   afterRefresh?.();
   afterRefresh = null;
-  const lostFocus = document.activeElement === document.body && !panel.hasChildNodes();
-  if (lostFocus && inHand?.startsWith("task-")) document.getElementById(inHand)?.focus({ preventScroll: true });
 });
 
 setInterval(countDown, 1000);

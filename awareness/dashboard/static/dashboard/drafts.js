@@ -18,6 +18,9 @@ export function keyOf(form) {
   return JSON.stringify([document.body.dataset.user, form.getAttribute("action"), which]);
 }
 
+// The form as the page has it now, or else the one that has left the page.
+export const asShown = (form) => formsIn(document).find((each) => keyOf(each) === keyOf(form)) ?? form;
+
 const load = (key) => JSON.parse(sessionStorage.getItem(key));
 
 export function changedIn(form) {
@@ -30,12 +33,19 @@ function remember(form) {
   const { confirm, ...fields } = changedIn(form);
   if (!Object.keys(fields).length) return sessionStorage.removeItem(keyOf(form));
   const began = justSaved.has(form) ? {} : { seen: seenOf(form), once: hidden(form, "once").value };
-  sessionStorage.setItem(keyOf(form), JSON.stringify({ fields, ...began }));
+  try {
+    sessionStorage.setItem(keyOf(form), JSON.stringify({ fields, ...began }));
+  } catch {
+    // There is no room. The draft before this one would be put back over the text.
+    sessionStorage.removeItem(keyOf(form));
+  }
 }
 
 export function acceptSeen(form, fingerprints) {
-  if (!hidden(form, "seen")) return;
-  hidden(form, "seen").value = JSON.stringify({ ...seenOf(form), ...fingerprints });
+  const seen = hidden(form, "seen");
+  if (!seen) return;
+  seen.dataset.served ??= seen.value;
+  seen.value = JSON.stringify({ ...seenOf(form), ...fingerprints });
   remember(form);
 }
 
@@ -55,7 +65,8 @@ export function hold() {
   const focused = isField(document.activeElement) && document.activeElement;
   const inHand = focused?.form && hidden(focused.form, "once") && !justSaved.has(focused.form) && focused.form;
   const [key, seen] = inHand ? [keyOf(inHand), seenOf(inHand)] : [];
-  const before = formsIn(document).map(keyOf);
+  // One that is on its way may go because it was saved, which only its answer can tell.
+  const before = formsIn(document).filter((form) => !form.ariaBusy || justSaved.has(form)).map(keyOf);
   return (changed) => {
     for (const form of formsIn(changed)) justSaved.delete(form);
     restore();
@@ -89,7 +100,7 @@ function keepSeen(form, seen, changed) {
   if (kept.length) acceptSeen(form, Object.fromEntries(kept));
 }
 
-function offerText(key) {
+export function offerText(key) {
   const texts = Object.values(load(key)?.fields ?? {}).filter((each) => typeof each === "string" && each.trim());
   if (!texts.length) return;
   const notice = words("unsent");
@@ -102,6 +113,9 @@ function discard(form) {
   for (const added of form.querySelectorAll("[data-local]")) added.remove();
   HTMLFormElement.prototype.reset.call(form);
   sessionStorage.removeItem(keyOf(form));
+  const seen = hidden(form, "seen");
+  if (seen?.dataset.served) seen.value = seen.dataset.served;
+  if (document.activeElement === document.body) fieldsOf(form)[0]?.focus();
 }
 
 document.addEventListener("input", ({ target }) => {

@@ -20,7 +20,7 @@ export async function refreshSoon() {
   while (isDue) {
     await new Promise((resume) => setTimeout(resume, GAP_MS));
     isDue = false;
-    await refreshPage().catch(() => (isDue = true));
+    await refreshPage().catch(reportError);
     showState();
   }
   isRunning = false;
@@ -29,7 +29,7 @@ export async function refreshSoon() {
 function showState() {
   const { trouble } = document.body.dataset;
   const words = { [EventSource.OPEN]: "Live", [EventSource.CLOSED]: "Not live" }[stream.readyState];
-  const state = trouble === "signed-out" ? "Signed out" : (!trouble && words) || "Reconnecting";
+  const state = { "signed-out": "Signed out", gone: "Not live" }[trouble] ?? ((!trouble && words) || "Reconnecting");
   if (badge.textContent !== state) badge.textContent = state;
   badge.className = `badge ${state === "Live" ? "good" : "warning"}`;
 }

@@ -3,9 +3,10 @@
 
 import { hold, keyOf } from "./drafts.js";
 import { isBox, isChanged, isField } from "./fields.js";
+import { afterPress, holdFocus } from "./hands.js";
 
 // These say what the person or a script has done, which the server cannot know.
-const LOCAL_ATTRIBUTES = ["open", "aria-invalid", "aria-describedby", "aria-busy"];
+const LOCAL_ATTRIBUTES = ["open", "aria-invalid", "aria-describedby", "aria-busy", "tabindex"];
 
 const isLocal = (node) => node.hasAttribute?.("data-local");
 const requestOf = (node) => ["hx-get", "hx-post", "hx-trigger"].map((name) => node.getAttribute(name));
@@ -21,7 +22,9 @@ function identity(node) {
 
 function morph(old, fresh, toProcess) {
   if (old.nodeType !== Node.ELEMENT_NODE) {
-    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
+    // A log that only grows keeps what is selected in it.
+    if (!fresh.data.startsWith(old.data)) old.data = fresh.data;
+    else if (fresh.length > old.length) old.appendData(fresh.data.slice(old.length));
     return;
   }
   if (old.hasAttribute("data-keep")) return;
@@ -57,7 +60,7 @@ function morphChildren(old, fresh, toProcess) {
 
 // If the reply is the target itself, by its id, the two are matched. Otherwise it is the target's content.
 export function update(target, reply) {
-  const release = hold();
+  const [release, releaseFocus] = [hold(), holdFocus()];
   const toProcess = [];
   const whole = target.id && reply.children.length === 1 && reply.firstElementChild;
   const parent = target.parentElement;
@@ -66,11 +69,12 @@ export function update(target, reply) {
   else target.replaceWith(whole), toProcess.push(whole);
   for (const each of toProcess) htmx.process(each);
   release(target.isConnected && !target.matches("form") ? target : parent);
+  releaseFocus();
 }
 
 htmx.defineExtension("morph", {
   handleSwap(style, target, reply) {
-    if (style === "morph") update(target, reply);
+    if (style === "morph") afterPress(() => target.isConnected && update(target, reply));
     return style === "morph";
   },
 });

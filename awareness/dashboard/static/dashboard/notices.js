@@ -6,19 +6,27 @@ let problemCount = 0;
 
 export const words = (id) => document.importNode(document.getElementById(id).content.firstElementChild, true);
 
-export function toast(...shown) {
-  toasts.replaceChildren(...shown);
+export const toastsNow = () => [...toasts.children];
+export const toast = (...shown) => toastOver(toastsNow(), ...shown);
+
+// A refusal or a warning that is not among the `earlier` ones is another request's news, and stays.
+export function toastOver(earlier, ...shown) {
+  for (const each of toastsNow()) {
+    const isRepeated = shown.some(({ textContent }) => textContent === each.textContent);
+    if (isRepeated || earlier.includes(each) || each.matches(".success")) each.remove();
+  }
+  toasts.append(...shown);
   if (shown[0]?.matches(".success")) setTimeout(() => shown[0].remove(), 6000);
 }
 
-// "offline", "signed-out" or none. Other scripts can read it from the body.
+// "offline", "signed-out", "gone" or none. Other scripts can read it from the body.
 export function setTrouble(kind) {
   if (document.body.dataset.trouble === kind) return;
   trouble.querySelector(".notice:not(.unsent)")?.remove();
   if (!kind) return delete document.body.dataset.trouble;
   document.body.dataset.trouble = kind;
   const notice = words(kind);
-  const link = notice.querySelector("a");
+  const link = kind === "signed-out" && notice.querySelector("a");
   if (link) link.search = new URLSearchParams({ next: location.pathname + location.search });
   trouble.prepend(notice);
 }
@@ -31,10 +39,10 @@ export function clearProblems(form) {
   }
 }
 
-export function showProblems(reply, form, { focus }) {
+export function showProblems(reply, form, { focus, earlier = toastsNow() }) {
   const placed = [...reply.querySelectorAll(".problem")].map((problem) => place(problem, form)).filter(Boolean);
-  if (!placed.length) return toast(reply.querySelector(".toast"));
-  toast();
+  if (!placed.length) return toastOver(earlier, reply.querySelector(".toast"));
+  toastOver(earlier);
   if (focus) placed[0].focus();
 }
 
@@ -62,4 +70,4 @@ document.addEventListener("click", ({ target }) => {
   button.parentElement.remove();
 });
 
-toast(...toasts.children);
+toast(...toastsNow());

@@ -25,6 +25,8 @@ document.addEventListener("input", ({ target }) => {
 
 document.addEventListener("keydown", (event) => {
   const { key, target } = event;
+  // These keys also choose among the words of an input method.
+  if (event.isComposing) return;
   if (!target.matches(".picker [type=search], .picker .options button")) return;
   const picker = target.closest(".picker");
   const [search, ...options] = picker.querySelectorAll("[type=search], .options button");

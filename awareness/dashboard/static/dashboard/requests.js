@@ -1,13 +1,15 @@
 // What happens around every request that htmx makes, so that no page has to see to it.
 
-import { acceptSeen, changedIn, restore, saved, seenOf } from "./drafts.js";
+import { acceptSeen, asShown, changedIn, keyOf, offerText, restore, saved, seenOf } from "./drafts.js";
 import { fieldsOf, read } from "./fields.js";
+import { afterPress } from "./hands.js";
 import { update } from "./morph.js";
-import { clearProblems, setTrouble, showProblems, toast, words } from "./notices.js";
+import { clearProblems, setTrouble, showProblems, toastOver, toastsNow, words } from "./notices.js";
 
 const parse = (html) => new DOMParser().parseFromString(html, "text/html");
 const csrfToken = () => document.cookie.match(/awareness_csrf=(\w+)/)?.[1];
 const formOf = ({ elt }) => elt.closest("form");
+const REFRESH_MS = 60_000;
 // Counts saves, so that a page that was read before one is not shown after it.
 let generation = 0;
 
@@ -15,10 +17,13 @@ let generation = 0;
 export async function refreshPage() {
   const [asked, address] = [++generation, location.href];
   const headers = { "HX-Request": "true", "HX-Target": "page", "Awareness-User": document.body.dataset.user };
-  const response = await fetch(address, { headers }).catch(() => null);
-  const page = response?.ok && parse(await response.text()).getElementById("page");
+  const [status, html] = await fetch(address, { headers, signal: AbortSignal.timeout(REFRESH_MS) })
+    .then(async (response) => [response.status, await response.text()])
+    .catch(() => [0]);
+  await new Promise(afterPress);
   if (asked !== generation || address !== location.href) return;
-  setTrouble(troubleWith(response?.status ?? 0));
+  setTrouble(troubleWith(status, false));
+  const page = status === 200 && parse(html).getElementById("page");
   if (!page) return;
   const reply = new DocumentFragment();
   reply.append(page);
@@ -26,8 +31,10 @@ export async function refreshPage() {
   htmx.trigger(document.body, "refreshed");
 }
 
-function troubleWith(status) {
+// What the person asked for is refused in its own words.
+function troubleWith(status, isAsked) {
   if (status === 401) return "signed-out";
+  if (!isAsked && [403, 404, 409].includes(status)) return "gone";
   return status === 0 || status >= 500 ? "offline" : undefined;
 }
 
@@ -52,28 +59,37 @@ document.addEventListener("htmx:configRequest", (event) => {
 document.addEventListener("htmx:beforeRequest", ({ detail }) => {
   const form = formOf(detail.requestConfig);
   if (form && detail.requestConfig.verb === "post") form.ariaBusy = "true";
+  detail.requestConfig.earlier = toastsNow();
+  // On the element itself: if an update takes it off the page, its events no longer reach the document.
+  detail.elt.addEventListener("htmx:beforeOnLoad", onAnswer);
+  detail.elt.addEventListener("htmx:sendError", onSilence);
 });
 
-document.addEventListener("htmx:beforeOnLoad", async (event) => {
+async function onAnswer(event) {
+  if (event.target !== event.currentTarget) return;
   const { xhr, requestConfig: request, target } = event.detail;
-  const [form, isPost] = [formOf(request), request.verb === "post"];
+  const [sender, isPost, { earlier }] = [formOf(request), request.verb === "post", request];
+  if (!isPost && !request.elt.isConnected) return event.preventDefault();
+  const form = sender && !sender.isConnected ? asShown(sender) : sender;
   const notice = xhr.getResponseHeader("Awareness-Notice");
-  const release = () => isPost && form?.removeAttribute("aria-busy");
+  const release = () => isPost && sender?.removeAttribute("aria-busy");
   const isAsked = isPost || request.triggeringEvent?.isTrusted;
-  setTrouble(notice && isPost ? undefined : troubleWith(xhr.status));
+  const trouble = notice && isPost ? undefined : troubleWith(xhr.status, isAsked);
+  setTrouble(trouble);
   target.toggleAttribute("data-failed", xhr.status >= 400);
   if (form && (isPost || request.elt === form)) clearProblems(form);
 
   if (xhr.status >= 400) {
     event.preventDefault();
     release();
-    if (!notice) return isPost && xhr.status !== 401 && toast(words("no-answer"));
-    if (!isAsked && xhr.status >= 500) return;
+    offerIfGone(form);
+    if (!notice) return isPost && xhr.status !== 401 && toastOver(earlier, words("no-answer"));
+    if (!isAsked && trouble) return;
     const reply = parse(xhr.responseText);
     const seen = reply.querySelector("data")?.value;
     if (form && seen) acceptSeen(form, JSON.parse(seen));
-    if (isPost && xhr.status === 409) await refreshPage();
-    return showProblems(reply, form?.isConnected ? form : null, { focus: isPost });
+    if (isPost && [404, 409].includes(xhr.status)) await refreshPage();
+    return showProblems(reply, form?.isConnected ? form : null, { focus: isPost, earlier });
   }
   if (!isPost) {
     const isOutdated = !isAsked && request.generation !== generation && request.elt.matches("[hx-swap=morph]");
@@ -82,15 +98,28 @@ document.addEventListener("htmx:beforeOnLoad", async (event) => {
   }
   generation++;
   if (form && request.sent) saved(form, request.sent);
-  toast();
+  offerIfGone(form);
+  toastOver(earlier);
   // The form stays busy until the next page has come.
   if (xhr.getResponseHeader("HX-Redirect")) return;
   if (!notice) return release();
   event.preventDefault();
   await refreshPage();
   release();
-  toast(...parse(xhr.responseText).querySelectorAll(".toast"));
-});
+  toastOver(earlier, ...parse(xhr.responseText).querySelectorAll(".toast"));
+}
+
+function onSilence({ detail: { requestConfig: request, target: answer }, target, currentTarget }) {
+  if (target !== currentTarget) return;
+  answer.toggleAttribute("data-failed", true);
+  if (request.verb !== "post") return setTrouble("offline");
+  const form = formOf(request);
+  form?.removeAttribute("aria-busy");
+  offerIfGone(form && asShown(form));
+  toastOver(request.earlier, words("no-answer"));
+}
+
+const offerIfGone = (form) => form && !form.isConnected && offerText(keyOf(form));
 
 // A form that is answered with a whole page, as when it shows a new key, updates this one.
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
@@ -99,13 +128,6 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
 });
 
 document.addEventListener("htmx:afterSwap", restore);
-
-document.addEventListener("htmx:sendError", ({ detail }) => {
-  formOf(detail.requestConfig)?.removeAttribute("aria-busy");
-  detail.target.toggleAttribute("data-failed", true);
-  if (detail.requestConfig.verb === "post") toast(words("no-answer"));
-  else setTrouble("offline");
-});
 
 // A double click is one click, and a form that is on its way is not sent again.
 for (const kind of ["click", "submit"]) {

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.support.board_pages import ended
-from tests.support.browser import button, link
+from tests.support.browser import another_page, button, link
 from tests.support.server import eventually
 
 REFRESH = "import('/static/dashboard/requests.js').then((each) => each.refreshPage())"
@@ -18,9 +18,10 @@ def hold_answers(page, pattern):
     held = []
 
     def hold(route):
-        if route.request.method != "POST":
-            return route.fallback()
-        held.append((route, route.fetch()))
+        if route.request.method == "POST":
+            held.append((route, route.fetch()))
+        else:
+            route.fallback()
 
     def let_through():
         eventually(lambda: page.wait_for_timeout(20) or held)
@@ -140,6 +141,20 @@ def test_a_live_page_says_so_when_its_memory_is_deleted(memory, visit):
     expect(page.locator("#trouble")).to_contain_text("was deleted, or is no longer open to you")
     expect(page.locator("#live")).to_have_text("Not live")
     expect(page.get_by_label("Title", exact=True)).to_have_value("Typed with care")
+
+
+def test_a_row_that_another_deleted_goes_with_the_refusal(memory, visit):
+    relations = [{"source": "api", "target": target} for target in ("queue", "cache")]
+    memory.call("POST", f"/memories/{memory.memory_id}/insights/submit", {"relations": relations})
+    page = visit("graph")
+    rows = page.get_by_role("region", name="Relations").get_by_role("listitem")
+    with another_page(page, storage_state=page.context.storage_state()) as other:
+        other.goto(page.url)
+        other.locator("li", has_text="queue").get_by_role("button").click()
+        expect(other.locator("#toasts")).to_contain_text("The relation is deleted.")
+    rows.filter(has_text="queue").get_by_role("button").click()
+    expect(page.get_by_role("alert")).to_contain_text("No such relation")
+    expect(rows).to_have_count(1)
 
 
 def test_a_discarded_draft_takes_the_state_that_it_began_with_along(memory, visit):

@@ -176,6 +176,22 @@ def test_a_review_of_words_that_have_changed_settles_nothing(agent):
     assert len(agent.cards()) == 2
 
 
+def test_whoever_rewrites_or_confirms_a_stale_card_first_is_not_undone(agent):
+    card = agent.card("The parser is recursive.", citations=[CITED])["id"]
+    found = CITED | {"state": "gone"}
+    gone = {"card_id": card, "fingerprint": CITED["fingerprint"], "found": found}
+    agent.ok("POST", "citations", {"findings": [gone]})
+    page = Opened(agent, "needs-you")
+    agent.ok("PATCH", f"{CARDS}/{card}", {"summary": "The parser is a loop."})
+    assert "Test changed “The parser is a loop.”" in page.press("Retire it").said
+
+    agent.ok("POST", "citations", {"findings": [gone]})
+    mine, theirs = Opened(agent, "needs-you"), Opened(agent, "needs-you")
+    theirs.press("It still holds")
+    assert "Someone settled this" in mine.press("Retire it").said
+    assert agent.cards() == ["The parser is a loop."]
+
+
 def test_a_key_that_is_taken_is_explained_without_ids(agent):
     card = agent.card("Use tabs.", key="style", status="archived")["id"]
     agent.card("Use spaces.", key="style")

@@ -232,6 +232,7 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "awareness.dashboard.signin.AccountOutages",
     "awareness.dashboard.policy.content_policy",
+    "awareness.dashboard.strays.lead_to_a_page",
 ]
 ROOT_URLCONF = "awareness.urls"
 TEMPLATES = [

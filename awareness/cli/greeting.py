@@ -1,22 +1,18 @@
 """What `awareness up` makes on its first run, and what it prints when it is ready."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from django.conf import settings
 from django.db import transaction
 
 from awareness.accounts.callers import Caller
-from awareness.accounts.keys import list_keys, mint_key, stored_digest
 from awareness.accounts.login_links import issue_login_link
 from awareness.cli.connect import warn_if_personal
 from awareness.cli.output import own_command, print_snippets, say
-from awareness.client.addresses import SERVER_FILE
 from awareness.protocol.client_settings import install_snippet, local_snippets, snippets
 from awareness.workflows import local, onboarding
 from awareness.workflows.credentials import issue_credentials
-from memories.catalog import list_memories
 from memories.embedding import loader
 from memories.models import Memory
 
@@ -40,11 +36,9 @@ def prepare(url: str, *, on_loopback: bool) -> Welcome:
         (settings.DATA.path / _KEYS_OWED).touch()
         with transaction.atomic():
             owner, _ = onboarding.open_workspace(onboarding.account_for(None), "My workspace")
-    project = None
-    if settings.LOCAL_PROJECT:
-        project = local.project_memory(owner, Path(settings.LOCAL_PROJECT))
+    project = local.own_project(owner)
     if not owner.suspended:
-        _tell_command_line(url, owner, project)
+        local.tell_command_line(url, owner, project)
     # A public server's output is usually kept, and read by more people than its owner.
     return Welcome(owner, url, on_loopback and url == settings.PUBLIC_URL, project)
 
@@ -54,7 +48,7 @@ def greet(welcome: Welcome, health: dict[str, Any], *, background: bool) -> None
     first_run = settings.DATA.has(_KEYS_OWED)
     if welcome.project:
         print_snippets(local_snippets(welcome.url, command=command))
-    elif first_run and not owner.suspended and (memory := _oldest_memory(owner)):
+    elif first_run and not owner.suspended and (memory := local.oldest_memory(owner)):
         issued = issue_credentials(
             owner, memory, name="First run", only_this_memory=False, personal=welcome.is_private
         )
@@ -92,18 +86,3 @@ def _download_model() -> None:
         loader.ensure_downloaded()
     except Exception as error:
         say(f"It could not be fetched ({type(error).__name__}).", err=True)
-
-
-def _oldest_memory(owner: Caller) -> Memory | None:
-    return list_memories(owner).order_by("id").first()
-
-
-def _tell_command_line(url: str, owner: Caller, project: Memory | None) -> None:
-    """Leave the address and a key of their own where the client commands look for them."""
-    key = settings.DATA.read(SERVER_FILE).get("api_key", "")
-    if not list_keys(owner).filter(digest=stored_digest(key), personal=True).exists():
-        oldest = _oldest_memory(owner)
-        default = oldest.id if oldest else None
-        key = mint_key(owner, name="Command line", default_memory_id=default, personal=True).secret
-    server = {"url": url, "public_url": settings.PUBLIC_URL, "api_key": key}
-    settings.DATA.write(SERVER_FILE, server | ({"memory_id": str(project.id)} if project else {}))

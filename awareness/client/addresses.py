@@ -7,9 +7,8 @@ from urllib.parse import quote
 
 from awareness.core.personal_keys import without_personal_access
 from awareness.runtime.checkouts import is_checkout, project_root
-from awareness.runtime.private_files import read_object
+from awareness.runtime.private_files import SERVER_FILE, read_object
 
-SERVER_FILE = "server.json"
 PROJECTS_FILE = "projects.json"
 
 

@@ -7,6 +7,9 @@ from typing import Any
 
 from awareness.runtime.errors import CommandError
 
+# In the data folder: where this machine's server is, and the command line's key to it.
+SERVER_FILE = "server.json"
+
 
 def write_private(path: Path, text: str, *, replace: bool = True, sync: bool = True) -> None:
     """Nobody sees it half-written. Without `sync`, a power cut may leave it empty."""

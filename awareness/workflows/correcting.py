@@ -10,10 +10,10 @@ from awareness.accounts.callers import Caller
 from awareness.core import limits
 from awareness.core.text import clip
 from awareness.workflows import curation
-from memories.knowledge import card_sources, cards, skills
+from memories.knowledge import card_queries, card_sources, cards, skills
 from memories.knowledge.cards import Draft
 from memories.knowledge.origin import KnowledgeWriter, Origin
-from memories.models import Card, Event, Memory, Skill
+from memories.models import Card, CardVersion, Event, Memory, Skill
 
 
 @transaction.atomic
@@ -39,6 +39,12 @@ def mark_outdated(caller: Caller, memory: Memory, wrong: Card | Skill | Event) -
     else:
         card = wrong if isinstance(wrong, Card) else _as_card(caller, memory, wrong)
         cards.supersede(caller, memory, card.id)
+
+
+def still_told_from(memory: Memory, event: Event) -> list[Card]:
+    """The current cards that were drawn from it. Outdating an event leaves them as they are."""
+    drawn = memory.rows(CardVersion).filter(source_event_id=event.id).values("card")
+    return list(card_queries.current_cards(memory).filter(id__in=drawn).order_by("id"))
 
 
 def _as_card(caller: Caller, memory: Memory, event: Event) -> Card:

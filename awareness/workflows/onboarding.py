@@ -20,6 +20,7 @@ from awareness.accounts.members import (
 from awareness.accounts.models import Member, Role, User, Workspace
 from awareness.core.errors import Conflict, Forbidden, Invalid, NotFound
 from awareness.core.redaction import Redactor
+from awareness.workflows import local
 from billing import payments
 from memories import personal
 from memories.catalog import create_memory, delete_memory, list_memories
@@ -47,6 +48,7 @@ def open_unless_named(user: User, name: str) -> tuple[Member, Memory | None]:
     if member := memberships(user).filter(workspace__name__iexact=checked_name(name)).first():
         return member, None
     caller, memory = open_workspace(user, name)
+    _keep_command_line(caller)
     return memberships(user).get(id=caller.member_id), memory
 
 
@@ -89,6 +91,12 @@ def close_workspace(caller: Caller) -> None:
         for member_id in personal.all_in(caller.workspace_id).values_list("member", flat=True):
             with suppress(NotFound):
                 personal.erase(caller.workspace_id, member_id)
+    _keep_command_line(caller)
+
+
+def _keep_command_line(caller: Caller) -> None:
+    # The data folder may be read-only here, which is no reason to fail.
+    transaction.on_commit(lambda: local.follow_first_owner(caller.user_id), robust=True)
 
 
 @transaction.atomic

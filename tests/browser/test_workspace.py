@@ -246,3 +246,22 @@ def test_among_many_memories_one_is_found_by_keyboard(server, owner):
         expect(page.get_by_text("You have approved this code already")).to_be_visible()
     limits = [key["memory_id"] for key in account.call("GET", "/apikeys")]
     assert limits == [wanted.memory_id] * 3 + [None]
+
+
+def test_a_secret_that_is_shown_once_outlasts_other_saves(server, owner):
+    owner.goto(f"{server.url}/keys")
+    for name in ("Old laptop", "New laptop"):
+        owner.get_by_label("Key name").fill(name)
+        button(owner, "Create a key").click()
+        shown = owner.get_by_role("status").filter(has_text=name).locator("pre")
+        secret = shown.inner_text()
+    button(owner.get_by_role("listitem").filter(has_text="Old laptop"), "Revoke").click()
+    expect(toast(owner)).to_contain_text("The key is revoked.")
+    expect(shown).to_have_text(secret)
+
+    invitation_from(owner, server, "viewer")
+    invitation = invitation_from(owner, server, "member")
+    earlier = owner.locator("[id^=invitation-]").filter(has_text="Viewer").last
+    button(earlier, "Withdraw").click()
+    expect(toast(owner)).to_contain_text("The invitation is withdrawn.")
+    expect(owner.locator("pre")).to_have_text(invitation)

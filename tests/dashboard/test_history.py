@@ -427,3 +427,31 @@ def test_odd_parameters_never_break_a_page(agent, path):
         for value in ("%00", "-1", "9" * 300):
             address = f"/memories/{agent.memory_id}/{path}{name}={value}"
             assert agent.browser().get(address).status_code in (200, 400, 404)
+
+
+@pytest.mark.parametrize("route", ["outdate", "correct"])
+def test_putting_an_event_right_names_the_card_that_still_tells_it(agent, event, route):
+    assert "still told" not in post(agent, route, id=event, summary=DECIMALS).text
+    drawn = {"knowledge_cards": [{"title": "Deploy day", "summary": "Deploys are on Fridays."}]}
+    source = agent.record("We deploy on Fridays.", insights=drawn)["id"]
+    said = post(agent, route, id=source, summary="We deploy on Mondays.").text
+    assert "still told a card drawn from it: “Deploy day”." in said
+
+
+def test_an_event_that_was_marked_outdated_is_shown_so_and_has_no_successor(agent):
+    turn = {"session_id": "s", "actor": "assistant", "source": "codex", "files": ["money.py"]}
+    event = agent.record(CENTS, **turn)["id"]
+    assert "Outdated" not in get(agent, "files?path=money.py")
+    post(agent, "outdate", id=event)
+    assert "Conversation Codex Outdated" in words(get(agent, "files?path=money.py"))
+    hits = get(agent, "search?q=invoice")
+    assert ("nothing has replaced it" in hits, "See what replaced it" in hits) == (True, False)
+    assert "To undo that, open its card" in words(get(agent, f"events/{event}"))
+
+
+def test_the_timeline_does_not_open_on_a_day_that_a_wrong_clock_gave(agent):
+    agent.record("From the future.", timestamp="2999-01-01T10:00Z")
+    assert "From the future." in get(agent, "timeline")
+    agent.record("Of today.")
+    page = get(agent, "timeline")
+    assert ("Of today." in page, "?day=2999-01-01" in page) == (True, True)

@@ -3,6 +3,9 @@
 import math
 import re
 
+from django.utils import timezone
+
+from memories.models import Card
 from tests.support.api import embed_everything
 
 
@@ -65,3 +68,10 @@ def test_connect_shows_each_hosts_last_capture_and_injection(agent):
     start(agent, "claude-code")
     words = words_on(agent, "/connect")
     assert "Claude Code Never just now Codex just now Never Gemini CLI Never Never" in words
+
+
+def test_a_much_used_card_that_has_expired_says_so(agent):
+    agent.card("Prices are whole cents.", pinned=True)
+    start(agent, "codex")
+    Card.across_tenants.update(expires_at=timezone.now())
+    assert "Prices are whole cents. Expired 1" in words_on(agent)

@@ -15,7 +15,8 @@ from django.utils.html import strip_tags
 from awareness.accounts import members
 from awareness.accounts.models import ApiKey, Invitation, Member, User, Workspace
 from awareness.cli.operator import print_login_link
-from awareness.workflows import onboarding
+from awareness.runtime.folders import DataFolder
+from awareness.workflows import local, onboarding
 from memories.catalog import create_memory
 from tests.accounts.test_members import PASSWORD
 from tests.support.api import CARDS, send, whole_database
@@ -346,3 +347,42 @@ def test_a_device_that_names_no_project_is_offered_the_memory_that_was_open(agen
     browser.get(f"/memories/{wanted.memory_id}/settings")
     choices = offered(browser.get("/cli-auth", {"code": start_device()["user_code"]}))
     assert (choices[0], choices[-1], len(choices)) == (wanted.memory_id, "", 4)
+
+
+def test_the_command_line_follows_its_owner_to_their_next_workspace(
+    agent, settings, tmp_path, django_capture_on_commit_callbacks
+):
+    def submit(path, **form):
+        with django_capture_on_commit_callbacks(execute=True):
+            assert browser.post(path, form).status_code == 302
+
+    def works():
+        key = {"Authorization": f"Bearer {settings.DATA.read('server.json')['api_key']}"}
+        return Client().get("/api/v1/memories", headers=key).status_code == 200
+
+    browser, settings.DATA = agent.browser(), DataFolder(tmp_path)
+    local.tell_command_line("http://127.0.0.1:1", local.first_owner(), None)
+    submit("/workspace", confirm="owner")
+    assert not works()
+    submit("/workspace/new", name="Anew")
+    assert works()
+    submit("/workspace/new", name="Another")
+    submit("/workspace", confirm="Anew")
+    assert works()
+    submit(f"/keys/{ApiKey.across_tenants.get().id}/revoke")
+    submit("/workspace/new", name="Third")
+    assert not works()
+
+
+@pytest.mark.parametrize("path", ["export", "connect/status", "board/columns"])
+def test_an_address_that_is_no_page_leads_to_its_memory(agent, path):
+    memory = f"/memories/{agent.memory_id}"
+    assert agent.browser().get(f"{memory}/{path}", headers={"Accept": "text/html"}).url == memory
+
+
+@pytest.mark.parametrize("path", ["/members/invite", "/memory-options", "/workspace/switch"])
+def test_a_sign_in_that_leads_on_to_no_page_ends_on_one(agent, capsys, path):
+    print_login_link(None)
+    link = f"{capsys.readouterr().out.strip()}?next={path}"
+    page = Client(headers={"Accept": "text/html"}).get(link, follow=True)
+    assert (page.status_code, "Connect an agent to" in page.text) == (200, True)

@@ -10,6 +10,7 @@ from django.http import HttpResponse
 from awareness.core.errors import Invalid
 from awareness.core.stories import Entry, split_lines
 from awareness.core.text import clip
+from awareness.dashboard.history.naming import host_title
 from awareness.dashboard.pages import by_htmx, memory_page
 from awareness.dashboard.visits import MemoryVisit
 from awareness.protocol.code.story import StoryInput, describe_story
@@ -77,11 +78,12 @@ def _known_as(memory: Memory, typed: str) -> str:
 def _story(visit: MemoryVisit, path: str) -> dict[str, Any]:
     names = story.with_former_names(visit.memory, {path: None})
 
-    def changes(limit: int, offset: int) -> list[Entry]:
+    def changes(limit: int, offset: int) -> list[dict[str, Any]]:
         told = story.changes_to(visit.memory, names, offset + limit)
-        return describe_story(path, told)["story"][offset:][:limit]
+        outdated = {str(each.id) for each in told.events if each.outdated_by}
+        entries = describe_story(path, told)["story"][offset:][:limit]
+        return [_shown(each) | {"is_outdated": each["id"] in outdated} for each in entries]
 
-    page = visit.paged(changes, size=CHANGES_SHOWN)
     cards = citations.cards_about(visit.memory, [*names]).order_by("-effective_at", "id")
     return {
         "file": Listed(path),
@@ -89,8 +91,7 @@ def _story(visit: MemoryVisit, path: str) -> dict[str, Any]:
         "names": names,
         "former": [name for name in names if name != path],
         "cards": visit.paged(cards, "cards", CARDS_SHOWN),
-        "page": page,
-        "changes": [*map(_shown, page)],
+        "changes": visit.paged(changes, size=CHANGES_SHOWN),
     }
 
 
@@ -99,7 +100,8 @@ def _shown(entry: Entry) -> dict[str, Any]:
     if entry["type"] == COMMIT:
         title, _, text = text.partition("\n")
     at = datetime.fromisoformat(entry["at"])
-    return {**entry, "at": at, "title": title, "text": text.strip()}
+    detail = host_title(entry["detail"]) if entry["type"] == "conversation" else entry["detail"]
+    return {**entry, "detail": detail, "at": at, "title": title, "text": text.strip()}
 
 
 def _folders_above(path: str) -> list[Listed]:

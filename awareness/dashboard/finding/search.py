@@ -16,7 +16,9 @@ from awareness.dashboard.visits import MemoryVisit
 from awareness.protocol.events import notices
 from awareness.protocol.events.recall import MOST_HITS
 from awareness.protocol.fields import Count, Input
+from awareness.workflows import recounting, things
 from awareness.workflows.finding import find
+from memories.models import Memory
 from memories.search.budget import excerpt
 from memories.search.recall import Hit, Recalled
 
@@ -47,6 +49,8 @@ class Result:
     hit: Hit
     text: SafeString
     reasons: list[Reason]
+    # It is outdated, and a current card speaks in its place.
+    is_replaced: bool
 
     @property
     def files(self) -> list[str]:
@@ -91,7 +95,7 @@ def _answer(visit: MemoryVisit) -> dict[str, Any]:
     has_more, recalled = len(recalled.hits) > limit, replace(recalled, hits=recalled.hits[:limit])
     return {
         "words": words,
-        "results": _results(recalled),
+        "results": _results(visit.memory, recalled),
         "has_more": has_more,
         "more": min(limit + HITS, MOST_HITS) if limit < MOST_HITS else None,
         "was_deep": any("reranker" in hit.explanation for hit in recalled.hits),
@@ -100,7 +104,9 @@ def _answer(visit: MemoryVisit) -> dict[str, Any]:
     }
 
 
-def _results(recalled: Recalled) -> list[Result]:
+def _results(memory: Memory, recalled: Recalled) -> list[Result]:
+    outdated = [things.of_event(hit.event) for hit in recalled.hits if hit.event.outdated_by]
+    replaced = recounting.successors_of(memory, outdated)
     parts = [
         {label: x for name, label in _PARTS.items() if _counts(x := hit.explanation.get(name, 0))}
         for hit in recalled.hits
@@ -111,6 +117,7 @@ def _results(recalled: Recalled) -> list[Result]:
             hit,
             highlighted(_compact(excerpt(hit, recalled.lexemes, EXCERPT_BYTES)), recalled.lexemes),
             [Reason(label, x, max(x, 0) / strongest) for label, x in each.items()],
+            hit.event.id in replaced,
         )
         for hit, each in zip(recalled.hits, parts, strict=True)
     ]

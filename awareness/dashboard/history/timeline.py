@@ -4,6 +4,7 @@ from datetime import date
 
 from django.http import HttpResponse
 from django.shortcuts import redirect
+from django.utils import timezone
 
 from awareness.dashboard.history import forgetting, told
 from awareness.dashboard.history.naming import host_title, session_url
@@ -19,7 +20,6 @@ from memories.models import Kind
 
 # How many days are listed beside the one that is open, and how many of those come after it.
 _OTHER_DAYS, _DAYS_AFTER = 13, 6
-_AFTER_EVERY_EVENT = date(9990, 1, 1)
 
 
 class DayInput(Input):
@@ -31,7 +31,8 @@ def timeline(visit: MemoryVisit) -> HttpResponse:
     memory, zone = visit.memory, visit.zone
     left, total_left = forgetting.take_what_remains(visit)
     moment = DayInput.parse(visit.query).day
-    asked = moment.date() if moment else _AFTER_EVERY_EVENT
+    # Not the latest day, or one event with a wrong clock would decide where the page opens.
+    asked = (moment or timezone.now().astimezone(zone)).date()
     # The day itself or, if nothing happened then, the last one before it, or else the first.
     following = date.fromordinal(asked.toordinal() + 1)
     nearest = days.days_before(memory, zone, following, 1) or days.days_after(

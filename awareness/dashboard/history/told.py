@@ -131,8 +131,7 @@ def correct(visit: MemoryVisit) -> HttpResponse:
     as_card = f"Your text is saved as a card, and the {thing.noun} is marked as outdated by it."
     reach = reach_of(memory, saved.card)
     warnings = [*filter(None, [reach.words if reach.falls_short else "", saved.notice])]
-    message = " ".join(["Corrected." if is_card else as_card, *warnings])
-    return _done(visit, thing, message, warns=bool(warnings))
+    return _done(visit, thing, "Corrected." if is_card else as_card, *warnings)
 
 
 @memory_page
@@ -218,6 +217,10 @@ def _state_of(thing: Thing) -> dict[str, Any]:
     return {"text": getattr(thing.row, column)}
 
 
-def _done(visit: MemoryVisit, thing: Thing, message: str, *, warns: bool = False) -> HttpResponse:
+def _done(visit: MemoryVisit, thing: Thing, message: str, *warnings: str) -> HttpResponse:
     """Its forms stay on their page, so only a browser with no script goes on to the thing."""
-    return visit.done_at(message, url_of(visit, thing), warns=warns)
+    if thing.type == "event" and (drawn := correcting.still_told_from(visit.memory, thing.row)):
+        first, *others = drawn
+        more = f", and {len(others)} more" if others else ""
+        warnings += (f"Agents are still told a card drawn from it: “{first.title}”{more}.",)
+    return visit.done_at(" ".join([message, *warnings]), url_of(visit, thing), warns=bool(warnings))

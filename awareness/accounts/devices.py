@@ -1,6 +1,7 @@
 """The device flow (after RFC 8628): a client shows a code, and a person approves it."""
 
 import hmac
+import re
 import secrets
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -65,9 +66,9 @@ def start(
     return device_code, DeviceGrant.objects.create(
         device_digest=digest(device_code),
         user_code="".join(secrets.choice(_CODE_LETTERS) for _ in range(_CODE_LENGTH)),
-        client_name=Redactor().text(client_name)[:LABEL_CHARS],
+        client_name=_label(client_name),
         project_id=project_id,
-        project_name=Redactor().text(project_name)[:LABEL_CHARS],
+        project_name=_label(project_name),
         wanted_memory_id=wanted_memory_id,
         personal=personal,
         expires_at=timezone.now() + LIFE,
@@ -173,3 +174,8 @@ def _unknown_code() -> NotFound:
 def _spend(bucket: str, limit: int, what: str) -> None:
     # RedisDown is left to rise: without a limiter, codes could be guessed.
     rate_limits.spend(bucket, limit=limit, seconds=int(LIFE.total_seconds()), what=what)
+
+
+def _label(given: str) -> str:
+    """Anyone may send one, and it must not turn the approval page's warnings back to front."""
+    return Redactor().text(re.sub("[\u202a-\u202e\u2066-\u2069]", "", given))[:LABEL_CHARS]

@@ -122,3 +122,17 @@ def test_the_pages_fit_a_phone_and_are_accessible(talk, memory, signed_in):
             assert page.evaluate("document.documentElement.scrollWidth") <= 375, path
             expect(page.locator("main img")).to_have_count(0)
             assert_accessible(page)
+
+
+def test_text_that_is_written_from_the_right_is_read_from_there(call, visit):
+    Chat(call).say("user", "למה retry.py נכשל")
+    first_word_is_last = """(element) => {
+        const [text, range] = [element.firstChild, new Range()];
+        const left = (at) => {
+            range.setStart(text, at), range.setEnd(text, at + 1);
+            return range.getBoundingClientRect().left;
+        };
+        return left(0) > left(text.length - 1);
+    }"""
+    for path in ("session?id=s", "conversations", "timeline"):
+        assert visit(path).get_by_text("retry.py").evaluate(first_word_is_last), path

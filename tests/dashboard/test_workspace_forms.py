@@ -386,3 +386,10 @@ def test_a_sign_in_that_leads_on_to_no_page_ends_on_one(agent, capsys, path):
     link = f"{capsys.readouterr().out.strip()}?next={path}"
     page = Client(headers={"Accept": "text/html"}).get(link, follow=True)
     assert (page.status_code, "Connect an agent to" in page.text) == (200, True)
+
+
+def test_a_devices_name_cannot_turn_the_warnings_about_it_around(agent):
+    turning = "Laptop\u2069\u202e"
+    code = start_device(client_id=turning, project_name=turning)["user_code"]
+    page = agent.browser().get("/cli-auth", {"code": code}).text
+    assert ("<strong>Laptop</strong>" in page, "\u202e" in page) == (True, False)

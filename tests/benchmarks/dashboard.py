@@ -75,10 +75,12 @@ def _visitor(stack, work, size):
     memory = tenant(server, "owner")
     wait_until_indexed(memory)
     wait_until_scored(memory)
-    query(DataFolder(server.data).database_url, "VACUUM ANALYZE")
+    database = DataFolder(server.data).database_url
+    query(database, "VACUUM ANALYZE")
+    ((owner,),) = query(database, "SELECT email FROM accounts_user ORDER BY id DESC LIMIT 1")
     wait_until_idle(server)
     browser = stack.enter_context(httpx.Client(base_url=server.url, trust_env=False, timeout=120))
-    browser.get(server.run("login-link").stdout.strip())
+    browser.get(server.run("login-link", owner).stdout.strip())
     home = f"/memories/{memory.memory_id}"
     addresses = tour(browser.get, home, f"{home}/board?q=the", f"{home}/files?q=module")
     for page, name in (("search", "q"), ("cards", "query"), ("preview", "query")):

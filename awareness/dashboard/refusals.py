@@ -8,6 +8,7 @@ from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
 from django.middleware.csrf import get_token
 from django.template.loader import render_to_string
+from django.urls import reverse
 from django.utils.text import capfirst
 
 from awareness.core.errors import Forbidden, Internal, NotFound, Refusal, Unavailable
@@ -48,7 +49,8 @@ def ask_to_sign_in(request: HttpRequest) -> HttpResponse:
     if request.method == "GET":
         return redirect_to_login(request.get_full_path())
     came_from = urlsplit(request.headers.get("Referer", ""))._replace(scheme="", netloc="")
-    return redirect_to_login(came_from.geturl() or "/")
+    is_leaving = request.path == reverse("account_logout")
+    return redirect_to_login("/" if is_leaving else came_from.geturl() or "/")
 
 
 def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:

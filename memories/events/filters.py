@@ -15,13 +15,14 @@ from django.utils import timezone
 from awareness.core import sql
 from awareness.core.ids import parse_id
 from memories.events import paths
-from memories.models import Event, Kind, Memory
+from memories.models import Event, Kind, Memory, Scope
 
 # Fields of an event that can be matched by name. Any other name is looked for in its metadata.
 COLUMNS = frozenset(
     {"actor", "agent_role", "event_type", "external_id", "scope", "session_id", "source", "user_id"}
 )
-_MOST_PATHS = 50
+_LABELS = ("scope", "agent_role", "user_id")
+_MOST_PATHS = 300
 _EVERY_EVENT = f"""
 SELECT * FROM memories_event
 WHERE workspace_id = %(workspace)s AND memory_id = %(memory)s AND kind = '{Kind.EVENT}'
@@ -50,6 +51,13 @@ class EventFilter:
 
     def __bool__(self) -> bool:
         return any(x for name, x in vars(self).items() if name != "tags_in_any_case")
+
+    @property
+    def has_an_index(self) -> bool:
+        """Whether what passes can be listed without reading the conversations that do not."""
+        labels = (x for name, values in self.matches if name in _LABELS for x in values)
+        is_labelled = (values := {*map(str, labels)}) and not values & {"", Scope.TIMELINE.value}
+        return bool(self.file or self.tags or is_labelled)
 
     def within(self, memory: Memory) -> "EventFilter":
         """With the handle's end user as a condition, for code that treats no filter apart."""
@@ -87,7 +95,8 @@ class EventFilter:
         if self.excluded_sources:
             events = events.exclude(source__in=self.excluded_sources)
         if self.tags:
-            events = events.filter(self._tagged("contains", self.tags))
+            # The first condition is the index's.
+            events = events.exclude(tags=[]).filter(self._tagged("contains", self.tags))
         for name, values in self.matches:
             is_tags = name == "tags"
             events = events.filter(

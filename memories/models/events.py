@@ -216,6 +216,12 @@ class Event(MemoryRow):
                 name="event_commit",
             ),
             GinIndex(fields=["files"], condition=~Q(files=[]), name="event_files"),
+            # A captured turn has none of these, so a filter on one reads only the few that do.
+            models.Index(
+                fields=["memory", "scope", "agent_role", "user_id"],
+                condition=~Q(tags=[], scope=Scope.TIMELINE.value, agent_role="", user_id=""),
+                name="event_labelled",
+            ),
         ]
         constraints = [
             models.UniqueConstraint(

@@ -16,6 +16,8 @@ from memories.search.shapes import Query
 MIN_DEPTH = 30
 # How much further to look when a filter is tried on the best candidates, not on all events.
 FILTER_HEADROOM = 4
+# Up to this many events, listing what an indexed filter passes is quicker than trying that.
+FEW_EVENTS = 6000
 # Of a time that the query names, so many of the newest events are searched apart from the rest.
 EVENTS_OF_A_TIME = 300
 
@@ -30,7 +32,8 @@ class Legs:
         vector: QueryVector | None,
     ) -> None:
         self.memory, self.query, self.keywords, self.vector = memory, query, keywords, vector
-        self.is_large = state.totals.passages > vectors.EXACT_UP_TO
+        self.total = state.totals.passages
+        self.is_large = self.total > vectors.EXACT_UP_TO
         self.indexed = bool(vector and vector.model == state.hnsw_model and not query.exact)
         # Even the empty filter passes no passage whose event has been deleted or has expired.
         self.filtered = bool(query.chosen) or state.awaits_purge
@@ -55,6 +58,8 @@ class Legs:
     def _filtered(self, depth: int) -> tuple[list[Ids], Floats]:
         """Listing all that a broad filter passes is slow, and the best of all usually suffice."""
         query = self.query
+        if self.is_large and self._among is None and query.chosen.has_an_index:
+            self._among = candidates.eligible_if_few(self.memory, query.chosen, FEW_EVENTS)
         if self.is_large and self._among is None and not (query.chosen.kinds or query.exact):
             reach = depth * FILTER_HEADROOM
             legs, cosine_sample = self._best(reach, None)
@@ -82,5 +87,8 @@ class Legs:
             legs.append(self.keywords.best(count, among))
         if not self.vector:
             return legs, np.zeros(0)
-        near = vectors.nearest(self.memory, self.vector, count, among=among, indexed=self.indexed)
+        indexed = self.indexed and (
+            among is None or vectors.is_quicker_by_index(count, len(among), self.total)
+        )
+        near = vectors.nearest(self.memory, self.vector, count, among=among, indexed=indexed)
         return [*legs, near.passages], near.sample

@@ -1,17 +1,18 @@
 """Does any page of the dashboard take longer in a memory a hundred times the size?"""
 
+import re
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from hashlib import sha256
 from itertools import pairwise
-from urllib.parse import urlencode
+from urllib.parse import quote_plus
 
 import httpx
 import numpy as np
 
 from awareness.runtime.folders import DataFolder
-from tests.benchmarks.report import note, table, timed, track
+from tests.benchmarks.report import table, timed, track
 from tests.benchmarks.service import (
     kept_server,
     tenant,
@@ -21,7 +22,7 @@ from tests.benchmarks.service import (
 )
 from tests.benchmarks.speed import LARGE, SMALL, Workload
 from tests.support.databases import query
-from tests.support.tour import kind_of, tour
+from tests.support.tour import LATER, kind_of, tour
 
 ROUNDS = 25
 TARGET = 2
@@ -30,6 +31,15 @@ DAYS = 90
 EVENTS_EACH = 20
 HOSTS = ("claude-code", "codex", "gemini", "opencode")
 CATEGORIES = ("decision", "pitfall", "workflow", "key_point", "risk")
+SEARCHES = (
+    "search?q=",
+    "search?scope=insights&q=",
+    "search?file=src/package_3&q=",
+    "search?role=worker-1&q=",
+    "search?tags=unused&q=",
+    "cards?query=",
+    "preview?query=",
+)
 
 
 def run(corpora):
@@ -40,14 +50,15 @@ def run(corpora):
     with ExitStack() as stack:
         large, small = (_visitor(stack, work, size) for size in (LARGE, SMALL))
         rows = []
-        for kind in track(sorted(large.keys() & small.keys()), "Pages"):
-            times = [[timed(x[kind], [n])[0] for x in (large, small)] for n in range(ROUNDS + 3)]
+        for kind in track(sorted(large), "Pages"):
+            # A list that needs no second page in the small memory is compared with its first.
+            first = re.sub(rf"{LATER}&|[?&]{LATER}$", "", kind)
+            pair = large[kind], small.get(kind) or small[first]
+            times = [[timed(ask, [n])[0] for ask in pair] for n in range(ROUNDS + 3)]
             slow, quick = np.median(times[3:], axis=0)
             cells = f"{slow:.1f}", f"{quick:.1f}", f"{slow / quick:.2f}"
             names = "Median ms, large", "Median ms, small", "Ratio"
-            rows.append({"Page": f"`{kind}`", **dict(zip(names, cells, strict=True))})
-        if alone := sorted(large.keys() - small.keys()):
-            note(f"Only the large memory links to {', '.join(alone)}")
+            rows.append({"Page": f"`{kind or '/'}`", **dict(zip(names, cells, strict=True))})
     table("Dashboard", sorted(rows, key=lambda row: -float(row["Ratio"])))
     return any(float(row["Ratio"]) > TARGET for row in rows)
 
@@ -83,8 +94,8 @@ def _visitor(stack, work, size):
     browser.get(server.run("login-link", owner).stdout.strip())
     home = f"/memories/{memory.memory_id}"
     addresses = tour(browser.get, home, f"{home}/board?q=the", f"{home}/files?q=module")
-    for page, name in (("search", "q"), ("cards", "query"), ("preview", "query")):
-        asked = [f"{home}/{page}?{urlencode({name: each})}" for each in work.queries]
+    for start in SEARCHES:
+        asked = [f"{home}/{start}{quote_plus(each)}" for each in work.queries]
         addresses[kind_of(asked[0])] = asked
 
     def ask(alike, number):

@@ -69,6 +69,12 @@ def test_without_a_sign_in_a_form_leads_back_to_its_page_and_a_script_is_told(ag
         assert stranger.get(f"{home}/board/columns", headers=BY_SCRIPT).status_code == 401
 
 
+def test_signing_out_too_late_does_not_lead_back_to_signing_out(db):
+    here = "/accounts/logout/"
+    answer = Client(enforce_csrf_checks=True).post(here, headers={"Referer": f"http://x{here}"})
+    assert answer.url == "/accounts/login/?next=/"
+
+
 @pytest.mark.parametrize(
     ("error", "status", "words"),
     [(OperationalError, 503, "briefly unavailable"), (ZeroDivisionError, 500, "The server failed")],

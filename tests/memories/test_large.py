@@ -6,7 +6,7 @@ from django.db import transaction
 from awareness.core import sql
 from memories.embedding import loader
 from memories.models import Memory, Passage, PostingList, SearchState, Thread
-from memories.search import recall, reindexing
+from memories.search import legs, recall, reindexing
 from memories.search.index import hnsw, packing, vectors
 from tests.support.api import Agent, embed_everything
 from tests.support.notes import BILLING_NOTES, PARAPHRASE, PROJECT_NOTES
@@ -28,6 +28,7 @@ AS $$ BEGIN RAISE 'bad page' USING ERRCODE = 'index_corrupted'; END $$
 def large(transactional_db, monkeypatch):
     for module in (vectors, hnsw):
         monkeypatch.setattr(module, "EXACT_UP_TO", 50)
+    monkeypatch.setattr(vectors, "STEP_COST", 0)
     monkeypatch.setattr(recall, "MIN_DEPTH", 8)
     agent = Agent.in_new_workspace("owner@example.com")
     agent.record_all(EVENTS)
@@ -146,3 +147,19 @@ def test_no_partition_allows_a_parallel_build(db):
     leaves = """SELECT reloptions FROM pg_partition_tree('memories_vector_made')
                 JOIN pg_class ON oid = relid WHERE isleaf"""
     assert sql.run(leaves) == [(["parallel_workers=0"],)] * 32
+
+
+def test_a_filter_that_passes_a_small_share_is_scanned_and_a_large_share_is_walked():
+    walked = [vectors.is_quicker_by_index(100, x, 200_000) for x in (2_000, 5_000, 100_000)]
+    assert walked == [False, False, True]
+
+
+@pytest.mark.parametrize("few", [1, 6000])
+def test_an_indexed_filter_finds_the_same_whether_few_or_many_pass(large, monkeypatch, few):
+    monkeypatch.setattr(legs, "FEW_EVENTS", few)
+    tagged = [f"{NOTE} Again.", "Lunch is at noon."]
+    large.record_all([{"content": each, "tags": ["Kept"]} for each in tagged])
+    embed_everything()
+    found = [hit["content"] for hit in large.recall(NOTE, tags=["kept"])]
+    assert found[0] == tagged[0]
+    assert set(found) <= set(tagged)

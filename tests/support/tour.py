@@ -4,6 +4,7 @@ import html
 import re
 from urllib.parse import parse_qs, urljoin, urlsplit
 
+LATER = "offset"
 _ID = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}")
 _LINK = re.compile(r'<a\s[^>]*?href="([^"#]+)')
 _NOT_PAGES = ("/api/", "/admin/", "/static/", "/accounts/logout/")
@@ -12,7 +13,9 @@ _NOT_PAGES = ("/api/", "/admin/", "/static/", "/accounts/logout/")
 def kind_of(address):
     """Pages of one kind differ only in their ids and in the values of their query."""
     parts = urlsplit(address)
-    names = "&".join(sorted(parse_qs(parts.query)))
+    query = parse_qs(parts.query)
+    # Each list has an offset of its own, and their combinations would be no end of kinds.
+    names = "&".join(sorted({LATER if query[x][0].isdecimal() else x for x in query}))
     return _ID.sub("ID", parts.path) + (names and f"?{names}")
 
 

@@ -31,6 +31,8 @@ _ADDRESS_CHARS = 8000
 _REMAINING_LISTED = 50
 # Until all are asked for, which takes a look at every card, task and note.
 _DOUBTS_LISTED = 5
+# Of each kind, when they are. Past that, a busy hour's writes would all be listed.
+_MOST_DOUBTS = 250
 _LOSES_WORDS = "It stays, without what came from here."
 _RESTORED = "It was replaced from here, and becomes current again."
 _SOURCE = "The card was drawn from this, so agents may still be told these words."
@@ -78,7 +80,8 @@ def forget(visit: MemoryVisit) -> HttpResponse:
     if not target.caller.may(Right.DELETE):
         return visit.render("history/forget", **shown)
 
-    most = None if "doubts" in visit.query else _DOUBTS_LISTED + 1
+    lists_all = "doubts" in visit.query
+    most = _MOST_DOUBTS if lists_all else _DOUBTS_LISTED + 1
     foreseen = foreseeing.foresee(target.caller, target.memory, target.chosen, most)
     going, staying, doubts = _outcome(foreseen, target)
 
@@ -94,7 +97,8 @@ def forget(visit: MemoryVisit) -> HttpResponse:
         foreseen=foreseen,
         going=section(going, "going"),
         staying=section(staying, "staying"),
-        doubts=section(doubts, "doubts", _DOUBTS_LISTED if most else PAGE_SIZE),
+        doubts=section(doubts, "doubts", PAGE_SIZE if lists_all else _DOUBTS_LISTED),
+        most_doubts=_MOST_DOUBTS,
     )
 
 

@@ -48,6 +48,12 @@ SELECT string_agg(int8send(p.id), '') FROM ({events}) e, LATERAL (
     SELECT id FROM memories_passage WHERE workspace_id = %(workspace)s AND event_id = e.id OFFSET 0
 ) p
 """
+_IF_FEW = f"""
+WITH few AS MATERIALIZED ({{events}} LIMIT %(most)s + 1)
+SELECT count(*) <= %(most)s, CASE WHEN count(*) <= %(most)s
+    THEN ({_ALL_ELIGIBLE.format(events="TABLE few")}) END
+FROM few
+"""
 # Kind by kind, since the index on time is then already in order. Of a long event, only its start.
 _NEWEST = """
 SELECT string_agg(int8send(p.id), '' ORDER BY e.occurred_at DESC, p.id DESC) FROM (
@@ -87,6 +93,13 @@ def eligible(memory: Memory, chosen: EventFilter, within: Ids | None = None) -> 
         return _ids(memory.run_once(_ALL_ELIGIBLE.format(events=events)))
     statement = _ELIGIBLE_WITHIN.format(events=events)
     return _ids(memory.run_once(statement, within=sql.array(within.tolist())))
+
+
+def eligible_if_few(memory: Memory, chosen: EventFilter, most: int) -> Ids | None:
+    """All that pass the filter, unless more than `most` events do."""
+    events = sql.subquery(chosen.searchable(memory).values("id"))
+    ((are_few, packed),) = memory.run_once(_IF_FEW.format(events=events), most=most)
+    return _ids([(packed,)]) if are_few else None
 
 
 def newest(memory: Memory, chosen: EventFilter, window: Window | None, count: int) -> Ids:

@@ -18,6 +18,8 @@ logger = logging.getLogger(__name__)
 
 # Up to this many vectors, comparing with them all is as quick as an index, and exact.
 EXACT_UP_TO = 3000
+# A step through the index takes about as long as comparing with this many vectors by their ids.
+STEP_COST = 5
 SAMPLE = 128
 EF_SEARCH = 100
 
@@ -70,6 +72,11 @@ def indexed_expression(dimensions: int) -> str:
     return f"(embedding::halfvec({dimensions:d}))"
 
 
+def is_quicker_by_index(count: int, passing: int, total: int) -> bool:
+    """The smaller the share that a filter passes, the further the walk to `count` of them."""
+    return passing > EXACT_UP_TO and passing > STEP_COST * count * total / passing
+
+
 def nearest(
     memory: Memory, query: QueryVector, count: int, *, among: Ids | None, indexed: bool
 ) -> Nearest:
@@ -77,7 +84,7 @@ def nearest(
     params = {"query": query.text, "count": count}
     if among is not None:
         params["among"] = sql.array(among.tolist())
-    if indexed and (among is None or len(among) > EXACT_UP_TO):
+    if indexed:
         settings = _HNSW_SETTINGS | {"hnsw.ef_search": str(min(max(EF_SEARCH, count), 1000))}
         walk = _NEAREST.format(
             vectors=own,

@@ -11,7 +11,7 @@ from awareness.core.errors import Invalid
 from awareness.core.redaction import IDENTIFIERS, forms_of
 from awareness.protocol.fields import Identifier, Input, Object, Strings, Time
 from memories.events.filters import COLUMNS, EventFilter
-from memories.models import Scope
+from memories.models import Kind, Scope
 
 # The protocol's other names for scopes.
 SCOPES = {"full_source": Scope.KNOWLEDGE, "document": Scope.KNOWLEDGE, "insights": Scope.INSIGHT}
@@ -55,6 +55,9 @@ def within_scope(chosen: EventFilter, scope: str) -> EventFilter:
         return chosen
     if scope == "conversations":
         return replace(chosen, where=~Q(session_id="") & ~Q(actor=""))
+    if _scopes([scope]) == [Scope.INSIGHT]:
+        # Only mirrors have it, and naming their kinds spares a search by time all other events.
+        chosen = replace(chosen, kinds=[each for each in Kind.values if each != Kind.EVENT])
     return replace(chosen, matches=(*chosen.matches, ("scope", _scopes([scope]))))
 
 

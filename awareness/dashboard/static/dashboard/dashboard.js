@@ -1,12 +1,13 @@
 // What every page does. Nothing here writes stored text into the page.
 
 import "./picker.js";
+import { setCookie } from "./cookies.js";
 import { refreshPage } from "./requests.js";
 
 // The server writes times in this zone. A page that it wrote before it knew is asked for again.
 function tellZone() {
   const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-  document.cookie = `awareness_zone=${encodeURIComponent(zone)}; path=/; max-age=31536000; samesite=lax`;
+  setCookie("zone", zone, 365);
   if (![zone, ""].includes(document.body.dataset.zone)) refreshPage();
 }
 
@@ -14,7 +15,7 @@ function switchTheme() {
   const root = document.documentElement;
   const usual = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
   root.dataset.theme = (root.dataset.theme || usual) === "dark" ? "light" : "dark";
-  document.cookie = `awareness_theme=${root.dataset.theme}; path=/; max-age=31536000; samesite=lax`;
+  setCookie("theme", root.dataset.theme, 365);
 }
 
 async function copy(button) {

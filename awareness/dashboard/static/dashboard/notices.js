@@ -1,5 +1,7 @@
 // Messages: toasts, problems beside their fields, and the banner for a lost connection or sign-in.
 
+import { setCookie } from "./cookies.js";
+
 const toasts = document.getElementById("toasts");
 const trouble = document.getElementById("trouble");
 let problemCount = 0;
@@ -66,7 +68,7 @@ document.addEventListener("click", ({ target }) => {
   const button = target.closest("[data-dismiss]");
   if (!button) return;
   const earlier = document.cookie.match(/awareness_dismissed=([\w.]*)/)?.[1].slice(0, 200) ?? "";
-  document.cookie = `awareness_dismissed=${button.dataset.dismiss}.${earlier}; path=/; max-age=2678400; samesite=lax`;
+  setCookie("dismissed", `${button.dataset.dismiss}.${earlier}`, 31);
   button.parentElement.remove();
 });
 

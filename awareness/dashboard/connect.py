@@ -8,7 +8,8 @@ from django.http import HttpResponse
 from django.utils import timezone
 
 from awareness.accounts.models import ApiKey
-from awareness.client.hosts import WITH_HOOKS, host_named
+from awareness.client.hosts import WITH_HOOKS
+from awareness.dashboard.history.naming import host_title
 from awareness.dashboard.pages import memory_page
 from awareness.dashboard.visits import MemoryVisit
 from awareness.protocol.client_settings import snippets, supermemory_snippets
@@ -64,12 +65,11 @@ def status(visit: MemoryVisit) -> HttpResponse:
 def _heard_from(memory: Memory) -> dict[str, Any]:
     """What a person writes in the dashboard connects nothing, so only hosts and keys count."""
     seen = activity.last_seen(memory)
-    titles = {name: host_named(name).title for name in WITH_HOOKS}
     week_ago = timezone.now().date() - timedelta(days=6)
     usage = reports.usage_since(memory.workspace_id, week_ago, memory.id)
     keys = ApiKey.objects.of(memory.workspace_id).filter(revoked_at=None)
     return {
-        "hosts": [(titles.get(name, name), seen.get(name)) for name in titles | seen],
+        "hosts": [(host_title(x), seen.get(x)) for x in dict.fromkeys([*WITH_HOOKS, *seen])],
         "has_host": bool(seen),
         "has_client": keys.filter(id__in=usage.values("actor_id")).exists(),
     }

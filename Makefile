@@ -16,7 +16,7 @@ test: .venv/installed-dev
 test-slow: .venv/installed-dev
 	$(BIN)/pytest -n2 --dist loadfile -m slow $(ARGS)
 
-# As in: make bench DATA=path/to/sets ARGS="--only quality". See docs/benchmarks.md.
+# As in: make bench DATA=path/to/sets ARGS="--only quality". See docs/design/benchmarks.md.
 bench: .venv/installed-dev
 	@$(BIN)/python -m tests.benchmarks $(DATA) $(ARGS)
 

@@ -1,4 +1,4 @@
-# Settings go in a file named .env beside this one. See docs/deployment.md.
+# Settings go in a file named .env beside this one. See docs/how-to/deployment.md.
 name: awareness
 
 x-app: &app

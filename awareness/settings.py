@@ -1,4 +1,4 @@
-"""Django settings. Operators set AWARENESS_* variables; docs/configuration.md lists them."""
+"""Django settings, from the AWARENESS_* variables in docs/reference/configuration.md."""
 
 import os
 import ssl

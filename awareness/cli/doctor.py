@@ -89,7 +89,9 @@ def _settings() -> Finding:
     try:
         database.load_settings(make_secret=False)
     except CommandError as error:
-        return Finding("fail", str(error), "Correct it; docs/configuration.md lists them all.")
+        return Finding(
+            "fail", str(error), "Correct it; docs/reference/configuration.md lists them all."
+        )
     return Finding("ok", f"They load, with the data folder {settings.DATA.path}")
 
 

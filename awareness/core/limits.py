@@ -1,4 +1,4 @@
-"""The sizes that the service accepts. docs/api.md lists them for users."""
+"""The sizes that the service accepts. docs/reference/api.md lists them for users."""
 
 REQUEST_BYTES = 10 * 2**20
 HEAD_BYTES = 2**18

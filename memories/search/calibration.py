@@ -1,7 +1,7 @@
 """The score that clients see: how likely it is that a hit's conversation holds the answer.
 
 Ranking uses z-scores, which mean nothing in a memory of three notes. So this is a logistic
-model of the raw evidence. docs/benchmarks.md says how it was fitted, and how well it holds.
+model of the raw evidence. docs/design/benchmarks.md says how it was fitted, and how well it holds.
 """
 
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""`make bench`. docs/benchmarks.md has the method and the current figures."""
+"""`make bench`. docs/design/benchmarks.md has the method and the current figures."""
 
 import argparse
 import sys

@@ -1,4 +1,4 @@
-"""What is counted. docs/benchmarks.md defines each figure."""
+"""What is counted. docs/design/benchmarks.md defines each figure."""
 
 from dataclasses import dataclass
 from itertools import pairwise

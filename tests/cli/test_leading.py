@@ -63,7 +63,7 @@ def relay(account, refuse):
 
 
 def test_the_manuals_plan_is_posted_once_and_a_bad_one_not_at_all(account, run):
-    manual = (Path(__file__).parents[2] / "docs/leading.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/how-to/leading.md").read_text()
     plan = manual.split("```markdown\n")[1].partition("```")[0]
     adding = ("task", "add", "--file", "-", "--for", "backend", "--priority", "P0")
     posted = run(*adding, stdin=plan)

@@ -173,7 +173,7 @@ def test_only_from_and_the_other_commands(server, account, variables, worker):
 
 
 def test_the_quick_start_runs_as_written(server, tmp_path):
-    manual = (Path(__file__).parents[2] / "docs/squads.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/how-to/squads.md").read_text()
     script = manual.split("```sh\n")[1].partition("```")[0]
     project = Repository.made_in(tmp_path, {"Makefile": "test:\n\tls *.prompt\n"})
     # In place of the host, which tests/hosts runs.

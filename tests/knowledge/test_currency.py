@@ -215,7 +215,7 @@ def test_an_event_follows_the_card_that_outdated_it_and_is_not_injected(agent, c
 
 @pytest.mark.slow
 def test_the_projects_own_manual_disputes_nothing(agent):
-    for page in sorted((Path(__file__).parents[2] / "docs").glob("*.md")):
+    for page in sorted((Path(__file__).parents[2] / "docs").rglob("*.md")):
         agent.card(page.read_text(), title=page.stem, category="page")
     embed_everything()
     upkeep.score_new_cards()

@@ -86,7 +86,7 @@ def test_no_template_or_script_compares_with_a_status():
 
 def rows_of_the_manual(heading):
     """Of the table whose first column has this heading: the words in backticks in each cell."""
-    table = (ROOT / "docs/board.md").read_text().partition(f"\n| {heading} |")[2]
+    table = (ROOT / "docs/reference/board.md").read_text().partition(f"\n| {heading} |")[2]
     lines = table.partition("\n\n")[0].splitlines()[2:]
     return [[re.findall("`(.*?)`", cell) for cell in line.split("|")[1:-1]] for line in lines]
 

@@ -134,6 +134,7 @@ CELERY_BEAT_SCHEDULE = {
 RATE_LIMIT = env.number("RATE_LIMIT", 6000)
 INJECTION_DAYS = min(env.number("INJECTION_DAYS", 30, least=1), 36_500)
 OPEN_SIGNUP = env.flag("OPEN_SIGNUP")
+WEBHOOK_ALLOW = env.networks("WEBHOOK_ALLOW")
 METRICS_TOKEN = env.shaped("METRICS_TOKEN", r"[!-~]{16,}", "the output of `openssl rand -hex 16`")
 
 # Billing

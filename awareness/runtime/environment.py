@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
@@ -58,3 +59,11 @@ def url(name: str, schemes: str, example: str) -> str:
     except ValueError:
         raise wrong(name, f"must look like {example}, with its password percent-encoded") from None
     return value
+
+
+def networks(name: str) -> list[IPv4Network | IPv6Network]:
+    """Between commas or spaces. A lone address is a network of one."""
+    try:
+        return [ip_network(item, strict=False) for item in text(name).replace(",", " ").split()]
+    except ValueError:
+        raise wrong(name, "must list networks, not names, as in 10.0.0.0/8,fd00::/8") from None

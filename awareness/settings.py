@@ -15,6 +15,7 @@ from awareness.runtime.folders import DataFolder, cache_dir
 
 DATA = DataFolder.from_environment()
 SECRET_KEY = env.text("SECRET_KEY") or DATA.secret_key()
+ENCRYPTION_KEYS = env.keys("ENCRYPTION_KEYS")
 DEBUG = env.flag("DEBUG")
 
 # Addresses
@@ -50,6 +51,7 @@ if PUBLIC_URL.startswith("https://"):
 
 WEB_PROCESSES = env.number("WEB_PROCESSES", 1, least=1)
 WEB_THREADS = 8
+EMBEDDED_DATABASE = not env.text("DATABASE_URL").strip()
 _database = Env.db_url_config(
     env.url("DATABASE_URL", "postgres|postgresql|psql|pgsql", "postgres://user:password@host/name")
     or DATA.database_url,

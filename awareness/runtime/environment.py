@@ -51,6 +51,16 @@ def shaped(name: str, pattern: str, example: str) -> str:
     return value
 
 
+def keys(name: str) -> list[str]:
+    """Newest first. Only that one must be long, since the others can no longer be chosen."""
+    listed = text(name).replace(",", " ").split()
+    if re.search(r"""["';\[\]]""", text(name)):
+        raise wrong(name, "must be keys with commas between them, and no quotes or brackets")
+    if listed and (len(listed[0]) < 32 or len(set(listed[0])) < 5):
+        raise wrong(name, "must begin with a long key. Make one with `openssl rand -hex 32`")
+    return listed
+
+
 def url(name: str, schemes: str, example: str) -> str:
     """`schemes` is a pattern."""
     value = shaped(name, f"({schemes})://.*", example)

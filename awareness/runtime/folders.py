@@ -17,7 +17,7 @@ from awareness.runtime.private_files import read_object, unusable, write_private
 DEFAULT_PORT = 8000
 LOCAL_PORT = 37800
 # What a backup takes from the data folder, beside the database.
-KEPT_FILES = ("secret_key", "machine_id", "server.json", "projects.json")
+KEPT_FILES = ("secret_key", "encryption_key", "machine_id", "server.json", "projects.json")
 
 
 def is_root() -> bool:
@@ -89,6 +89,13 @@ class DataFolder:
             return path.read_text().strip()
         except OSError as error:
             raise self.unusable(error) from None
+
+    def value_if_any(self, name: str) -> str:
+        """Empty if there is none to read: a deployment's processes need no data folder."""
+        try:
+            return (self.path / name).read_text().strip()
+        except OSError:
+            return ""
 
     def last_url(self) -> str:
         """The address of the latest start, so that other commands print the right links."""

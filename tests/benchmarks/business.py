@@ -77,8 +77,8 @@ def _metering(server):
                 for client in chance.sample(clients, len(clients)):
                     times[client] += timed(partial(client.send, "POST", path), [body()])
             bare, *others = (np.median(each) for each in times.values())
-            labels = (f"p50 ms of {name}, {each}; no meter" for each in [*_PROCESSES][1:])
-            rows += [ratio_row(x, y, bare) for x, y in zip(labels, others, strict=True)]
+            labels = (f"p50 ms of {name}, {each}" for each in [*_PROCESSES][1:])
+            rows += [ratio_row(x, y, "No meter", bare) for x, y in zip(labels, others, strict=True)]
     return rows
 
 
@@ -100,6 +100,6 @@ def _console(server, database):
                 ]
             )
     return [
-        ratio_row(f"p50 ms of {page} with 10,000 workspaces; with 500", many, few)
+        ratio_row(f"p50 ms of {page} with 10,000 workspaces", many, "500 workspaces", few)
         for page, few, many in zip(pages, *times, strict=True)
     ]

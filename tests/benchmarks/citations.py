@@ -38,10 +38,9 @@ def run():
             for name in NOTES:
                 (citing.folder / name).write_text(edit((plain.folder / name).read_text()))
             pairs = [(_timed(citing, state), _timed(plain)) for _ in range(ROUNDS)]
-            medians = map(statistics.median, zip(*pairs, strict=True))
-            rows.append(
-                ratio_row(f"p50 ms, three notes whose code is {state}; with none", *medians)
-            )
+            cited, bare = map(statistics.median, zip(*pairs, strict=True))
+            label = f"p50 ms, three notes whose code is {state}"
+            rows.append(ratio_row(label, cited, "No citations", bare))
         table("A prompt's hook, with citations and without", rows)
 
 

@@ -27,8 +27,9 @@ def run(corpora):
         rows = []
         for name, queries in {"": [""] * len(work.queries), ", with a query": work.queries}.items():
             times = [[timed(search, [query])[0] for search in searches] for query in queries]
-            label = f"p50 ms at 100,000 events and 5,000 cards{name}; at a hundredth"
-            rows.append(ratio_row(label, *np.median(times, axis=0)))
+            label = f"p50 ms at 100,000 events and 5,000 cards{name}"
+            large, small = np.median(times, axis=0)
+            rows.append(ratio_row(label, large, "A hundredth of them", small))
     table("Context", rows)
 
 

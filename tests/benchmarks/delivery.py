@@ -146,8 +146,8 @@ def _overhead(memory, folder, size, shared):
         ours += _by_a_worker(memory, project, shared)
         bare += [_by_hand(project, shared) for _ in range(TASKS_PER_ROUND)]
     where = "through a remote" if shared else "locally"
-    name = f"ms for a task in {len(files)} files, merged {where}; the bare commands"
-    return ratio_row(name, 1000 * median(ours), 1000 * median(bare))
+    name = f"ms for a task in {len(files)} files, merged {where}"
+    return ratio_row(name, 1000 * median(ours), "Git alone", 1000 * median(bare))
 
 
 def _by_a_worker(memory, project, shared):

@@ -32,8 +32,9 @@ def run(commits=COMMITS):
             stories = _stories(server, *imported)
         finally:
             worker.resume()
-    sizes = f"{commits:,} commits; {commits // 10:,}"
-    table("History", [ratio_row(f"{x}, of {sizes}", large[x], small[x]) for x in small])
+    baseline = f"{commits // 10:,} commits"
+    rows = [ratio_row(f"{x}, {commits:,} commits", large[x], baseline, small[x]) for x in small]
+    table("History", rows)
     table("`why`, beside the git commands that it needs", stories)
 
 
@@ -69,8 +70,8 @@ def _stories(server, memory, repository):
             if line:
                 git("git", "log", "--no-patch", f"-L20,20:{path}")
             bare.append(perf_counter() - middle)
-        times = (1000 * median(each) for each in (ours, bare))
-        rows.append(ratio_row(f"ms for `why` of {kind}; the bare commands", *times))
+        label = f"ms for `why` of {kind}"
+        rows.append(ratio_row(label, 1000 * median(ours), "Git alone", 1000 * median(bare)))
     return rows
 
 

@@ -157,8 +157,9 @@ def _floods(cluster, flooder, tenants):
                     got = _agents(cluster, tenants, count, pause=pause, seconds=ROUND_SECONDS)
                 times[name] += [each for kind in got.values() for each in kind]
         p95 = {name: np.percentile(each, 95) for name, each in times.items()}
-        labels = {name: f"p95 ms of {crowd}, in a flood of {name}; with none" for name in floods}
-        rows += [ratio_row(label, p95[name], p95[None]) for name, label in labels.items()]
+        for name in floods:
+            label = f"p95 ms of {crowd}, in a flood of {name}"
+            rows.append(ratio_row(label, p95[name], "No flood", p95[None]))
     return rows
 
 

@@ -40,12 +40,13 @@ def timed(search, queries, pause=0):
     return times
 
 
-def ratio_row(name, first, second):
+def ratio_row(measure, result, baseline, baseline_result):
     return {
-        "First; second": name,
-        "First": f"{first:.1f}",
-        "Second": f"{second:.1f}",
-        "Ratio": f"{first / second:.2f}",
+        "Measure": measure,
+        "Result": f"{result:.1f}",
+        "Baseline": baseline,
+        "Baseline's result": f"{baseline_result:.1f}",
+        "Ratio": f"{result / baseline_result:.2f}",
     }
 
 

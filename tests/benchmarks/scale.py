@@ -15,7 +15,7 @@ from pgvector.psycopg import register_vector
 from awareness.core.ids import digest
 from awareness.runtime.embedded import backing_services
 from awareness.runtime.folders import DataFolder
-from tests.benchmarks.report import note, table, timed, track
+from tests.benchmarks.report import note, ratio_row, table, timed, track
 from tests.benchmarks.service import kept_server, loaded, tenant, wait_until_indexed
 from tests.benchmarks.speed import MEDIUM, SMALL, searcher
 
@@ -92,14 +92,15 @@ def run(work):
             for name, search in searches.items():
                 times[name] += timed(search, work.queries[start : start + 10])
         shared = _shared_with_exact(memories["million"], work.queries[:EXACT_QUERIES])
-    compared = {
-        f"{COPIES * MEDIUM:,} events; {MEDIUM:,}": ("million", "medium", 2),
-        f"{SMALL:,} events beside {NEIGHBOURS:,} indexed memories; alone": ("small", "alone", 1.2),
-    }
+    crowded = f"{SMALL:,} events beside {NEIGHBOURS:,} indexed memories"
+    compared = [
+        (f"{COPIES * MEDIUM:,} events", times["million"], f"{MEDIUM:,} events", times["medium"], 2),
+        (crowded, times["small"], "Alone", times["alone"], 1.2),
+    ]
     rows = [
-        _row(f"p{rank} ms at {name}", *(np.percentile(times[x], rank) for x in pair), most)
-        for name, (*pair, most) in compared.items()
-        for rank in (50, 95)
+        _row(f"p{n} ms at {name}", np.percentile(own, n), baseline, np.percentile(base, n), most)
+        for name, own, baseline, base, most in compared
+        for n in (50, 95)
     ]
     table("Recall at scale", rows)
     print(f"\nOf the million's top 10 texts, {shared:.0%} are those of exact search.")
@@ -195,7 +196,6 @@ def _shared_with_exact(memory, queries):
     return shared / total
 
 
-def _row(name, first, second, most):
-    verdict = "met" if first / second <= most else "missed"
-    figures = {"First": f"{first:.1f}", "Second": f"{second:.1f}", "Ratio": f"{first / second:.2f}"}
-    return {"First; second": name, **figures, "Target": f"{most}: {verdict}"}
+def _row(measure, result, baseline, baseline_result, most):
+    verdict = "met" if result / baseline_result <= most else "missed"
+    return ratio_row(measure, result, baseline, baseline_result) | {"Target": f"{most}: {verdict}"}

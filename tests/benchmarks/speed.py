@@ -33,6 +33,7 @@ WRITING_SECONDS = 20
 LONG_QUERY_CHARS = 4000
 FRESH_WRITES = 20
 EXACT_QUERIES = 50
+DAEMON = "The Awareness daemon"
 
 
 class Workload:
@@ -89,12 +90,12 @@ def run(corpora, *, peer):
         rate = _our_write_rate(work, medium)
         if peer:
             rows.append(
-                ratio_row("Writes a second, 8 writers; the peer", rate, _peer_write_rate(work))
+                ratio_row("Writes a second, 8 writers", rate, DAEMON, _peer_write_rate(work))
             )
         wait_until_indexed(medium)
         during, idle, delays = _during_import(work, medium, small, tenant(server, "importer"))
         rows.append(
-            ratio_row("p95 ms during another tenant's import; idle", _p95(during), _p95(idle))
+            ratio_row("p95 ms during another tenant's import", _p95(during), "Idle", _p95(idle))
         )
         figures = shared | {
             "Writes a second, 8 writers": f"{rate:.0f}",
@@ -133,19 +134,24 @@ def _recall_rows(work, small, medium, large, *, peer):
             times["long"] += timed(searches["medium"], work.long_queries[start : start + 20])
     p50 = {name: np.median(each) for name, each in times.items()}
     rows = [
-        ratio_row("p50 ms at 100,000 events; at 10,000", p50["large"], p50["medium"]),
+        ratio_row("p50 ms at 100,000 events", p50["large"], "10,000 events", p50["medium"]),
         ratio_row(
-            "p50 ms at 100,000 events, half filtered out; not", p50["filtered"], p50["large"]
+            "p50 ms at 100,000 events, half filtered out",
+            p50["filtered"],
+            "No filter",
+            p50["large"],
         ),
         ratio_row(
-            "p50 ms at 1,000 events, among 110,000 of others; alone", p50["small"], p50["alone"]
+            "p50 ms at 1,000 events, among 110,000 of others", p50["small"], "Alone", p50["alone"]
         ),
-        ratio_row("p50 ms of a 4,000-character query; a short one", p50["long"], p50["medium"]),
+        ratio_row("p50 ms of a 4,000-character query", p50["long"], "A short query", p50["medium"]),
     ]
     if peer:
         rows[:0] = [
-            ratio_row("The peer's p50 ms at 10,000 events; ours", p50["peer"], p50["medium"]),
-            ratio_row("The peer's p95 ms; ours", _p95(times["peer"]), _p95(times["medium"])),
+            ratio_row("p50 ms at 10,000 events", p50["medium"], DAEMON, p50["peer"]),
+            ratio_row(
+                "p95 ms at 10,000 events", _p95(times["medium"]), DAEMON, _p95(times["peer"])
+            ),
         ]
     return rows
 

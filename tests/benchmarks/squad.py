@@ -182,6 +182,7 @@ def _reading(owner):
         reads = [
             timed(partial(client.send, "GET"), [x + query for x in boards]) for _ in range(100)
         ]
-        label = f"p50 ms for {name}, with 100,000 finished; with 1,000"
-        rows.append(ratio_row(label, *np.median(reads, axis=0)))
+        label = f"p50 ms for {name}, with 100,000 finished"
+        many, few = np.median(reads, axis=0)
+        rows.append(ratio_row(label, many, "1,000 finished", few))
     return rows

@@ -29,7 +29,7 @@ def run():
         finally:
             worker.resume()
     rows = [
-        ratio_row(f"{name}, of 100,000 events; of 10,000", large[name], small[name])
+        ratio_row(f"{name}, 100,000 events", large[name], "10,000 events", small[name])
         for name in small
     ]
     table("Import and export", rows)

@@ -11,7 +11,7 @@ from django.utils import timezone
 from awareness.accounts.bound_keys import require_unbound
 from awareness.accounts.callers import Caller, Right, audit
 from awareness.accounts.models import Role
-from awareness.core import sql
+from awareness.core import sql, tracing
 from awareness.core.errors import Forbidden, Invalid
 from awareness.core.ids import parse_id
 from awareness.core.limits import LABEL_CHARS
@@ -174,7 +174,7 @@ def _visible(caller: Caller) -> QuerySet[Memory]:
 def _checked(caller: Caller, fields: dict[str, Any], *, redacting: bool) -> dict[str, Any]:
     if fields.get("redact_secrets", redacting) != redacting and caller.role != Role.OWNER:
         raise Forbidden("redact_secrets: only an owner can change this.")
-    redacted: dict[str, Any] = Redactor().json(fields)
+    redacted: dict[str, Any] = tracing.followed(Redactor()).json(fields)
     # The redactor's mark can be longer than what it replaced.
     for label in redacted.keys() & {"name", "custom_type"}:
         redacted[label] = redacted[label][:LABEL_CHARS]

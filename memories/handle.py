@@ -123,9 +123,7 @@ class MemoryHandle:
 
     @cached_property
     def _counting_redactor(self) -> Redactor:
-        redactor = self.redactor()
-        tracing.follow_redactions(redactor.found)
-        return redactor
+        return tracing.followed(self.redactor())
 
     @property
     def _lock_key(self) -> int:

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right, audit, workspace_gone
 from awareness.accounts.models import Invitation, Member, Role, User, Workspace
+from awareness.core import tracing
 from awareness.core.errors import Conflict, Forbidden, Invalid, NotFound
 from awareness.core.ids import digest, new_secret, parse_id
 from awareness.core.limits import LABEL_CHARS
@@ -49,7 +50,7 @@ def checked_name(name: str) -> str:
             f"name: give one of 1 to {LABEL_CHARS} characters.",
             plainly=f"Give it a name of 1 to {LABEL_CHARS} characters.",
         )
-    return Redactor().text(name.strip())[:LABEL_CHARS]
+    return tracing.followed(Redactor()).text(name.strip())[:LABEL_CHARS]
 
 
 def memberships(user: User) -> QuerySet[Member]:

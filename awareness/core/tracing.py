@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 from uuid import UUID
 
+from awareness.core.redaction import Redactor
+
 SCOPE_KEY = "awareness.trace"
 _USABLE_ID = re.compile(r"[\w.:-]{1,128}", re.ASCII)
 
@@ -38,7 +40,7 @@ class Trace:
     patience: float = 0
     is_first_in_line: bool = False
     is_blocked: bool = False
-    # What each handle of a memory has redacted, by kind.
+    # What each followed redactor has redacted, by kind.
     redactions: list[Counter[str]] = field(default_factory=list)
 
     @classmethod
@@ -58,9 +60,11 @@ def note_workspace(workspace_id: UUID) -> None:
         trace.workspace_id = workspace_id
 
 
-def follow_redactions(counts: Counter[str]) -> None:
+def followed(redactor: Redactor) -> Redactor:
+    """The same redactor, whose finds `has_redacted` will know of."""
     if trace := current.get():
-        trace.redactions.append(counts)
+        trace.redactions.append(redactor.found)
+    return redactor
 
 
 def has_redacted() -> bool:

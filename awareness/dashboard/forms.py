@@ -6,7 +6,7 @@ browser leaves out each field of `shows` that was not changed, so read those thr
 """
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from django.http import QueryDict
@@ -17,8 +17,8 @@ from awareness.core.ids import digest
 
 # A checkbox is a bool, a group of them a list, and all else is compared as text.
 Values = Mapping[str, Any]
-# Who changed it last. A function is called only if there is a conflict.
-Author = str | Callable[[], str]
+# Who changed it last. A function is called only on a conflict, with the names that clash.
+Author = str | Callable[[Iterable[str]], str]
 
 SEEN = "seen"
 
@@ -47,7 +47,7 @@ def changes(posted: QueryDict, now: Values, by: Author) -> dict[str, Any]:
         if value is not None and _fingerprint(value) not in (seen[name], _fingerprint(now[name]))
     }
     if clashes := {name: now[name] for name in changed if _fingerprint(now[name]) != seen[name]}:
-        author = _named(by)
+        author = _named(by, clashes)
         message = f"{author} changed this while you were editing it. Nothing was saved."
         raise Stale(message, clashes, author=author)
     return changed
@@ -59,7 +59,7 @@ def expect(posted: QueryDict, now: Values, by: Author, what: str) -> None:
     if moved:
         what = what or f"changed its {_listed([name.replace('_', ' ') for name in moved])}"
         advice = "Nothing was done. Look again, and repeat it if it still applies."
-        raise Stale(f"{_named(by)} {what} in the meantime. {advice}", moved)
+        raise Stale(f"{_named(by, moved)} {what} in the meantime. {advice}", moved)
 
 
 def as_typed(text: object) -> str:
@@ -99,5 +99,5 @@ def _listed(names: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
-def _named(by: Author) -> str:
-    return (by() if callable(by) else by) or "Someone"
+def _named(by: Author, clashing: Iterable[str]) -> str:
+    return (by(clashing) if callable(by) else by) or "Someone"

@@ -32,7 +32,7 @@ def test_only_what_the_person_changed_counts():
 def test_a_clash_names_its_author_and_field_and_a_second_try_succeeds():
     now = SHOWN | {"pinned": True, "text": "Another's"}
     with pytest.raises(forms.Stale, match="ann changed") as raised:
-        forms.changes(posted(text="Mine"), now, lambda: "ann")
+        forms.changes(posted(text="Mine"), now, lambda _: "ann")
     assert raised.value.fields == {"text": "Another's"}
     assert json.loads(raised.value.seen).keys() == {"text"}
     again = posted(SHOWN | {"text": "Another's"}, text="Mine")

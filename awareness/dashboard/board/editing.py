@@ -1,7 +1,6 @@
 """Post a task, or change what it asks for."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from django.http import HttpResponse
@@ -54,7 +53,7 @@ def edit_task(visit: MemoryVisit, task_id: str) -> HttpResponse:
     if forms.SEEN not in visit.form:
         # A script has not cleared the terms by leaving them out.
         values = {name: values[name] for name in ("title", "detail", "priority", "depends_on")}
-    changed = visit.changes(values, partial(last_to_change, visit.memory, task, by_edit=True))
+    changed = visit.changes(values, lambda _: last_to_change(visit.memory, task, by_edit=True))
     # The API takes an empty title or list of paths as absent.
     changed |= {x: empty for x, empty in (("title", " "), ("touches", [])) if changed.get(x) == ""}
     given = {**changed, "version": visit.form.get("version"), "agent_role": seen.role_of(visit)}

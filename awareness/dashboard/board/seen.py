@@ -1,7 +1,5 @@
 """What a person must have seen of a task for a button to apply to it."""
 
-from functools import partial
-
 from awareness.dashboard.board import wording
 from awareness.dashboard.visits import MemoryVisit
 from awareness.workflows.task_sheets import last_to_change
@@ -28,12 +26,12 @@ def words_of(task: Task) -> dict[str, str]:
 
 def expect_unmoved(visit: MemoryVisit, task: Task, shown: dict[str, str]) -> None:
     what = f"changed {wording.named(task)}, which is now {wording.state_of(task)},"
-    visit.expect(shown, partial(last_to_change, visit.memory, task), what)
+    visit.expect(shown, lambda _: last_to_change(visit.memory, task), what)
 
 
 def expect_unedited(visit: MemoryVisit, task: Task) -> None:
-    editor = partial(last_to_change, visit.memory, task, by_edit=True)
-    visit.expect(words_of(task), editor, f"edited {wording.named(task)}")
+    what = f"edited {wording.named(task)}"
+    visit.expect(words_of(task), lambda _: last_to_change(visit.memory, task, by_edit=True), what)
 
 
 def role_of(visit: MemoryVisit) -> str:

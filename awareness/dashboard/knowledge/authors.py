@@ -1,17 +1,14 @@
 """Who wrote or changed something, by name."""
 
-import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 from uuid import UUID
 
 from awareness.accounts.audit_log import actor_names
-from awareness.dashboard.forms import Stale, Values
+from awareness.dashboard.forms import Values
 from awareness.dashboard.visits import MemoryVisit
 from memories.models import Edited, Memory
-
-Result = TypeVar("Result")
 
 # What a form shows under another name than the row's own.
 _STORED_AS = {
@@ -41,18 +38,14 @@ def editor_of(memory: Memory, row: Edited) -> str:
 
 def changes(visit: MemoryVisit, row: Edited, now: Values) -> dict[str, Any]:
     """`visit.changes`, which names whoever changed the very fields that clash."""
-    return _naming_editors(visit.memory, row, partial(visit.changes, now))
+    return visit.changes(now, partial(_editors, visit.memory, row))
 
 
 def expect(visit: MemoryVisit, row: Edited, now: Values, what: str = "") -> None:
     """Likewise for `visit.expect`."""
-    _naming_editors(visit.memory, row, partial(visit.expect, now, what=what))
+    visit.expect(now, partial(_editors, visit.memory, row), what)
 
 
-def _naming_editors(memory: Memory, row: Edited, check: Callable[[str], Result]) -> Result:
-    try:
-        return check("")
-    except Stale as stale:
-        moved = [x for shown in json.loads(stale.seen) for x in _STORED_AS.get(shown, (shown,))]
-    editors = names(memory, row.editors_of(moved))
-    return check(" and ".join(sorted({*editors.values()})))
+def _editors(memory: Memory, row: Edited, shown: Iterable[str]) -> str:
+    fields = [field for name in shown for field in _STORED_AS.get(name, (name,))]
+    return " and ".join(sorted({*names(memory, row.editors_of(fields)).values()}))

@@ -53,7 +53,7 @@ def _save(visit: MemoryVisit) -> HttpResponse:
     if card:
         changes = authors.changes(visit, card, _fields(card))
     else:
-        changes = visit.changes(_fields(None), by=lambda: _who_emptied(memory, key))
+        changes = visit.changes(_fields(None), by=lambda _: _who_emptied(memory, key))
     if not changes:
         return visit.done(UNCHANGED, "state")
     text = changes["summary"].strip()

@@ -1,10 +1,8 @@
 """Change, export or delete a memory."""
 
-from functools import partial
 from typing import Any
 
 from django.http import HttpResponse
-from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from awareness.accounts import audit_log, members
@@ -15,7 +13,6 @@ from awareness.dashboard.addresses import address
 from awareness.dashboard.forms import Author
 from awareness.dashboard.pages import memory_page
 from awareness.dashboard.visits import MemoryVisit, require_confirmation
-from awareness.dashboard.workspace.words import told
 from awareness.protocol.memories import MemoryChangeInput
 from awareness.workflows import onboarding
 from memories import catalog
@@ -38,7 +35,10 @@ def configure(visit: MemoryVisit) -> HttpResponse:
             called={"name": memory.name},
             may_delete=catalog.may_delete(visit.caller, memory),
         )
-    by = partial(audit_log.last_to_change, memory.workspace_id, memory.id, "memory.update")
+
+    def by(_: object) -> str:
+        return audit_log.last_to_change(memory.workspace_id, memory.id, "memory.update")
+
     return _delete(visit, by) if "confirm" in visit.form else _save(visit, by)
 
 
@@ -60,7 +60,7 @@ def _save(visit: MemoryVisit, by: Author) -> HttpResponse:
             raise Invalid("name: required.")
         onboarding.require_unused_name(caller, changes["name"], but_for=memory)
     catalog.update_memory(caller, memory.id, **changes)
-    return told("Saved.", reverse("memory_settings", args=[memory.id]), *typed.values())
+    return visit.done("Saved.", "memory_settings")
 
 
 def _delete(visit: MemoryVisit, by: Author) -> HttpResponse:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 from allauth.account.adapter import get_adapter
 from django import forms
@@ -77,7 +76,10 @@ def change_member(visit: Visit, member_id: str) -> HttpResponse:
     removing = "remove" in visit.form
     member = members.member_to_change(visit.caller, member_id, leaving=removing)
     actions = [f"member.make_{role}" for role in Role.values]
-    by = partial(audit_log.last_to_change, member.workspace_id, member.id, *actions)
+
+    def by(_: object) -> str:
+        return audit_log.last_to_change(member.workspace_id, member.id, *actions)
+
     return _remove(visit, member, by) if removing else _change_role(visit, member, by)
 
 

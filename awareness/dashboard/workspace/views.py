@@ -1,7 +1,5 @@
 """A workspace: its memories, its name, and its audit log."""
 
-from functools import partial
-
 from django.db import transaction
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
@@ -19,7 +17,6 @@ from awareness.dashboard.forms import Author, as_typed
 from awareness.dashboard.pages import personal_page, workspace_page
 from awareness.dashboard.replies import show
 from awareness.dashboard.visits import Visit, require_confirmation
-from awareness.dashboard.workspace.words import told
 from awareness.protocol.memories import NewMemoryInput
 from awareness.workflows import onboarding
 from memories import catalog
@@ -55,7 +52,9 @@ def new_workspace(request: HttpRequest) -> HttpResponse:
     def reply() -> HttpResponse:
         if memory is None:
             raise Conflict("name: you are already in a workspace of that name. Choose another.")
-        return told("The workspace is created.", reverse("connect", args=[memory.id]), name)
+        return Visit(request, member).done_at(
+            "The workspace is created.", reverse("connect", args=[memory.id])
+        )
 
     with transaction.atomic():
         member, memory = onboarding.open_unless_named(user, name)
@@ -69,7 +68,7 @@ def memories(visit: Visit) -> HttpResponse:
         name = NewMemoryInput.parse({"name": visit.form.get("name")}).name
         onboarding.require_unused_name(visit.caller, name)
         memory = catalog.create_memory(visit.caller, name=name)
-        return told("The memory is created.", reverse("connect", args=[memory.id]), name)
+        return visit.done_at("The memory is created.", reverse("connect", args=[memory.id]))
     words = visit.query.get("q", "").strip()
     matching = Q(name__icontains=words) | Q(description__icontains=words)
     listed = catalog.list_memories(visit.caller).filter(matching)
@@ -93,7 +92,7 @@ def _rename(visit: Visit) -> HttpResponse:
     if not (changes := visit.changes(now, _renamer(visit))):
         return visit.done("Nothing was changed.", "workspace_settings")
     members.rename_workspace(visit.caller, changes["name"])
-    return told("Saved.", address(visit.member, "workspace_settings"), changes["name"])
+    return visit.done("Saved.", "workspace_settings")
 
 
 @personal_page
@@ -109,7 +108,7 @@ def _delete(request: HttpRequest, workspace_id: str = "") -> HttpResponse:
 
 def _renamer(visit: Visit) -> Author:
     workspace_id = visit.member.workspace_id
-    return partial(audit_log.last_to_change, workspace_id, workspace_id, "workspace.rename")
+    return lambda _: audit_log.last_to_change(workspace_id, workspace_id, "workspace.rename")
 
 
 @workspace_page

@@ -45,9 +45,8 @@ def _is_whole(prefix: Path) -> bool:
 def _install_in_child(prefix: Path) -> None:
     print("Downloading Postgres, pgvector and Valkey (about 55 MB, once)…", file=sys.stderr)
     shutil.rmtree(prefix, ignore_errors=True)
-    child = subprocess.run(
-        [sys.executable, "-P", "-m", __name__, prefix], stdout=subprocess.PIPE, text=True
-    )
+    command = [sys.executable, "-P", "-m", __name__, str(prefix), *SPECS]
+    child = subprocess.run(command, stdout=subprocess.PIPE, text=True)
     if not _is_whole(prefix):
         reason = " ".join(child.stdout.split())[:200] or f"exit status {child.returncode}"
         raise CommandError(
@@ -56,12 +55,12 @@ def _install_in_child(prefix: Path) -> None:
         )
 
 
-async def _install(prefix: Path) -> None:
+async def _install(prefix: Path, specs: list[str]) -> None:
     import rattler
 
     gateway = rattler.Gateway(cache_dir=prefix.parent / "repodata", show_progress=True)
     records = await rattler.solve(
-        ["conda-forge"], SPECS, gateway=gateway, virtual_packages=rattler.VirtualPackage.detect()
+        ["conda-forge"], specs, gateway=gateway, virtual_packages=rattler.VirtualPackage.detect()
     )
     print(f"Installing {len(records)} packages…", file=sys.stderr)
     # Straight into the final place: the programs have their prefix written into them.
@@ -71,7 +70,7 @@ async def _install(prefix: Path) -> None:
 
 if __name__ == "__main__":
     try:
-        asyncio.run(_install(Path(sys.argv[1])))
+        asyncio.run(_install(Path(sys.argv[1]), sys.argv[2:]))
     except Exception as error:
         print(error, flush=True)
     # py-rattler sometimes crashes while the interpreter shuts down.

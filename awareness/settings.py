@@ -31,6 +31,7 @@ if not LOCAL_PROJECT:
         *env.text("ALLOWED_HOSTS").replace(",", " ").split(),
     ]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+MCP_ORIGINS = env.origins("MCP_ORIGINS")
 # Cookies are shared between ports, and a developer's localhost has other Django sites.
 SESSION_COOKIE_NAME = "awareness_session"
 CSRF_COOKIE_NAME = "awareness_csrf"

@@ -11,18 +11,17 @@ import secrets
 import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import suppress
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 from weakref import WeakValueDictionary
 
 from awareness.client import connections
 from awareness.client.code.checkout import Checkout
-from awareness.client.code.tools import ToolCall, text_reply
+from awareness.client.code.tools import ToolCall
 from awareness.client.connections import Connection, Unreachable
-from awareness.client.hosts.base import SERVER_NAME
+from awareness.protocol import rpc
+from awareness.protocol.rpc import Message, RpcError
 from awareness.runtime.detached import revive
 from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import DataFolder
@@ -35,9 +34,9 @@ _HANDSHAKE_SECONDS = 2
 # Hosts give up on a call after a minute.
 _CALL_SECONDS = 58
 _STARTING_SECONDS = 30
-_PARSE_ERROR, _METHOD_NOT_FOUND = -32700, -32601
 
-Message = dict[str, Any]
+# A message that needs a reply, and whether the host has cancelled it.
+Due = tuple[object, threading.Event]
 
 
 class Bridge:
@@ -53,30 +52,60 @@ class Bridge:
         # Side by side, so that a wait for a task holds up no other call, and nor a cancellation.
         with ThreadPoolExecutor(16) as threads, ThreadPoolExecutor(1) as cancellations:
             for line in filter(bytes.strip, sys.stdin.buffer):
-                match _parsed(line):
-                    case None:
-                        self._say(None, _error(_PARSE_ERROR, "Send one JSON object a line."))
-                    case {"id": asked, "method": _} as request:
-                        flag = self._cancelled[self._own_id(asked)] = threading.Event()
-                        threads.submit(self._pass_on, request, flag)
-                    case {"method": "notifications/cancelled", "params": {"requestId": asked}}:
-                        self._cancelled.get(self._own_id(asked), threading.Event()).set()
-                        cancellations.submit(self._cancel, asked)
+                try:
+                    messages = rpc.messages_in(body := json.loads(line))
+                except (ValueError, RecursionError):
+                    unreadable = RpcError(rpc.PARSE_ERROR, "Send one JSON object a line.")
+                    self._say(rpc.reply_to(None, unreadable.outcome))
+                    continue
+                if due := self._take_in(messages, cancellations):
+                    threads.submit(self._pass_on, due, is_batch=messages is body)
+
+    def _take_in(self, messages: list[object], cancellations: Executor) -> list[Due]:
+        """Act on the notifications, and return the rest."""
+        due: list[Due] = []
+        for message in messages:
+            match message:
+                case {"method": "notifications/cancelled", "params": {"requestId": asked}}:
+                    self._cancelled.get(self._own_id(asked), threading.Event()).set()
+                    cancellations.submit(self._cancel, asked)
+                case {"id": asked}:
+                    flag = self._cancelled[self._own_id(asked)] = threading.Event()
+                    due.append((message, flag))
+                case {"method": str()}:
+                    pass
+                case _:
+                    due.append((message, threading.Event()))
+        return due
 
     def _own_id(self, asked: object) -> str:
         return f"{self._prefix}:{asked!r}"
 
-    def _pass_on(self, request: Message, cancelled: threading.Event) -> None:
-        if cancelled.is_set():
-            return
-        outcome = self._outcome(request | {"id": self._own_id(request["id"])})
-        if cancelled.is_set() or not self._say(request["id"], outcome):
-            self._give_back(outcome)
+    def _pass_on(self, due: list[Due], *, is_batch: bool) -> None:
+        answered = [(self._reply(each), flag) for each, flag in due if not flag.is_set()]
+        wanted = [reply for reply, flag in answered if not flag.is_set()]
+        heard = wanted if wanted and self._say(wanted if is_batch else wanted[0]) else []
+        for reply, _ in answered:
+            if reply not in heard:
+                self._give_back(reply)
 
-    def _say(self, asked: object, outcome: Message) -> bool:
+    def _reply(self, message: object) -> Message:
+        try:
+            request = rpc.require_method(message)
+            rpc.require_id(request)
+            rpc.require_meta(request, optional=True)
+            rpc.require_method_of_its_version(request)
+            outcome = self._outcome(request | {"id": self._own_id(request["id"])})
+        except RpcError as error:
+            return rpc.reply_to(message, error.outcome)
+        if "result" in outcome:
+            outcome = rpc.succeeded(request, outcome["result"])
+        return rpc.reply_to(request, outcome)
+
+    def _say(self, reply: Message | list[Message]) -> bool:
         """False if the host has gone."""
         with self._writing, suppress(BrokenPipeError):
-            print(json.dumps({"jsonrpc": "2.0", **outcome, "id": asked}), flush=True)
+            print(json.dumps(reply), flush=True)
             return True
         return False
 
@@ -160,27 +189,17 @@ def _in_a_task() -> bool:
     return bool(os.environ.get("AWARENESS_TASK_ID"))
 
 
-def _parsed(line: bytes) -> Message | None:
-    with suppress(ValueError, RecursionError):
-        if isinstance(message := json.loads(line), dict):
-            return message
-    return None
-
-
-def _alone(message: Message, reason: str, tools: list[Message]) -> Message:
-    match message:
-        case {"method": "initialize", "params": {"protocolVersion": asked}}:
-            about = {"name": SERVER_NAME, "version": version("awareness-server")}
-            offer = {"protocolVersion": asked, "capabilities": {"tools": {}}, "serverInfo": about}
-            return {"result": offer}
-        case {"method": "ping"}:
+def _alone(request: Message, reason: str, tools: list[Message]) -> Message:
+    offer: Message = {"capabilities": {"tools": {}}}
+    match request["method"]:
+        case "initialize":
+            return {"result": rpc.initialized(rpc.object_in(request, "params")) | offer}
+        case "server/discover":
+            return {"result": rpc.discovered() | offer}
+        case "ping":
             return {"result": {}}
-        case {"method": "tools/list"}:
-            return {"result": {"tools": tools}}
-        case {"method": "tools/call"}:
-            return text_reply(reason, failed=True)
-    return _error(_METHOD_NOT_FOUND, reason)
-
-
-def _error(code: int, text: str) -> Message:
-    return {"error": {"code": code, "message": text}}
+        case "tools/list":
+            return {"result": {"tools": tools, **rpc.CACHEABLE}}
+        case "tools/call":
+            return {"result": rpc.text_result(reason, failed=True)}
+    raise rpc.unknown_method(request["method"])

@@ -13,13 +13,15 @@ from awareness.accounts.callers import Caller
 from awareness.core import tracing
 from awareness.core.ids import digest
 from awareness.core.redis import RedisDown, redis_client
+from awareness.protocol.rpc import CANCELLED, RpcError
 from awareness.protocol.waiting import Hold
 
 _KEPT_MILLISECONDS = 300_000
 
 
-class Cancelled(Exception):
-    pass
+class Cancelled(RpcError):
+    def __init__(self) -> None:
+        super().__init__(CANCELLED, "Cancelled. Nothing was claimed.")
 
 
 def note(caller: Caller, notification: dict[str, Any]) -> None:

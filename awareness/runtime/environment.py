@@ -71,6 +71,14 @@ def url(name: str, schemes: str, example: str) -> str:
     return value
 
 
+def origins(name: str) -> list[str]:
+    """Between commas or spaces."""
+    listed = [item.rstrip("/") for item in text(name).replace(",", " ").split()]
+    if not all(re.fullmatch(r"[A-Za-z][\w+.-]*://[\w.:\[\]-]+", item) for item in listed):
+        raise wrong(name, "must list origins with no path or *, as in https://app.example.com")
+    return listed
+
+
 def networks(name: str) -> list[IPv4Network | IPv6Network]:
     """Between commas or spaces. A lone address is a network of one."""
     try:

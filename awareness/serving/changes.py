@@ -11,11 +11,13 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import ResolverMatch
 
 from awareness.core.cleaning import dump_json
-from awareness.core.errors import Invalid, Refusal
+from awareness.core.errors import Forbidden, Invalid, Refusal
 from awareness.core.middleware import refusal_response
 from awareness.mcp import endpoint as mcp
+from awareness.mcp import transport
 from awareness.mcp.calls import AnyTool
 from awareness.mcp.toolsets import FULL
+from awareness.protocol import rpc
 from awareness.protocol.requests import header, json_body
 from awareness.serving import receipts
 
@@ -62,10 +64,11 @@ class ToolCalls(Change):
 
     def __init__(self, request: HttpRequest, match: ResolverMatch) -> None:
         super().__init__(request)
-        self._body, self._route = json_body(request), match.route
+        transport.require_known_origin(request)
+        self._body, self._route = transport.read_body(request), match.route
         self._tools: Mapping[str, AnyTool] = match.kwargs.get("toolset", FULL).tools
-        messages = [x if isinstance(x, dict) else {} for x in _listed(self._body)]
-        self._messages = [x for x in messages if not _is_notification(x)]
+        messages = transport.checked_messages(request, self._body)
+        self._messages = [x for x in messages if not transport.is_notification(request, x)]
 
     @property
     def writing_tool(self) -> AnyTool | None:
@@ -101,15 +104,14 @@ class ToolCalls(Change):
     def readdress(self, body: str) -> str:
         replies = json.loads(body)
         for reply, message in zip(_listed(replies), self._messages, strict=True):
-            reply["id"] = message.get("id")
+            reply |= rpc.reply_to(message, {})
         return dump_json(replies)
 
     def refuse(self, refusal: Refusal) -> HttpResponse:
         tool = self.writing_tool
         assert tool
-        content = [{"type": "text", "text": tool.refuse(refusal)}]
-        result = {"content": content, "isError": True, "resultType": "complete"}
-        replies = [{"jsonrpc": "2.0", "id": x.get("id"), "result": result} for x in self._messages]
+        result = rpc.text_result(tool.refuse(refusal), failed=True)
+        replies = [rpc.reply_to(each, rpc.succeeded(each, result)) for each in self._messages]
         body = dump_json(replies if isinstance(self._body, list) else replies[0])
         return HttpResponse(body, content_type="application/json")
 
@@ -119,7 +121,8 @@ def change_asked_for(request: HttpRequest, match: ResolverMatch) -> Change | Non
         return None
     if match.func is not mcp.endpoint:
         return Change(request)
-    with suppress(Invalid):
+    # The endpoint refuses these itself, even if their key has a reply already.
+    with suppress(Forbidden, rpc.RpcError):
         if (calls := ToolCalls(request, match)).writing_tool:
             return calls
     return None
@@ -127,10 +130,6 @@ def change_asked_for(request: HttpRequest, match: ResolverMatch) -> Change | Non
 
 def _listed(messages: Any) -> list[Any]:
     return messages if isinstance(messages, list) else [messages]
-
-
-def _is_notification(message: dict[str, Any]) -> bool:
-    return str(message.get("method")).startswith("notifications/")
 
 
 def _without_meta(params: Any) -> Any:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from awareness.client.code import citing, story
 from awareness.client.code.checkout import Checkout
@@ -11,8 +10,8 @@ from awareness.client.connections import Connection
 from awareness.core import marks, stories
 from awareness.core.blocks import inert
 from awareness.core.cleaning import dump_json
+from awareness.protocol.rpc import Message, text_result
 
-Message = dict[str, Any]
 _SAVING = ("awareness_record", "awareness_card")
 
 
@@ -42,7 +41,7 @@ class ToolCall:
         told = story.tell(self.server, self.checkout, self.folder, str(arguments["why"]))
         offset = str(arguments.get("offset"))
         lines = stories.for_a_model(told.story, int(offset) if offset.isdecimal() else 0)
-        return text_reply(inert("\n".join(lines)), failed=False)
+        return {"result": text_result(inert("\n".join(lines)), failed=False)}
 
     def _place(self, arguments: Message) -> Message:
         """Only new words are said at a place: a pin is not, and nor is a person's preference."""
@@ -57,11 +56,6 @@ class ToolCall:
             )
         has_words = any(arguments.get(each) for each in ("content", "summary"))
         return place | (self.checkout.place if has_words and not arguments.get("personal") else {})
-
-
-def text_reply(text: str, *, failed: bool) -> Message:
-    content = [{"type": "text", "text": text}]
-    return {"result": {"content": content, "isError": failed, "resultType": "complete"}}
 
 
 def _branches_in(reply: Message) -> dict[str, str]:

@@ -172,9 +172,9 @@ def test_only_from_and_the_other_commands(server, account, variables, worker):
     assert account.actions(foreign) == ["created"]
 
 
-def test_the_quick_start_runs_as_written(server, tmp_path):
-    manual = (Path(__file__).parents[2] / "docs/how-to/squads.md").read_text()
-    script = manual.split("```sh\n")[1].partition("```")[0]
+def test_the_tutorial_runs_as_written(server, tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/start/first-squad.md").read_text()
+    script = "".join(each.partition("```")[0] for each in manual.split("```sh\n")[1:])
     project = Repository.made_in(tmp_path, {"Makefile": "test:\n\tls *.prompt\n"})
     # In place of the host, which tests/hosts runs.
     (host := tmp_path / "claude").write_text('#!/bin/sh\ncat > "$AWARENESS_TASK_ID.prompt"\n')
@@ -189,8 +189,9 @@ def test_the_quick_start_runs_as_written(server, tmp_path):
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    assert "Write the release notes" in done.stdout.partition("Needs you")[2]
-    first, second = (project.show(f"{each}.prompt") for each in project.merged_tasks())
+    assert manual.partition("```text\n")[2].partition("```")[0] in done.stdout
+    first, second, third = (project.show(f"{each}.prompt") for each in project.merged_tasks())
+    assert "# Task: Write the release notes" in third
     assert "Prices are stored in cents" in first
     assert "## Done before this task\n\n- Add a price column" in second
 

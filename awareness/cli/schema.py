@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from django.apps import apps
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
@@ -10,7 +11,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from awareness.core.migrating import STEP_SEPARATOR
 from awareness.runtime.errors import CommandError
 
-_OWN_APPS = {"accounts", "billing", "core", "memories", "squads"}
+_OWN_PACKAGES = {"awareness", "billing", "memories", "squads"}
 
 
 def applied() -> list[str]:
@@ -27,7 +28,8 @@ def newest_unknown(migrations: Iterable[str]) -> str | None:
     """One that only a later version has, if there is any."""
     known = {".".join(key) for key in MigrationLoader(None).disk_migrations}
     begun = {x.partition(STEP_SEPARATOR)[0] for x in migrations}
-    unknown = (x for x in begun - known if x.partition(".")[0] in _OWN_APPS)
+    own = {x.label for x in apps.get_app_configs() if x.name.partition(".")[0] in _OWN_PACKAGES}
+    unknown = (x for x in begun - known if x.partition(".")[0] in own)
     return max(unknown, default=None)
 
 

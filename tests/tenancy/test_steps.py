@@ -49,6 +49,12 @@ def test_a_step_of_a_later_version_is_recognised():
     assert schema.newest_unknown(["billing.9999_later/usage"]) == "billing.9999_later"
 
 
+def test_a_later_migration_counts_in_each_app_of_ours_and_in_no_library():
+    for app in ("accounts", "archive", "core", "memories", "squads", "workflows"):
+        assert schema.newest_unknown([f"{app}.9999_later"]) == f"{app}.9999_later"
+    assert schema.newest_unknown(["auth.9999_later"]) is None
+
+
 def test_the_command_shows_each_step_and_its_progress(capsys, monkeypatch):
     def copy(apps, editor):
         for done in (400, 401, 402, 1000):

@@ -53,6 +53,13 @@ def test_a_server_on_another_machine_is_asked_too_and_its_refusal_is_shown(user,
     assert shop.status()["last_error"]["message"].startswith("session_id: longer than")
 
 
+def test_a_misspelt_switch_is_reported(user, shop):
+    shop.hook("SessionStart", "s1", env={"AWARENESS_CAPTURE": " Off ", "AWARENESS_INJECT": "Yes"})
+    assert user.json(shop.folder, "status")["hosts"] == {}
+    shop.hook("SessionStart", "s2", env={"AWARENESS_CAPTURE": "of"})
+    assert shop.status()["last_error"]["message"].startswith("AWARENESS_CAPTURE must be 0 or 1")
+
+
 def test_a_folder_that_was_never_connected_is_left_in_peace(user, shop):
     shop.card("Deploys wait.", pinned=True)
     for folder in (user.repository("other"), user.repository("shop/vendored"), user.home):

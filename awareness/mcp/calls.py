@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from typing import Any, Protocol
 
 from awareness.accounts.callers import Caller, Right
@@ -17,6 +18,15 @@ from memories.models import Memory
 ENVELOPE_BYTES = 80
 
 Result = Mapping[str, Any]
+
+
+class Effect(Enum):
+    """The most that a tool can do, with any arguments. Hosts decide by it whether to ask first."""
+
+    READS = auto()
+    ADDS = auto()
+    # It can overwrite, retire or delete something.
+    CHANGES = auto()
 
 
 class PersonalInput(Input):
@@ -64,9 +74,7 @@ class AnyTool(Protocol):
     @property
     def description(self) -> str: ...
     @property
-    def read_only(self) -> bool: ...
-    @property
-    def destructive(self) -> bool: ...
+    def effect(self) -> Effect: ...
     @property
     def by_user(self) -> bool: ...
 

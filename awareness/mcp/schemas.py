@@ -6,7 +6,7 @@ from typing import Any
 from drf_spectacular.drainage import get_override
 from rest_framework import serializers
 
-from awareness.mcp.calls import AnyTool
+from awareness.mcp.calls import AnyTool, Effect
 
 _PLAIN_TYPES = (
     (serializers.BooleanField, "boolean"),
@@ -26,8 +26,8 @@ def listed_tool(
         "description": tool.description,
         "inputSchema": schema,
         "annotations": {
-            "readOnlyHint": tool.read_only,
-            "destructiveHint": tool.destructive,
+            "readOnlyHint": tool.effect is Effect.READS,
+            "destructiveHint": tool.effect is Effect.CHANGES,
             "openWorldHint": False,
         },
     }

@@ -13,7 +13,7 @@ from awareness.protocol.board.moves import (
     describe_claim,
     describe_update,
 )
-from awareness.protocol.board.overview import PAGE, BoardInput, describe_page
+from awareness.protocol.board.overview import BoardInput, describe_page
 from awareness.protocol.board.posting import PostInput, describe_posting
 from awareness.protocol.board.runs import LogsInput, RunReply, describe_logs, describe_run
 from awareness.protocol.board.squad import (
@@ -63,11 +63,8 @@ class TaskToolInput(UpdateInput, ClaimInput):
 
 
 def list_tasks(call: Call) -> Result:
-    memory, given = call.memory(), BoardInput.parse(call.arguments)
-    # Whoever asks for more than a page is given the room for it.
-    if given.limit <= PAGE:
-        given = BoardInput.parse(call.budgeted())
-    room = (given.token_budget or call.host_tokens) * budget.BYTES_PER_TOKEN // _ACCOUNT_SHARE
+    memory, given = call.memory(), BoardInput.parse(call.budgeted())
+    room = given.token_budget * budget.BYTES_PER_TOKEN // _ACCOUNT_SHARE
     beside = {} if given.offset else {"squad": account_within(memory, room)}
     page = board.read_page(memory, given.selection())
     return {**describe_page(page, given, budget.size_of(beside)), **beside}

@@ -9,7 +9,7 @@ from awareness.accounts.callers import Right
 from awareness.core.cleaning import dump_json
 from awareness.core.errors import Refusal
 from awareness.mcp import host_limits, playbooks, schemas
-from awareness.mcp.calls import Call, PersonalInput, Result
+from awareness.mcp.calls import Call, Effect, PersonalInput, Result
 from awareness.mcp.card_tool import CardToolInput, use_card
 from awareness.mcp.forget_tool import ForgetInput, use_forget
 from awareness.mcp.lookup_tool import LookupInput, look_up
@@ -41,8 +41,7 @@ class Tool:
     # Every field is accepted. Only these are listed, to spare the model's context.
     advertised: tuple[str, ...]
     run: Callable[[Call], Result]
-    read_only: bool = True
-    destructive: bool = False
+    effect: Effect
     # Whether a key that is bound to one user may call it; see accounts/bound_keys.py.
     by_user: bool = False
 
@@ -53,8 +52,10 @@ class Tool:
 
     def answer(self, call: Call) -> str:
         asked = str(call.arguments.get("token_budget"))[:9]
-        tokens = max(int(asked) if asked.isdecimal() else 0, call.host_tokens)
-        return dump_json(host_limits.shortened(self.run(call), tokens))
+        tokens = int(asked) if asked.isdecimal() else 0
+        return host_limits.as_text(
+            self.run(call), host_tokens=call.host_tokens, asked_tokens=tokens
+        )
 
     def refuse(self, refusal: Refusal) -> str:
         return dump_json({"error": refusal.message, "code": refusal.code})
@@ -136,6 +137,7 @@ TOOLS = {
             opening.SessionInput,
             ("query", "days", "token_budget", "user_id"),
             _init,
+            Effect.READS,
             by_user=True,
         ),
         Tool(
@@ -157,6 +159,7 @@ TOOLS = {
                 "timezone",
             ),
             _recall,
+            Effect.READS,
             by_user=True,
         ),
         Tool(
@@ -178,8 +181,8 @@ TOOLS = {
                 "user_id",
             ),
             _record,
+            Effect.CHANGES,
             by_user=True,
-            read_only=False,
         ),
         Tool(
             "awareness_lookup",
@@ -192,6 +195,7 @@ TOOLS = {
                 *("session_id", "limit", "offset"),
             ),
             look_up,
+            Effect.READS,
             by_user=True,
         ),
         Tool(
@@ -207,8 +211,8 @@ TOOLS = {
                 *("session_id", "user_id", "personal"),
             ),
             use_card,
+            Effect.CHANGES,
             by_user=True,
-            read_only=False,
         ),
         Tool(
             "awareness_forget",
@@ -218,9 +222,8 @@ TOOLS = {
             ForgetInput,
             ("ids", "session_id", "user_id", "dry_run"),
             use_forget,
+            Effect.CHANGES,
             by_user=True,
-            read_only=False,
-            destructive=True,
         ),
         Tool(
             "awareness_apply_skill",
@@ -228,8 +231,8 @@ TOOLS = {
             SkillUseInput,
             ("skill_id", "context"),
             _apply_skill,
+            Effect.ADDS,
             by_user=True,
-            read_only=False,
         ),
         Tool(
             "awareness_mark_skill_used",
@@ -237,8 +240,8 @@ TOOLS = {
             SkillUseInput,
             ("skill_id", "outcome"),
             _mark_skill_used,
+            Effect.CHANGES,
             by_user=True,
-            read_only=False,
         ),
         Tool(
             "awareness_get_agent_prompt",
@@ -246,6 +249,7 @@ TOOLS = {
             guidance.PromptInput,
             ("agent_role",),
             _agent_prompt,
+            Effect.READS,
         ),
         Tool(
             "awareness_task_board",
@@ -255,6 +259,7 @@ TOOLS = {
             overview.BoardInput,
             ("status", "limit", "offset"),
             list_tasks,
+            Effect.READS,
         ),
         Tool(
             "awareness_task",
@@ -272,7 +277,7 @@ TOOLS = {
                 *("review", "for_role", "touches", "text"),
             ),
             use_task,
-            read_only=False,
+            Effect.CHANGES,
         ),
         Tool(
             "awareness_schedule",
@@ -293,7 +298,7 @@ TOOLS = {
                 "session_id",
             ),
             use_schedule,
-            read_only=False,
+            Effect.CHANGES,
         ),
         Tool(
             "awareness_squad_guide",
@@ -301,6 +306,7 @@ TOOLS = {
             Input,
             (),
             lambda call: playbooks.squad_guide(),
+            Effect.READS,
         ),
         Tool(
             "__awareness_workflow__",
@@ -308,6 +314,7 @@ TOOLS = {
             Input,
             (),
             lambda call: {"workflow": playbooks.WORKFLOW},
+            Effect.READS,
             by_user=True,
         ),
     )

@@ -15,7 +15,7 @@ from awareness.core.errors import Forbidden, Invalid, Refusal
 from awareness.core.middleware import refusal_response
 from awareness.mcp import endpoint as mcp
 from awareness.mcp import transport
-from awareness.mcp.calls import AnyTool
+from awareness.mcp.calls import AnyTool, Effect
 from awareness.mcp.toolsets import FULL
 from awareness.protocol import rpc
 from awareness.protocol.requests import header, json_body
@@ -79,7 +79,7 @@ class ToolCalls(Change):
                 ):
                     continue
                 case {"method": "tools/call", "params": {"name": str(name)}}:
-                    if (tool := self._tools.get(name)) and not tool.read_only:
+                    if (tool := self._tools.get(name)) and tool.effect is not Effect.READS:
                         return tool
         return None
 

@@ -127,3 +127,38 @@ def test_the_claim_of_a_long_task_keeps_its_token(agent, shown):
     done = shown("record", task_id=task, status="done", claim_token=token, result=LONG)
     assert done["new_status"] == "done"
     assert shown("task", action="get", task_id=task)["truncated"]
+
+
+def test_a_large_limit_gives_a_page_that_fits_and_leads_on(agent, each_host):
+    agent.submit(action_items=[f"{n} {LONG[:100]}" for n in range(260)])
+    for shown in each_host:
+        for page, key in [
+            (shown("task_board", limit=500), "action_items"),
+            (shown("lookup", type="tasks", limit=500), "tasks"),
+        ]:
+            assert page["next_offset"] == len(page[key]) > 0
+
+
+def test_a_reply_of_many_short_parts_has_its_lists_cut(agent):
+    shown = partial(shown_to, "codex-mcp-client/0.177.3", agent)
+    tags, metadata = [f"{n}{LONG[:100]}" for n in range(50)], {f"k{n}": n for n in range(1200)}
+    card = agent.card("Refunds take 30 days.", tags=tags, metadata=metadata)
+    short = shown("card", action="get", id=card["id"])
+    assert (short["summary"], "lists were cut" in short["notice"]) == (card["summary"], True)
+    for n in range(40):
+        agent.ok("POST", "schedules", {"title": str(n), "detail": LONG[:100], "cron": "@daily"})
+    listed = shown("schedule", action="list")
+    assert 0 < len(listed["schedules"]) < listed["total"] == 40
+
+
+def test_a_reply_that_must_be_longer_has_a_first_line_that_the_host_shows(agent):
+    def lines_of(name, **arguments):
+        reply = agent.ok("POST", "/mcp", tool_call(f"awareness_{name}", **arguments))
+        first, _ = (text := reply["result"]["content"][0]["text"]).split("\n")
+        assert 30_000 < len(first.encode()) <= HOSTS["node"] < len(text.encode())
+        return text
+
+    agent.record_all([f"refund {n} {LONG[:1500]}" for n in range(30)])
+    recalled = lines_of("recall", query="refund", limit=30, token_budget=20_000)
+    assert (len(recalled.encode()) <= 60_000, len(json.loads(recalled)["results"])) == (True, 30)
+    assert len(json.loads(lines_of("record", items=[*map(str, range(1100))]))["ids"]) == 1100

@@ -32,12 +32,19 @@ class RecordInput(EventInput, PersonalInput):
 
 
 def use_record(call: Call) -> list[str]:
+    for name in _ELSEWHERE:
+        # A preference's key gives it a new version, and keeps the earlier one.
+        if call.arguments.get(name) and not (name == "key" and call.is_personal):
+            raise _not_taken(name)
+    # Or a repeat of a pinned card's words could take its pin away.
+    call = call.with_arguments(pinned=call.arguments.get("pinned") or None)
     if call.is_personal:
         return card.saved_lines(save_preference(call), "personal preference")
-    for name, instead in _ELSEWHERE.items():
-        if call.arguments.get(name):
-            raise Invalid(f"{name}: not taken here, so nothing was saved. {instead}")
     return _save_card(call) if RecordInput.parse(call.arguments).sent("category") else _note(call)
+
+
+def _not_taken(name: str) -> Invalid:
+    return Invalid(f"{name}: not taken here, so nothing was saved. {_ELSEWHERE[name]}")
 
 
 def _save_card(call: Call) -> list[str]:
@@ -48,13 +55,16 @@ def _save_card(call: Call) -> list[str]:
 
 def _note(call: Call) -> list[str]:
     parsed = parse_write(call.arguments)
+    if parsed.envelopes.arrived:
+        # They came as the content.
+        raise _not_taken("insights")
     reply = parsed.reply(write(call.caller, parsed.write, idempotency_key=call.idempotency_key))
     if reply["written"]:
         said = f"Saved note {reply['id']}."
     elif reply["duplicates"]:
         said = f"It was saved before, as note {reply['id']}."
-    elif reply["accepted"] or "insights_stored" in reply:
-        said = "Saved as cards." if reply.get("insights_stored") else "Nothing was saved."
+    elif reply["accepted"]:
+        said = "Nothing was saved."
     else:
         raise Invalid("content: it has no text of its own, so nothing was saved.")
     return [said, *text.remarks(reply)]

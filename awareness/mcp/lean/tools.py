@@ -9,7 +9,7 @@ from typing import Any
 
 from awareness.core.errors import Invalid, Refusal
 from awareness.mcp import schemas
-from awareness.mcp.calls import Call
+from awareness.mcp.calls import Call, Effect
 from awareness.mcp.forget_tool import ForgetInput, use_forget
 from awareness.mcp.lean import card, recall, record, skill, task, text
 from awareness.protocol.code.fields import CheckoutInput
@@ -40,10 +40,8 @@ class LeanTool:
     # The listed arguments, each with what to say of it beyond its type.
     advertised: Mapping[str, dict[str, Any]]
     run: Callable[[Call], list[str]]
+    effect: Effect
     required: tuple[str, ...] = ()
-    read_only: bool = False
-    # False promises a host that the tool only adds.
-    destructive: bool = True
     # Whether a key that is bound to one user may call it; see accounts/bound_keys.py.
     by_user: bool = False
 
@@ -91,9 +89,8 @@ TOOLS = {
             _plain("query", "ids", "around", "why", "file", "limit", "offset")
             | {"effort": {"enum": ["deep"]}},
             recall.use_recall,
+            Effect.READS,
             by_user=True,
-            read_only=True,
-            destructive=False,
         ),
         LeanTool(
             "awareness_record",
@@ -103,9 +100,9 @@ TOOLS = {
             {"content": {}, "category": {"enum": _CATEGORIES}}
             | _plain("title", "cite", "personal", "key"),
             record.use_record,
+            Effect.ADDS,
             by_user=True,
             required=("content",),
-            destructive=False,
         ),
         LeanTool(
             "awareness_card",
@@ -119,6 +116,7 @@ TOOLS = {
                 ),
             },
             card.use_card,
+            Effect.CHANGES,
             by_user=True,
             required=("action",),
         ),
@@ -134,6 +132,7 @@ TOOLS = {
                 "offset": {},
             },
             skill.use_skill,
+            Effect.CHANGES,
             by_user=True,
             required=("action",),
         ),
@@ -143,6 +142,7 @@ TOOLS = {
             ForgetInput,
             _plain("ids"),
             _forget,
+            Effect.CHANGES,
             by_user=True,
             required=("ids",),
         ),
@@ -160,6 +160,7 @@ TOOLS = {
                 **_plain("review", "for_role", "touches", "wait_seconds", "offset"),
             },
             task.use_task,
+            Effect.CHANGES,
             required=("action",),
         ),
     )

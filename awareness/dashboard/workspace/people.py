@@ -1,6 +1,5 @@
 """A workspace's members, and the invitations that are open."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from allauth.account.adapter import get_adapter
@@ -15,6 +14,7 @@ from awareness.accounts import audit_log, members
 from awareness.accounts.callers import Right
 from awareness.accounts.models import Member, Role
 from awareness.core import rate_limits
+from awareness.dashboard.forms import Author
 from awareness.dashboard.pages import workspace_page
 from awareness.dashboard.visits import Visit, submitted
 from awareness.dashboard.workspace.mail import Fate, last_mail
@@ -83,7 +83,7 @@ def change_member(visit: Visit, member_id: str) -> HttpResponse:
     return _remove(visit, member, by) if removing else _change_role(visit, member, by)
 
 
-def _change_role(visit: Visit, member: Member, by: Callable[[], str]) -> HttpResponse:
+def _change_role(visit: Visit, member: Member, by: Author) -> HttpResponse:
     address = member.user.email
     if not (changes := visit.changes({"role": member.role}, by)):
         return visit.done(
@@ -99,7 +99,7 @@ def _change_role(visit: Visit, member: Member, by: Callable[[], str]) -> HttpRes
     return visit.done(said, "members", warns=bool(withdrawn))
 
 
-def _remove(visit: Visit, member: Member, by: Callable[[], str]) -> HttpResponse:
+def _remove(visit: Visit, member: Member, by: Author) -> HttpResponse:
     address = member.user.email
     visit.expect({"role": member.role}, by, f"changed the role of {address} to {member.role}")
     preferences.remove_member(visit.caller, member.id)

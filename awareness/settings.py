@@ -120,6 +120,7 @@ CELERY_BEAT_SCHEDULE = {
         "memories.tasks.score_cards": 2,
         "memories.tasks.nightly_upkeep": 300,
         "memories.jobs.drop_old_injections": 300,
+        "memories.jobs.drop_old_deliveries": 300,
         "awareness.dashboard.jobs.import_uploads": 5,
         "squads.tasks.end_lapsed_leases": 15,
         "squads.jobs.embed_tasks": 5,

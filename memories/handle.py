@@ -25,7 +25,10 @@ Value = TypeVar("Value")
 IN_MEMORY = "workspace_id = %(workspace)s AND memory_id = %(memory)s"
 # The condition by which it keeps to the handle's end user, if the handle has one.
 OF_USER = "%(only_user)s::text IN ('', user_id)"
-_EXISTS = "SELECT FROM memories_memory WHERE workspace_id = %(workspace)s AND id = %(memory)s"
+_EXISTS = f"""
+SELECT EXISTS (SELECT FROM memories_webhook WHERE {IN_MEMORY})
+FROM memories_memory WHERE workspace_id = %(workspace)s AND id = %(memory)s
+"""
 
 
 def no_such_memory() -> NotFound:
@@ -40,6 +43,8 @@ class MemoryHandle:
     workspace_id: UUID
     redact_secrets: Any
     only_user_id: str = ""
+    # `lock` finds out, so that a write to a memory with none sends no statement for them.
+    may_have_webhooks: bool = True
 
     @property
     def columns(self) -> dict[str, UUID]:
@@ -86,8 +91,9 @@ class MemoryHandle:
         """
         self._wait_for("pg_advisory_xact_lock")
         # A statement of its own, which sees what the last holder did.
-        if not self.run(_EXISTS):
+        if not (found := self.run(_EXISTS)):
             raise no_such_memory()
+        self.may_have_webhooks = found[0][0]
 
     def lock_to_append(self) -> None:
         """Keep out whoever would `lock`, but not others who append, until the transaction ends."""

@@ -1,12 +1,16 @@
 """Background work. Postgres says what is unfinished; a message is only a wake-up."""
 
+from typing import Any
+
 from celery import shared_task
-from celery.signals import worker_ready
+from celery.concurrency import get_implementation, prefork
+from celery.signals import worker_init, worker_process_init, worker_ready
 
 from memories.embedding import active, queue
 from memories.events import injections, purging
 from memories.knowledge import upkeep
 from memories.search.index import hnsw, packing
+from memories.webhooks import courier, retention
 
 
 @shared_task(name="memories.tasks.embed_pending")
@@ -55,3 +59,21 @@ def purge_deleted() -> None:
 def drop_old_injections() -> None:
     if injections.drop_expired():
         drop_old_injections.delay()
+
+
+@shared_task(name="memories.jobs.drop_old_deliveries")
+def drop_old_deliveries() -> None:
+    if retention.drop_expired():
+        drop_old_deliveries.delay()
+
+
+@worker_init.connect
+def send_webhooks(sender: Any, **_: object) -> None:
+    """Before the worker has reached Redis. One that forks must not use Postgres in its parent."""
+    if get_implementation(sender.pool_cls) is not prefork.TaskPool:
+        courier.start()
+
+
+@worker_process_init.connect
+def send_webhooks_in_a_child(**_: object) -> None:
+    courier.start()

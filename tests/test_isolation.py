@@ -161,6 +161,7 @@ IN_A_MEMORY = [
     f"{each}_id"
     for each in (
         *("event", "card", "skill", "entity", "review", "schedule", "worker", "upload"),
+        *("webhook", "delivery"),
         *("task", "other_task", "reviewed_task", "failed_task"),
     )
 ]
@@ -261,7 +262,7 @@ def test_a_viewer_can_read_and_cannot_write_whatever_they_post(world, db, name):
         assert response.status_code in (403, 404)
     else:
         # The report of an upload is its sender's alone.
-        is_closed = "/audit" in name or "<upload_id>" in name
+        is_closed = any(each in name for each in ("/audit", "/webhooks", "<upload_id>"))
         assert (CASES[name](viewer, world.own).status_code < 400) != is_closed
 
 
@@ -316,5 +317,10 @@ def test_a_retry_under_an_idempotency_key_changes_nothing(world, db, name, monke
         ApiKey.across_tenants.update(last_used_at=timezone.now())
         before = sorted(rows_as_text(tables))
         again = CASES[name](world.owner, ids)
-        assert (again.status_code, again.text) == (first.status_code, first.text)
+        assert again.status_code == first.status_code
+        # A webhook's secret is not kept, and a notice stands in its place.
+        if "whsec_" in first.text:
+            assert again.json() | {"notice": ""} == first.json() | {"secret": None, "notice": ""}
+        else:
+            assert again.text == first.text
         assert sorted(rows_as_text(tables)) == before

@@ -12,6 +12,8 @@ from awareness.accounts.models import ApiKey, AuditEntry, Invitation, Member, Ro
 
 # In place of a user: whoever ran a command on the server's machine.
 OPERATOR = UUID(int=0)
+# Likewise: the server, by itself.
+SERVER = UUID(int=1)
 
 # Each action in words, and the kind of thing that its target is.
 _ACTIONS = {
@@ -26,6 +28,14 @@ _ACTIONS = {
     "device.approve": ("Approved a device", "memory"),
     "key.create": ("Created a key", "key"),
     "key.revoke": ("Revoked a key", "key"),
+    "webhook.create": ("Added a webhook", "webhook"),
+    "webhook.update": ("Changed a webhook", "webhook"),
+    "webhook.switch_on": ("Switched a webhook on", "webhook"),
+    "webhook.switch_off": ("Switched a webhook off", "webhook"),
+    "webhook.replace_secret": ("Gave a webhook a new secret", "webhook"),
+    "webhook.test": ("Tested a webhook", "webhook"),
+    "webhook.resend": ("Resent a webhook's delivery", "webhook"),
+    "webhook.delete": ("Deleted a webhook", "webhook"),
     "invitation.create": ("Created an invitation", "invitation"),
     "invitation.withdraw": ("Withdrew an invitation", "invitation"),
     "member.join": ("Joined the workspace", ""),
@@ -70,7 +80,14 @@ def in_words(workspace_id: UUID, chosen: Sequence[AuditEntry]) -> list[Line]:
     names = dict(memories.values_list("id", "name"))
     for each in Invitation.objects.of(workspace_id).filter(id__in=targets):
         names[each.id] = f"As {each.role}" + (f", for {each.email}" if each.email else "")
-    gone = {"memory": "A deleted memory", "invitation": "No longer open", "": ""}
+    webhooks = apps.get_model("memories.Webhook").objects.of(workspace_id).filter(id__in=targets)
+    names |= {x.id: f"{x.label}, for {x.memory.name}" for x in webhooks.select_related("memory")}
+    gone = {
+        "memory": "A deleted memory",
+        "webhook": "A deleted webhook",
+        "invitation": "No longer open",
+        "": "",
+    }
 
     def line(entry: AuditEntry) -> Line:
         what, kind = _ACTIONS.get(entry.action, (entry.action, ""))
@@ -130,4 +147,4 @@ def _former(workspace_id: UUID, actor_ids: Collection[UUID]) -> dict[UUID, str]:
 def _addresses(user_ids: Collection[UUID]) -> dict[UUID, str]:
     known = dict(User.objects.filter(id__in=user_ids).values_list("id", "email"))
     unknown = dict.fromkeys(user_ids, "A deleted account")
-    return unknown | known | {OPERATOR: "The server's operator"}
+    return unknown | known | {OPERATOR: "The server's operator", SERVER: "The server"}

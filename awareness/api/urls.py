@@ -23,6 +23,7 @@ from awareness.api import (
     transfer,
     uploads,
     users,
+    webhooks,
     writes,
 )
 
@@ -37,6 +38,14 @@ one_memory = [
     path("schedules", schedules.Schedules.as_view()),
     path("schedules/<str:schedule_id>", schedules.OneSchedule.as_view()),
     path("schedules/<str:schedule_id>/runs", schedules.Runs.as_view()),
+    path("webhooks", webhooks.Webhooks.as_view()),
+    path("webhooks/<str:webhook_id>", webhooks.OneWebhook.as_view()),
+    path("webhooks/<str:webhook_id>/secret", webhooks.Secret.as_view()),
+    path("webhooks/<str:webhook_id>/test", webhooks.Test.as_view()),
+    path("webhooks/<str:webhook_id>/deliveries", webhooks.Deliveries.as_view()),
+    path(
+        "webhooks/<str:webhook_id>/deliveries/<str:delivery_id>/resend", webhooks.Resend.as_view()
+    ),
     path("export", transfer.Export.as_view()),
     path("import", transfer.Import.as_view()),
     path("import/notes", transfer.ImportedNotes.as_view()),

@@ -188,10 +188,8 @@ def _task(writer: KnowledgeWriter, row: Row) -> bool:
         )
         task.save(force_insert=True)
         ledger.state.totals[task.status] += 1
-        for entry in entries:
+        for entry in entries or [ledger.new_entry(task, Entry.Action.CREATED)]:
             ledger.append(task, entry)
-        if not entries:
-            ledger.log(task, Entry.Action.CREATED)
     return True
 
 

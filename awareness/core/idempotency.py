@@ -14,6 +14,7 @@ from uuid import UUID
 
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from django.db.models import Q
+from django.http import HttpResponse
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
@@ -44,6 +45,18 @@ Reply = dict[str, Any]
 class Kept:
     reply: Reply
     memory_id: UUID | None
+
+
+class ShownOnce(HttpResponse):
+    """A reply with a secret that is never kept. A retry is answered with `again`."""
+
+    def __init__(self, first: HttpResponse, *, again: HttpResponse) -> None:
+        super().__init__(first.content, status=first.status_code, headers=dict(first.items()))
+        self.again = again
+
+
+def for_a_retry(response: HttpResponse) -> HttpResponse:
+    return response.again if isinstance(response, ShownOnce) else response
 
 
 class Key:

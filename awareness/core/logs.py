@@ -11,7 +11,7 @@ from django.conf import settings
 
 from awareness.core import tracing
 
-_CREDENTIAL = re.compile(r"(/k/|/login/|/invitations/|\bawt?_)[\w%-]{16,}")
+_CREDENTIAL = re.compile(r"(/k/|/login/|/invitations/|\bawt?_|\bwhsec_)[\w%-]{16,}")
 
 
 class JsonFormatter(logging.Formatter):

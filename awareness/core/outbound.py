@@ -6,6 +6,7 @@ since a proxy would resolve it again, and a redirect is returned like any other 
 """
 
 import asyncio
+import re
 import socket
 import ssl
 from collections.abc import Iterable, Mapping
@@ -21,6 +22,7 @@ Address = IPv4Address | IPv6Address
 Network = IPv4Network | IPv6Network
 
 _MOST_ADDRESSES_TRIED = 4
+_HOST = re.compile(rb"([\w-]{1,63}\.)*[\w-]{1,63}\.?|[0-9a-fA-F]*:[0-9a-fA-F:.]+")
 _GLOBAL_UNICAST = ip_network("2000::/3")
 _NAT64 = ip_network("64:ff9b::/96")
 # `is_global` lets these through, in some versions of Python or in all.
@@ -52,6 +54,11 @@ class Reply:
     status: int
     headers: httpx.Headers
     body: bytes
+
+
+def is_requestable(url: httpx.URL) -> bool:
+    has_a_host = url.host and _HOST.fullmatch(url.raw_host)
+    return url.scheme in ("http", "https") and bool(has_a_host) and 0 <= (url.port or 0) < 2**16
 
 
 def may_reach(address: Address, allowed: Iterable[Network]) -> bool:
@@ -110,7 +117,7 @@ async def request(
 
 
 async def _reachable_addresses(url: httpx.URL) -> list[Address]:
-    if url.scheme not in ("http", "https") or not url.host or not 0 <= (url.port or 0) < 2**16:
+    if not is_requestable(url):
         raise httpx.InvalidURL(url.scheme)
     found = await asyncio.get_running_loop().run_in_executor(
         _look_ups, socket.getaddrinfo, url.raw_host.decode(), None, 0, socket.SOCK_STREAM

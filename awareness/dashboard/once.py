@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 
 from awareness.accounts.models import Member, Workspace
 from awareness.core import tracing
-from awareness.core.idempotency import Key, Reply
+from awareness.core.idempotency import Key, Reply, for_a_retry
 from awareness.core.ids import digest
 from awareness.dashboard.replies import Done
 from billing.quotas import OverLimit
@@ -32,7 +32,7 @@ def carry_out(
             over_limit = refusal
         else:
             if key and response.status_code < 400 and not response.streaming:
-                _keep(key, member, response)
+                _keep(key, member, for_a_retry(response))
             return response
     raise over_limit
 

@@ -14,7 +14,7 @@ from django.urls import ResolverMatch
 from awareness.accounts.callers import Caller, Right
 from awareness.core import tracing
 from awareness.core.errors import Refusal
-from awareness.core.idempotency import Key
+from awareness.core.idempotency import Key, for_a_retry
 from awareness.core.middleware import refusal_response
 from awareness.protocol.requests import bearer_key, header, idempotency_key, identify
 from awareness.protocol.waiting import hold_of
@@ -80,9 +80,10 @@ def _carry_out(
             "status": response.status_code,
             "headers": {name: response[name] for name in _KEPT_HEADERS if name in response},
         }
+        body = for_a_retry(response).text
         key.keep(
-            whole={**reply, "body": response.text},
-            receipt={**reply, "body": change.without_text(response.text)},
+            whole={**reply, "body": body},
+            receipt={**reply, "body": change.without_text(body)},
             # A deletion may have taken the memory itself.
             memory_id=None if request.method == "DELETE" else tracing.only_memory_locked(),
         )

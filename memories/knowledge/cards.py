@@ -17,7 +17,15 @@ from awareness.core.errors import Conflict, Invalid
 from awareness.core.ids import digest, new_id
 from awareness.core.text import clip
 from memories.events.deletion import erase
-from memories.knowledge import card_queries, citations, mirror, note_files, outdating, salience
+from memories.knowledge import (
+    card_messages,
+    card_queries,
+    citations,
+    mirror,
+    note_files,
+    outdating,
+    salience,
+)
 from memories.knowledge.card_sources import (
     SAID,
     STANDING,
@@ -117,6 +125,7 @@ def restore(caller: Caller, memory: Memory, card_id: object, origin: Origin = NO
     if card.status == Card.Status.DROPPED and (holder := holder_of_key(writer.memory, card)):
         # Had it not been dropped, it would have been a version of that card.
         _add_version(writer, holder, said_by(card), origin_of(card), card.effective_at)
+        card_messages.tell_of_deletion(memory, [card])
         erase(memory, Card, [card.id])
         return publish(writer.memory, holder)
     draft = Draft(status=Card.Status.ACTIVE, never_expires=card.has_expired)
@@ -154,6 +163,7 @@ def copy_for(writer: KnowledgeWriter, shared: Card, user_id: str) -> Card:
     for version in versions:
         version.id, version.card_id, version.user_id = new_id(), card.id, version.user_id or user_id
     put_back(writer, card, versions)
+    card_messages.tell_of_creation(writer.memory, card)
     return card
 
 
@@ -170,6 +180,7 @@ def delete_cards(memory: Memory, cards: Sequence[Card]) -> None:
     bar_resending(memory, cards)
     note_files.forget(memory, cards)
     sources = outdating.events_of(memory, ids)
+    card_messages.tell_of_deletion(memory, cards)
     erase(memory, Card, ids)
     outdating.mark(memory, sources)
 
@@ -391,6 +402,7 @@ def publish(memory: Memory, card: Card) -> Card:
     if card.live:
         card.superseded_by = None
     is_new = card._state.adding
+    card_messages.tell_of_saving(memory, card)
     card.save(force_insert=is_new)
     if not (is_new and card.live):
         outdating.mark_sources_of(memory, card)

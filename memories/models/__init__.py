@@ -32,6 +32,7 @@ from memories.models.knowledge import (
     SkillRevision,
 )
 from memories.models.paths import KnownPath
+from memories.models.webhooks import Delivery, Topic, Webhook
 
 __all__ = [
     "ActiveModel",
@@ -40,6 +41,7 @@ __all__ = [
     "CascadingRow",
     "Contribution",
     "DayCount",
+    "Delivery",
     "DerivedRow",
     "Edited",
     "Entity",
@@ -62,7 +64,9 @@ __all__ = [
     "Thread",
     "ToldCard",
     "Tombstone",
+    "Topic",
     "UnpackedPassage",
     "Vector",
+    "Webhook",
     "Why",
 ]

@@ -18,7 +18,7 @@ from django.db import transaction
 
 from awareness.accounts.callers import Caller, Right
 from awareness.core import lock_waits, sql
-from awareness.core.ids import digest, new_secret
+from awareness.core.ids import digest, new_id, new_secret
 from billing import quotas
 from memories.handle import IN_MEMORY
 from memories.models import Memory
@@ -27,6 +27,7 @@ from memories.search.query_vectors import QueryVector
 from squads.board import queries
 from squads.board.intents import Taker
 from squads.board.ledger import MEMORY_STAYS, announce, open_ledger
+from squads.board.messages import QUEUE_FOR_A_CLAIM
 from squads.board.paths import HeldPaths
 from squads.board.rows import TASK_COLUMNS
 from squads.board.state import BoardState
@@ -106,7 +107,7 @@ WITH locked AS (
     SELECT %(workspace)s, %(memory)s, last_entry, id, '{Status.CLAIMED.rules.action}', status,
            claims, holder_role, holder_id, '{{}}', updated_at
     FROM claimed, counted
-), {_FOR_THE_BRIEFING}
+), told AS ({QUEUE_FOR_A_CLAIM}), {_FOR_THE_BRIEFING}
 """
 _AFTER_CLAIM = f"WITH claimed AS (SELECT %(task)s::uuid AS id), {_FOR_THE_BRIEFING}"
 
@@ -195,6 +196,7 @@ def _claim_first(
         "actor": caller.actor_id,
         "digest": digest(token),
         "seconds": wanted.lease_seconds or LEASE_SECONDS,
+        "message": new_id(),
     }
     timeout = lock_waits.timeout_for("board", memory.id)
     # Only a plan's limit can undo the claim, and a transaction costs two more round trips.

@@ -9,6 +9,7 @@ import contextlib
 from collections.abc import Iterator
 from functools import cached_property, partial
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -21,7 +22,9 @@ from awareness.core.cleaning import dump_json, dump_json_line
 from awareness.core.redis import RedisDown, redis_client
 from memories.handle import IN_MEMORY
 from memories.models import Memory
+from memories.webhooks import outbox
 from squads.board import rows
+from squads.board.messages import messages_of
 from squads.board.state import CHANNEL, BoardState
 from squads.board.transitions import UNDER_WAY, Action, Status
 from squads.models import Board, Entry, Task
@@ -82,7 +85,7 @@ WITH logged AS (
     INSERT INTO squads_entry (workspace_id, memory_id, {", ".join(_ENTRY_TYPES)})
     SELECT %(workspace)s, %(memory)s, * FROM jsonb_to_recordset(%(entries)s::jsonb)
     AS entry({", ".join(map(" ".join, _ENTRY_TYPES.items()))})
-)
+), told AS ({outbox.QUEUE})
 UPDATE squads_board
 SET last_entry = %(last_entry)s, last_ready = %(last_ready)s, totals = %(totals)s::jsonb
 WHERE {IN_MEMORY}
@@ -106,6 +109,9 @@ class Ledger:
     def __init__(self, memory: Memory, caller: Caller | None) -> None:
         self.memory, self.caller = memory, caller
         self._entries: list[Entry] = []
+        self._messages: list[outbox.Message] = []
+        # The status and stage that each task had before the updates that are not logged yet.
+        self._was: dict[UUID, tuple[str, str]] = {}
         self._has_freed_paths = False
         found = memory.run(_LOCK, lock_timeout=lock_waits.timeout_for("board", memory.id))
         self._is_new = not found
@@ -132,6 +138,7 @@ class Ledger:
         self.memory.run(statement, id=task.id, **values)
         if "touches" in changes or changes.get("status", task.status) not in UNDER_WAY:
             self.free_paths(task)
+        self._was.setdefault(task.id, (task.status, task.stage))
         self.state.totals[task.status] -= 1
         vars(task).update(changes)
         self.state.totals[task.status] += 1
@@ -141,8 +148,13 @@ class Ledger:
         self._has_freed_paths |= task.status in UNDER_WAY and bool(task.touches)
 
     def log(self, task: Task, action: Action, **fields: Any) -> None:
+        self.append(task, entry := self.new_entry(task, action, **fields))
+        was = self._was.pop(task.id, (task.status, task.stage))
+        self._messages += messages_of(task, entry, was)
+
+    def new_entry(self, task: Task, action: Action, **fields: Any) -> Entry:
         fields.setdefault("actor_id", self.caller.actor_id if self.caller else None)
-        entry = Entry(
+        return Entry(
             task_id=task.id,
             action=action,
             status=task.status,
@@ -151,9 +163,9 @@ class Ledger:
             created_at=self.state.now,
             **fields,
         )
-        self.append(task, entry)
 
     def append(self, task: Task, entry: Entry) -> None:
+        """Unlike `log`, it tells no webhook. An export's history is no news."""
         entry.number = self.state.last_entry = self.state.last_entry + 1
         if task.ready:
             self.state.last_ready = entry.number
@@ -173,6 +185,7 @@ class Ledger:
         memory.run(
             _SAVE,
             entries=dump_json_line(entries, convert=str),
+            messages=outbox.as_parameter(self._messages),
             last_entry=state.last_entry,
             last_ready=state.last_entry if self._has_freed_paths else state.last_ready,
             totals=dump_json(state.totals),

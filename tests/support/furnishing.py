@@ -50,6 +50,7 @@ def furnish(agent, mark):
     embed_everything()
     home = {"memory": Event.across_tenants.get(id=event).memory_id}
     return {
+        **({} if agent.memory_id == "personal" else add_a_webhook(agent, mark)),
         "cited_id": cite(agent, mark),
         "card_id": stored["card_ids"][0],
         "newer_id": stored["card_ids"][1],
@@ -74,6 +75,15 @@ def furnish(agent, mark):
         "memory_id": agent.memory_id,
         "event_id": event,
         "key_id": agent.key_id,
+    }
+
+
+def add_a_webhook(agent, mark):
+    """No worker runs here, and one that did would refuse the address."""
+    webhook = agent.ok("POST", "webhooks", {"url": f"http://127.0.0.1:9/{mark}"})["id"]
+    return {
+        "webhook_id": webhook,
+        "delivery_id": agent.ok("POST", f"webhooks/{webhook}/test")["id"],
     }
 
 

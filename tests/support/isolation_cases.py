@@ -14,8 +14,9 @@ CARD = f"{MEMORY}/{CARDS}/<card_id>"
 SKILL = f"{MEMORY}/skills/<skill_id>"
 TASK = f"{MEMORY}/insights/action-items/<task_id>"
 SCHEDULE = f"{MEMORY}/schedules/<schedule_id>"
+WEBHOOK = f"{MEMORY}/webhooks/<webhook_id>"
 LISTINGS = [
-    *("journal", "pages", "schedules", "squad", "import/notes"),
+    *("journal", "pages", "schedules", "squad", "import/notes", "webhooks"),
     *(f"insights/{each}" for each in ("action-items", "flags", "reviews", "risks")),
     *(CARDS, "agents", "agents/prompt", "graph/entities", "rules", "skills", "users"),
 ]
@@ -52,6 +53,14 @@ API = {
     ("PATCH", SCHEDULE): [{"paused": True}],
     ("DELETE", SCHEDULE): [None],
     ("GET", f"{SCHEDULE}/runs"): [None],
+    ("POST", f"{MEMORY}/webhooks"): [{"url": "http://127.0.0.1:9/x"}],
+    ("GET", WEBHOOK): [None],
+    ("PATCH", WEBHOOK): [{"active": False}],
+    ("DELETE", WEBHOOK): [None],
+    ("POST", f"{WEBHOOK}/secret"): [None],
+    ("POST", f"{WEBHOOK}/test"): [None],
+    ("GET", f"{WEBHOOK}/deliveries"): [None],
+    ("POST", f"{WEBHOOK}/deliveries/<delivery_id>/resend"): [None],
     ("POST", f"{MEMORY}/export"): [None],
     ("POST", f"{MEMORY}/import/commits/list"): [{"external_ids": ["x"], "times": [1]}],
     ("POST", f"{MEMORY}/import"): [
@@ -233,7 +242,7 @@ NOT_BY_USER = re.compile(
     "|".join(
         [
             r"/(action-items|workers|squad|events/stream|schedules|graph|agents|chat|detect-role)\b",
-            r"/(export|import|apikeys|users/me|wizard|container-tags)\b",
+            r"/(export|import|apikeys|users/me|wizard|container-tags|webhooks)\b",
             r"^(POST|PATCH|DELETE) api/v1/memories(/<memory_id>)? ",
             r" awareness_(task|schedule|squad_guide|get_agent_prompt)",
             r" awareness_record .*task_id",

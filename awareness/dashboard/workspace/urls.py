@@ -13,11 +13,15 @@ from awareness.dashboard.workspace import (
     personal,
     usage,
     views,
+    webhooks,
 )
 
 in_a_memory = [
     path("settings", memory.configure, name="memory_settings"),
     path("export", memory.export, name="export"),
+    path("webhooks", webhooks.webhook_list, name="webhooks"),
+    path("webhooks/<webhook_id>", webhooks.one_webhook, name="webhook"),
+    path("webhooks/<webhook_id>/<delivery_id>/resend", webhooks.resend, name="resend_delivery"),
 ]
 
 in_a_workspace = [

@@ -13,7 +13,7 @@ from awareness.workflows.redacting.columns import Values, tells_apart
 from billing import metering
 from memories.embedding.queue import wake_embedder
 from memories.events import repeats
-from memories.knowledge import cards, graph, mirror, outdating, skills
+from memories.knowledge import card_messages, cards, graph, mirror, outdating, skills
 from memories.models import Card, Entity, Event, Memory, Passage, Skill, Thread
 from memories.search.drafts import draft_passages
 from memories.search.index import passages
@@ -65,6 +65,7 @@ def _card(card: Card, stored: Card, memory: Memory) -> None:
         # It was written under the same key, and would have replaced this one.
         card.live, card.status, card.superseded_by = False, Card.Status.SUPERSEDED, newer
     card.fingerprint = cards.fingerprint_of(card)
+    card_messages.tell_of_saving(memory, card)
     _write(card, stored)
     mirror.show_card(memory, card)
     outdating.mark_sources_of(memory, card)

@@ -24,4 +24,11 @@ PAGES = {
     "cli-auth": [{"code": "<code>", "memory": "<member_id>:<memory_id>", "decision": "show_key"}],
     f"{HOME}/settings": [None, {"name": "x"}, {"confirm": "Default"}],
     f"{HOME}/export": [IN_WORKSPACE],
+    f"{HOME}/webhooks": [None, {"url": "http://127.0.0.1:9/x", "events": "task_created"}],
+    f"{HOME}/webhooks/<webhook_id>": [
+        None,
+        {"events": "card_created"},
+        *({"action": each} for each in ("test", "off", "secret", "delete")),
+    ],
+    f"{HOME}/webhooks/<webhook_id>/<delivery_id>/resend": [IN_WORKSPACE],
 }

@@ -20,6 +20,8 @@ ACROSS_TENANTS_IN = {
     "memories/knowledge/upkeep.py": "The worker looks for cards to score and memories to tend.",
     "memories/search/index/hnsw.py": "The worker looks for memories that need an index.",
     "memories/search/index/packing.py": "The worker looks for passages to pack.",
+    "memories/webhooks/retention.py": "Old deliveries and replaced secrets are swept.",
+    "memories/webhooks/turns.py": "The worker looks for webhooks that have a delivery due.",
     "squads/board/rows.py": "One query watches every board that a client waits on.",
     "squads/board/vectors.py": "The worker looks for tasks to embed.",
     "squads/jobs.py": "The worker looks for leases that have run out.",

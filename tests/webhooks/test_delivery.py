@@ -63,8 +63,9 @@ def test_a_failure_is_tried_again_later_as_the_same_message(agent, hook, receive
     assert hook.read()["failing_since"] is None
 
 
-def test_a_message_that_fails_holds_up_no_later_one_and_is_given_up(agent, hook, receiver):
-    receiver.status = 400
+def test_a_message_that_fails_holds_up_no_later_one_and_is_given_up(agent, hook, monkeypatch):
+    monkeypatch.setattr(turns, "WAITS", [timedelta(hours=24)] * len(turns.WAITS))
+    receiver = hook.receiver
     agent.post_task("Refused")
     for number in range(len(turns.WAITS) + 1):
         receiver.status = 400

@@ -209,6 +209,7 @@ INSTALLED_APPS = [
     "allauth.mfa",
     "allauth.socialaccount",
     *(f"allauth.socialaccount.providers.{name}" for name in SOCIALACCOUNT_PROVIDERS),
+    "oauth2_provider",
     "django.contrib.auth",
     # After the apps above, whose admin pages it takes away.
     "awareness.console",
@@ -326,6 +327,25 @@ DEFAULT_FROM_EMAIL = env.text("EMAIL_FROM", "awareness@localhost")
 EMAIL_TIMEOUT = 10
 # With no mail server, mail is dropped: printing it would put reset links in the log.
 globals().update(Env.email_url_config(_mail_url or "dummymail://"))
+
+# OAuth for MCP clients
+
+OAUTH_CLIENT_DOCUMENTS = env.flag("OAUTH_CLIENT_DOCUMENTS")
+OAUTH2_PROVIDER = {
+    "AUTHORIZATION_CODE_EXPIRE_SECONDS": 300,
+    "ACCESS_TOKEN_EXPIRE_SECONDS": 3600,
+    "REFRESH_TOKEN_EXPIRE_SECONDS": 30 * 24 * 3600,
+    "REFRESH_TOKEN_REUSE_PROTECTION": True,
+    "ALLOW_LOCALHOST_LOOPBACK": True,
+    # For the toolkit's own forms, which are not served. Ours is accounts/oauth/redirects.py.
+    "ALLOWED_REDIRECT_URI_SCHEMES": ["https"],
+    "COMPLIANT_BCP_RFC9700_ACCESS_TOKEN_TRANSPORT": True,
+    "COMPLIANT_BCP_RFC9700_AUTHZ_RESPONSE_ISS": True,
+    "COMPLIANT_BCP_RFC9700_IMPLICIT_GRANT": True,
+    "COMPLIANT_BCP_RFC9700_PASSWORD_GRANT": True,
+    "COMPLIANT_BCP_RFC9700_PKCE_METHOD": True,
+    "COMPLIANT_BCP_RFC9700_TOKEN_STORAGE": True,
+}
 
 # The API
 

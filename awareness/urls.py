@@ -8,6 +8,7 @@ from awareness.dashboard.replies import by_script
 
 urlpatterns = [
     path("", include("awareness.api.urls")),
+    path("", include("awareness.api.oauth")),
     path("", include("awareness.mcp.urls")),
     path("", include("awareness.supermemory.urls")),
     path("", include("awareness.dashboard.urls")),

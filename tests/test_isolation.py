@@ -245,7 +245,7 @@ def test_the_checks_notice_a_handle_that_forgets_its_user(world, db, monkeypatch
 
 
 # A viewer may mint a key that only reads, and look around.
-FOR_VIEWERS = ("/workspace/switch", "/keys ", "/connect", "/cli-auth", "/personal")
+FOR_VIEWERS = ("/workspace/switch", "/keys ", "/connect", "/cli-auth", "/oauth", "/personal")
 
 
 @pytest.mark.parametrize("name", [x for x in CASES if x.startswith("page")])

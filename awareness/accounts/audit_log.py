@@ -36,6 +36,9 @@ _ACTIONS = {
     "webhook.test": ("Tested a webhook", "webhook"),
     "webhook.resend": ("Resent a webhook's delivery", "webhook"),
     "webhook.delete": ("Deleted a webhook", "webhook"),
+    "grant.create": ("Connected an app", "key"),
+    "grant.revoke": ("Disconnected an app", "key"),
+    "grant.reuse": ("Used a code or a refresh token twice, which disconnected the app", "key"),
     "invitation.create": ("Created an invitation", "invitation"),
     "invitation.withdraw": ("Withdrew an invitation", "invitation"),
     "member.join": ("Joined the workspace", ""),
@@ -50,6 +53,7 @@ _ACTIONS = {
     "operator.reset_password": ("Removed a password", "member"),
 }
 _GONE = "Someone who has left"
+_MAKES_A_KEY = ("key.create", "grant.create")
 
 
 @dataclass(frozen=True)
@@ -124,7 +128,7 @@ def actor_names(workspace_id: UUID, actor_ids: Collection[UUID]) -> dict[UUID, s
 def _former(workspace_id: UUID, actor_ids: Collection[UUID]) -> dict[UUID, str]:
     """A key goes only with its member or with its memory, and its name goes with it."""
     traces = AuditEntry.objects.of(workspace_id).filter(
-        target_id__in=actor_ids, action__in=["key.create", "member.join", "member.remove"]
+        target_id__in=actor_ids, action__in=[*_MAKES_A_KEY, "member.join", "member.remove"]
     )
     found = {x: x.target_user_id if x.action == "member.remove" else x.user_id for x in traces}
     users = {each for each in found.values() if each}
@@ -135,7 +139,7 @@ def _former(workspace_id: UUID, actor_ids: Collection[UUID]) -> dict[UUID, str]:
     for entry, user_id in found.items():
         if user_id is None:
             continue
-        if entry.action != "key.create":
+        if entry.action not in _MAKES_A_KEY:
             names[entry.target_id] = f"{addresses[user_id]}, who left"
         elif user_id in since and since[user_id] <= entry.created_at:
             names[entry.target_id] = f"A deleted memory's key, of {addresses[user_id]}"

@@ -1,7 +1,9 @@
-"""Turn a key into a Caller. Nothing is cached, so a revoked key fails on its next call."""
+"""Turn a key or a token into a Caller. Nothing is cached, so revoking one works at once."""
 
 import contextlib
+from collections.abc import Sequence
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
 from django.utils import timezone
@@ -9,6 +11,7 @@ from django.utils import timezone
 from awareness.accounts.callers import Caller, Right
 from awareness.accounts.keys import stored_digest
 from awareness.accounts.models import Access, ApiKey
+from awareness.accounts.oauth import resources, tokens
 from awareness.core import personal_keys, rate_limits, sql, tracing
 from awareness.core.errors import Unauthenticated
 from awareness.core.redis import RedisDown
@@ -17,26 +20,35 @@ from awareness.core.tenancy import ACROSS_TENANTS
 LAST_USE_PRECISION = timedelta(minutes=1)
 
 # On every request's path, where building it with the ORM takes longer than running it.
-_FIND_KEY = f"""{ACROSS_TENANTS}
+_FIND = f"""{ACROSS_TENANTS}
 SELECT k.last_used_at, k.workspace_id, m.id, m.user_id, m.role, k.access, k.id,
        k.memory_id, coalesce(k.memory_id, k.default_memory_id), k.expires_at,
        w.suspended_at IS NOT NULL, k.only_user_id, k.personal AND %(personal)s,
        (SELECT p.id FROM memories_memory p WHERE k.personal AND %(personal)s
-          AND p.workspace_id = k.workspace_id AND p.member_id = k.member_id)
+          AND p.workspace_id = k.workspace_id AND p.member_id = k.member_id),
+       k.client_id <> ''
 FROM accounts_apikey k
 JOIN accounts_workspace w ON w.id = k.workspace_id
 JOIN accounts_member m ON m.workspace_id = k.workspace_id AND m.id = k.member_id
 JOIN accounts_user u ON u.id = m.user_id AND u.is_active
-WHERE k.digest = %(digest)s AND k.revoked_at IS NULL
+WHERE k.revoked_at IS NULL
+"""
+_FIND_KEY = f"{_FIND} AND k.digest = %(digest)s"
+_FIND_GRANT = f"""{_FIND} AND k.id = (
+    SELECT r.token_family FROM oauth2_provider_accesstoken a
+    JOIN oauth2_provider_refreshtoken r ON r.access_token_id = a.id
+    WHERE a.token_checksum = %(checksum)s AND a.expires > %(now)s
+      AND starts_with(%(resource)s, a.resource ->> 0)
+)
 """
 
 
-def authenticate(secret: str, *, from_url: bool = False, counted: bool = True) -> Caller:
-    wanted = {"digest": stored_digest(secret), "personal": secret.startswith(personal_keys.PREFIX)}
-    rows = sql.execute(_FIND_KEY, wanted)
-    if not rows:
-        raise Unauthenticated("This key is unknown or revoked. Get one with `awareness connect`.")
-    last_used_at, *fields = rows[0]
+def authenticate(
+    secret: str, *, path: str = "", from_url: bool = False, counted: bool = True
+) -> Caller:
+    """`path` is that of the request, which an OAuth token must have been issued for."""
+    is_oauth = secret.startswith(tokens.ACCESS_PREFIX)
+    last_used_at, *fields = _find_grant(secret, path) if is_oauth else _find_key(secret)
     caller = Caller(*fields)
     tracing.note_workspace(caller.workspace_id)
     now = timezone.now()
@@ -48,10 +60,24 @@ def authenticate(secret: str, *, from_url: bool = False, counted: bool = True) -
     if counted:
         _limit_rate(caller)
     if last_used_at is None or now - last_used_at > LAST_USE_PRECISION:
-        ApiKey.objects.of(caller.workspace_id).filter(digest=wanted["digest"]).update(
-            last_used_at=now
-        )
+        ApiKey.objects.of(caller.workspace_id).filter(id=caller.actor_id).update(last_used_at=now)
     return caller
+
+
+def _find_key(secret: str) -> Sequence[Any]:
+    wanted = {"digest": stored_digest(secret), "personal": secret.startswith(personal_keys.PREFIX)}
+    if rows := sql.execute(_FIND_KEY, wanted):
+        return rows[0]
+    raise Unauthenticated("This key is unknown or revoked. Get one with `awareness connect`.")
+
+
+def _find_grant(token: str, path: str) -> Sequence[Any]:
+    if path not in (resources.FULL, resources.LEAN):
+        raise Unauthenticated("An OAuth token is only for the MCP endpoint. Send a key.")
+    wanted = {"checksum": tokens.checksum(token), "resource": resources.issuer() + path}
+    if rows := sql.execute(_FIND_GRANT, {**wanted, "now": timezone.now(), "personal": False}):
+        return rows[0]
+    raise Unauthenticated("This token has expired, was revoked, or is for another address.")
 
 
 def _limit_rate(caller: Caller) -> None:

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from awareness.accounts.models import Access, Member, Role
 from awareness.core import sql
-from awareness.core.errors import Forbidden, NotFound, Suspended
+from awareness.core.errors import Forbidden, InsufficientScope, NotFound, Suspended
 
 _AUDIT = """
 INSERT INTO accounts_auditentry
@@ -42,7 +42,8 @@ _OF_ACCESS: dict[str, frozenset[Right]] = {
     Access.READ: frozenset({Right.READ}),
     Access.TOKEN: frozenset({Right.READ, Right.WRITE}),
 }
-_OF_A_BOUND_KEY = frozenset({Right.READ, Right.WRITE, Right.DELETE})
+# All that a key which is bound to one user, or an OAuth grant, can ever do.
+_ON_CONTENT = frozenset({Right.READ, Right.WRITE, Right.DELETE})
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,8 @@ class Caller:
     # Whether it may open its member's personal memory, and that memory if they have one yet.
     personal: bool = False
     personal_memory_id: UUID | None = None
+    # Whether its key is an OAuth grant.
+    by_oauth: bool = False
 
     @classmethod
     def of(cls, member: Member) -> Self:
@@ -80,7 +83,7 @@ class Caller:
         )
 
     def may(self, right: Right) -> bool:
-        if self.only_user_id and right not in _OF_A_BOUND_KEY:
+        if (self.only_user_id or self.by_oauth) and right not in _ON_CONTENT:
             return False
         return right in _OF_ROLE[self.role] and right in _OF_ACCESS[self.access]
 
@@ -89,6 +92,10 @@ class Caller:
             raise Suspended
         if right not in _OF_ROLE[self.role]:
             raise Forbidden(f"The {self.role} role cannot {right.value}. Ask an admin.")
+        if self.by_oauth and right not in _ON_CONTENT:
+            raise Forbidden(f"An app that signed in cannot {right.value}. Use a key.")
+        if self.by_oauth and right not in _OF_ACCESS[self.access]:
+            raise InsufficientScope(f"This app may only read. To {right.value}, sign in again.")
         if right not in _OF_ACCESS[self.access]:
             kind = "A read-only key" if self.access == Access.READ else "A keyless caller"
             raise Forbidden(f"{kind} cannot {right.value}. Use a key with full access.")

@@ -1,7 +1,6 @@
 """The device flow (after RFC 8628): a client shows a code, and a person approves it."""
 
 import hmac
-import re
 import secrets
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -15,13 +14,12 @@ from django.utils import timezone
 
 from awareness.accounts.callers import Caller, audit
 from awareness.accounts.keys import mint_key, secret_for
+from awareness.accounts.labels import unverified_label
 from awareness.accounts.members import memberships
 from awareness.accounts.models import DeviceGrant, User
 from awareness.core import rate_limits
 from awareness.core.errors import Invalid, NotFound
 from awareness.core.ids import digest, new_secret
-from awareness.core.limits import LABEL_CHARS
-from awareness.core.redaction import Redactor
 
 LIFE = timedelta(minutes=10)
 POLL_SECONDS = 5
@@ -66,9 +64,9 @@ def start(
     return device_code, DeviceGrant.objects.create(
         device_digest=digest(device_code),
         user_code="".join(secrets.choice(_CODE_LETTERS) for _ in range(_CODE_LENGTH)),
-        client_name=_label(client_name),
+        client_name=unverified_label(client_name),
         project_id=project_id,
-        project_name=_label(project_name),
+        project_name=unverified_label(project_name),
         wanted_memory_id=wanted_memory_id,
         personal=personal,
         expires_at=timezone.now() + LIFE,
@@ -174,8 +172,3 @@ def _unknown_code() -> NotFound:
 def _spend(bucket: str, limit: int, what: str) -> None:
     # RedisDown is left to rise: without a limiter, codes could be guessed.
     rate_limits.spend(bucket, limit=limit, seconds=int(LIFE.total_seconds()), what=what)
-
-
-def _label(given: str) -> str:
-    """Anyone may send one, and it must not turn the approval page's warnings back to front."""
-    return Redactor().text(re.sub("[\u202a-\u202e\u2066-\u2069]", "", given))[:LABEL_CHARS]

@@ -3,6 +3,7 @@ from django.contrib.sessions.models import Session
 from django.utils import timezone
 
 from awareness.accounts.models import DeviceGrant, Invitation, LoginLink
+from awareness.accounts.oauth import grants
 from awareness.core.idempotency import purge_old_records
 
 
@@ -14,4 +15,5 @@ def purge_expired() -> None:
     Invitation.across_tenants.filter(expires_at__lt=now).delete()
     LoginLink.objects.filter(expires_at__lt=now).delete()
     Session.objects.filter(expire_date__lt=now).delete()
+    grants.sweep()
     purge_old_records()

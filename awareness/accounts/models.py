@@ -119,6 +119,9 @@ class ApiKey(TenantModel):
     only_user_id = models.CharField(max_length=LABEL_CHARS, default="", db_default="")
     # Whether it also opens its member's personal memory.
     personal = models.BooleanField(default=False, db_default=False)
+    # Only for an OAuth grant: its client, and the host or the scheme to which its code was sent.
+    client_id = models.CharField(max_length=LABEL_CHARS, default="", db_default="")
+    client_destination = models.CharField(max_length=LABEL_CHARS, default="", db_default="")
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
@@ -131,6 +134,9 @@ class ApiKey(TenantModel):
                 condition=~Q(access=Access.TOKEN) | Q(memory__isnull=False),
                 name="token_has_one_memory",
             ),
+        ]
+        indexes = [
+            models.Index(fields=["client_id"], condition=~Q(client_id=""), name="grants_of_client")
         ]
 
     @property

@@ -36,6 +36,10 @@ class Forbidden(Refusal):
     code = "PERMISSION_DENIED"
 
 
+class InsufficientScope(Forbidden):
+    """An OAuth client lacks a right that its person could grant it."""
+
+
 class Suspended(Forbidden):
     code = "SUSPENDED"
 

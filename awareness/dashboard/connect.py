@@ -8,6 +8,7 @@ from django.http import HttpResponse
 from django.utils import timezone
 
 from awareness.accounts.models import ApiKey
+from awareness.accounts.oauth import resources
 from awareness.client.hosts import WITH_HOOKS
 from awareness.dashboard.history.naming import host_title
 from awareness.dashboard.pages import memory_page
@@ -50,6 +51,7 @@ def show_settings(visit: MemoryVisit, secrets: dict[str, str], *, has_key: bool)
     return visit.render(
         "connect",
         install=install,
+        mcp_url="" if settings.LOCAL_PROJECT else resources.issuer() + resources.FULL,
         snippets=by_hand,
         supermemory=supermemory_snippets(settings.PUBLIC_URL, key=key, memory_id=memory_id),
         has_key=has_key,

@@ -10,6 +10,8 @@ Handler = Callable[[HttpRequest], HttpResponse]
 
 _POLICY = "default-src 'self'; base-uri 'none'; object-src 'none'; frame-ancestors 'none'"
 _PAGES = f"{_POLICY}; form-action 'self'"
+# Browsers hold each redirect after a form to `form-action`, and an app may make several.
+_CONSENT = _POLICY
 # Swagger UI styles its elements directly.
 _REFERENCE = f"{_PAGES}; style-src 'self' 'unsafe-inline'; img-src 'self' data:"
 
@@ -21,7 +23,7 @@ def content_policy(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
         if response.get("Content-Type", "").startswith("text/html"):
-            special = {"accounts": account, "api": _REFERENCE}
+            special = {"accounts": account, "api": _REFERENCE, "oauth": _CONSENT}
             response["Content-Security-Policy"] = special.get(request.path.split("/")[1], _PAGES)
         return response
 

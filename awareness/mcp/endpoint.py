@@ -10,10 +10,11 @@ from django.views.decorators.csrf import csrf_exempt
 from awareness.accounts import bound_keys
 from awareness.accounts.callers import Caller
 from awareness.core.cleaning import dump_json
-from awareness.core.errors import MethodNotAllowed, Refusal
+from awareness.core.errors import InsufficientScope, MethodNotAllowed, Refusal
 from awareness.core.middleware import refusal_response
 from awareness.mcp import cancelling, transport
 from awareness.mcp.calls import Call
+from awareness.mcp.challenges import challenging
 from awareness.mcp.host_limits import reply_tokens
 from awareness.mcp.toolsets import FULL, Toolset
 from awareness.protocol import rpc
@@ -23,6 +24,7 @@ from awareness.protocol.waiting import hold_of
 
 
 @csrf_exempt
+@challenging
 def endpoint(request: HttpRequest, token: str = "", toolset: Toolset = FULL) -> HttpResponse:
     transport.require_known_origin(request)
     if request.method != "POST":
@@ -115,6 +117,8 @@ def _call_tool(request: HttpRequest, caller: Caller, toolset: Toolset, params: M
         tokens = reply_tokens(header(request, "User-Agent"))
         call = Call(caller, arguments, idempotency_key(request), hold_of(request), tokens)
         return rpc.text_result(tool.answer(call), failed=False)
+    except InsufficientScope:
+        raise
     except Refusal as refusal:
         return rpc.text_result(tool.refuse(refusal), failed=True)
 

@@ -53,7 +53,9 @@ def bearer_key(request: HttpRequest) -> str:
 
 def _credentials(request: HttpRequest, url_token: str, *, counted: bool) -> Caller:
     if secret := url_token or bearer_key(request):
-        return authenticate(secret, from_url=bool(url_token), counted=counted)
+        return authenticate(
+            secret, path=request.path_info, from_url=bool(url_token), counted=counted
+        )
     if settings.LOCAL_PROJECT:
         return local_caller(_project_folder(request))
     raise Unauthenticated("Send a key, as `Authorization: Bearer aw_…`.")

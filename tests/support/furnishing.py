@@ -13,6 +13,7 @@ from tests.support.isolation_cases import (
     CITED,
     SHARED_TEXT,
 )
+from tests.support.oauth import App
 from tests.support.uploads import begin_an_upload
 
 
@@ -25,6 +26,13 @@ def revise(agent, card_id):
     """Returns the id of its first version, which is then no longer its only one."""
     agent.ok("PATCH", f"{CARDS}/{card_id}", {"tags": ["revised"]})
     return agent.ok("GET", f"{CARDS}/{card_id}/history")["versions"][-1]["id"]
+
+
+def connect_an_app(agent):
+    """An app is never given a personal memory."""
+    if agent.memory_id == "personal":
+        return ""
+    return str(App().connect(agent).grant.id)
 
 
 def furnish(agent, mark):
@@ -75,6 +83,7 @@ def furnish(agent, mark):
         "memory_id": agent.memory_id,
         "event_id": event,
         "key_id": agent.key_id,
+        "grant_id": connect_an_app(agent),
     }
 
 
@@ -94,7 +103,7 @@ def furnish_a_personal_memory(owner):
     ids = furnish(own, "theirsecret") | {"memory_id": own.ok("GET", "")["id"]}
     own.card(f"theirsecret {SHARED_TEXT}", category="preference")
     assert "theirsecret" in str(member.narrowed(personal=True).recall(SHARED_TEXT))
-    shared = ("workspace_id", "member_id", "key_id", "invitation_id")
+    shared = ("workspace_id", "member_id", "key_id", "grant_id", "invitation_id")
     return member, {name: value for name, value in ids.items() if name not in shared}
 
 

@@ -15,6 +15,7 @@ from tests.support.isolation_cases import (
     QUERIES,
     SUPERMEMORY,
 )
+from tests.support.oauth import App
 from tests.support.page_cases import PAGES
 
 
@@ -59,6 +60,8 @@ def page_case(route, form):
     def call(agent, ids):
         if "<code>" in str(form):
             ids = {**ids, "code": send("POST", "/api/v1/auth/device/init").json()["user_code"]}
+        if "<asked>" in str(form):
+            ids = {**ids, "asked": App().query()}
         browser, path = agent.browser(), f"/{fill(route, ids)}"
         query = query_for(route)
         return browser.post(path, fill(form, ids)) if form else browser.get(path + query)

@@ -262,6 +262,10 @@ NO_IDS = {
     "k/<token>/localhost/healthz",
     "api/v1/auth/device/init",
     "api/v1/auth/device/poll",
+    # They take codes and tokens, and no id. tests/oauth has what those open.
+    ".well-known/oauth-authorization-server",
+    *(f".well-known/oauth-protected-resource{path}" for path in ("", "/mcp", "/mcp/lean")),
+    *(f"oauth/{name}" for name in ("register", "token", "revoke")),
     "login/<secret>",
     "accounts/email/",
     "invitations/<secret>",

@@ -5,6 +5,7 @@ ACROSS_TENANTS_IN = {
     "awareness/accounts/authentication.py": "A key says which workspace is meant.",
     "awareness/accounts/jobs.py": "Expired invitations are swept.",
     "awareness/accounts/members.py": "A person's memberships, and an invitation by its link.",
+    "awareness/accounts/oauth/grants.py": "A code or a token says which workspace is meant.",
     "awareness/archive/uploads/queue.py": "The worker looks for uploads to import or to drop.",
     "awareness/cli/operator.py": "The operator reindexes and redacts every memory.",
     "awareness/console/admin.py": "Staff list workspaces, and revoke the keys of several.",

@@ -9,21 +9,18 @@ from django.urls import reverse
 
 from awareness.accounts import devices
 from awareness.accounts.callers import Caller, Right
-from awareness.accounts.members import memberships
 from awareness.accounts.models import DeviceGrant, Member
 from awareness.core.errors import Invalid, NotFound
 from awareness.core.ids import parse_id
-from awareness.dashboard import once, pages
+from awareness.dashboard import once
 from awareness.dashboard.connect import show_settings
 from awareness.dashboard.pages import personal_page, signed_in
 from awareness.dashboard.replies import Done, by_script, show
-from awareness.dashboard.visits import MemoryVisit, Visit
-from awareness.dashboard.workspace.choosing import MOST_IN_A_LIST, memories_named
+from awareness.dashboard.visits import MemoryVisit
+from awareness.dashboard.workspace import choosing
+from awareness.dashboard.workspace.choosing import Option
 from awareness.workflows.credentials import approve_device
 from memories.catalog import list_memories
-
-# As "member id:memory id", with its label. With no memory id, it is a new memory.
-Option = tuple[str, str]
 
 
 @personal_page
@@ -43,32 +40,9 @@ def approve(request: HttpRequest) -> HttpResponse:
         return show(request, "device_code", {"unknown": unknown, "code": code}, status=404)
 
 
-@personal_page
-def memory_options(request: HttpRequest) -> HttpResponse:
-    """In all of the person's workspaces."""
-    visit = Visit(request, pages.require_member(request))
-    words = visit.query.get("q", "")
-    return visit.options(x for member in _members(request) for x in _existing(member, words))
-
-
 def _pending(request: HttpRequest, code: str) -> DeviceGrant:
     address = get_adapter().get_client_ip(request)
     return devices.find_pending(code, user_id=signed_in(request).id, address=address)
-
-
-def _members(request: HttpRequest) -> list[Member]:
-    """The workspace that was open last comes first."""
-    working, current = memberships(signed_in(request)), pages.current_member(request)
-    return sorted(working.filter(workspace__suspended_at=None), key=lambda each: each != current)
-
-
-def _option(member: Member, memory_id: object, name: str) -> Option:
-    return f"{member.id}:{memory_id}", f"{name} · {member.workspace.name} ({member.role})"
-
-
-def _existing(member: Member, words: str = "") -> list[Option]:
-    found = memories_named(Caller.of(member), words).values_list("id", "name")
-    return [_option(member, *each) for each in found[: MOST_IN_A_LIST + 1]]
 
 
 def _asked_for(member: Member, grant: DeviceGrant) -> list[Option]:
@@ -76,23 +50,20 @@ def _asked_for(member: Member, grant: DeviceGrant) -> list[Option]:
     if grant.project_id and not grant.wanted_memory_id:
         named |= Q(external_id=grant.project_id)
     found = list_memories(Caller.of(member)).filter(named)
-    return [_option(member, each.id, each.name) for each in found]
+    return [choosing.option(member, each.id, each.name) for each in found]
 
 
 def _choices(request: HttpRequest, grant: DeviceGrant) -> tuple[list[Option], bool]:
     """The likeliest first, and whether there are too many others to list."""
-    members = _members(request)
+    members = choosing.working_members(request)
     asked_for = {member: _asked_for(member, grant) for member in members}
     own = [each for options in asked_for.values() for each in options]
     if grant.wanted_memory_id:
         return own, False
     label = f"A new memory: {grant.project_name}" if grant.project_name else "A new memory"
     may_create = (each for each in members if Caller.of(each).may(Right.MANAGE_MEMORIES))
-    new = [_option(each, "", label) for each in may_create if not asked_for[each]]
-    others = [each for member in members for each in _existing(member)]
-    are_many = len(others) > MOST_IN_A_LIST
-    last = ((each, pages.last_memory(request, Caller.of(each))) for each in members)
-    others = [_option(x, y.id, y.name) for x, y in last if y] + ([] if are_many else others)
+    new = [choosing.option(each, "", label) for each in may_create if not asked_for[each]]
+    others, are_many = choosing.in_all_workspaces(request, members)
     rest = new + others if grant.project_id else others + new
     return list(dict.fromkeys(own + rest)), are_many
 
@@ -108,8 +79,7 @@ def _decide(request: HttpRequest, code: str) -> HttpResponse:
     if decision == "deny":
         devices.deny(_pending(request, code))
         return Done(reverse("home"), "Denied. The device gets no key.")
-    member_id, _, memory_id = request.POST.get("memory", "").partition(":")
-    member = memberships(signed_in(request)).filter(id=parse_id(member_id)).first()
+    member, memory_id = choosing.chosen(request)
     if member is None or decision not in ("approve", "show_key"):
         raise Invalid("memory: choose a memory in one of your workspaces, then approve or deny.")
     return once.carry_out(request, member, partial(_approve, request, member, code, memory_id))

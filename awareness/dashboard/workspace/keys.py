@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 from awareness.accounts import keys
 from awareness.accounts.callers import Right
 from awareness.accounts.models import Access
+from awareness.accounts.oauth.grants import list_grants
 from awareness.core.limits import LABEL_CHARS
 from awareness.core.redaction import identifier
 from awareness.dashboard.pages import workspace_page
@@ -48,7 +49,8 @@ def key_list(visit: Visit) -> HttpResponse:
     return visit.render(
         "keys",
         new=new,
-        keys=visit.paged(listed),
+        keys=visit.paged(listed.filter(client_id="")),
+        grants=visit.paged(listed & list_grants(caller), "apps"),
         choices=[("", "All memories"), *([] if are_many else memories)],
         are_many=are_many,
         accesses=list(Access) if caller.may(Right.WRITE) else [Access.READ],

@@ -11,6 +11,7 @@ PAGES = {
     "workspace/switch": [IN_WORKSPACE],
     "keys": [None, {**IN_WORKSPACE, "name": "x", "access": "full", "memory_id": "<memory_id>"}],
     "keys/<key_id>/revoke": [IN_WORKSPACE],
+    "grants/<grant_id>/revoke": [IN_WORKSPACE],
     "personal": [None, {**IN_WORKSPACE, "card": "<card_id>"}],
     "personal/export": [IN_WORKSPACE],
     "preferences": [{**IN_WORKSPACE, "summary": "x"}],
@@ -22,6 +23,9 @@ PAGES = {
     "members/invitations/<invitation_id>": [IN_WORKSPACE],
     "members/<member_id>": [{**IN_WORKSPACE, "role": "viewer"}],
     "cli-auth": [{"code": "<code>", "memory": "<member_id>:<memory_id>", "decision": "show_key"}],
+    "oauth/authorize": [
+        {"asked": "<asked>", "memory": "<member_id>:<memory_id>", "decision": "approve"}
+    ],
     f"{HOME}/settings": [None, {"name": "x"}, {"confirm": "Default"}],
     f"{HOME}/export": [IN_WORKSPACE],
     f"{HOME}/webhooks": [None, {"url": "http://127.0.0.1:9/x", "events": "task_created"}],

@@ -33,7 +33,7 @@ class Editor:
         self.portal, self.url, self.opened = portal, url, Queue()
         self.browser_auth = BrowserAuth(
             "Editor",
-            redirect_uri=f"{own_address}/callback",
+            redirect_uri=f"{own_address}/{{issuer_hash}}/callback",
             open_url=self._open,
             http_client_factory=lambda: httpx2.AsyncClient(trust_env=False, timeout=120),
         )
@@ -87,7 +87,6 @@ def test_a_person_signs_in_with_a_second_factor_and_later_disconnects(server):
         button(page, "Sign In").click()
         expect(page.locator("main")).to_contain_text("calls itself Editor (unverified)")
         assert_accessible(page)
-        page.screenshot(path="/tmp/oauth-scratch/consent.png")  # SHOT
         page.get_by_role("combobox", name="Memory").select_option(label="Payments · Own (owner)")
         button(page, "Connect").click()
         recording.result(120)
@@ -99,11 +98,9 @@ def test_a_person_signs_in_with_a_second_factor_and_later_disconnects(server):
 
         page.goto(f"{server.url}/memories/{memory.memory_id}/connect")
         expect(page.get_by_text(f"{server.url}/mcp", exact=True)).to_be_visible()
-        page.screenshot(path="/tmp/oauth-scratch/connect.png")  # SHOT
         link(page, "Keys").click()
         expect(page.locator("#grants li")).to_contain_text("Payments")
         assert_accessible(page)
-        page.screenshot(path="/tmp/oauth-scratch/keys.png")  # SHOT
         button(page, "Disconnect").click()
         expect(page.get_by_text("No apps yet.")).to_be_visible()
 
@@ -126,7 +123,6 @@ def test_a_client_that_may_only_read_asks_for_more_and_signs_out(server):
         editor.follow(page)
         page.get_by_label("Read only").check()
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
-        page.screenshot(path="/tmp/oauth-scratch/narrow.png", full_page=True)  # SHOT
         button(page, "Connect").click()
         assert "five days" in reading.result(120)
 
@@ -155,8 +151,6 @@ def test_an_app_may_lead_the_browser_on_to_another_site(server):
         asked = {"client_id": client["client_id"], "response_type": "code"}
         asked |= {"code_challenge": CHALLENGE, "code_challenge_method": "S256"}
         page.goto(server.new_account().login_url)
-        page.goto(f"{server.url}/oauth/authorize?client_id={client['client_id']}")  # SHOT
-        page.screenshot(path="/tmp/oauth-scratch/fault.png")  # SHOT
         page.goto(f"{server.url}/oauth/authorize?{urlencode(asked)}")
         button(page, "Connect").click()
         page.wait_for_url(f"{home.url}/done")

@@ -35,6 +35,10 @@ Answer = tuple[dict[str, str], str, int]
 class Validator(OAuth2Validator):  # type: ignore[misc]
     """The toolkit's `Grant` is an authorization code. Here, `request.grant` is the approval."""
 
+    def _load_application(self, client_id: str | None, request: Request) -> Application | None:
+        """An id that was decoded from a header can hold anything."""
+        return super()._load_application(clean_text(client_id or ""), request)
+
     def _check_secret(self, provided_secret: str, stored_secret: str) -> bool:
         return constant_time_compare(digest(provided_secret), stored_secret)
 

@@ -19,8 +19,8 @@ from tests.support.oauth import CALLBACK, App, register
         ("https://app.example.com/callback?to=x", "app.example.com"),
         ("http://localhost:1/", "localhost"),
         ("http://[::1]:4000/callback", "::1"),
-        ("cursor://anysphere.cursor-mcp/oauth/callback", "cursor:"),
-        ("com.example.app:/callback", "com.example.app:"),
+        ("cursor://anysphere.cursor-mcp/oauth/callback", "cursor://anysphere.cursor-mcp"),
+        ("com.example.app:/callback", "com.example.app://"),
     ],
 )
 def test_a_code_goes_to_a_site_to_loopback_or_to_a_native_app(agent, uri, shown):
@@ -47,6 +47,7 @@ def test_an_unsafe_address_is_not_registered(clean):
         "JavaScript:alert(1)",
         "data:text/html,x",
         "file:///etc/passwd",
+        "microsoft-edge:https://example.com/",
         "/callback",
         "",
         7,

@@ -1,5 +1,6 @@
 """Where a person's browser may be sent with a code."""
 
+import re
 from urllib.parse import urlsplit
 
 from oauthlib.uri_validate import is_absolute_uri
@@ -8,11 +9,13 @@ from awareness.accounts.oauth.resources import LOOPBACK
 
 MOST_CHARS = 1000
 
-# The browser or the system acts on these itself. Any other scheme is taken to be an app's own.
-_NOT_OF_AN_APP = {
-    *("about", "blob", "data", "file", "filesystem", "jar", "javascript", "vbscript"),
-    *("chrome", "ftp", "ftps", "intent", "mailto", "smb", "tel", "view-source", "ws", "wss"),
-}
+# A browser or the system acts on these. Any other scheme is taken to be an app's own.
+_NOT_OF_AN_APP = re.compile(
+    r"""about | blob | data | file(system)? | jar | (java|vb)script | view-source
+      | [st]?ftps? | intent | mailto | sms | smb | tel | wss? | ms-.* | search-ms
+      | (google)?chrome.* | firefox.* | microsoft-edge.* | x-safari-.*""",
+    re.VERBOSE,
+)
 
 
 def is_safe(uri: str) -> bool:
@@ -29,13 +32,15 @@ def is_safe(uri: str) -> bool:
         return bool(parts.hostname)
     if parts.scheme == "http":
         return parts.hostname in LOOPBACK
-    return parts.scheme not in _NOT_OF_AN_APP
+    return not _NOT_OF_AN_APP.fullmatch(parts.scheme)
 
 
 def destination(uri: str) -> str:
-    """The part of a safe address that says who gets the code: its host, or an app's scheme."""
+    """The part of a safe address that says who gets the code: a host, or an app's scheme."""
     parts = urlsplit(uri)
-    return str(parts.hostname) if parts.scheme in ("http", "https") else f"{parts.scheme}:"
+    if parts.scheme in ("http", "https"):
+        return str(parts.hostname)
+    return f"{parts.scheme}://{parts.netloc}"
 
 
 def is_on_own_machine(uri: str) -> bool:

@@ -15,6 +15,7 @@ from awareness.runtime.folders import DataFolder, cache_dir
 
 DATA = DataFolder.from_environment()
 SECRET_KEY = env.text("SECRET_KEY") or DATA.secret_key()
+SECRET_IS_GIVEN = bool(env.text("SECRET_KEY"))
 ENCRYPTION_KEYS = env.keys("ENCRYPTION_KEYS")
 DEBUG = env.flag("DEBUG")
 
@@ -129,7 +130,9 @@ CELERY_BEAT_SCHEDULE = {
         "billing.tasks.follow_stripe": 30,
         "billing.tasks.reconcile": 600,
         "awareness.workflows.tasks.warn_owners": 300,
+        "awareness.workflows.jobs.expire_conversations": 60,
         "awareness.accounts.tasks.purge_expired": 60,
+        "awareness.accounts.jobs.encrypt_authenticators": 60,
     }.items()
 }
 
@@ -317,6 +320,7 @@ SENDS_MAIL = bool(_mail_url)
 ACCOUNT_EMAIL_VERIFICATION = "optional" if SENDS_MAIL else "none"
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Awareness] "
 ACCOUNT_DEFAULT_HTTP_PROTOCOL = urlsplit(PUBLIC_URL).scheme
+MFA_ADAPTER = "awareness.accounts.authenticators.EncryptingAdapter"
 MFA_TOTP_ISSUER = "Awareness"
 # A code that was typed just before it changed still counts.
 MFA_TOTP_TOLERANCE = 1

@@ -261,8 +261,8 @@ def test_a_viewer_can_read_and_cannot_write_whatever_they_post(world, db, name):
         response = attempt(name, viewer, world.own, unharmed=world.own["workspace_id"])
         assert response.status_code in (403, 404)
     else:
-        # The report of an upload is its sender's alone.
-        is_closed = any(each in name for each in ("/audit", "/webhooks", "<upload_id>"))
+        # The report of an upload is its sender's alone, and the key is the owner's.
+        is_closed = any(x in name for x in ("/audit", "/webhooks", "<upload_id>", "<key_id>"))
         assert (CASES[name](viewer, world.own).status_code < 400) != is_closed
 
 

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.apps import apps
 from django.db.models import QuerySet
+from django.template.defaultfilters import pluralize
 
 from awareness.accounts.callers import Caller, Right
 from awareness.accounts.models import ApiKey, AuditEntry, Invitation, Member, Role, User
@@ -16,9 +17,10 @@ OPERATOR = UUID(int=0)
 SERVER = UUID(int=1)
 
 # Each action in words, and the kind of thing that its target is.
-_ACTIONS = {
+ACTIONS = {
     "workspace.create": ("Created the workspace", ""),
     "workspace.rename": ("Renamed the workspace", ""),
+    "workspace.retention": ("Chose how long conversations are kept", ""),
     "billing.checkout": ("Began to buy a plan", ""),
     "memory.create": ("Created a memory", "memory"),
     "memory.update": ("Changed a memory's settings", "memory"),
@@ -28,6 +30,7 @@ _ACTIONS = {
     "device.approve": ("Approved a device", "memory"),
     "key.create": ("Created a key", "key"),
     "key.revoke": ("Revoked a key", "key"),
+    "key.revoke_minted": ("Revoked a key, along with the one that it came from", "key"),
     "webhook.create": ("Added a webhook", "webhook"),
     "webhook.update": ("Changed a webhook", "webhook"),
     "webhook.switch_on": ("Switched a webhook on", "webhook"),
@@ -51,7 +54,14 @@ _ACTIONS = {
     "staff.reset_second_factor": ("Removed a second factor", "member"),
     "operator.reset_second_factor": ("Removed a second factor", "member"),
     "operator.reset_password": ("Removed a password", "member"),
+    "operator.set_password": ("Set a password", "member"),
+    "operator.login_link": ("Made a sign-in link", "member"),
+    "operator.create_workspace": ("Created a workspace for someone", "member"),
+    "operator.grant_staff": ("Made someone staff of this server", "member"),
+    "operator.remove_staff": ("Removed someone from this server's staff", "member"),
 }
+THE_OPERATOR = "The server's operator"
+DELETED_ACCOUNT = "A deleted account"
 _GONE = "Someone who has left"
 _MAKES_A_KEY = ("key.create", "grant.create")
 
@@ -94,7 +104,7 @@ def in_words(workspace_id: UUID, chosen: Sequence[AuditEntry]) -> list[Line]:
     }
 
     def line(entry: AuditEntry) -> Line:
-        what, kind = _ACTIONS.get(entry.action, (entry.action, ""))
+        what, kind = ACTIONS.get(entry.action, (entry.action, ""))
         if entry.target_user_id:
             target = people[entry.target_user_id]
         elif kind in gone:
@@ -103,6 +113,10 @@ def in_words(workspace_id: UUID, chosen: Sequence[AuditEntry]) -> list[Line]:
             target = actors[entry.target_id]
         if entry.action == "member.remove" and entry.target_user_id == entry.user_id:
             what, target = "Left the workspace", ""
+        if entry.action == "workspace.retention":
+            target = (
+                f"{entry.number:,} day{pluralize(entry.number)}" if entry.number else "For ever"
+            )
         who = people[entry.user_id] + (" (staff)" if entry.action.startswith("staff.") else "")
         return Line(entry, who, actors[entry.key_id] if entry.key_id else "", what, target)
 
@@ -150,5 +164,5 @@ def _former(workspace_id: UUID, actor_ids: Collection[UUID]) -> dict[UUID, str]:
 
 def _addresses(user_ids: Collection[UUID]) -> dict[UUID, str]:
     known = dict(User.objects.filter(id__in=user_ids).values_list("id", "email"))
-    unknown = dict.fromkeys(user_ids, "A deleted account")
-    return unknown | known | {OPERATOR: "The server's operator", SERVER: "The server"}
+    unknown = dict.fromkeys(user_ids, DELETED_ACCOUNT)
+    return unknown | known | {OPERATOR: THE_OPERATOR, SERVER: "The server"}

@@ -14,8 +14,9 @@ from awareness.core.errors import Forbidden, InsufficientScope, NotFound, Suspen
 
 _AUDIT = """
 INSERT INTO accounts_auditentry
-    (workspace_id, action, user_id, key_id, target_id, target_user_id, created_at)
-SELECT id, %(action)s, %(user)s, %(key)s::uuid, %(target)s, %(person)s::uuid, %(now)s
+    (workspace_id, action, user_id, key_id, target_id, target_user_id, number, created_at)
+SELECT id, %(action)s, %(user)s, %(key)s::uuid, %(target)s, %(person)s::uuid,
+       %(number)s::integer, %(now)s
 FROM accounts_workspace WHERE id = %(workspace)s FOR KEY SHARE
 RETURNING id
 """
@@ -103,11 +104,18 @@ class Caller:
             raise Forbidden(f"A key that is bound to one user_id cannot {right.value}.")
 
 
-def audit(caller: Caller, action: str, target_id: UUID, person: UUID | None = None) -> None:
+def audit(
+    caller: Caller,
+    action: str,
+    target_id: UUID,
+    person: UUID | None = None,
+    *,
+    number: int | None = None,
+) -> None:
     """Raises if the workspace was deleted meanwhile, and otherwise holds off its deletion."""
     entry = {"action": action, "user": caller.user_id, "key": caller.key_id, "target": target_id}
     place = {"workspace": caller.workspace_id, "now": timezone.now()}
-    if not sql.execute(_AUDIT, {**entry, **place, "person": person}):
+    if not sql.execute(_AUDIT, {**entry, **place, "person": person, "number": number}):
         raise workspace_gone()
 
 

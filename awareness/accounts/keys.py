@@ -6,15 +6,27 @@ from uuid import UUID
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right, audit
-from awareness.accounts.models import Access, ApiKey, Role
+from awareness.accounts.models import Access, ApiKey, Member, Role
 from awareness.core import personal_keys
-from awareness.core.errors import Forbidden, Invalid, NotFound
+from awareness.core.errors import Forbidden, Invalid, NotFound, Unauthenticated
 from awareness.core.ids import digest, new_secret, parse_id
 from awareness.core.limits import LABEL_CHARS
 from awareness.core.redaction import Redactor
+
+# Through revoked and expired keys too, since what those minted may still work.
+_DESCENDANTS = """
+WITH RECURSIVE minted AS (
+    SELECT id FROM accounts_apikey WHERE workspace_id = %s AND minted_by_id = %s
+    UNION
+    SELECT k.id FROM minted JOIN accounts_apikey k ON k.minted_by_id = minted.id
+    WHERE k.workspace_id = %s
+)
+SELECT id FROM minted
+"""
 
 
 @dataclass(frozen=True)
@@ -71,6 +83,7 @@ def mint_key(
         caller.require(Right.WRITE)
     elif not caller.may(Right.WRITE):
         access = Access.READ
+    _hold_off_revocation(caller)
 
     secret = secret_for(access, entropy or new_secret(), personal=personal)
     key = ApiKey.objects.of(caller.workspace_id).create(
@@ -85,15 +98,68 @@ def mint_key(
         expires_at=expires_at,
         only_user_id=only_user_id,
         personal=personal,
+        minted_by_id=caller.key_id,
     )
     audit(caller, "key.create", key.id)
     return NewKey(key, secret)
 
 
+def _hold_off_revocation(caller: Caller) -> None:
+    """Either a revocation finds the new key, or this request finds that it came too late."""
+    if caller.key_id:
+        _lock_keys_of(caller.workspace_id, caller.member_id)
+        if not _unrevoked(caller.workspace_id).filter(id=caller.key_id).exists():
+            raise Unauthenticated("This key has just been revoked.")
+
+
 def list_keys(caller: Caller) -> QuerySet[ApiKey]:
-    """One's own keys; an admin's list has everyone's but the owners'."""
+    return _within_reach(caller).filter(revoked_at=None).order_by("-id")
+
+
+def find_key(caller: Caller, key_id: object) -> ApiKey:
+    """Even one that has been revoked."""
+    if key := _within_reach(caller).filter(id=parse_id(key_id)).first():
+        return key
+    raise _no_such_key()
+
+
+def minted_by(key: ApiKey) -> QuerySet[ApiKey]:
+    """The unrevoked keys that it minted, or that those did, to any depth. The oldest is first."""
+    descendants = RawSQL(_DESCENDANTS, [key.workspace_id, key.id, key.workspace_id])
+    return _unrevoked(key.workspace_id).filter(id__in=descendants).order_by("id")
+
+
+@transaction.atomic
+def revoke_key(caller: Caller, key_id: object, *, cascade: bool = False) -> list[UUID]:
+    """Returns the other keys that were revoked. A cascade may start from a revoked key."""
+    key = find_key(caller, key_id)
+    if not (revoked := revoke(key, cascade=cascade)):
+        raise _no_such_key()
+    for each in revoked:
+        audit(caller, "key.revoke" if each == key.id else "key.revoke_minted", each)
+    return [each for each in revoked if each != key.id]
+
+
+def revoke(key: ApiKey, *, cascade: bool) -> list[UUID]:
+    """Call it in a transaction, and audit each of the keys that it returns."""
+    _lock_keys_of(key.workspace_id, key.member_id)
+    unrevoked = _unrevoked(key.workspace_id)
+    ids = list(unrevoked.filter(id=key.id).values_list("id", flat=True))
+    if cascade:
+        ids += minted_by(key).values_list("id", flat=True)
+    unrevoked.filter(id__in=ids).update(revoked_at=timezone.now())
+    return ids
+
+
+def _lock_keys_of(workspace_id: UUID, member_id: UUID) -> None:
+    """A key and all that it minted are one member's, so one lock covers any depth."""
+    Member.objects.of(workspace_id).select_for_update(no_key=True).filter(id=member_id).first()
+
+
+def _within_reach(caller: Caller) -> QuerySet[ApiKey]:
+    """One's own keys; an admin reaches everyone's but the owners'."""
     caller.require(Right.MANAGE_KEYS)
-    keys = ApiKey.objects.of(caller.workspace_id).filter(revoked_at=None).order_by("-id")
+    keys = ApiKey.objects.of(caller.workspace_id)
     if not caller.may(Right.ADMINISTER):
         keys = keys.filter(member_id=caller.member_id)
     elif caller.role != Role.OWNER:
@@ -101,12 +167,12 @@ def list_keys(caller: Caller) -> QuerySet[ApiKey]:
     return keys.filter(memory_id=caller.only_memory_id) if caller.only_memory_id else keys
 
 
-@transaction.atomic
-def revoke_key(caller: Caller, key_id: object) -> None:
-    target = parse_id(key_id)
-    if not list_keys(caller).filter(id=target).update(revoked_at=timezone.now()):
-        raise NotFound(
-            "No such key. List the keys to see their ids.",
-            plainly="That key is no longer in the list: it was revoked, or went with its memory.",
-        )
-    audit(caller, "key.revoke", target)
+def _unrevoked(workspace_id: UUID) -> QuerySet[ApiKey]:
+    return ApiKey.objects.of(workspace_id).filter(revoked_at=None)
+
+
+def _no_such_key() -> NotFound:
+    return NotFound(
+        "No such key. List the keys to see their ids.",
+        plainly="That key is no longer in the list: it was revoked, or went with its memory.",
+    )

@@ -7,6 +7,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
+from awareness.accounts import account_log
 from awareness.accounts.models import LoginLink, User
 from awareness.core.errors import NotFound
 from awareness.core.ids import digest, new_secret
@@ -14,8 +15,11 @@ from awareness.core.ids import digest, new_secret
 LIFE = timedelta(minutes=10)
 
 
+@transaction.atomic
 def issue_login_link(user_id: UUID) -> str:
+    """Whoever holds it can act as that person, so it is audited."""
     secret = new_secret()
+    account_log.note(User.objects.get(id=user_id), "login_link")
     LoginLink.objects.create(
         digest=digest(secret), user_id=user_id, expires_at=timezone.now() + LIFE
     )

@@ -3,7 +3,7 @@ from typing import Any, ClassVar
 from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.models import PermissionsMixin
-from django.db import models
+from django.db import models, transaction
 from django.db.models import Q
 from django.utils import timezone
 
@@ -20,7 +20,13 @@ class UserManager(BaseUserManager["User"]):
         return user
 
     def create_superuser(self, email: str, password: str | None = None, **fields: Any) -> "User":
-        return self.create_user(email, password, is_staff=True, is_superuser=True, **fields)
+        """For `manage.py createsuperuser`."""
+        from awareness.accounts import account_log
+
+        with transaction.atomic():
+            user = self.create_user(email, password, is_staff=True, is_superuser=True, **fields)
+            account_log.note(user, "grant_staff")
+        return user
 
 
 class User(AbstractBaseUser, PermissionsMixin):
@@ -44,6 +50,8 @@ class Workspace(models.Model):
     name = models.CharField(max_length=LABEL_CHARS)
     created_at = models.DateTimeField(default=timezone.now)
     suspended_at = models.DateTimeField(null=True)
+    # How long raw conversations are kept. Null is for ever.
+    retention_days = models.IntegerField(null=True)
 
     def __str__(self) -> str:
         return self.name
@@ -122,6 +130,10 @@ class ApiKey(TenantModel):
     # Only for an OAuth grant: its client, and the host or the scheme to which its code was sent.
     client_id = models.CharField(max_length=LABEL_CHARS, default="", db_default="")
     client_destination = models.CharField(max_length=LABEL_CHARS, default="", db_default="")
+    # The key that minted it, which is the same member's. Null if a person or a command did.
+    minted_by = TenantForeignKey(
+        "self", models.DO_NOTHING, null=True, related_name="+", db_constraint=False
+    )
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
@@ -187,6 +199,8 @@ class AuditEntry(TenantModel):
     target_id = models.UUIDField()
     # Where the target is a member, the person, who outlasts their membership.
     target_user_id = models.UUIDField(null=True)
+    # Where a number was set, that number.
+    number = models.IntegerField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -195,3 +209,15 @@ class AuditEntry(TenantModel):
             models.Index(fields=["workspace", "-id"], name="audit_latest"),
             models.Index(fields=["workspace", "target_id", "action"], name="audit_of_target"),
         ]
+
+
+class AccountEntry(models.Model):
+    """What the operator or staff did to a person's access. The person may be in no workspace."""
+
+    action = models.CharField(max_length=64)
+    user_id = models.UUIDField()
+    target_user_id = models.UUIDField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        verbose_name_plural = "account entries"

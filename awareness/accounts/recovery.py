@@ -12,9 +12,8 @@ from django.contrib.auth.hashers import make_password
 from django.core.mail import send_mail
 from django.db import transaction
 
-from awareness.accounts.audit_log import OPERATOR
-from awareness.accounts.members import memberships
-from awareness.accounts.models import AuditEntry, LoginLink, User
+from awareness.accounts import account_log
+from awareness.accounts.models import LoginLink, User
 from awareness.core.errors import Forbidden
 
 logger = logging.getLogger(__name__)
@@ -47,17 +46,8 @@ def remove_second_factor(user: User, *, staff: User | None = None) -> bool:
 
 
 def _audit(user: User, action: str, staff: User | None) -> None:
-    """In each of their workspaces, and in the server's log, since they may have none."""
-    action, by = (f"staff.{action}", staff.id) if staff else (f"operator.{action}", OPERATOR)
-    logger.warning("%s for the user %s", action, user.id)
-    for member in memberships(user):
-        AuditEntry(
-            workspace_id=member.workspace_id,
-            action=action,
-            user_id=by,
-            target_id=member.id,
-            target_user_id=user.id,
-        ).save()
+    logger.warning("%s.%s for the user %s", "staff" if staff else "operator", action, user.id)
+    account_log.note(user, action, staff=staff)
 
 
 def _tell(user: User) -> None:

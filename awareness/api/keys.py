@@ -35,6 +35,10 @@ class KeyInput(Input):
         return given
 
 
+class RevokeInput(Input):
+    cascade = Flag(default=False, help_text="Also revoke every key that it minted, to any depth.")
+
+
 class KeyReply(TypedDict):
     id: str
     name: str
@@ -43,6 +47,7 @@ class KeyReply(TypedDict):
     memory_id: str | None
     user_id: str | None
     personal: bool
+    minted_by: str | None
     created_at: str
     expires_at: str | None
     last_used_at: str | None
@@ -55,6 +60,7 @@ class NewKeyReply(KeyReply):
 class RevokedReply(TypedDict):
     id: str
     revoked: bool
+    also_revoked: list[str]
 
 
 def describe(key: ApiKey) -> KeyReply:
@@ -66,6 +72,7 @@ def describe(key: ApiKey) -> KeyReply:
         memory_id=str(key.memory_id) if key.memory_id else None,
         user_id=key.only_user_id or None,
         personal=key.personal,
+        minted_by=str(key.minted_by_id) if key.minted_by_id else None,
         created_at=timestamp(key.created_at),
         expires_at=timestamp(key.expires_at) if key.expires_at else None,
         last_used_at=timestamp(key.last_used_at) if key.last_used_at else None,
@@ -94,7 +101,14 @@ class Keys(Endpoint):
 
 
 class OneKey(Endpoint):
-    @documented("Revoke a key, at once", reply=RevokedReply)
+    @documented("Revoke a key, at once", reply=RevokedReply, parameters=[RevokeInput])
     def delete(self, request: Request, key_id: str) -> Response:
-        keys.revoke_key(self.caller, key_id)
-        return Response(RevokedReply(id=key_id, revoked=True))
+        others = keys.revoke_key(self.caller, key_id, cascade=self.query(RevokeInput).cascade)
+        return Response(RevokedReply(id=key_id, revoked=True, also_revoked=[*map(str, others)]))
+
+
+class MintedKeys(Endpoint):
+    @documented("List the keys that a cascade would also revoke", reply=list[KeyReply])
+    def get(self, request: Request, key_id: str) -> Response:
+        key = keys.find_key(self.caller, key_id)
+        return Response([describe(each) for each in keys.minted_by(key)])

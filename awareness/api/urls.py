@@ -15,6 +15,7 @@ from awareness.api import (
     metrics,
     pages,
     recall,
+    retention,
     schedules,
     skills,
     squad,
@@ -114,6 +115,8 @@ version_1: list[URLPattern | URLResolver] = [
     path("wizard/memory_designer", memories.Wizard.as_view()),
     path("apikeys", keys.Keys.as_view()),
     path("apikeys/<str:key_id>", keys.OneKey.as_view()),
+    path("apikeys/<str:key_id>/minted", keys.MintedKeys.as_view()),
+    path("workspace/retention", retention.Retention.as_view()),
     path("auth/device/init", devices.StartDeviceFlow.as_view()),
     path("auth/device/poll", devices.PollDeviceFlow.as_view()),
 ]

@@ -5,6 +5,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from awareness.core import encryption
 from awareness.core.ids import new_id
 from awareness.core.tenancy import TenantForeignKey
 from memories.models.events import CascadingRow
@@ -76,3 +77,7 @@ class UploadPart(CascadingRow):
                 fields=["upload", "start", "workspace"], name="one_part_per_start"
             )
         ]
+
+
+encryption.register("lists of uploaded files", Upload, "listing")
+encryption.register("parts of uploads", UploadPart, "sealed")

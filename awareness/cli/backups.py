@@ -9,6 +9,7 @@ import psycopg
 
 from awareness.cli import database, schema
 from awareness.cli.output import say
+from awareness.core import encryption, reencryption
 from awareness.core.text import one_line
 from awareness.runtime import backups, dumps
 from awareness.runtime.embedded import embeds, start_embedded
@@ -60,7 +61,11 @@ def restore(path: Path) -> None:
             raise CommandError(f"It is restored, but needs `awareness migrate`. {error}") from None
         with database.connect_directly() as connection:
             connection.execute("ANALYZE")
+        # The backup's key is now in this machine's data folder, which other machines cannot read.
+        counts = reencryption.survey(rewrite=encryption.has_the_servers_key())
     say(f"Restored the backup of {backup.created_at}.")
+    if missing := reencryption.describe_unreadable(counts):
+        say(f"{missing} {encryption.ADVICE}", err=True)
 
 
 @contextmanager

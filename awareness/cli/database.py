@@ -12,6 +12,7 @@ from typing import Any
 
 import django
 import psycopg
+from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 from django.db import Error, connection
@@ -81,7 +82,7 @@ def set_up_django() -> None:
 def load_settings(*, make_secret: bool = True) -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "awareness.settings")
     given = os.environ.get("AWARENESS_SECRET_KEY")
-    if not (make_secret or given or DataFolder.from_environment().has("secret_key")):
+    if made_up := not (make_secret or given or DataFolder.from_environment().has("secret_key")):
         os.environ["AWARENESS_SECRET_KEY"] = secrets.token_urlsafe(48)
     try:
         django.setup()
@@ -94,6 +95,8 @@ def load_settings(*, make_secret: bool = True) -> None:
             "A setting is wrong: AWARENESS_DATABASE_URL or another URL cannot be read. "
             "Check its port, and percent-encode its password."
         ) from None
+    if made_up:
+        settings.SECRET_IS_GIVEN = False
 
 
 def parameters() -> dumps.Parameters:

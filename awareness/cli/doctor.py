@@ -17,6 +17,7 @@ from django.core import checks
 
 from awareness.cli import database, schema
 from awareness.cli.output import print_json, say
+from awareness.core import encryption, reencryption
 from awareness.core.redis import RedisDown, redis_client
 from awareness.core.text import one_line
 from awareness.runtime import dumps
@@ -150,6 +151,19 @@ def _schema() -> Finding:
     return Finding("ok", "It is current.")
 
 
+def _encryption() -> Finding:
+    counts = reencryption.survey()
+    if missing := reencryption.describe_unreadable(counts):
+        return Finding("fail", missing, encryption.ADVICE)
+    if older := sum(each.older for each in counts.values()):
+        detail = f"Stored secrets that are under an older key: {older:,}."
+        return Finding("warn", detail, "Run `awareness reencrypt` before you drop that key.")
+    if plain := sum(each.plain for each in counts.values()):
+        detail = f"Stored secrets that are not encrypted yet: {plain:,}."
+        return Finding("warn", detail, "A running worker encrypts them within a minute.")
+    return Finding("ok", "Every stored secret is under the newest key.")
+
+
 def _redis() -> Finding:
     advice = _START if embeds("REDIS") else "Start it, or correct AWARENESS_REDIS_URL."
     try:
@@ -247,6 +261,7 @@ _CHECKS: dict[str, tuple[Callable[[], Finding], list[str]]] = {
     "jit": (_jit, ["postgres"]),
     "durability": (_durability, ["postgres"]),
     "schema": (_schema, ["postgres"]),
+    "encryption": (_encryption, ["schema"]),
     "redis": (_redis, ["settings"]),
     "workers": (_workers, ["redis"]),
     "model": (_model, ["settings"]),

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from rich.console import Console
 from rich.progress import Progress
 
-from awareness.accounts import recovery
+from awareness.accounts import account_log, recovery
 from awareness.accounts.login_links import issue_login_link
 from awareness.accounts.models import User
 from awareness.cli.connect import warn_if_personal
@@ -16,7 +16,8 @@ from awareness.core.cleaning import clean_text
 from awareness.core.errors import NotFound
 from awareness.core.ids import parse_id
 from awareness.protocol.client_settings import snippets
-from awareness.workflows import local, onboarding
+from awareness.protocol.events.summaries import timestamp
+from awareness.workflows import local, onboarding, staff
 from awareness.workflows.credentials import issue_credentials
 from memories.events.filters import EventFilter
 from memories.events.timeline import count_events
@@ -26,7 +27,9 @@ from memories.search import reindexing
 
 def create_workspace(name: str, email: str | None, *, as_json: bool) -> None:
     with transaction.atomic():
-        owner, memory = onboarding.open_workspace(onboarding.account_for(email), clean_text(name))
+        user = onboarding.account_for(email)
+        owner, memory = onboarding.open_workspace(user, clean_text(name))
+        account_log.note(user, "create_workspace", only_in=owner.workspace_id)
         issued = issue_credentials(
             owner,
             memory,
@@ -74,13 +77,35 @@ def _person(email: str | None) -> User:
 
 def set_staff(email: str, *, is_staff: bool) -> None:
     if not is_staff:
-        if not User.objects.filter(email=clean_text(email).lower()).update(is_staff=False):
+        if (user := User.objects.filter(email=clean_text(email).lower()).first()) is None:
             raise NotFound(f"Nobody here has the address {email!r}.")
+        if not staff.set_staff(user, is_staff=False):
+            say(f"{user.email} was not staff.", err=True)
         return
     user = onboarding.account_for(clean_text(email))
-    User.objects.filter(id=user.id).update(is_staff=True)
+    staff.set_staff(user, is_staff=True)
     say("The console asks for a password and an authenticator app to be set up first.", err=True)
     say(f"{issue_login_link(user.id)}?next=/admin/")
+
+
+def print_account_log(limit: int, *, as_json: bool) -> None:
+    lines = [
+        {
+            "at": timestamp(x.created_at),
+            "action": x.action,
+            "what": account_log.what(x),
+            "whose": x.whose,
+            "by": x.by,
+        }
+        for x in account_log.entries()[:limit]
+    ]
+    if as_json:
+        print_json(lines)
+        return
+    for line in lines:
+        say("{at}  {what}: {whose}  ({by})".format_map(line))
+    if not lines:
+        say("Nothing has been recorded yet.")
 
 
 def chosen_memories(memory_id: str | None) -> QuerySet[Memory]:

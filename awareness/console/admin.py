@@ -14,8 +14,8 @@ from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 
-from awareness.accounts import recovery
-from awareness.accounts.models import ApiKey, AuditEntry, Member, User, Workspace
+from awareness.accounts import account_log, recovery
+from awareness.accounts.models import AccountEntry, ApiKey, AuditEntry, Member, User, Workspace
 from awareness.core.tenancy import across_tenants
 from awareness.workflows import staff, usage
 from billing.models import Account, Plan
@@ -209,12 +209,16 @@ class Keys(Listing):
     search_help_text = "By its id, its first eight characters or the whole of it."
     ordering = ("-id",)
     fields = ("id", *list_display, "created_at", "expires_at")
-    actions = ("revoke",)
+    actions = ("revoke_with_minted", "revoke")
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
         found, repeats = super().get_search_results(request, queryset, search_term)
         # A leaked key is often all that a report has.
         return found | queryset.filter(hint=f"{search_term.strip()[:8]}…"), repeats
+
+    @admin.action(description="Revoke, with all that it minted")
+    def revoke_with_minted(self, request: HttpRequest, rows: QuerySet[ApiKey]) -> None:
+        self.act_on_each(request, rows, lambda *x: staff.revoke_key(*x, cascade=True), "Revoked")
 
     @admin.action(description="Revoke")
     def revoke(self, request: HttpRequest, rows: QuerySet[ApiKey]) -> None:
@@ -228,6 +232,25 @@ class AuditLog(Listing):
     list_display_links = None
     search_fields = ("^action",)
     ordering = ("-id",)
+
+
+@admin.register(AccountEntry)
+class AccountLog(Listing):
+    list_display = ("created_at", "what", "whose", "by")
+    list_display_links = None
+    ordering = ("-id",)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[AccountEntry]:
+        return account_log.entries()
+
+    def what(self, entry: AccountEntry) -> str:
+        return account_log.what(entry)
+
+    def whose(self, entry: Any) -> str:
+        return str(entry.whose)
+
+    def by(self, entry: Any) -> str:
+        return str(entry.by)
 
 
 @admin.register(LogEntry)

@@ -6,6 +6,7 @@ and `awareness doctor` reach it:
     encryption.register("webhook secrets", Webhook, "secret")
 """
 
+import logging
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from dataclasses import dataclass
 
@@ -15,6 +16,8 @@ from django.db.models import Model
 from django.utils.crypto import salted_hmac
 
 from awareness.core.errors import Unavailable
+
+logger = logging.getLogger(__name__)
 
 # Fernet's version byte and the top of its timestamp, in base 64.
 TOKEN_PREFIX = "gAAAAA"
@@ -68,20 +71,39 @@ def decrypt_bytes(sealed: bytes | memoryview) -> bytes:
     return _opened(urlsafe_b64encode(sealed))
 
 
+def reencrypt(stored: str | bytes) -> str | bytes:
+    if isinstance(stored, str):
+        return encrypt(decrypt(stored))
+    return encrypt_bytes(decrypt_bytes(stored))
+
+
 def is_current(stored: str | bytes) -> bool:
     """Whether it is under the key that encrypts."""
+    return _is_under(_keys()[0], stored)
+
+
+def is_readable(stored: str | bytes) -> bool:
+    return any(_is_under(key, stored) for key in _keys())
+
+
+def has_the_servers_key() -> bool:
+    """Whether a command may encrypt. Given only a database's URL, it makes up a secret key."""
+    return bool(settings.EMBEDDED_DATABASE or settings.ENCRYPTION_KEYS or settings.SECRET_IS_GIVEN)
+
+
+def _is_under(key: str, stored: str | bytes) -> bool:
     token = stored if isinstance(stored, str) else urlsafe_b64encode(stored)
     try:
-        _fernet(_keys()[0]).extract_timestamp(token)
+        return bool(key and _fernet(key).extract_timestamp(token))
     except InvalidToken:
         return False
-    return True
 
 
 def _opened(token: str | bytes) -> bytes:
     try:
-        return MultiFernet([_fernet(key) for key in _keys()]).decrypt(token)
+        return MultiFernet([_fernet(key) for key in _keys() if key]).decrypt(token)
     except InvalidToken:
+        logger.error("A stored secret is under a key that is missing. %s", ADVICE)
         raise MissingKey from None
 
 
@@ -92,7 +114,7 @@ def _newest() -> Fernet:
 
 
 def _keys() -> list[str]:
-    """The first encrypts, and any decrypts.
+    """The first encrypts, and any decrypts. One whose file is not there is empty.
 
     With no setting, an embedded database has a key of its own in its folder, and so does not mind
     a change of the secret key. Processes on an external one may share nothing but the secret key.
@@ -100,7 +122,7 @@ def _keys() -> list[str]:
     own, generated = map(settings.DATA.value_if_any, ("encryption_key", "secret_key"))
     secret = settings.SECRET_KEY.strip()
     defaults = [own, secret] if settings.EMBEDDED_DATABASE else [secret, own]
-    return [key for key in (*settings.ENCRYPTION_KEYS, *defaults, generated) if key]
+    return [*settings.ENCRYPTION_KEYS, *defaults, generated]
 
 
 def _fernet(key: str) -> Fernet:

@@ -80,7 +80,8 @@ def store(writer: KnowledgeWriter, insights: Sequence[Insight], receipt: Receipt
     for index, insight in enumerate(insights):
         origin = insight.origin
         if insight.event is not None:
-            if receipt.outcomes[insight.event] == EventOutcome.DELETED:
+            is_gone = receipt.outcomes[insight.event] == EventOutcome.DELETED
+            if is_gone and insight.event not in receipt.too_old:
                 results[index] = _skipped("Its event was deleted.")
                 continue
             origin = replace(origin, source_event_id=UUID(receipt.ids[insight.event]))

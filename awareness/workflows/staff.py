@@ -1,13 +1,23 @@
-"""What an operator's staff can do to a workspace. Its own audit log hears of each."""
+"""Who is staff, and what they can do to a workspace. Its own audit log hears of each."""
 
 from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
 
+from awareness.accounts import account_log, keys
 from awareness.accounts.models import ApiKey, AuditEntry, User, Workspace
 from awareness.core.errors import Forbidden
 from billing.models import Account
+
+
+@transaction.atomic
+def set_staff(user: User, *, is_staff: bool) -> bool:
+    """By the operator. False if it was so already."""
+    changed = User.objects.filter(id=user.id, is_staff=not is_staff).update(is_staff=is_staff)
+    if changed:
+        account_log.note(user, "grant_staff" if is_staff else "remove_staff")
+    return bool(changed)
 
 
 @transaction.atomic
@@ -20,11 +30,10 @@ def set_suspended(staff: User, workspace: Workspace, *, suspended: bool) -> bool
 
 
 @transaction.atomic
-def revoke_key(staff: User, key: ApiKey) -> bool:
-    working = ApiKey.objects.of(key.workspace_id).filter(id=key.id, revoked_at=None)
-    if changed := working.update(revoked_at=timezone.now()):
-        _audit(staff, key.workspace_id, "revoke_key", key.id)
-    return bool(changed)
+def revoke_key(staff: User, key: ApiKey, *, cascade: bool = False) -> bool:
+    for each in (revoked := keys.revoke(key, cascade=cascade)):
+        _audit(staff, key.workspace_id, "revoke_key", each)
+    return bool(revoked)
 
 
 @transaction.atomic

@@ -18,7 +18,7 @@ from awareness.core.fairness import giving_way
 from awareness.core.ids import new_id
 from billing import metering
 from memories.embedding.queue import wake_embedder
-from memories.events import repeats
+from memories.events import expiry, repeats
 from memories.models import Event, Memory, Scope
 from memories.search.drafts import Draft, draft_passages
 from memories.search.index import passages
@@ -91,6 +91,8 @@ class Receipt:
     outcomes: list[str]
     redactions: dict[str, int]
     notice: str = ""
+    # The places of turns that count as deleted because they were too old to keep when they came.
+    too_old: Sequence[int] = ()
 
 
 def record_events(
@@ -142,11 +144,17 @@ def _append(
     originals = repeats.find_originals(memory, events, by_text=collapse)
     ids: list[str] = []
     outcomes: list[str] = []
-    fresh, notice = [], ""
-    for event in events:
+    fresh, notice, too_old = [], "", []
+    expired = expiry.too_old_among(memory, events)
+    for place, event in enumerate(events):
         if original := originals.get(event.identity):
             ids.append(str(original.id))
             outcomes.append(Outcome.DELETED if original.deleted else Outcome.DUPLICATE)
+            continue
+        if event.id in expired:
+            ids.append(str(event.id))
+            outcomes.append(Outcome.DELETED)
+            too_old.append(place)
             continue
         if collapse or event.external_id:
             originals[event.identity] = repeats.Original(event.id)
@@ -164,7 +172,7 @@ def _append(
             unlisted=memory.is_personal,
         )
         store(memory, fresh, ahead)
-    return Receipt(ids, outcomes, dict(memory.redactions), notice)
+    return Receipt(ids, outcomes, dict(memory.redactions), notice, too_old)
 
 
 def lengthen_events(memory: Memory, again: Sequence[NewEvent]) -> set[tuple[str, str]]:

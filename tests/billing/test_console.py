@@ -10,6 +10,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from awareness.accounts.models import ApiKey, User, Workspace
+from awareness.cli.operator import set_staff
 from awareness.core import failed_jobs
 from awareness.core.models import FailedJob
 from awareness.core.redis import redis_client
@@ -40,6 +41,12 @@ def staff(plans):
 
 def act(staff, path, action, row_id):
     assert staff.post(path, {"action": action, "_selected_action": row_id}).status_code == 302
+
+
+def test_staff_read_what_the_operator_did(staff):
+    set_staff("sam@example.com", is_staff=True)
+    page = staff.get("/admin/accounts/accountentry/").text
+    assert all(x in page for x in ("Made someone staff", "sam@example.com", "s operator"))
 
 
 def test_only_staff_get_in(agent):
@@ -123,6 +130,7 @@ def test_staff_find_a_key_revoke_it_and_change_a_plan_and_a_limit(agent, staff):
 def test_no_page_shows_a_tenants_content_or_costs_more_with_more_workspaces(agent, staff):
     agent.new_memory("zebra").record("zebra", insights={"action_items": ["zebra"]})
     act(staff, "/admin/accounts/apikey/", "revoke", agent.narrowed().key_id)
+    set_staff("sam@example.com", is_staff=True)
     pages = ["/admin/"]
     for model in admin.site._registry:
         listing = f"/admin/{model._meta.app_label}/{model._meta.model_name}/"
@@ -135,6 +143,7 @@ def test_no_page_shows_a_tenants_content_or_costs_more_with_more_workspaces(agen
         "workspace",
         "user",
         "apikey",
+        "accountentry",
         "auditentry",
         "logentry",
         "plan",

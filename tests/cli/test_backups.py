@@ -30,7 +30,9 @@ def with_manifest(path, **fields):
 
 
 def files_of(install):
-    return {name: (install.data / name).read_text() for name in KEPT_FILES}
+    """The encryption key is made only when something is first encrypted."""
+    names = [x for x in KEPT_FILES if x != "encryption_key" or (install.data / x).exists()]
+    return {name: (install.data / name).read_text() for name in names}
 
 
 def on_path(folder, script):
@@ -61,7 +63,7 @@ def test_an_install_moves_to_another_folder_and_on_to_external_postgres(
     copy, second = Server(tmp_path / "copy"), tmp_path / "second.zip"
     copy.run("restore", first)
     assert files_of(copy) == files_of(server)
-    assert {stat.S_IMODE((copy.data / name).stat().st_mode) for name in KEPT_FILES} == {0o600}
+    assert {stat.S_IMODE((copy.data / name).stat().st_mode) for name in files_of(copy)} == {0o600}
     assert "holds a database already" in refusal(copy, "restore", FIXTURE)
     # With no server running, and past a pg_dump that is too old.
     copy.run("backup", second, **on_path(tmp_path / "old", "echo 'pg_dump (PostgreSQL) 14.2'"))

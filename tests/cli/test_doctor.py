@@ -33,7 +33,7 @@ def test_a_running_service_is_well(server):
     # The disk and the backlog depend on the machine, and on other tests.
     assert {words[1] for words in lines if words[0] == "ok"} >= {
         *("settings", "postgres", "pgvector", "jit", "durability", "schema"),
-        *("redis", "workers", "model", "public_url"),
+        *("encryption", "redis", "workers", "model", "public_url"),
     }
 
 

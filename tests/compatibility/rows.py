@@ -14,6 +14,8 @@ REWRITTEN = {
     "memories_postinglist",
     "memories_searchstate",
     "memories_vector",
+    # It is encrypted, and is judged by signing in.
+    "mfa_authenticator.data",
 }
 
 _COLUMNS = """

@@ -7,6 +7,7 @@ from itertools import count
 
 import pytest
 
+from awareness.core.encryption import TOKEN_PREFIX
 from awareness.runtime.embedded import backing_services
 from awareness.runtime.folders import DataFolder
 from awareness.runtime.private_files import write_private
@@ -142,6 +143,12 @@ def test_a_second_factor_is_asked_for_and_accepted(upgraded, factor):
         )
         assert "Harbour" in visitor.submit(asking, code=code).text
         assert visitor.get("/admin/").url.path == "/admin/"
+
+
+def test_no_second_factor_is_left_unencrypted(upgraded):
+    stored = "SELECT coalesce(data->>'secret', data->>'seed') FROM mfa_authenticator"
+    values = query(DataFolder(upgraded.data).database_url, stored)
+    assert [value[: len(TOKEN_PREFIX)] for (value,) in values] == [TOKEN_PREFIX] * 2
 
 
 def test_the_owner_is_still_signed_in_and_on_the_plan_that_they_bought(upgraded):

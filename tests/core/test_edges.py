@@ -30,7 +30,15 @@ def test_every_table_belongs_to_a_tenant_or_is_known_not_to():
         if model._meta.app_label in ("accounts", "core", "memories")
     ]
     shared = {model.__name__ for model in ours if not issubclass(model, TenantModel)}
-    assert shared == {"User", "Workspace", "LoginLink", "DeviceGrant", "FailedJob", "ActiveModel"}
+    assert shared == {
+        "User",
+        "Workspace",
+        "LoginLink",
+        "AccountEntry",
+        "DeviceGrant",
+        "FailedJob",
+        "ActiveModel",
+    }
 
 
 def test_a_trace_id_is_echoed_or_made():

@@ -242,6 +242,7 @@ def _spoilt(field, value, pk):
 
 # The tables with text that the command does not read, none of which holds what users say.
 UNREAD = {
+    "accounts.AccountEntry": "ids and fixed words",
     "accounts.AuditEntry": "ids and fixed words",
     "accounts.DeviceGrant": "redacted when it is written, and gone in minutes",
     "core.IdempotencyRecord": "digests, ids, and sealed replies, which are dropped",

@@ -23,7 +23,7 @@ class Chat:
         turn = {"actor": actor, "content": content, "timestamp": self._tick(), "captured": True}
         turn |= {"session_id": self.session, "source": self.host, "external_id": uuid4().hex}
         reply = self.post("import", {"type": "turn", "records": [turn | fields]})
-        return reply["results"][0]["id"]
+        return reply["results"][0].get("id")
 
     def prompt(self, content, *, asking=None, **fields):
         self.ask(prompt=content, **asking or {})

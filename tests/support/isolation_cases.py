@@ -139,6 +139,9 @@ API = {
     ("GET", "api/v1/apikeys"): [None],
     ("POST", "api/v1/apikeys"): [{"memory_id": "<memory_id>"}],
     ("DELETE", "api/v1/apikeys/<key_id>"): [None],
+    ("GET", "api/v1/apikeys/<key_id>/minted"): [None],
+    ("GET", "api/v1/workspace/retention"): [None],
+    ("PUT", "api/v1/workspace/retention"): [{"days": 30}],
 }
 TOOL_ARGUMENTS = {
     "awareness_init": [QUERY],
@@ -242,7 +245,7 @@ NOT_BY_USER = re.compile(
     "|".join(
         [
             r"/(action-items|workers|squad|events/stream|schedules|graph|agents|chat|detect-role)\b",
-            r"/(export|import|apikeys|users/me|wizard|container-tags|webhooks)\b",
+            r"/(export|import|apikeys|users/me|retention|wizard|container-tags|webhooks)\b",
             r"^(POST|PATCH|DELETE) api/v1/memories(/<memory_id>)? ",
             r" awareness_(task|schedule|squad_guide|get_agent_prompt)",
             r" awareness_record .*task_id",

@@ -6,7 +6,7 @@ import time
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from awareness.archive.uploads import receiving
-from awareness.archive.uploads.sealing import Listed
+from awareness.archive.uploads.listing import Listed
 from awareness.dashboard.importing import running
 from memories.models import Memory
 

@@ -44,6 +44,7 @@ def test_every_table_of_content_belongs_to_a_workspace():
     ours = ("accounts", "archive", "billing", "core", "memories", "squads")
     tables = {x._meta.db_table for x in apps.get_models() if x._meta.app_label in ours}
     assert tables - owned == {
+        "accounts_accountentry",
         *("accounts_devicegrant", "accounts_loginlink", "accounts_user", "accounts_workspace"),
         *("billing_plan", "billing_stripeevent", "core_failedjob", "memories_activemodel"),
     }

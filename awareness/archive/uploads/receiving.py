@@ -16,7 +16,8 @@ from awareness.accounts.callers import Caller, Right
 from awareness.accounts.models import Workspace
 from awareness.archive.models import Upload
 from awareness.archive.uploads import queue
-from awareness.archive.uploads.sealing import Listed, seal
+from awareness.archive.uploads.listing import Listed
+from awareness.core.encryption import encrypt_bytes
 from awareness.core.errors import Conflict, Invalid, NotFound, TooLarge
 from awareness.core.ids import parse_id
 from awareness.core.redis import RedisDown, redis_client
@@ -55,7 +56,7 @@ def begin(
         return begun
     _require_room(caller, len(files), size := sum(each.size for each in files))
     upload = Upload(**memory.columns, **same, member_id=caller.member_id, zone=zone, size=size)
-    upload.title, upload.listing = _title(memory, files), seal(upload, listing)
+    upload.title, upload.listing = _title(memory, files), encrypt_bytes(listing)
     _hand_over_if_whole(upload)
     upload.save(force_insert=True)
     return upload
@@ -79,7 +80,7 @@ def add_part(
     if len(data) != (wanted := min(PART_BYTES, upload.size - start)):
         raise Invalid(f"A part arrived with {len(data):,} bytes, in place of {wanted:,}.")
     queue.parts_of(upload).create(
-        **memory.columns, upload=upload, start=start, sealed=seal(upload, data)
+        **memory.columns, upload=upload, start=start, sealed=encrypt_bytes(data)
     )
     upload.received, upload.touched_at = start + len(data), timezone.now()
     upload.unreadable = sorted({*upload.unreadable, *(x for x in unreadable if x < MOST_FILES)})

@@ -8,11 +8,10 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from cryptography.exceptions import InvalidTag
-
 from awareness.archive.models import Upload
 from awareness.archive.uploads import queue
-from awareness.archive.uploads.sealing import Listed, files_of, unseal
+from awareness.archive.uploads.listing import Listed, files_of
+from awareness.core.encryption import MissingKey, decrypt_bytes
 from awareness.core.errors import Conflict, TemporaryFolderFull
 
 _PREFIX = "awareness-import-"
@@ -36,7 +35,7 @@ def laid_out(upload: Upload, on_part: Callable[[], None]) -> Iterator[tuple[Path
             stack.enter_context(_held(scratch, fcntl.LOCK_EX))
             (top := scratch.resolve() / _TOP).mkdir()
             left_out = _write(upload, top, _Stream(upload, on_part))
-        except InvalidTag:
+        except MissingKey:
             raise Conflict(_LOST) from None
         except OSError as error:
             raise TemporaryFolderFull from error
@@ -80,7 +79,7 @@ class _Stream:
         parts = queue.parts_of(self._upload).filter(start=self._next)
         if (sealed := parts.values_list("sealed", flat=True).first()) is None:
             raise Conflict(_LOST)
-        data = unseal(self._upload, sealed)
+        data = decrypt_bytes(sealed)
         self._next += len(data)
         return memoryview(data)
 

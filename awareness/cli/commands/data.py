@@ -84,6 +84,20 @@ def staff(
 
 
 @app.command()
+def audit(
+    limit: Annotated[int, typer.Option(min=1, max=10**6, help="How many entries to list.")] = 50,
+    as_json: AsJson = False,
+) -> None:
+    """List what the operator and staff have done to people's access, the latest first."""
+    from awareness.cli.database import django_with_database
+
+    with django_with_database():
+        from awareness.cli import operator
+
+        operator.print_account_log(limit, as_json=as_json)
+
+
+@app.command()
 def reindex(
     memory: Annotated[str | None, typer.Option(help="Only the memory with this id.")] = None,
 ) -> None:
@@ -94,6 +108,17 @@ def reindex(
         from awareness.cli import operator
 
         operator.reindex(memory)
+
+
+@app.command()
+def reencrypt(as_json: AsJson = False) -> None:
+    """Put every stored secret under the newest encryption key. The server may be running."""
+    from awareness.cli.database import django_with_database
+
+    with django_with_database():
+        from awareness.cli import reencrypting
+
+        reencrypting.reencrypt(as_json=as_json)
 
 
 @app.command()

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from awareness.archive.uploads.listing import Listed
 from awareness.archive.uploads.receiving import MOST_FILES
-from awareness.archive.uploads.sealing import Listed
 from awareness.core.errors import Invalid
 from awareness.protocol.fields import Count, Events, Flag, Input, Strings
 

@@ -20,7 +20,7 @@ from awareness.workflows import browsing
 from memories.knowledge import card_queries
 from memories.knowledge.card_queries import EXPIRED, NOT_INDEXED, CardFilter
 from memories.knowledge.salience import WEIGHTS
-from memories.models import Card, CardVersion, Kind
+from memories.models import Card, CardVersion, Event, Kind
 from memories.models.events import PAGE
 
 _VERSIONS_SHOWN = 20
@@ -47,6 +47,7 @@ class Change:
     version: CardVersion
     author: str
     difference: SafeString
+    has_source: bool
     is_current: bool
 
 
@@ -107,11 +108,15 @@ def _changes(card: Card, versions: Page[CardVersion]) -> list[Change]:
     """Each version against the one before it, which for the last is on the next page."""
     beyond = card_queries.history(card)[versions.next :][:1] if versions.next else ()
     names = authors.names(card.home, (each.author_id or each.key_id for each in versions))
+    # A conversation may have expired, and left its cards.
+    sources = card.home.rows(Event).filter(id__in=[each.source_event_id for each in versions])
+    stored = set(sources.values_list("id", flat=True))
     return [
         Change(
             version,
             names.get(version.author_id or version.key_id, ""),
             _difference(earlier or version, version),
+            has_source=version.source_event_id in stored,
             is_current=version is versions[0] and versions.previous is None,
         )
         for version, earlier in zip_longest(versions, [*versions[1:], *beyond])

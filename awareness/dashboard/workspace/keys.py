@@ -3,14 +3,13 @@
 from datetime import timedelta
 
 from django import forms
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.http import HttpResponse
 from django.utils import timezone
-from django.views.decorators.http import require_POST
 
 from awareness.accounts import keys
 from awareness.accounts.callers import Right
-from awareness.accounts.models import Access
+from awareness.accounts.models import Access, ApiKey
 from awareness.accounts.oauth.grants import list_grants
 from awareness.core.limits import LABEL_CHARS
 from awareness.core.redaction import identifier
@@ -40,7 +39,8 @@ def key_list(visit: Visit) -> HttpResponse:
         days = given.pop("days")
         expires_at = timezone.now() + timedelta(days=days) if days else None
         new = credentials.create_key(caller, expires_at=expires_at, **given)
-    listed = keys.list_keys(caller).select_related("memory", "member__user")
+    has_minted = Exists(ApiKey.objects.of(caller.workspace_id).filter(minted_by=OuterRef("id")))
+    listed = keys.list_keys(caller).select_related("memory", "member__user", "minted_by")
     if words := visit.query.get("q", "").strip():
         named = Q(name__icontains=words) | Q(member__user__email__icontains=words)
         listed = listed.filter(named | Q(hint__startswith=words[:8]))
@@ -49,7 +49,7 @@ def key_list(visit: Visit) -> HttpResponse:
     return visit.render(
         "keys",
         new=new,
-        keys=visit.paged(listed.filter(client_id="")),
+        keys=visit.paged(listed.filter(client_id="").annotate(has_minted=has_minted)),
         grants=visit.paged(listed & list_grants(caller), "apps"),
         choices=[("", "All memories"), *([] if are_many else memories)],
         are_many=are_many,
@@ -57,8 +57,13 @@ def key_list(visit: Visit) -> HttpResponse:
     )
 
 
-@require_POST
 @workspace_page
 def revoke_key(visit: Visit, key_id: str) -> HttpResponse:
-    keys.revoke_key(visit.caller, key_id)
-    return visit.done("The key is revoked.", "keys")
+    if not visit.posted:
+        key = keys.find_key(visit.caller, key_id)
+        minted = keys.minted_by(key).select_related("memory", "member__user", "minted_by")
+        return visit.render("revoke_key", key=key, minted=visit.paged(minted), count=minted.count())
+    others = len(keys.revoke_key(visit.caller, key_id, cascade=bool(visit.form.get("cascade"))))
+    if not others:
+        return visit.done("The key is revoked.", "keys")
+    return visit.done(f"The key is revoked, with {others:,} more that came from it.", "keys")

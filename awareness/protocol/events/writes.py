@@ -24,7 +24,10 @@ _NOTHING_TO_STORE = (
     "Nothing was stored, because there was no content. "
     'A change to a task needs action: "update_task".'
 )
-_WAS_DELETED = "Events that were deleted earlier were not stored again."
+_WAS_DELETED = (
+    "Events that were deleted earlier were not stored again, "
+    "and nor were turns that are older than the workspace keeps them."
+)
 _FIRST_IS_KEPT = "Where an external_id was used before, the earlier event was kept unchanged."
 
 

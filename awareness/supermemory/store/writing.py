@@ -19,6 +19,7 @@ from awareness.core.redaction import MARK
 from awareness.supermemory.store.reading import DOCUMENT, UNNAMED, Document, read_threads
 from awareness.workflows.forgetting import forget
 from awareness.workflows.rules import PREFERENCE, keep_rules
+from memories.events import expiry
 from memories.events.filters import EventFilter
 from memories.events.recording import NewEvent, record_events
 from memories.events.uploads import PART_CHARS
@@ -90,6 +91,8 @@ def add_turns(writer: KnowledgeWriter, name: str, turns: Sequence[NewEvent]) -> 
     turns = [replace(x, content=writer.memory.redact(x.content), session_id=name) for x in turns]
     session = _in_session(writer, name).order_by("-occurred_at", "-id")
     said = [(turn.actor, turn.content) for turn in turns]
+    expired = expiry.expired_start(writer.memory, name, said)
+    turns, said = turns[expired:], said[expired:]
     stored = list(session.values_list("actor", "content")[: len(turns)])[::-1]
     known = next(n for n in range(len(stored), -1, -1) if said[:n] == stored[len(stored) - n :])
     # A user who writes twice before an answer sends the previous answer twice.

@@ -174,6 +174,10 @@ if EMBEDDING_URL:
 EMBEDDING_API_KEY = env.text("EMBEDDING_API_KEY").strip()
 EMBEDDING_QUERY_TYPE = env.text("EMBEDDING_QUERY_TYPE")
 EMBEDDING_PASSAGE_TYPE = env.text("EMBEDDING_PASSAGE_TYPE")
+EMBEDDING_BATCH_SIZE = env.number("EMBEDDING_BATCH_SIZE", 32, least=1)
+EMBEDDING_EXTRA_BODY = env.json_object("EMBEDDING_EXTRA_BODY", '{"dimensions": 512}')
+if EMBEDDING_EXTRA_BODY.keys() & {"model", "input"}:
+    raise env.wrong("EMBEDDING_EXTRA_BODY", "cannot set `model` or `input`")
 RERANK_MODEL = env.text("RERANK_MODEL", "cross-encoder/ms-marco-MiniLM-L6-v2")
 
 # Libraries read these on import.

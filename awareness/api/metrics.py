@@ -39,7 +39,7 @@ class _Service:
         # An outage leaves these out, and shows in `awareness_up`.
         for name, meaning, read in (
             ("embedding_backlog", "Passages that wait for a vector.", queue.waiting().count),
-            ("failing_passages", "Passages that could not be embedded.", queue.failing().count),
+            ("failing_passages", "Passages that could not be embedded.", queue.refused().count),
             ("failed_jobs", "Jobs that the console lists as failed.", FailedJob.objects.count),
             ("queued_jobs", "Messages that wait for a worker.", failed_jobs.queue_depth),
         ):

@@ -30,7 +30,6 @@ LONG_BACKLOG = 1000
 LOW_DISK_BYTES = 2 * 10**9
 FULL_DISK_BYTES = 200 * 10**6
 _START = "Start the service with `awareness up`."
-_CONSOLE = "See the worker's log, and retry them in the admin console."
 
 Verdict = Literal["ok", "warn", "fail", "skip"]
 
@@ -202,12 +201,13 @@ def _model() -> Finding:
 
 
 def _backlog() -> Finding:
-    from memories.embedding import queue
+    from memories.embedding import queue, refusals
 
     waiting = queue.waiting().count()
     detail = f"Passages that wait for a vector: {waiting:,}."
-    if failing := queue.failing().count():
-        return Finding("warn", f"{detail} Of those, {failing:,} have failed.", _CONSOLE)
+    if refused := [f"{n:,} refused: {why}" for why, n in refusals.count_by_reason().items()]:
+        advice = "The admin console lists them. `awareness reindex --refused` tries them again."
+        return Finding("warn", " ".join([detail, *refused]), advice)
     if waiting > LONG_BACKLOG:
         return Finding("warn", detail, "If that does not fall, add a worker.")
     return Finding("ok", detail)
@@ -217,7 +217,8 @@ def _jobs() -> Finding:
     from awareness.core.models import FailedJob
 
     if failed := [f"{job.name} ({job.error})" for job in FailedJob.objects.order_by("name")]:
-        return Finding("warn", f"These have failed: {', '.join(failed)}.", _CONSOLE)
+        advice = "See the worker's log, and retry them in the admin console."
+        return Finding("warn", f"These have failed: {', '.join(failed)}.", advice)
     return Finding("ok", "None has failed.")
 
 

@@ -19,6 +19,7 @@ from awareness.protocol.client_settings import snippets
 from awareness.protocol.events.summaries import timestamp
 from awareness.workflows import local, onboarding, staff
 from awareness.workflows.credentials import issue_credentials
+from memories.embedding import queue
 from memories.events.filters import EventFilter
 from memories.events.timeline import count_events
 from memories.models import Memory
@@ -114,6 +115,13 @@ def chosen_memories(memory_id: str | None) -> QuerySet[Memory]:
     if memory_id is not None and not (memories := memories.filter(id=parse_id(memory_id))):
         raise NotFound(f"No memory has the id {memory_id!r}.")
     return memories
+
+
+def retry_refused(memory_id: str | None) -> None:
+    refused = queue.refused()
+    if memory_id:
+        refused = refused.filter(memory__in=[each.id for each in chosen_memories(memory_id)])
+    say(f"Refused passages that the worker will try again: {queue.retry(refused):,}.")
 
 
 def reindex(memory_id: str | None) -> None:

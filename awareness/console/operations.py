@@ -14,7 +14,7 @@ from awareness.core import failed_jobs
 from awareness.core.models import FailedJob
 from awareness.core.redis import RedisDown
 from billing import subscriptions
-from memories.embedding import queue
+from memories.embedding import queue, refusals
 
 
 def health() -> dict[str, Any]:
@@ -24,7 +24,8 @@ def health() -> dict[str, Any]:
     return {
         "queue_depth": depth,
         "backlog": queue.waiting().count(),
-        "failing_passages": queue.failing().count(),
+        "refused_passages": queue.refused().count(),
+        "newest_refused": refusals.newest(),
         "unhandled_events": subscriptions.unhandled().count(),
         "failing_events": subscriptions.unhandled().exclude(error="").order_by("received_at")[:20],
         "failed_jobs": FailedJob.objects.order_by("-failed_at"),
@@ -35,7 +36,7 @@ def health() -> dict[str, Any]:
 def retry(request: Any) -> HttpResponse:
     match what := request.POST.get("what", ""):
         case "passages":
-            queue.failing().update(attempts=0, retry_at=None)
+            queue.retry(queue.refused())
         case "Stripe events":
             subscriptions.unhandled().update(attempts=0, retry_at=timezone.now())
             subscriptions.wake_worker()

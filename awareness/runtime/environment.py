@@ -1,9 +1,12 @@
 """Read AWARENESS_* variables. An empty one counts as unset, and a wrong one is named."""
 
+import json
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from ipaddress import IPv4Network, IPv6Network, ip_network
+from typing import Any
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
@@ -59,6 +62,14 @@ def keys(name: str) -> list[str]:
     if listed and (len(listed[0]) < 32 or len(set(listed[0])) < 5):
         raise wrong(name, "must begin with a long key. Make one with `openssl rand -hex 32`")
     return listed
+
+
+def json_object(name: str, example: str) -> dict[str, Any]:
+    with suppress(ValueError):
+        # Python would take NaN and Infinity, which JSON does not have.
+        if isinstance(value := json.loads(text(name).strip() or "{}", parse_constant=int), dict):
+            return value
+    raise wrong(name, f"must be a JSON object, such as {example}")
 
 
 def url(name: str, schemes: str, example: str) -> str:

@@ -11,7 +11,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-Embed = Callable[[Sequence[str]], list[NDArray[Any]]]
+# A text that the model refuses has an error in its place.
+Embed = Callable[[Sequence[str]], Sequence[NDArray[Any] | Exception]]
 
 # Model-written. Each answer belongs to its own question and to no other.
 _ENGLISH = {
@@ -53,20 +54,33 @@ class Gauge:
     @classmethod
     def measure(cls, embed_questions: Embed, embed_answers: Embed) -> Self:
         pairs: Mapping[str, str] = _ENGLISH | _OTHER_SCRIPTS[0] | _OTHER_SCRIPTS[1]
-        questions = np.array(embed_questions(list(pairs)))
-        cosines = questions @ np.array(embed_answers(list(pairs.values()))).T
+        # Answers first: an endpoint that has to load its model is given longer for those.
+        answers = embed_answers(list(pairs.values()))
+        both = dict(
+            zip(pairs, zip(embed_questions(list(pairs)), answers, strict=True), strict=True)
+        )
+        errors = {text: x for text, pair in both.items() for x in pair if isinstance(x, Exception)}
+        taken = [question for question in pairs if question not in errors]
+
+        def is_measurable(group: Mapping[str, str]) -> bool:
+            return len(group.keys() - errors) > 1
+
+        if not is_measurable(_ENGLISH):
+            raise next(iter(errors.values()))
+        vectors = np.array([both[question] for question in taken])
+        cosines = vectors[:, 0] @ vectors[:, 1].T
 
         def contrast(group: Mapping[str, str]) -> tuple[NDArray[Any], float]:
             """The cosines of wrong answers, and how far the right ones stand above them."""
-            rows = [question in group for question in pairs]
+            rows = [question in group for question in taken]
             block = cosines[np.ix_(rows, rows)]
             wrong = block[~np.eye(len(block), dtype=bool)]
             return wrong, float(block.diagonal().mean() - wrong.mean())
 
         wrong, span = contrast(_ENGLISH)
         span = max(span, _LEAST_SPAN_IN_DEVIATIONS * float(wrong.std()), 0.01)
-        foreign_span = np.mean([contrast(group)[1] for group in _OTHER_SCRIPTS])
-        return cls(questions.shape[1], float(wrong.mean()), span, bool(foreign_span > span / 3))
+        foreign_span = np.mean([contrast(x)[1] if is_measurable(x) else 0 for x in _OTHER_SCRIPTS])
+        return cls(vectors.shape[2], float(wrong.mean()), span, bool(foreign_span > span / 3))
 
     def similarity(self, cosines: NDArray[Any]) -> NDArray[Any]:
         """About 0 for an unrelated text, and about 1 for a good answer."""

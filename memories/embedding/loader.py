@@ -1,6 +1,5 @@
 """This process's one embedder. While there is none, the service runs on keywords."""
 
-import contextlib
 import logging
 import threading
 import time
@@ -52,14 +51,10 @@ def warm_up() -> None:
 
 def ensure_downloaded() -> None:
     """Fetch the model's files unless they are here already. Raises if that fails."""
-    if settings.EMBEDDING_URL:
-        return
-    from memories.embedding.onnx import locate
-
-    with contextlib.suppress(OSError):
-        locate(_wanted_revision(), download=False)
-        return
-    locate(_wanted_revision(), download=True)
+    try:
+        _find_files(download=False)
+    except OSError:
+        _find_files(download=True)
 
 
 def open_embedder() -> Embedder:
@@ -73,13 +68,22 @@ def open_embedder() -> Embedder:
     return OnnxEmbedder(_wanted_revision())
 
 
+def _find_files(*, download: bool) -> None:
+    if not settings.EMBEDDING_URL:
+        from memories.embedding.onnx import locate
+
+        locate(_wanted_revision(), download=download)
+
+
 def _wanted_revision() -> str | None:
     return settings.EMBEDDING_REVISION or _revision
 
 
 def _attempt_in_background() -> None:
     global _next_attempt
-    _load(download=True)
+    # The hub is asked only about files that are missing, or that do not open.
+    if settings.EMBEDDING_URL or not _load(download=False):
+        _load(download=True)
     _next_attempt = time.monotonic() + RETRY_SECONDS
     _attempting.release()
 
@@ -88,7 +92,7 @@ def _load(*, download: bool) -> bool:
     global _embedder, _complaint
     try:
         if download:
-            ensure_downloaded()
+            _find_files(download=True)
         _embedder = open_embedder()
     except Exception as error:
         complaint = one_line(error)[:200] or type(error).__name__

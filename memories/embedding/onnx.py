@@ -1,6 +1,5 @@
 """Sentence embeddings on the CPU, with ONNX Runtime."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -8,7 +7,15 @@ from django.conf import settings
 from tokenizers import Tokenizer, Truncation
 
 from memories.embedding.base import Embedder, Floats, prefix
-from memories.embedding.files import USUAL_MODEL_FILES, Graph, NoModelFile, find_model
+from memories.embedding.files import (
+    USUAL_MODEL_FILES,
+    Graph,
+    NoModelFile,
+    find_model,
+    is_folder,
+    sha256,
+    weight_files,
+)
 
 PASSAGE_TOKENS = 256
 # A query can be a whole prompt, and the caller is waiting.
@@ -36,16 +43,15 @@ class OnnxEmbedder(Embedder):
 
     def __init__(self, revision: str | None = None) -> None:
         tokenizer_file, model_file = locate(revision, download=False)
-        if tokenizer_file.is_relative_to(settings.MODEL_CACHE_DIR):
+        if not is_folder(settings.EMBEDDING_MODEL):
             # The hub's cache has a folder for each commit.
             self.revision = tokenizer_file.parent.name
         self._tokenizer = Tokenizer.from_file(tokenizer_file).compile()
         # Some exports pool by themselves.
         self._graph = Graph(model_file, preferred_output="sentence_embedding")
         self._pool = _POOLINGS[settings.EMBEDDING_POOLING]
-        with model_file.open("rb") as file:
-            weights = hashlib.file_digest(file, "sha256").hexdigest()
-        super().__init__(weights, settings.EMBEDDING_POOLING)
+        files = [model_file, *(model_file.parent / name for name in weight_files(model_file))]
+        super().__init__(*map(sha256, files), settings.EMBEDDING_POOLING)
 
     def _run(self, texts: Sequence[str], *, query: bool) -> list[Floats]:
         # One at a time, since batching changes an int8 model's vectors.

@@ -15,7 +15,7 @@ from awareness.core.redis import RedisDown, redis_client
 from awareness.core.tenancy import ACROSS_TENANTS
 from awareness.core.text import opens_with
 from memories.embedding import active
-from memories.embedding.base import Embedder, EmbedderDown, Floats, literal
+from memories.embedding.base import Embedder, EmbedderDown, Refused, literal
 from memories.handle import IN_MEMORY
 from memories.models import ActiveModel, Memory, Vector
 from memories.search.index.hits import PASSAGE_TEXT
@@ -24,6 +24,8 @@ from memories.search.index.vectors import give_up_index
 logger = logging.getLogger(__name__)
 
 SHIFT_SECONDS = 5
+# After this many, a passage that is refused waits for an operator, or for another model.
+MOST_ATTEMPTS = 4
 _STAY_SECONDS = 0.25
 _WOKEN = "embedder:woken"
 _WOKEN_SECONDS = 15
@@ -32,7 +34,7 @@ _PLAIN_ROLES = frozenset({"", "user", "assistant", "system", "tool", "agent"})
 
 # Rows with no model are a partition of their own, so these statements meet no HNSW index.
 _WAITING = "memories_vector WHERE model = ''"
-_DUE = "(retry_at IS NULL OR retry_at <= now())"
+_DUE = f"(retry_at IS NULL OR retry_at <= now()) AND (refusal = '' OR attempts < {MOST_ATTEMPTS})"
 
 # Steps from memory to memory along the index, so a long backlog costs no more than a short one.
 # The smallest backlog goes first, and within it the newest passages.
@@ -83,6 +85,7 @@ FROM done JOIN unnest(%(passages)s::bigint[], %(vectors)s::text[]) AS new (passa
 USING (passage_id)
 """
 
+_REFUSE = f"UPDATE memories_vector SET refusal = %(reason)s WHERE {_THESE}"
 # An outage is not the passages' fault, so it does not lengthen their waits.
 _RELEASE = f"UPDATE memories_vector SET attempts = attempts - 1, retry_at = NULL WHERE {_THESE}"
 
@@ -132,12 +135,16 @@ def embed_batch(embedder: Embedder) -> int:
         return 0
     memory, texts = claim
     try:
-        vectors = _embed(embedder, texts) if texts else {}
+        results = dict(zip(texts, embedder.try_passages(list(texts.values())), strict=True))
     except EmbedderDown as error:
         logger.warning("Embedding waits: %s", error)
         _with_lock(memory, _RELEASE, passages=sql.array(texts))
         return 0
-    if vectors:
+    for passage, result in results.items():
+        if isinstance(result, Refused):
+            logger.warning("Passage %s was not embedded: %s", passage, result)
+            _with_lock(memory, _REFUSE, passages=sql.array([passage]), reason=str(result))
+    if vectors := {passage: x for passage, x in results.items() if not isinstance(x, Refused)}:
         stored = {"passages": sql.array(vectors), "vectors": [*map(literal, vectors.values())]}
         try:
             _with_lock(memory, _STORE, model=embedder.label, **stored)
@@ -147,7 +154,7 @@ def embed_batch(embedder: Embedder) -> int:
 
 
 def requeue_other_models(embedder: Embedder) -> None:
-    """After a change of model, put the former one's vectors back into the queue."""
+    """After a change of model, queue again what the former one embedded or refused."""
     changed = ActiveModel.objects.filter(label=embedder.label, has_strays=True)
     deadline = time.monotonic() + _REQUEUE_SECONDS
     while changed.exists() and time.monotonic() < deadline:
@@ -158,6 +165,7 @@ def requeue_other_models(embedder: Embedder) -> None:
                     return
                 memory.run_once(_REQUEUE, model=embedder.label)
         else:
+            retry(refused())
             changed.update(has_strays=False)
 
 
@@ -190,27 +198,14 @@ def _wording(actor: str, title: str, text: str) -> str:
     return f"{title}\n{said}" if title and not opens_with(text, title) else said
 
 
-def _embed(embedder: Embedder, texts: dict[int, str]) -> dict[int, Floats]:
-    try:
-        return dict(zip(texts, embedder.embed_passages(list(texts.values())), strict=True))
-    except EmbedderDown:
-        raise
-    except Exception as error:
-        if len(texts) == 1:
-            # The message might quote the text.
-            logger.warning("Passage %s was not embedded: %s", *texts, type(error).__name__)
-            return {}
-    # One bad passage must not hold up the rest.
-    vectors: dict[int, Floats] = {}
-    for passage, text in texts.items():
-        vectors |= _embed(embedder, {passage: text})
-    return vectors
-
-
 def waiting() -> QuerySet[Vector]:
     return Vector.across_tenants.filter(model="")
 
 
-def failing() -> QuerySet[Vector]:
-    """Being taken up counts as an attempt, so one that has had two has failed."""
-    return waiting().filter(attempts__gte=2)
+def refused() -> QuerySet[Vector]:
+    return waiting().exclude(refusal="")
+
+
+def retry(passages: QuerySet[Vector]) -> int:
+    """The worker's next sweep takes them up."""
+    return passages.update(refusal="", attempts=0, retry_at=None)

@@ -97,7 +97,8 @@ def _loading() -> Future[_Reranker]:
 
 def _load(model: str, load: Future[_Reranker]) -> None:
     try:
-        with suppress(OSError):
+        # A file that is damaged fails in its library's own way.
+        with suppress(Exception):
             return load.set_result(_Reranker(model, download=False))
         load.set_result(_Reranker(model, download=True))
     except Exception as error:

@@ -13,7 +13,7 @@ from functools import lru_cache
 import numpy as np
 from django.utils import timezone
 
-from memories.embedding.base import Embedder, Floats
+from memories.embedding.base import Embedder, Floats, Refused
 from memories.models import Card
 from memories.search.analysis import analyse, find_names
 
@@ -115,4 +115,5 @@ def _durability(text: str, embedder: Embedder | None) -> tuple[float, str]:
 
 @lru_cache(maxsize=1)
 def _poles(embedder: Embedder) -> list[Floats]:
-    return [np.array(embedder.embed_passages(group)) for group in (_KNOWLEDGE, _ACTIVITY)]
+    groups = map(embedder.try_passages, (_KNOWLEDGE, _ACTIVITY))
+    return [np.array([x for x in group if not isinstance(x, Refused)]) for group in groups]

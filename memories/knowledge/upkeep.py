@@ -106,6 +106,6 @@ def _list_stale(memory: Memory, now: datetime) -> None:
 
 def _cards_await_vectors(memory: Memory) -> bool:
     """Not counting those that the model has already failed on."""
-    waiting = memory.rows(Vector).filter(model="", attempts__lt=2)
+    waiting = memory.rows(Vector).filter(model="", refusal="", attempts__lt=2)
     of_cards = memory.rows(Passage).filter(event__in=memory.rows(Card).values("id"))
     return waiting.filter(passage__in=of_cards).exists()

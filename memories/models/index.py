@@ -77,6 +77,8 @@ class Vector(MemoryRow):
     draw = models.SmallIntegerField()
     attempts = models.IntegerField(default=0)
     retry_at = models.DateTimeField(null=True)
+    # Why the model last refused the passage, if it did.
+    refusal = models.TextField(default="", db_default="")
 
     class Meta:
         indexes = [

@@ -42,8 +42,8 @@ def index_progress(memory: Memory) -> IndexProgress:
 
 
 def count_waiting(memory: Memory, most: int) -> int:
-    """Like `pending`, but it stops at `most`, and reads nothing that is done."""
-    vectors, embedder = memory.rows(Vector).values("passage"), loader.current()
+    """Like `pending` less what was refused. It stops at `most`, and reads nothing that is done."""
+    vectors, embedder = memory.rows(Vector).filter(refusal="").values("passage"), loader.current()
     # Ranges, because an index cannot answer "not equal".
     sides = (
         [Q(model__lt=embedder.label), Q(model__gt=embedder.label)] if embedder else [Q(model="")]

@@ -2,13 +2,14 @@
 
 import logging
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import dataclass
 
 from django.conf import settings
 
 from memories.embedding import loader
-from memories.embedding.base import literal, unit
+from memories.embedding.base import Embedder, Refused, literal, unit
 from memories.embedding.gauge import Gauge
 
 logger = logging.getLogger(__name__)
@@ -30,15 +31,18 @@ class QueryVector:
 def embed(text: str, hypothetical_answer: str = "") -> QueryVector | None:
     """None while there is no model, or if it fails."""
     embedder = loader.current()
-    if embedder is None:
-        return None
     try:
-        vector = embedder.embed_query(text)
-        if hypothetical_answer:
-            vector = unit(vector + HINT_WEIGHT * embedder.embed_query(hypothetical_answer))
+        return embed_with(embedder, text, hypothetical_answer) if embedder else None
     except Exception as error:
         logger.warning("A query was not embedded: %s", type(error).__name__)
         return None
+
+
+def embed_with(embedder: Embedder, text: str, hypothetical_answer: str = "") -> QueryVector:
+    vector = embedder.embed_query(text)
+    if hypothetical_answer:
+        with suppress(Refused):
+            vector = unit(vector + HINT_WEIGHT * embedder.embed_query(hypothetical_answer))
     return QueryVector(embedder.label, literal(vector), embedder.gauge)
 
 

@@ -15,6 +15,8 @@ from kombu.exceptions import KombuError
 from awareness.core import sql
 from awareness.core.redis import RedisDown, redis_client
 from awareness.core.tenancy import ACROSS_TENANTS
+from memories.embedding import loader
+from memories.embedding.base import EmbedderDown
 from memories.handle import IN_MEMORY
 from memories.models import Memory
 from memories.search import query_vectors
@@ -44,6 +46,7 @@ WHERE v.model = '' ORDER BY v.id DESC LIMIT {_BATCH}
 _FILL = f"""
 UPDATE squads_taskvector SET model = %(model)s, text = %(text)s WHERE {IN_MEMORY} AND id = %(id)s
 """
+_GIVE_UP = f"DELETE FROM squads_taskvector WHERE {IN_MEMORY} AND id = %(id)s"
 
 
 def query_for(title: str, detail: str) -> str:
@@ -67,13 +70,19 @@ def wake_worker() -> None:
 
 def fill_for_a_while() -> bool:
     """Returns whether there is more that could be done now."""
-    deadline = time.monotonic() + SHIFT_SECONDS
-    while empty := sql.execute(_EMPTY, {}):
+    embedder, deadline = loader.current(), time.monotonic() + SHIFT_SECONDS
+    while embedder and (empty := sql.execute(_EMPTY, {})):
         for workspace_id, memory_id, row_id, title, detail in empty:
             if time.monotonic() > deadline:
                 return True
-            if (vector := query_vectors.embed(query_for(title, detail))) is None:
-                return False
             memory = Memory(workspace_id=workspace_id, id=memory_id)
-            memory.run(_FILL, id=row_id, model=vector.model, text=vector.text)
+            try:
+                vector = query_vectors.embed_with(embedder, query_for(title, detail))
+            except EmbedderDown:
+                return False
+            except Exception:
+                # The model refuses this one, which must not stand in the way of older ones.
+                memory.run(_GIVE_UP, id=row_id)
+            else:
+                memory.run(_FILL, id=row_id, model=vector.model, text=vector.text)
     return False

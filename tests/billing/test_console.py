@@ -171,13 +171,14 @@ def test_no_page_shows_a_tenants_content_or_costs_more_with_more_workspaces(agen
 
 
 def test_failures_are_shown_and_retried(agent, staff, monkeypatch):
-    agent.record("Stuck")
-    Vector.across_tenants.update(attempts=5)
+    event = agent.record("Stuck")["id"]
+    Vector.across_tenants.update(attempts=5, refusal="The endpoint answered 500.")
     monkeypatch.setattr("billing.metering.gather_shares", lambda: {}["zebra"])
     gather_usage.apply(), gather_usage.apply()
     page = staff.get("/admin/").text
-    assert all(each in page for each in ("Failed 2 times", "KeyError", "1, of which 1 have failed"))
-    assert "zebra" not in page
+    assert all(each in page for each in ("Failed 2 times", "KeyError", "the model refused 1"))
+    assert f"The endpoint answered 500. Event {event}" in page
+    assert ("zebra" in page, "Stuck" in page) == (False, False)
 
     with redis_client() as redis:
         redis.flushall()

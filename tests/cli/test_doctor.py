@@ -88,7 +88,8 @@ def test_risky_servers_and_a_missing_migration_are_found(services, tmp_path):
 def test_failed_work_and_a_full_disk_are_found(agent, monkeypatch):
     agent.record("It waits for its vector.")
     assert (doctor._backlog().verdict, doctor._jobs().verdict) == ("ok", "ok")
-    queue.waiting().update(attempts=2)
+    queue.waiting().update(refusal="The endpoint answered 500.")
+    assert "1 refused: The endpoint answered 500." in doctor._backlog().detail
     FailedJob.objects.create(name="memories.tasks.sweep", error="OSError", failed_at=timezone.now())
     assert (doctor._backlog().verdict, doctor._jobs().verdict) == ("warn", "warn")
     for free, verdict in {10**10: "ok", 10**9: "warn", 10**8: "fail"}.items():

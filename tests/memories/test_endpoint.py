@@ -3,12 +3,16 @@ from types import SimpleNamespace
 
 import pytest
 
-from memories.embedding import active, loader, queue
+from awareness.cli import operator
+from memories.embedding import active, loader, queue, refusals
 from memories.embedding import endpoint as client
 from memories.embedding.base import EmbedderDown
-from memories.models import Vector
+from memories.knowledge import upkeep
+from memories.models import Card, Vector
+from squads.jobs import embed_tasks
+from squads.models import TaskVector
 from tests.support.api import embed_everything, stop_other_workers
-from tests.support.endpoint import Endpoint
+from tests.support.endpoint import WORKS, Endpoint
 from tests.support.notes import BILLING_NOTES, PARAPHRASE, PROJECT_NOTES
 from tests.support.server import Server, eventually
 from tests.support.template import migrated
@@ -72,17 +76,15 @@ def test_passing_faults_are_retried_after_the_wait_that_was_asked(agent, endpoin
     assert (pending(agent), waits) == (0, [7, 7])
 
 
-@pytest.mark.parametrize(("failures", "calls"), [([503] * 4, 4), ([401], 1), ([200], 1)])
-def test_an_outage_loses_nothing_and_blames_no_passage(
-    agent, endpoint, use, waits, failures, calls
-):
+@pytest.mark.parametrize("status", [200, 400, 401, 429, 500, 503])
+def test_an_outage_loses_nothing_and_blames_no_passage(agent, endpoint, use, waits, status):
     use("a-384")
-    endpoint.failures = list(failures)
+    endpoint.failures = [status] * 5
     agent.record_all([NOTE, *PROJECT_NOTES])
     embed_everything()
     reply = agent.ok("POST", "retrieve", {"query": "brakes"})
     assert (reply["results"][0]["content"], "keywords only" in reply["notice"]) == (NOTE, True)
-    assert (pending(agent), len(endpoint.requests)) == (21, calls)
+    assert (pending(agent), len(endpoint.requests), refusals.newest()) == (21, 5, [])
 
     waits.append(client.PAUSE_SECONDS)
     embed_everything()
@@ -93,16 +95,129 @@ def test_a_query_is_not_retried(agent, endpoint, use, waits):
     use("a-384")
     agent.record(NOTE)
     endpoint.failures = [503]
-    assert (agent.recalled("brakes"), len(endpoint.requests), waits) == ([NOTE], 1, [])
+    assert (agent.recalled("brakes"), waits) == ([NOTE], [])
+    assert [each["input"] for each in endpoint.requests] == [["brakes"], [client.PLAIN_WORD]]
 
 
-def test_a_refused_passage_holds_up_no_other_and_is_not_logged(agent, endpoint, use, caplog):
+@pytest.mark.parametrize(
+    "failures",
+    [[500], [500, WORKS] * 9, [500, WORKS, 500, 500, 500], [429, 429, WORKS, 429]],
+    ids=["once", "every second request", "back for a moment", "rate limit"],
+)
+def test_an_endpoint_that_comes_and_goes_refuses_nothing(agent, endpoint, use, waits, failures):
+    use("a-384")
+    agent.record_all([NOTE])
+    endpoint.failures = list(failures)
+    embed_everything()
+    assert refusals.newest() == []
+    waits.append(client.PAUSE_SECONDS)
+    embed_everything()
+    assert pending(agent) == 0
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        *((status, {"error": "Cannot embed automobile"}) for status in (400, 403, 429, 500, 503)),
+        (200, {"data": [{"embedding": [None] * 384}]}),
+        None,
+    ],
+    ids=lambda refusal: str(refusal and refusal[0]),
+)
+def test_a_refused_passage_holds_up_no_other_and_is_not_logged(
+    agent, outsider, endpoint, use, waits, caplog, refusal
+):
+    use("a-384")
+    endpoint.refused_word, endpoint.refusal = "automobile", refusal
+    outsider.record_all(PROJECT_NOTES[:8])
+    agent.record_all([*PROJECT_NOTES[:2], NOTE, *PROJECT_NOTES[2:5]])
+    embed_everything()
+    assert (pending(agent), pending(outsider)) == (1, 0)
+    (refused,) = refusals.newest()
+    assert agent.ok("GET", f"content/{refused.event_id}")["content"] == NOTE
+    assert ("was not embedded" in caplog.text, "automobile" in caplog.text) == (True, False)
+    assert not waits or refusal[0] == 429
+
+
+def test_a_refused_passage_is_left_in_the_end_until_an_operator_asks(
+    agent, outsider, endpoint, use, capsys
+):
     use("a-384")
     endpoint.refused_word = "automobile"
-    agent.record_all([NOTE, *PROJECT_NOTES[:5]])
+    agent.record_all([NOTE]), outsider.record_all([NOTE])
+    asked = []
+    for _ in range(queue.MOST_ATTEMPTS + 1):
+        endpoint.requests.clear()
+        embed_everything()
+        asked.append(bool(endpoint.requests))
+        queue.waiting().update(retry_at=None)
+    assert asked == [True] * queue.MOST_ATTEMPTS + [False]
+    assert refusals.count_by_reason() == {"The endpoint answered 500.": 2}
+
+    endpoint.refused_word = None
+    operator.retry_refused(agent.memory_id)
     embed_everything()
-    assert pending(agent) == 1
-    assert ("was not embedded" in caplog.text, "automobile" in caplog.text) == (True, False)
+    assert (agent.recalled(QUESTION), pending(outsider)) == ([NOTE], 1)
+    assert "try again: 1." in capsys.readouterr().out
+
+    use("b-384")
+    active.embedder(), queue.requeue_other_models(active.embedder())
+    embed_everything()
+    assert pending(outsider) == 0
+
+
+def test_a_refused_query_is_answered_by_keywords_and_spoils_no_other(agent, endpoint, use):
+    use("a-384")
+    agent.record_all([NOTE, *PROJECT_NOTES[:2]])
+    embed_everything()
+    endpoint.refused_word = "walrus"
+    assert agent.recalled("walrus brakes")[0] == NOTE
+    assert agent.recalled(QUESTION)[0] == NOTE
+    assert agent.recalled(QUESTION, hyde_hint="A walrus did it.")[0] == NOTE
+
+
+def test_a_refused_card_or_task_holds_up_no_other(agent, endpoint, use):
+    use("a-384")
+    endpoint.refused_word = "walrus"
+    for subject in ("otter", "walrus"):
+        agent.card(f"Feed the {subject} at noon.")
+        agent.post_task(f"Wash the {subject}")
+    embed_everything(), upkeep.score_new_cards(), embed_tasks()
+    assert not Card.across_tenants.filter(scored_at=None).exists()
+    (prepared,) = TaskVector.across_tenants.all()
+    assert (prepared.task.title, prepared.model) == ("Wash the otter", loader.current().label)
+
+
+@pytest.mark.parametrize("word", ["landlord", "Lisbon", "？"])
+def test_the_model_loads_though_some_of_the_gauges_texts_are_refused(agent, endpoint, use, word):
+    endpoint.refused_word = word
+    use("a-384")
+    agent.record_all([NOTE, *PROJECT_NOTES[:2]])
+    embed_everything()
+    best = agent.recall(QUESTION)[0]
+    assert (best["content"], best["score"] >= 0.5) == (NOTE, True)
+
+
+@pytest.mark.parametrize("told", [True, False])
+def test_an_endpoint_that_takes_ten_texts_at_most(agent, endpoint, use, told):
+    endpoint.most_texts = 10
+    use("a-384", **({"BATCH_SIZE": 10} if told else {}))
+    agent.record_all([NOTE, *PROJECT_NOTES])
+    agent.card("Feed the otter at noon.")
+    embed_everything(), upkeep.score_new_cards()
+    assert (pending(agent), agent.recalled(QUESTION)[0]) == (0, NOTE)
+    assert max(len(each["input"]) for each in endpoint.requests) == (10 if told else 22)
+
+
+def test_the_extra_body_goes_with_every_request_and_makes_another_model(agent, endpoint, use):
+    plain = use("a-384").label
+    assert use("a-384", BATCH_SIZE=1).label == plain
+    assert use("a-384", EXTRA_BODY={"truncate": "END"}).label != plain
+    assert use("a-384", EXTRA_BODY={"dimensions": 400}).gauge.dimensions == 400
+    agent.record_all([NOTE])
+    embed_everything()
+    assert agent.recalled(QUESTION) == [NOTE]
+    assert [each["dimensions"] for each in endpoint.requests] == [400, 400]
 
 
 def test_vectors_of_another_size_are_refused(use, settings):

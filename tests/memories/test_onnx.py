@@ -25,6 +25,8 @@ def write_model(file, table=TABLE, *, pooled=False, **saving):
     if pooled:
         pool = {"axes": [1], "keepdims": 0}
         nodes.append(helper.make_node("ReduceMax", ["tokens"], ["sentence_embedding"], **pool))
+        # So that it can stand for a reranker too.
+        nodes.append(helper.make_node("Identity", ["sentence_embedding"], ["logits"]))
     graph = helper.make_graph(
         nodes,
         "tiny",

@@ -4,8 +4,10 @@ import subprocess
 import sys
 
 import pytest
+from django.core.exceptions import ImproperlyConfigured
 
 from tests.support.server import Server, free_port
+from tests.support.variables import settings_from
 
 _MODEL = (
     "from django.conf import settings as s; "
@@ -42,6 +44,26 @@ def test_a_wrong_setting_is_named(tmp_path, role, changed, named):
     done = Server(tmp_path, **variables).run(role, check=False)
     (line,) = done.stderr.splitlines()
     assert (done.returncode, f"AWARENESS_{named}" in line, "hunter2" in line) == (1, True, False)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("EMBEDDING_BATCH_SIZE", "0"),
+        *(
+            ("EMBEDDING_EXTRA_BODY", body)
+            for body in ("{dimensions: 512}", "[1]", '{"a": NaN}', '{"model": "other"}')
+        ),
+    ],
+)
+def test_a_wrong_setting_for_another_service_is_named(name, value):
+    with pytest.raises(ImproperlyConfigured, match=f"AWARENESS_{name} "):
+        settings_from(**{name: value})
+
+
+def test_an_endpoints_settings_are_read_as_they_are_typed():
+    read = settings_from(EMBEDDING_BATCH_SIZE=" 10 ", EMBEDDING_EXTRA_BODY=' {"truncate": true}\n')
+    assert (read["EMBEDDING_BATCH_SIZE"], read["EMBEDDING_EXTRA_BODY"]) == (10, {"truncate": True})
 
 
 def test_one_word_picks_a_multilingual_model_with_its_pooling(tmp_path):

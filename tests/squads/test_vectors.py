@@ -21,8 +21,8 @@ def embedded(agent, monkeypatch):
     """The queries that are embedded, in a memory that has something to find."""
     agent.record_all([PITFALL, *PROJECT_NOTES])
     embed_everything()
-    texts, embed = [], query_vectors.embed
-    monkeypatch.setattr(query_vectors, "embed", lambda *x: texts.append(x[0]) or embed(*x))
+    texts, embed = [], query_vectors.embed_with
+    monkeypatch.setattr(query_vectors, "embed_with", lambda *x: texts.append(x[1]) or embed(*x))
     return texts
 
 

@@ -1,4 +1,8 @@
-"""A local stand-in for an OpenAI-compatible embeddings service."""
+"""A local stand-in for an OpenAI-compatible embeddings service.
+
+The request and the reply follow OpenAI's API reference. As in llama.cpp's server, one text that is
+refused fails its whole request, by default with 500.
+"""
 
 import json
 import threading
@@ -6,6 +10,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from zlib import crc32
 
 import numpy as np
+
+# Among `failures`, a request that does not fail.
+WORKS = None
 
 
 class Endpoint(ThreadingHTTPServer):
@@ -15,7 +22,9 @@ class Endpoint(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.real, self.url = real, f"http://127.0.0.1:{self.server_port}/v1"
         self.requests, self.failures, self.refused_word = [], [], None
-        self.shift = 0
+        self.shift, self.most_texts = 0, 2048
+        # A status with a body, or None to hang up.
+        self.refusal = 500, {"error": {"message": "input is too large to process."}}
         self.settings = {"AWARENESS_EMBEDDING_URL": self.url, "AWARENESS_EMBEDDING_MODEL": "a-384"}
 
     def __enter__(self):
@@ -28,10 +37,14 @@ class Endpoint(ThreadingHTTPServer):
 
     def answer(self, body):
         if self.failures:
-            return self.failures.pop(0), {}
+            status = self.failures.pop(0)
+            if status is not WORKS:
+                return status, {}
+        if len(body["input"]) > self.most_texts:
+            return 400, {"error": {"message": "batch size is invalid"}}
         if self.refused_word and self.refused_word in " ".join(body["input"]):
-            return 400, {"error": f"Cannot embed {body['input']}"}
-        dimensions = int(body["model"].rpartition("-")[2])
+            return self.refusal
+        dimensions = body.get("dimensions") or int(body["model"].rpartition("-")[2])
         order = np.random.default_rng(crc32(body["model"].encode())).permutation(dimensions)
         # A shift raises every cosine, as some real models do.
         vectors = [
@@ -46,7 +59,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append({**body, "path": self.path, "headers": self.headers})
-        status, reply = self.server.answer(body)
+        if not (answer := self.server.answer(body)):
+            return
+        status, reply = answer
         self.send_response(status)
         self.send_header("Retry-After", "7")
         self.end_headers()

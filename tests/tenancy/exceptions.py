@@ -16,6 +16,7 @@ ACROSS_TENANTS_IN = {
     "billing/subscriptions.py": "Stripe names a customer, and not a workspace.",
     "memories/catalog.py": "A person in several workspaces opens a memory by its id.",
     "memories/embedding/queue.py": "The worker looks for passages to embed.",
+    "memories/embedding/refusals.py": "The operator sees which passages were refused.",
     "memories/events/injections.py": "Old records of injections are swept.",
     "memories/events/purging.py": "The worker looks for deletions to finish.",
     "memories/knowledge/upkeep.py": "The worker looks for cards to score and memories to tend.",

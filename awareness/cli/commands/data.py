@@ -100,6 +100,9 @@ def audit(
 @app.command()
 def reindex(
     memory: Annotated[str | None, typer.Option(help="Only the memory with this id.")] = None,
+    refused: Annotated[
+        bool, typer.Option("--refused", help="Only try again the passages that the model refused.")
+    ] = False,
 ) -> None:
     """Rebuild passages, keyword lists and vectors from the stored events. Search keeps working."""
     from awareness.cli.database import django_with_database
@@ -107,7 +110,7 @@ def reindex(
     with django_with_database():
         from awareness.cli import operator
 
-        operator.reindex(memory)
+        (operator.retry_refused if refused else operator.reindex)(memory)
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """The connection to Stripe."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -10,6 +11,12 @@ from awareness.core.errors import Unavailable
 
 if TYPE_CHECKING:
     from stripe import StripeClient
+
+logger = logging.getLogger(__name__)
+
+
+class UnknownCustomer(Unavailable):
+    """It was deleted in Stripe, or was made under the key of test mode or of another account."""
 
 
 def takes_payments() -> bool:
@@ -30,5 +37,11 @@ def stripe_client() -> Iterator["StripeClient"]:
             max_network_retries=1,
         )
     except stripe.StripeError as error:
-        cause = error.code or type(error).__name__
-        raise Unavailable(f"Stripe could not do that ({cause}). Try again soon.") from None
+        cause, said = error.code or type(error).__name__, error.user_message or ""
+        # Stripe masks the key in its messages.
+        logger.warning("Stripe could not do that (%s): %s", cause, said)
+        is_unknown = cause == "resource_missing" and said.startswith("No such customer")
+        # A test key that has strayed onto a live server must not cost it its paying customers.
+        refusal = UnknownCustomer if is_unknown and "in live mode" not in said else Unavailable
+        advice = "Try again soon, or tell whoever runs this server."
+        raise refusal(f"Stripe could not do that ({cause}). {advice}") from None

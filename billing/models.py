@@ -99,7 +99,10 @@ class Account(Limits):
     """What sets a workspace apart from the default plan. A limit here overrides its plan's."""
 
     OWING = ("past_due", "unpaid")
+    # These give a plan.
     LIVE = ("active", "trialing", *OWING)
+    # Any other, such as `paused` or `incomplete`, can still come to charge the customer.
+    ENDED = ("canceled", "incomplete_expired")
 
     workspace = models.OneToOneField(
         "accounts.Workspace", models.CASCADE, primary_key=True, related_name="account"
@@ -119,6 +122,8 @@ class Account(Limits):
     price_id = models.CharField(max_length=255, default="")
     status = models.CharField(max_length=32, default="")
     paid_plan = models.ForeignKey(Plan, models.PROTECT, null=True, related_name="+")
+    # The plan of `price_id`, while it is not paid for: a paused subscription keeps its old price.
+    former_plan = models.ForeignKey(Plan, models.SET_NULL, null=True, related_name="+")
     owing_since = models.DateTimeField(null=True)
     renews_at = models.DateTimeField(null=True)
     ends_at = models.DateTimeField(null=True)

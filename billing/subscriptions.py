@@ -5,6 +5,7 @@ Webhooks arrive twice and out of order, so one is only a reason to ask Stripe ho
 
 import contextlib
 import json
+import logging
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -18,8 +19,12 @@ from kombu.exceptions import KombuError
 from awareness.core.errors import Invalid, NotFound, Refusal
 from awareness.core.redis import RedisDown, redis_client
 from awareness.core.tenancy import across_tenants
-from billing.gateway import stripe_client, takes_payments
+from billing.gateway import UnknownCustomer, stripe_client, takes_payments
 from billing.models import Account, Plan, StripeEvent
+
+logger = logging.getLogger(__name__)
+
+Subscription = dict[str, Any]
 
 # After this many, an event waits for staff, or for the next day's reconciliation.
 MOST_ATTEMPTS = 8
@@ -99,20 +104,23 @@ def queue_reconciliation() -> None:
 
 
 @transaction.atomic
-def sync(customer_id: str) -> None:
+def sync(customer_id: str) -> list[Subscription]:
+    """Returns the customer's subscriptions that have not ended."""
     # Locked first, or an older answer from Stripe could be saved after a newer one.
     account = customers().select_for_update().filter(customer_id=customer_id).first()
     if account is None:
-        return
-    with stripe_client() as stripe:
-        listed = stripe.v1.subscriptions.list({"customer": customer_id, "status": "all"})
-        subscriptions = [each.to_dict() for each in listed.auto_paging_iter()]
-    live = [(x, _plan_of(x, account)) for x in subscriptions if x["status"] in Account.LIVE]
-    best, plan = max(live, key=_worth, default=(next(iter(subscriptions), {}), None))
+        return []
+    subscriptions = _subscriptions_of(customer_id)
+    unended = [each for each in subscriptions if each["status"] not in Account.ENDED]
+    if len(unended) > 1:
+        logger.warning("The Stripe customer %s has %s subscriptions.", customer_id, len(unended))
+    live = [(x, _plan_of(x, account)) for x in unended if x["status"] in Account.LIVE]
+    best, plan = max(live, key=_worth, default=(next(iter(unended or subscriptions), {}), None))
 
     account.subscription_id, account.status = best.get("id", ""), best.get("status", "")
+    account.former_plan = None if plan else account.paid_plan or account.former_plan
     account.paid_plan, account.synced_at = plan, timezone.now()
-    account.price_id = _price(best) if plan else ""
+    account.price_id = _price(best) if plan else account.price_id
     owing = account.status in Account.OWING
     account.owing_since = (account.owing_since or account.synced_at) if owing else None
     period_end = _time(best["items"]["data"][0].get("current_period_end")) if plan else None
@@ -120,23 +128,38 @@ def sync(customer_id: str) -> None:
     account.renews_at = period_end
     account.ends_at = (_time(best.get("cancel_at")) or ending) if plan else None
     account.save()
+    return unended
 
 
-def _plan_of(subscription: dict[str, Any], account: Account) -> Plan:
+def is_ending(subscription: Subscription) -> bool:
+    return bool(subscription.get("cancel_at") or subscription.get("cancel_at_period_end"))
+
+
+def _subscriptions_of(customer_id: str) -> list[Subscription]:
+    try:
+        with stripe_client() as stripe:
+            listed = stripe.v1.subscriptions.list({"customer": customer_id, "status": "all"})
+            return [each.to_dict() for each in listed.auto_paging_iter()]
+    except UnknownCustomer:
+        # Its id is kept, so that the plan comes back if the key was only wrong for a while.
+        return []
+
+
+def _plan_of(subscription: Subscription, account: Account) -> Plan:
     price = _price(subscription)
     if plan := Plan.objects.filter(stripe_price_id=price).first():
         return plan
     # Its plan has been given a new price since.
-    if account.paid_plan and account.price_id == price:
-        return account.paid_plan
+    if (known := account.paid_plan or account.former_plan) and account.price_id == price:
+        return known
     raise Invalid(f"No plan has the Stripe price {price}. Give it to one, and retry.")
 
 
-def _price(subscription: dict[str, Any]) -> str:
+def _price(subscription: Subscription) -> str:
     return str(subscription["items"]["data"][0]["price"]["id"])
 
 
-def _worth(each: tuple[dict[str, Any], Plan | None]) -> tuple[object, ...]:
+def _worth(each: tuple[Subscription, Plan | None]) -> tuple[object, ...]:
     subscription, plan = each
     return subscription["status"] not in Account.OWING, plan and plan.rank, subscription["id"]
 

@@ -56,9 +56,8 @@ class Gauge:
         pairs: Mapping[str, str] = _ENGLISH | _OTHER_SCRIPTS[0] | _OTHER_SCRIPTS[1]
         # Answers first: an endpoint that has to load its model is given longer for those.
         answers = embed_answers(list(pairs.values()))
-        both = dict(
-            zip(pairs, zip(embed_questions(list(pairs)), answers, strict=True), strict=True)
-        )
+        questions = embed_questions(list(pairs))
+        both = {text: (questions[n], answers[n]) for n, text in enumerate(pairs)}
         errors = {text: x for text, pair in both.items() for x in pair if isinstance(x, Exception)}
         taken = [question for question in pairs if question not in errors]
 

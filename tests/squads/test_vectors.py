@@ -72,12 +72,12 @@ def test_new_words_get_a_new_vector(agent, embedded):
 
 
 def test_an_edit_while_the_old_words_are_embedded_wins(agent, embedded, monkeypatch):
-    task, embed = agent.post_task("Water the plants"), query_vectors.embed
+    task, embed = agent.post_task("Water the plants"), query_vectors.embed_with
     monkeypatch.setattr(
-        query_vectors, "embed", lambda x: agent.move(task, title=TITLE) and embed(x)
+        query_vectors, "embed_with", lambda *x: agent.move(task, title=TITLE) and embed(*x)
     )
     embed_tasks()
-    assert TaskVector.across_tenants.get().text == embed(f"{TITLE}\n").text
+    assert TaskVector.across_tenants.get().text == query_vectors.embed(f"{TITLE}\n").text
 
 
 def test_only_an_open_task_keeps_a_vector(agent, embedded):

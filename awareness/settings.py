@@ -189,7 +189,7 @@ os.environ["PROMETHEUS_DISABLE_CREATED_SERIES"] = "true"
 
 SOCIALACCOUNT_PROVIDERS: dict[str, Any] = {}
 for _name, _provider in {"GITHUB": "github", "GOOGLE": "google", "OIDC": "openid_connect"}.items():
-    if _client_id := env.text(f"{_name}_CLIENT_ID"):
+    if _client_id := env.text(f"{_name}_CLIENT_ID").strip():
         _app: dict[str, Any] = {
             "client_id": _client_id,
             "secret": env.needed(f"{_name}_CLIENT_SECRET", "beside the client id"),
@@ -331,10 +331,14 @@ MFA_TOTP_TOLERANCE = 1
 # Or a stranger could sign up under somebody's address, and lock them out of it.
 MFA_ALLOW_UNVERIFIED_EMAIL = not (SENDS_MAIL and OPEN_SIGNUP)
 ALLAUTH_TRUSTED_PROXY_COUNT = env.number("TRUSTED_PROXIES", 0)
-DEFAULT_FROM_EMAIL = env.text("EMAIL_FROM", "awareness@localhost")
+DEFAULT_FROM_EMAIL = env.mailbox("EMAIL_FROM", "awareness@localhost")
 EMAIL_TIMEOUT = 10
 # With no mail server, mail is dropped: printing it would put reset links in the log.
-globals().update(Env.email_url_config(_mail_url or "dummymail://"))
+_mail = Env.email_url_config(_mail_url or "dummymail://")
+if _mail["EMAIL_PORT"] == 465 and _mail.get("EMAIL_USE_TLS"):
+    # That port speaks TLS from the first byte, but django-environ takes `smtps` for STARTTLS.
+    _mail |= {"EMAIL_USE_TLS": False, "EMAIL_USE_SSL": True}
+globals().update(_mail)
 
 # OAuth for MCP clients
 

@@ -13,6 +13,7 @@ from django.core.mail import send_mail
 from django.db import transaction
 
 from awareness.accounts import account_log
+from awareness.accounts.mail import UNSENT, log_unsent
 from awareness.accounts.models import LoginLink, User
 from awareness.core.errors import Forbidden
 
@@ -54,5 +55,5 @@ def _tell(user: User) -> None:
     subject = f"{settings.ACCOUNT_EMAIL_SUBJECT_PREFIX}Your second factor was removed"
     try:
         send_mail(subject, _REMOVED.format(url=settings.PUBLIC_URL), None, [user.email])
-    except OSError as error:
-        logger.warning("A notice was not sent: %s", type(error).__name__)
+    except UNSENT as error:
+        log_unsent(error)

@@ -1,5 +1,6 @@
 """Ways in, beside allauth's own pages: sign-in links, invitations, and who may sign up."""
 
+import logging
 from typing import Any
 
 from allauth.account.utils import perform_login
@@ -12,13 +13,15 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.deprecation import MiddlewareMixin
 from django.views.decorators.http import require_GET
+from requests import RequestException
 
 from awareness.accounts import members
 from awareness.accounts.login_links import redeem_login_link
 from awareness.accounts.models import Invitation, User
-from awareness.core.errors import NotFound, Refusal
+from awareness.core.errors import NotFound, Refusal, Unavailable
 from awareness.core.ids import parse_id
 from awareness.core.middleware import refusal_for
+from awareness.core.text import one_spaced
 from awareness.dashboard.addresses import address
 from awareness.dashboard.pages import page, personal_page, signed_in
 from awareness.dashboard.refusals import refuse
@@ -26,6 +29,8 @@ from awareness.dashboard.replies import Done, show
 from awareness.dashboard.workspace.mail import MailingAdapter
 from awareness.workflows import usage
 from awareness.workflows.onboarding import open_workspace
+
+logger = logging.getLogger(__name__)
 
 _INVITATION = "invitation"
 
@@ -83,6 +88,10 @@ class AccountOutages(MiddlewareMixin):
     """allauth's pages and the console are for people too, who would otherwise be given JSON."""
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if request.path.startswith("/accounts/oidc/") and isinstance(error, RequestException):
+            # allauth does not catch a failure to fetch the provider's settings.
+            logger.warning("A sign-in through OpenID Connect failed: %.200s", error)
+            error = Unavailable("The sign-in provider cannot be reached. Try again soon.")
         refusal = request.path.startswith(("/accounts/", "/admin/")) and refusal_for(error)
         return refuse(request, refusal) if refusal else None
 
@@ -107,6 +116,21 @@ class AccountAdapter(MailingAdapter):
 
 class SocialAccountAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
     """It asks the adapter above whether sign-up is open."""
+
+    def pre_social_login(self, request: HttpRequest, sociallogin: Any) -> None:
+        if not sociallogin.is_existing and sociallogin.email_addresses:
+            # allauth checks that the first is free, but would use the one on a GitHub profile.
+            first, *others = sociallogin.email_addresses
+            sociallogin.user.email = first.email.lower()
+            # Anyone can list an address there, which would keep its owner from signing up here.
+            sociallogin.email_addresses = [first, *(each for each in others if each.verified)]
+
+    def on_authentication_error(
+        self, request: HttpRequest, provider: Any, exception: Exception | None = None, **_: Any
+    ) -> None:
+        cause = one_spaced(str(exception or request.GET.get("error", "an unexpected reply")))
+        if cause != "access_denied":
+            logger.warning("A sign-in through %s failed: %.200s", provider.id, cause)
 
     @transaction.atomic
     def save_user(self, request: HttpRequest, sociallogin: Any, form: Any = None) -> User:

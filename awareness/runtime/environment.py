@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from email.utils import getaddresses
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from typing import Any
 from urllib.parse import urlsplit
@@ -70,6 +71,13 @@ def json_object(name: str, example: str) -> dict[str, Any]:
         if isinstance(value := json.loads(text(name).strip() or "{}", parse_constant=int), dict):
             return value
     raise wrong(name, f"must be a JSON object, such as {example}")
+
+
+def mailbox(name: str, default: str) -> str:
+    found = getaddresses([value := text(name, default).strip()])
+    if len(found) != 1 or not re.fullmatch(r"[!-~]+@\S+", found[0][1]) or "\n" in value:
+        raise wrong(name, 'must look like me@example.com or "Acme, Inc." <me@example.com>')
+    return value
 
 
 def url(name: str, schemes: str, example: str) -> str:

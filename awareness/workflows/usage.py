@@ -1,6 +1,5 @@
 """A workspace against its limits: every meter, warnings to its owners, and its seats."""
 
-import logging
 from datetime import timedelta
 from uuid import UUID
 
@@ -12,6 +11,7 @@ from django.utils import timezone
 
 from awareness.accounts import members
 from awareness.accounts.callers import Caller
+from awareness.accounts.mail import UNSENT, log_unsent
 from awareness.accounts.models import Member, Role, User
 from billing import quotas
 from billing.models import MonthTotal, SentWarning
@@ -19,8 +19,6 @@ from billing.plans import standing_of
 from billing.quotas import Meter
 from memories.catalog import projects_in
 from squads.board.queries import held_in
-
-logger = logging.getLogger(__name__)
 
 _LATELY = timedelta(hours=1)
 
@@ -54,8 +52,8 @@ def warn_owners() -> None:
         for meter in nearly_full(workspace_id):
             try:
                 _warn_once(workspace_id, meter)
-            except OSError as error:
-                logger.warning("A warning was not sent: %s", type(error).__name__)
+            except UNSENT as error:
+                log_unsent(error)
 
 
 @transaction.atomic

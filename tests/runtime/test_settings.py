@@ -49,6 +49,8 @@ def test_a_wrong_setting_is_named(tmp_path, role, changed, named):
 @pytest.mark.parametrize(
     ("name", "value"),
     [
+        ("EMAIL_FROM", "Awareness"),
+        ("EMAIL_FROM", "Acme, Inc. <memory@example.com>"),
         ("EMBEDDING_BATCH_SIZE", "0"),
         *(
             ("EMBEDDING_EXTRA_BODY", body)

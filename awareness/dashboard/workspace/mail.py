@@ -1,19 +1,18 @@
 """allauth takes every mail for sent. These make its pages say what became of one."""
 
-import logging
 from enum import Enum
 from typing import Any
 
 from allauth.account import forms, views
 from allauth.account.adapter import DefaultAccountAdapter
-from allauth.core import context
+from allauth.core import context, ratelimit
 from allauth.core.exceptions import ImmediateHttpResponse
 from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-logger = logging.getLogger(__name__)
+from awareness.accounts.mail import UNSENT, log_unsent
 
 _CONFIRMATION_SENT = "account/messages/email_confirmation_sent.txt"
 
@@ -34,10 +33,18 @@ class MailingAdapter(DefaultAccountAdapter):  # type: ignore[misc]
         fate = Fate.SENT if settings.SENDS_MAIL else Fate.NO_SERVER
         try:
             super().send_mail(template_prefix, email, details)
-        except OSError as error:
-            logger.warning("A mail was not sent: %s", type(error).__name__)
+        except UNSENT as error:
+            log_unsent(error)
             fate = Fate.FAILED
         context.request.META["awareness.last_mail"] = fate
+
+    def send_confirmation_mail(self, request: HttpRequest, confirmation: Any, signup: bool) -> None:
+        super().send_confirmation_mail(request, confirmation, signup)
+        # A mail that did not go is no reason to make them wait for the next.
+        if last_mail(request) is Fate.FAILED:
+            ratelimit.clear(
+                request, action="confirm_email", key=confirmation.email_address.email.lower()
+            )
 
     def add_message(
         self,

@@ -60,6 +60,7 @@ def invite(visit: Visit) -> HttpResponse:
         get_adapter().send_mail("dashboard/mail/invitation", address, details)
         if last_mail(visit.request) is Fate.SENT:
             return visit.done(f"An invitation is on its way to {address}.", "members")
+        rate_limits.refund(bucket)
     return _members(visit, secret=link, undelivered=address, invited_as=given["role"])
 
 

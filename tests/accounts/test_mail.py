@@ -128,7 +128,7 @@ def test_a_reset_that_cannot_go_says_so_to_anyone(agent, smtp, mend, caplog):
 
 
 def test_the_log_has_the_servers_reply_code(smtp, caplog):
-    for fault in ("wrong password", "refuses the address"):
+    for fault in ("wrong password", "refuses address"):
         smtp.behave(fault)
         ask_for_reset(NEW)
     assert all(x in caplog.text for x in ("SMTPAuthenticationError 535", "Refused 550"))

@@ -156,10 +156,8 @@ def test_a_failure_leads_back_to_signing_in_and_is_logged(provider, caplog, faul
     vars(provider).update(fault)
     page = sign_in(provider)
     assert (page.status_code, "Try again</a>" in page.text, User.objects.count()) == (401, True, 0)
-    assert (f"through {provider.name} failed" in caplog.text, SECRET in caplog.text) == (
-        True,
-        False,
-    )
+    assert f"through {provider.name} failed" in caplog.text
+    assert SECRET not in caplog.text
     assert "secret" not in fault or provider.WRONG_CLIENT[1]["error"] in caplog.text
 
 

@@ -15,8 +15,8 @@ FAULTS = (
     "down",
     "silent",
     "wrong password",
-    "refuses the address",
-    "refuses the message",
+    "refuses address",
+    "refuses message",
     "stalls",
 )
 
@@ -66,7 +66,7 @@ class MailServer:
         return AuthResult(success=is_right and self._fault != "wrong password", handled=False)
 
     async def handle_RCPT(self, server, session, envelope, address, options):
-        if not session.authenticated or self._fault == "refuses the address":
+        if not session.authenticated or self._fault == "refuses address":
             return f"550 5.1.1 <{address}> is not accepted here"
         envelope.rcpt_tos.append(address)
         return "250 OK"
@@ -74,7 +74,7 @@ class MailServer:
     async def handle_DATA(self, server, session, envelope):
         if self._fault == "stalls":
             await asyncio.Event().wait()
-        if self._fault == "refuses the message":
+        if self._fault == "refuses message":
             return "451 4.3.0 Try again later"
         mail = message_from_bytes(envelope.content, policy=policy.default)
         mail.recipients = envelope.rcpt_tos

@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("memories", "0015_labelled_events"),
+        ("memories", "0016_webhooks"),
     ]
 
     operations = [

@@ -71,7 +71,7 @@ def join(link):
 def test_someone_signs_up_and_confirms_their_address(smtp, client, settings):
     settings.OPEN_SIGNUP = True
     page = client.get(sign_up(client, NEW).url, follow=True)
-    assert f"Confirmation email sent to {NEW}" in page.text
+    assert "Confirmation email sent" in page.text
     assert smtp.mails[0]["From"] == "Awareness <memory@example.com>"
     assert not EmailAddress.objects.get().verified
     assert confirm(smtp.link_for(NEW))

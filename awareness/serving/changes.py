@@ -24,7 +24,7 @@ from awareness.serving import receipts
 # Any other route that is not a GET is taken to change something.
 _ONLY_READS = re.compile(
     r"/(retrieve|inject|export|chat|detect-role|insights/memory|memory_designer|device/\w+"
-    r"|profile|search|list|list/<kind>|semantic)$"
+    r"|profile|search|list|list/<kind>|memory-counts|semantic)$"
 )
 _TOOLS_THAT_ALSO_READ = [f"awareness_{x}" for x in ("card", "schedule", "skill", "task")]
 

@@ -7,14 +7,16 @@ from typing import Any, TypeVar
 from django.db import transaction
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
+from django.http.multipartparser import MultiPartParserError
 from django.views.decorators.csrf import csrf_exempt
 
 from awareness.accounts import bound_keys
 from awareness.accounts.callers import Caller
 from awareness.core.cleaning import clean_text, dump_json
-from awareness.core.errors import Conflict, MethodNotAllowed, NotFound, Refusal
+from awareness.core.errors import Conflict, Invalid, MethodNotAllowed, Refusal
 from awareness.protocol.fields import Input
 from awareness.protocol.requests import identify, json_body, query_parameters
+from awareness.supermemory import unoffered
 from awareness.supermemory.filters import parse_condition
 from awareness.supermemory.inputs import TagsInput
 from awareness.supermemory.shapes import Json
@@ -29,7 +31,7 @@ Handler = Callable[..., Any]
 class Call:
     request: HttpRequest
     caller: Caller
-    # With the URL's parameters.
+    # JSON with the URL's parameters, or the fields of a form.
     body: object
 
     def parse(self, shape: type[Shape]) -> Shape:
@@ -64,6 +66,8 @@ def route(**handlers: Handler) -> Callable[..., HttpResponse]:
         try:
             caller = identify(request)
             if (handler := handlers.get(str(request.method))) is None:
+                if reason := unoffered.reason_for(request.path_info):
+                    raise unoffered.refusal(reason)
                 raise MethodNotAllowed(f"This route takes {', '.join(handlers)}.")
             bound_keys.admit(caller, handler, "this route")
             call = Call(request, caller, _body(request))
@@ -78,14 +82,25 @@ def route(**handlers: Handler) -> Callable[..., HttpResponse]:
 
 @csrf_exempt
 def unsupported(request: HttpRequest, **_: str) -> HttpResponse:
-    return _refuse(NotFound("This server does not offer this part of Supermemory's API."))
+    return _refuse(unoffered.refusal(unoffered.reason_for(request.path_info)))
 
 
 def _body(request: HttpRequest) -> object:
     if request.content_type == "multipart/form-data":
-        return {}
+        return _form(request)
     body = json_body(request)
     return {**query_parameters(request), **body} if isinstance(body, dict) else body
+
+
+def _form(request: HttpRequest) -> dict[str, str]:
+    # Django reads the form and the files of a POST alone, and keeps them from then on.
+    method, request.method = request.method, "POST"
+    try:
+        return {clean_text(name): clean_text(str(x)) for name, x in request.POST.items()}
+    except MultiPartParserError:
+        raise Invalid("body: not a well-formed multipart form.") from None
+    finally:
+        request.method = method
 
 
 def _refuse(refusal: Refusal) -> HttpResponse:

@@ -1,6 +1,6 @@
 """Settings of a tag and of the organisation. They steer a language model, so none has an effect."""
 
-from awareness.core.errors import Invalid, NotFound
+from awareness.core.errors import Invalid
 from awareness.protocol.events.summaries import timestamp
 from awareness.protocol.fields import Input, Text
 from awareness.supermemory.base import Call, writing
@@ -22,9 +22,7 @@ class ContainerInput(Input):
 
 
 def read_container(call: Call, tag: str) -> Json:
-    if not (found := Tags(call.caller, [checked_tag(tag)]).memories()):
-        raise NotFound("No such container tag.")
-    return _describe(found[0], tag)
+    return _describe(Tags(call.caller, [checked_tag(tag)]).existing(), tag)
 
 
 @writing

@@ -1,7 +1,6 @@
 """/v3/documents."""
 
 from awareness.core import limits
-from awareness.core.cleaning import clean_text
 from awareness.core.errors import Invalid, Refusal, TooLarge
 from awareness.protocol.fields import Events, Input, Strings
 from awareness.protocol.requests import uploaded_text
@@ -36,13 +35,16 @@ class BatchInput(Input):
                 raise TooLarge("documents: too much content in all. Send fewer at once.")
         return parsed
 
+    def one(self, fields: Json) -> Addition:
+        return DocumentInput.parse(fields).addition()
+
     def _addition(self, entry: object) -> Addition | Refusal:
         own = entry if isinstance(entry, dict) else {"content": entry}
         shared = {name: self._raw.get(name) for name in _SHARED_KEYS}
         if own.get("containerTag") or own.get("containerTags"):
             shared |= {"containerTag": None, "containerTags": None}
         try:
-            return DocumentInput.parse(shared | own).addition()
+            return self.one(shared | own)
         except Refusal as refusal:
             return refusal
 
@@ -64,13 +66,16 @@ def add(call: Call) -> Json:
 @writing
 def add_file(call: Call) -> Json:
     name, text = uploaded_text(call.request)
-    form = {clean_text(key): clean_text(str(value)) for key, value in call.request.POST.items()}
-    addition = DocumentInput.parse({**form, "content": text}).addition(title=name)
+    addition = call.parse(DocumentInput).addition(title=name, text=text)
     return shapes.stored(documents.add(call.caller, addition))
 
 
 def add_batch(call: Call) -> Json:
-    parsed = call.parse(BatchInput).additions()
+    return add_all(call, call.parse(BatchInput))
+
+
+def add_all(call: Call, batch: BatchInput) -> Json:
+    parsed = batch.additions()
     added = iter(documents.add_many(call.caller, [x for x in parsed if isinstance(x, Addition)]))
     results = [_result(next(added) if isinstance(each, Addition) else each) for each in parsed]
     failed = sum("error" in each for each in results)

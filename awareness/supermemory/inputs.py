@@ -81,11 +81,12 @@ class DocumentInput(TagsInput):
     documentDate = Time()
     entityContext = Text(max_length=limits.METADATA_BYTES).or_none()
 
-    def addition(self, title: str = "") -> Addition:
-        if not self.content:
+    def addition(self, *, title: str = "", text: str = "") -> Addition:
+        """A file's text stands in for the content."""
+        if not (text := text or self.content):
             raise Invalid("content: required.")
         document = NewDocument(
-            self.content,
+            text,
             name=self.customId,
             title=title,
             metadata=(self.metadata or {}) | ({FILEPATH: self.filepath} if self.filepath else {}),

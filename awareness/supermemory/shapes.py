@@ -34,7 +34,7 @@ def describe_fact(fact: Fact, back: int = 0) -> Json:
         "version": version.number,
         "isLatest": not back,
         "isStatic": fact.is_static,
-        "isForgotten": not card.live,
+        "isForgotten": not card.live or card.has_expired,
         "isInference": False,
         "sourceCount": 1,
         "parentMemoryId": str(earlier[0].id) if earlier else None,

@@ -1,7 +1,7 @@
-from django.urls import path, re_path
+from django.urls import include, path, re_path
 
 from awareness.accounts.bound_keys import by_user
-from awareness.supermemory import containers, conversations, documents, facts, namespaces, search
+from awareness.supermemory import containers, conversations, documents, facts, search
 from awareness.supermemory.base import route, unsupported
 
 urlpatterns = [
@@ -37,11 +37,6 @@ urlpatterns = [
         route(GET=by_user(containers.read_settings), PATCH=by_user(containers.change_settings)),
     ),
     path("v3/connections/list", route(POST=by_user(containers.no_connections))),
-    path("ns/<namespace>/document", route(POST=by_user(namespaces.add))),
-    path("ns/<namespace>/search", route(POST=by_user(namespaces.find))),
-    path("ns/<namespace>/profile", route(POST=by_user(namespaces.profile))),
-    path("ns/<namespace>/list/<kind>", route(POST=by_user(namespaces.listing))),
-    path("ns/<namespace>/memories", route(DELETE=by_user(namespaces.forget))),
-    path("ns/<namespace>/memories/semantic", route(DELETE=by_user(namespaces.preview_forgetting))),
-    re_path(r"^(?:v3|v4|ns|organization|connectors)(?:/|$)", unsupported),
+    path("", include("awareness.supermemory.ns.urls")),
+    re_path(r"^(?:v3|v4|ns|organization|connectors|feedback)(?:/|$)", unsupported),
 ]

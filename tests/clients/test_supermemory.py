@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -47,6 +48,19 @@ def test_the_sdk_with_strict_validation(account):
     assert sdk.documents.list_processing().total_count == 0
     assert sdk.settings.update(should_llm_filter=True).org_id
     assert sdk.settings.get().should_llm_filter is False
+    assert sdk.search.execute(q="proxy port", **tag).results == []
+
+    connections = sdk.connections
+    assert connections.list() == []
+    for unoffered in [
+        *(connections.create, connections.import_, connections.list_documents),
+        *(connections.get_by_id, connections.delete_by_id, connections.resources),
+        partial(connections.configure, resources=[]),
+        partial(connections.get_by_tag, container_tags=["a"]),
+        partial(connections.delete_by_provider, container_tags=["a"]),
+    ]:
+        with pytest.raises(NotFoundError, match="no connectors"):
+            unoffered("notion")
 
 
 @pytest.mark.slow

@@ -174,6 +174,7 @@ def test_odd_input_is_never_a_server_error(plugin, agent, method, route):
         "<card_id>": plugin.remember("y")["id"],
     }
     text = json.dumps([route, SUPERMEMORY[method, route][0] or {}])
+    text = text.replace("<fact_id>", "<card_id>")
     for name in ("<document_id>", "<kind>", "<card_id>", "<memory_id>", "<tag>", "<namespace>"):
         text = text.replace(name, ids.get(name, "demo"))
     path, body = json.loads(text)

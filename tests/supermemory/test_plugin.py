@@ -206,7 +206,11 @@ def test_the_plan_and_a_suspension_apply(plugin, agent, settings):
 
 
 def test_the_rest_gets_a_clear_refusal_that_is_not_retried(agent):
-    for method, path in [("POST", "/v3/connections/notion"), ("GET", "/ns"), ("PUT", "/v4/search")]:
+    for method, path in [
+        ("POST", "/v3/connections/notion"),
+        ("GET", "/v4/other"),
+        ("PUT", "/v4/search"),
+    ]:
         refusal = agent.send(method, path)
         assert (refusal.status_code in (404, 405), refusal["x-should-retry"]) == (True, "false")
         assert isinstance(refusal.json()["error"], str)

@@ -10,6 +10,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models.functions import Now
 from django.test import Client
+from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 
 from awareness.accounts.callers import Caller
 from awareness.accounts.keys import mint_key
@@ -114,11 +115,10 @@ class Agent(BoardCalls):
     def on_board(self, method, path="", body=None):
         return self.ok(method, f"insights/action-items{path}", body)
 
-    def upload(self, name, data, path=None):
-        form, key = {"file": SimpleUploadedFile(name, data)}, f"Bearer {self.key}"
-        return Client().post(
-            path or f"{self.path}/upload_file", form, headers={"Authorization": key}
-        )
+    def upload(self, name, data, path=None, method="POST", **fields):
+        form = encode_multipart(BOUNDARY, {"file": SimpleUploadedFile(name, data), **fields})
+        headers, path = {"Authorization": f"Bearer {self.key}"}, path or f"{self.path}/upload_file"
+        return Client().generic(method, path, form, MULTIPART_CONTENT, headers=headers)
 
     def tool(self, name, /, **arguments):
         arguments = {"memory_id": self.memory_id, **arguments}

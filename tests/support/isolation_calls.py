@@ -40,8 +40,8 @@ def task_for(route):
 
 def api_case(method, route, body):
     route = route.replace("<page>", "people/same")
-    if route.endswith("file"):
-        return lambda agent, ids: agent.upload("a.md", b"x", f"/{fill(route, ids)}")
+    if route.endswith(("file", "file/<document_id>")):
+        return lambda agent, ids: agent.upload("a.md", b"x", f"/{fill(route, ids)}", method)
     query = query_for(route)
     return lambda agent, ids: agent.send(method, f"/{fill(route, ids)}{query}", fill(body, ids))
 
@@ -76,6 +76,7 @@ def cases():
             yield f"{method} {route} {body}", api_case(method, route, body)
     for (method, route), bodies in SUPERMEMORY.items():
         named = re.sub("<(tag|namespace)>", "<memory_id>", route).replace("<kind>", "documents")
+        named = named.replace("<fact_id>", "<card_id>")
         for body in bodies:
             yield f"{method} {named} {body}", api_case(method, named, body)
     for route, tools in MCP.items():

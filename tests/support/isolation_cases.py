@@ -202,6 +202,8 @@ QUERIES = {
     "files": f"?path={CITED['path']}",
     "session": "?id=same",
     "forget": "?session=same",
+    "<document_id>": "?include=chunks,memories",
+    "<card_id>": "?include=related,documents",
 }
 MCP = {
     f"{prefix}{route}": tools
@@ -237,6 +239,18 @@ SUPERMEMORY = {
     ("POST", "v3/connections/list"): [{}],
     ("POST", f"{NAMESPACE}/document"): [{"content": "x"}],
     **{("POST", f"{NAMESPACE}/{x}"): [QUERY] for x in ("search", "profile", "list/<kind>")},
+    ("POST", f"{NAMESPACE}/document/batch"): [{"documents": [{"content": "x", "id": "same"}]}],
+    ("POST", f"{NAMESPACE}/document/file"): [None],
+    **{(x, f"{NAMESPACE}/document/file/<document_id>"): [None] for x in ("POST", "PATCH")},
+    ("GET", f"{NAMESPACE}/document/<document_id>"): [None],
+    ("PATCH", f"{NAMESPACE}/document/<document_id>"): [{"content": "x"}],
+    ("DELETE", f"{NAMESPACE}/document"): [{"ids": ["<document_id>"]}],
+    ("POST", f"{NAMESPACE}/list/documents/memory-counts"): [{"ids": ["<document_id>"]}],
+    ("GET", f"{NAMESPACE}/memories/<fact_id>"): [None],
+    **{(x, f"{NAMESPACE}/profile/buckets"): [None] for x in ("GET", "DELETE")},
+    **{("GET", x): [None] for x in ("ns", "organization", "connectors", f"{NAMESPACE}/connectors")},
+    **{(x, NAMESPACE): [None] for x in ("GET", "DELETE")},
+    ("PATCH", NAMESPACE): [{"supportingContext": "x"}],
     ("DELETE", f"{NAMESPACE}/memories"): [{"ids": ["<card_id>"]}],
     ("DELETE", f"{NAMESPACE}/memories/semantic"): [{**QUERY, "dryRun": True}],
 }
@@ -247,6 +261,7 @@ NOT_BY_USER = re.compile(
             r"/(action-items|workers|squad|events/stream|schedules|graph|agents|chat|detect-role)\b",
             r"/(export|import|apikeys|users/me|retention|wizard|container-tags|webhooks)\b",
             r"^(POST|PATCH|DELETE) api/v1/memories(/<memory_id>)? ",
+            r"^\w+ (ns|ns/<memory_id>|organization) ",
             r" awareness_(task|schedule|squad_guide|get_agent_prompt)",
             r" awareness_record .*task_id",
             r" awareness_lookup .*'(tasks|graph|agents)'",
@@ -273,7 +288,7 @@ NO_IDS = {
     "accounts/email/",
     "invitations/<secret>",
     "billing/stripe",
-    "^(?:v3|v4|ns|organization|connectors)(?:/|$)",
+    "^(?:v3|v4|ns|organization|connectors|feedback)(?:/|$)",
     # Its one id is a plan's. tests/billing has who may call it.
     "usage/pay",
     "w/<workspace_id>/usage/pay",

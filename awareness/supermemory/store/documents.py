@@ -52,6 +52,7 @@ class DocumentChange:
     filepath: str
     kind: str
     occurred_at: datetime | None
+    title: str = ""
 
 
 @transaction.atomic
@@ -171,7 +172,7 @@ def _changed(document: Document, wanted: DocumentChange) -> NewDocument:
     return NewDocument(
         wanted.text or document.text,
         name=wanted.name,
-        title=first.title,
+        title=wanted.title or first.title,
         metadata=metadata | ({FILEPATH: filepath} if filepath else {}),
         kind=wanted.kind or _kind(document),
         occurred_at=wanted.occurred_at,

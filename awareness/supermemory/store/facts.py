@@ -1,10 +1,10 @@
 """Cards as plain facts: found by an id or by their words, revised, and softly forgotten."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from django.db.models import Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from awareness.accounts.callers import Right
 from awareness.core.errors import NotFound
@@ -51,6 +51,32 @@ def as_facts(found: Sequence[Card]) -> list[Fact]:
 def current_cards(tags: Tags, memories: list[Memory], condition: Q) -> QuerySet[Card]:
     every = tags.rows(Card).filter(unexpired(), live=True)
     return every.filter(condition, memory__in=memories)
+
+
+def with_forgotten(tags: Tags, condition: Q) -> QuerySet[Card]:
+    """The current cards, and those that were softly forgotten or have expired."""
+    cards = tags.rows(Card).filter(Q(live=True) | Q(status=Card.Status.ARCHIVED))
+    return cards.filter(condition, memory__in=tags.memories())
+
+
+def version_of(tags: Tags, fact_id: str) -> tuple[Fact, int]:
+    """The fact that has a version with this id, and how many versions back that is."""
+    named = parse_id(fact_id)
+    versions = CardVersion.objects.of(tags.caller.workspace_id).filter(id=named)
+    cards = with_forgotten(tags, Q(id=named) | Q(id__in=versions.values("card")))
+    if not (found := as_facts(list(cards))):
+        raise _no_such_fact()
+    return found[0], next((n for n, x in enumerate(found[0].versions) if x.id == named), 0)
+
+
+def count_drawn(tags: Tags, thread_ids: Sequence[int]) -> Counter[int]:
+    """How many current cards were drawn from each of these documents."""
+    events = tags.reachable_events().filter(thread__in=thread_ids)
+    versions = CardVersion.objects.of(tags.caller.workspace_id).filter(
+        source_event_id__in=events.values("id"), card__in=current_cards(tags, tags.memories(), Q())
+    )
+    thread = Subquery(events.filter(id=OuterRef("source_event_id")).values("thread"))
+    return Counter(thread_id for thread_id, _ in versions.values_list(thread, "card").distinct())
 
 
 def drawn_from(memory: Memory, thread_id: int) -> list[Fact]:

@@ -100,6 +100,13 @@ def documents_of(found: Sequence[Found], *, whole: bool = False) -> list[Documen
     return [documents.get(source) for source in sources]
 
 
+def source_of(memory: Memory, fact: Fact) -> Document | None:
+    """The document that it was first drawn from."""
+    first = EventFilter().apply(memory).filter(id=fact.versions[-1].source_event_id)
+    read = read_threads(memory, [*first.values_list("thread", flat=True)])
+    return next(iter(read.values()), None)
+
+
 def within_document(tags: Tags, document_id: str) -> Q:
     """A condition for its events, and for the cards that were drawn from them."""
     workspace_id, thread_id = tags.caller.workspace_id, thread_in(document_id)

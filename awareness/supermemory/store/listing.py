@@ -1,14 +1,16 @@
-"""Pages of documents, of memories and of chunks, each with the total."""
+"""Pages of tags, of documents, of memories and of chunks, each with the total."""
 
 from dataclasses import dataclass
 
 from django.db.models import Q
 from django.db.models.functions import Left
 
+from awareness.accounts.callers import Caller
 from awareness.supermemory.store import facts, reading
 from awareness.supermemory.store.facts import Fact
 from awareness.supermemory.store.reading import Document
 from awareness.supermemory.store.tags import Tags
+from memories import catalog
 from memories.models import Event, Kind, Memory
 
 CHUNK_CHARS = 10_000
@@ -31,6 +33,20 @@ class Page:
         return [sign + (updated if self.by_update else created), sign + tie]
 
 
+def list_tags(caller: Caller, part: str, page: Page) -> tuple[list[Memory], int]:
+    """Those whose tag has `part` in it."""
+    has_it = Q(external_id__icontains=part) | Q(external_id="", id__icontains=part)
+    memories = catalog.list_memories(caller).filter(has_it)
+    ordered = memories.order_by(*page.ordering("created_at", "updated_at", "id"))
+    return list(ordered[page.window]), memories.count()
+
+
+def count_contents(caller: Caller, memory: Memory) -> tuple[int, int]:
+    """Its documents, and its current cards."""
+    threads = reading.standing_events([memory]).values("thread").distinct()
+    return threads.count(), facts.current_cards(Tags(caller), [memory], Q()).count()
+
+
 def list_documents(
     memories: list[Memory], condition: Q, page: Page, *, whole: bool
 ) -> tuple[list[Document], int]:
@@ -43,8 +59,13 @@ def list_documents(
     return reading.read_documents(memories[0], events, shown, room), threads.count()
 
 
-def list_facts(tags: Tags, condition: Q, page: Page) -> tuple[list[Fact], int]:
-    cards = facts.current_cards(tags, tags.memories(), condition)
+def list_facts(
+    tags: Tags, condition: Q, page: Page, *, with_forgotten: bool = False
+) -> tuple[list[Fact], int]:
+    if with_forgotten:
+        cards = facts.with_forgotten(tags, condition)
+    else:
+        cards = facts.current_cards(tags, tags.memories(), condition)
     ordered = cards.order_by(*page.ordering("created_at", "updated_at", "id"))
     return facts.as_facts(list(ordered[page.window])), cards.count()
 

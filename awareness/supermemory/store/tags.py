@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from django.db.models import QuerySet
 
 from awareness.accounts.callers import Caller, Right
-from awareness.core.errors import Forbidden, Invalid
+from awareness.core.errors import Forbidden, Invalid, NotFound
 from awareness.core.redaction import Redactor
 from awareness.core.tenancy import Row
 from memories import catalog
@@ -26,10 +26,17 @@ class Tags:
 
     caller: Caller
     names: Sequence[str] = ()
+    # Whether even an id must lie under them, as it must in a namespace.
+    confined: bool = False
 
     def memories(self) -> list[Memory]:
         """A tag that is unknown, or outside the key's reach, is simply not among them."""
         return catalog.find_by_name(self.caller, self._or_default)
+
+    def existing(self) -> Memory:
+        if not (found := self.memories()):
+            raise NotFound("No such container tag or namespace.")
+        return found[0]
 
     def memories_or_all(self) -> list[Memory]:
         return self.memories() if self.names else list(catalog.list_memories(self.caller))
@@ -39,9 +46,9 @@ class Tags:
         return catalog.rows_within_reach(self.caller, model)
 
     def reachable_events(self) -> QuerySet[Event]:
-        """Of every memory that the key reaches, whatever the tags."""
-        events = self.rows(Event)
-        return events.filter(memory__in=catalog.list_memories(self.caller), kind=Kind.EVENT)
+        """Of every memory that the key reaches, unless it is confined to the tags."""
+        memories = self.memories() if self.confined else catalog.list_memories(self.caller)
+        return self.rows(Event).filter(memory__in=memories, kind=Kind.EVENT)
 
     def writer(self) -> KnowledgeWriter:
         """The memory is made if need be, in the write's own transaction."""

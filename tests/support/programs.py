@@ -3,8 +3,12 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
+
+from awareness.runtime import binaries
+from awareness.runtime.folders import cache_dir
 
 
 def need(*names):
@@ -31,3 +35,14 @@ def npm_installed(folder):
             options = ["--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund"]
             subprocess.run([need("npm"), "install", *options], cwd=folder, check=True)
     return modules
+
+
+def from_conda_forge(spec):
+    """The folder of a package's programs. `spec` is its name and version, as in nodejs=22.22.3."""
+    prefix = cache_dir() / spec.replace("=", "-")
+    prefix.mkdir(parents=True, exist_ok=True)
+    with (prefix / "install.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (prefix / ".ready").exists():
+            subprocess.run([sys.executable, "-m", binaries.__name__, prefix, spec], check=True)
+    return prefix / "bin"

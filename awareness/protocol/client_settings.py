@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 # The name under which the vendor's plugins leave an existing entry alone.
 SERVER_NAME = "awareness-memory"
+_FOR_THE_VENDORS_PLUGINS = (
+    "for the vendor's plugins (its OpenCode one no longer loads: use `awareness install`)"
+)
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ def snippets(
     if token:
         # With no base URL, a plugin turns to its vendor for whatever it cannot do locally.
         keyless = _exports({"LOCAL_URL": keyless_url(origin, token), "BASE_URL": base_url})
-        found.append(Snippet("The keyless route", "for a plugin that you have already", keyless))
+        found.append(Snippet("The keyless route", _FOR_THE_VENDORS_PLUGINS, keyless))
     return found
 
 

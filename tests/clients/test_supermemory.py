@@ -26,6 +26,7 @@ def test_the_sdk_with_strict_validation(account):
     )
     tag = {"container_tag": account.memory_id}
     added = sdk.add(content=NOTE, custom_id="ports", metadata={"team": "core"}, **tag)
+    assert sdk.documents.add(content=NOTE, custom_id="ports", **tag).id == added.id
     sdk.documents.batch_add(documents=["One more."], **tag)
     file = sdk.documents.upload_file(file=("a.md", b"A long runbook. " * 100), **tag)
     sdk.documents.update(file.id, metadata={"kind": "runbook"})

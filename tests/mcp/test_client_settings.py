@@ -25,6 +25,11 @@ def test_the_settings_lead_with_install_and_name_no_plugin_to_fetch(printed):
     assert list(opencode) == ["mcp"]
 
 
+def test_the_keyless_settings_warn_of_the_plugin_that_does_not_load():
+    keyless = snippets(ORIGIN, key="aw_key", memory_id="m", token="awt_token")[-1]
+    assert "OpenCode one no longer loads: use `awareness install`" in keyless.instruction
+
+
 def test_the_connect_page_leads_with_install_and_its_opencode_entry_works(agent, settings):
     page = agent.browser().post(f"/memories/{agent.memory_id}/connect").text
     install, opencode, *_ = map(html.unescape, re.findall(r"(?s)<pre>(.*?)</pre>", page))

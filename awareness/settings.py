@@ -72,7 +72,7 @@ _database["OPTIONS"] = {
     # each kind of job. On a timeout the backend probes.
     "pool": {
         "min_size": 1,
-        "max_size": 16,
+        "max_size": 24,
         "timeout": 0.5,
         "connection_class": Connection,
     },

@@ -17,4 +17,4 @@ def reencrypt(*, as_json: bool) -> None:
     if missing := reencryption.describe_unreadable(counts):
         raise CommandError(f"{missing} {encryption.ADVICE}")
     if not as_json:
-        say("Nothing here needs an older key. Keep it for as long as you keep older backups.")
+        say("Nothing in the database needs an older key. Backups that were made earlier still do.")

@@ -299,6 +299,8 @@ LOGGING = {
         "django.server": {"handlers": ["stderr"], "level": "INFO", "propagate": False},
         # It quotes a failed job's error. core/lanes.py logs the failure without that.
         "celery.app.trace": {"level": "CRITICAL"},
+        # They quote a webhook's address, and Celery's --loglevel lowers the root's level.
+        **{name: {"level": "WARNING"} for name in ("httpx", "httpcore")},
         # It reports each attempt during an outage. The backend reports the outage once.
         "psycopg.pool": {"level": "ERROR"},
     },

@@ -26,7 +26,7 @@ class Address(Text):
         super().__init__(max_length=URL_CHARS, help_text="Where each event is posted.", **options)
 
     def to_internal_value(self, data: Any) -> str:
-        text = super().to_internal_value(data)
+        text: str = super().to_internal_value(data)
         with suppress(httpx.InvalidURL, UnicodeError):
             url = httpx.URL(text)
             if url.userinfo:

@@ -41,12 +41,14 @@ def test_an_admin_adds_tests_mends_and_deletes_a_webhook(service):
         page.on("dialog", lambda question: question.accept())
         page.goto(owner.login_url)
         link(page, "Webhooks").click()
+        page.set_viewport_size({"width": 375, "height": 500})
         page.get_by_label("Address").fill("ftp://localhost/")
         button(page, "Add the webhook").click()
         expect(page.get_by_role("alert")).to_contain_text("a whole address")
         page.get_by_label("Address").fill(receiver.url)
         page.get_by_label("A task is posted").uncheck()
         button(page, "Add the webhook").click()
+        expect(page.locator("pre")).to_be_in_viewport()
         secret = page.locator("pre").inner_text()
         assert_accessible(page)
 
@@ -60,10 +62,14 @@ def test_an_admin_adds_tests_mends_and_deletes_a_webhook(service):
         button(page, "Switch on").click()
         expect(button(page, "Switch off")).to_be_visible()
 
+        page.get_by_label("Address").fill(f"{receiver.url}/moved")
+        button(page, "Save").click()
+        expect(page.get_by_role("heading", level=1)).to_contain_text("/moved")
         page.get_by_text("What is sent").click()
         page.get_by_label("A task is posted").check()
         button(page, "Save").click()
-        expect(page.get_by_text("Saved.")).to_be_visible()
+        hooks = f"/memories/{owner.memory_id}/webhooks"
+        eventually(lambda: len(owner.call("GET", hooks)["webhooks"][0]["events"]) == 10)
         button(page, "Make a new secret").click()
         secret = page.locator(".copy pre").inner_text()
         task = owner.post_task("Ship it")
@@ -71,7 +77,6 @@ def test_an_admin_adds_tests_mends_and_deletes_a_webhook(service):
         eventually(lambda: len(receiver.received) == 3)
         assert verified(receiver.received[2], secret)["data"]["task_id"] == task
         expect(page.locator(".copy pre")).to_have_text(secret)
-        page.set_viewport_size({"width": 375, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
         assert_accessible(page)
 

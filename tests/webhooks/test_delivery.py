@@ -1,10 +1,13 @@
 """Signatures, retries, and receivers that are slow or dead."""
 
+from concurrent.futures import wait
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
+import psycopg
 import pytest
+from django.db import connection
 from standardwebhooks import WebhookVerificationError
 
 from awareness.accounts import audit_log
@@ -50,10 +53,10 @@ def test_the_former_secret_signs_too_for_a_day(agent, hook, receiver):
 def test_a_failure_is_tried_again_later_as_the_same_message(agent, hook, receiver):
     receiver.status = 500
     agent.post_task("Ship it")
-    for wait in (5, 15, 60):
+    for seconds in (5, 15, 60):
         assert (len(hook.news()), hook.news()) == (1, [])
-        assert wait <= wait_before_the_next(hook.log()[0]) <= wait * 1.11
-        let_pass(seconds=wait * 1.1)
+        assert seconds <= wait_before_the_next(hook.log()[0]) <= seconds * 1.11
+        let_pass(seconds=seconds * 1.1)
     assert hook.log()[0]["error"] == "The receiver answered 500."
     assert hook.read()["failing_since"]
     receiver.status = 204
@@ -166,6 +169,23 @@ def test_another_worker_takes_over_once_a_lease_has_run_out(agent, hook):
     turns.finish(lost, sending.Outcome(410, "Late"))
     assert hook.read()["active"]
     assert hook.log()[0]["state"] == "delivered"
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_webhook_whose_row_is_locked_delays_no_other(agent, hook, receiver):
+    receiver.manner, courier = "silent", Courier()
+    agent.post_task("First")
+    courier.go_round()
+    with Receiver() as other, psycopg.connect(**connection.get_connection_params()) as admin:
+        admin.execute("SELECT FROM memories_webhook FOR UPDATE")
+        receiver.release()
+        wait(courier.under_way)
+        free = Hook(agent, other)
+        agent.post_task("Second")
+        eventually(lambda: courier.go_round() or free.log("state=delivered"))
+        assert hook.log("state=delivered") == []
+    eventually(lambda: courier.go_round() or len(hook.log("state=delivered")) == 2)
+    assert len(receiver.received) == 2
 
 
 def test_a_private_address_is_refused_and_a_redirect_is_not_followed(agent, hook, settings):

@@ -5,11 +5,11 @@ import re
 import pytest
 
 from awareness.accounts import audit_log
-from awareness.core import idempotency
+from awareness.core import idempotency, reencryption
 from memories.models import Topic
 from memories.webhooks import catalog
 from tests.support.api import Agent, unzipped, whole_database
-from tests.support.webhooks import Hook, deliver
+from tests.support.webhooks import Hook, deliver, verified
 
 URL = "http://127.0.0.1:9/hooks/T0KEN-in-the-path"
 
@@ -112,6 +112,18 @@ def test_no_secret_is_stored_readably_exported_or_kept_for_a_retry(agent, monkey
 def test_a_secret_that_an_agent_repeats_is_redacted(agent, hook):
     agent.record(f"I set the receiver up with {hook.secret} today")
     assert hook.secret[6:] not in str(agent.contents())
+
+
+def test_a_webhook_outlasts_a_rotation_of_the_encryption_key(agent, receiver, settings):
+    old, new = "the old key" * 4, "the new key" * 4
+    settings.ENCRYPTION_KEYS = [old]
+    hook = Hook(agent, receiver)
+    newer_secret = agent.ok("POST", f"{hook.path}/secret")["secret"]
+    settings.ENCRYPTION_KEYS = [new, old]
+    reencryption.survey(rewrite=True)
+    settings.ENCRYPTION_KEYS = [new]
+    agent.post_task("Ship it")
+    assert hook.news() == [verified(receiver.received[0], newer_secret)]
 
 
 def test_a_webhook_whose_key_is_lost_says_so_and_can_be_mended(agent, receiver, settings):

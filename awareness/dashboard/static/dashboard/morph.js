@@ -70,6 +70,8 @@ export function update(target, reply) {
   for (const each of toProcess) htmx.process(each);
   release(target.isConnected && !target.matches("form") ? target : parent);
   releaseFocus();
+  // A secret that is shown only once must not arrive out of sight.
+  toProcess.find((each) => isLocal(each) && each.autofocus)?.focus();
 }
 
 htmx.defineExtension("morph", {

@@ -3,13 +3,14 @@
 import os
 import ssl
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from django.http.request import split_domain_port
 from environ import Env
 
 from awareness.core import limits
 from awareness.core.postgres.connections import Connection
+from awareness.runtime import database_url
 from awareness.runtime import environment as env
 from awareness.runtime.folders import DataFolder, cache_dir
 
@@ -40,6 +41,8 @@ CSRF_FAILURE_VIEW = "awareness.dashboard.refusals.csrf_failure"
 
 if PUBLIC_URL.startswith("https://"):
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    # A sidecar may mark a probe as plain HTTP, and the kubelet takes a redirect for a success.
+    SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz)$"]
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     # Under a year, so that browsers' preload lists take the host only if its operator means it.
     SECURE_HSTS_SECONDS = env.number("HSTS_SECONDS", 30 * 24 * 3600)
@@ -54,20 +57,14 @@ if PUBLIC_URL.startswith("https://"):
 WEB_PROCESSES = env.number("WEB_PROCESSES", 1, least=1)
 WEB_THREADS = 8
 EMBEDDED_DATABASE = not env.text("DATABASE_URL").strip()
-_database = Env.db_url_config(
-    env.url("DATABASE_URL", "postgres|postgresql|psql|pgsql", "postgres://user:password@host/name")
-    or DATA.database_url,
-    engine="awareness.core.postgres",
-)
-# A socket folder is percent-encoded in a URL.
-_database["HOST"] = unquote(_database["HOST"])
+_database = database_url.read(default=DATA.database_url)
 _database["OPTIONS"] = {
     # A server that has vanished is noticed in seconds, not in TCP's own hours.
     "connect_timeout": 3,
     "keepalives_idle": 5,
     "keepalives_interval": 2,
     "tcp_user_timeout": 15_000,
-    **_database.get("OPTIONS", {}),
+    **_database["OPTIONS"],
     # It grows to one for each thread: a web process has 11 that use Postgres, and a worker one for
     # each kind of job. On a timeout the backend probes.
     "pool": {

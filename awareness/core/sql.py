@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -80,10 +80,12 @@ def sole_turn(lock: int) -> Iterator[bool]:
     """
     with (
         connection.wrap_database_errors,
-        psycopg.connect(**connection.get_connection_params()) as other,
+        # After an error it is only closed: a server that has frozen would not answer a rollback.
+        closing(psycopg.connect(**connection.get_connection_params())) as other,
     ):
         other.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
         yield other.execute("SELECT pg_try_advisory_xact_lock(%s)", [lock]).fetchone() == (True,)
+        other.rollback()
 
 
 def columns(model: type[models.Model], *, without: Collection[str] = (), of: str = "") -> str:

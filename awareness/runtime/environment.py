@@ -82,7 +82,11 @@ def mailbox(name: str, default: str) -> str:
 
 def url(name: str, schemes: str, example: str) -> str:
     """`schemes` is a pattern."""
-    value = shaped(name, f"({schemes})://.*", example)
+    return readable(name, shaped(name, f"({schemes})://.*", example), example)
+
+
+def readable(name: str, value: str, example: str) -> str:
+    """A URL whose password has a bare `/` or `#` seems to end there, with no number for a port."""
     try:
         _ = urlsplit(value).port
     except ValueError:

@@ -2,12 +2,14 @@
 
 Left alone, the pool keeps each request waiting for its whole timeout, and reconnects ever more
 slowly the longer that Postgres has been away. A Postgres that is frozen would be waited for without
-end, since its machine goes on acknowledging what is sent.
+end, since its machine goes on acknowledging what is sent, even after a replica has taken over.
 """
 
 import logging
 import threading
 import time
+from contextlib import suppress
+from datetime import datetime
 from functools import partial
 from typing import Any
 
@@ -24,13 +26,15 @@ logger = logging.getLogger(__name__)
 
 PROBE_EVERY_SECONDS = 0.5
 PROBE_SECONDS = 3
+# The least `connect_timeout` that libpq allows.
+_SHORTEST_TIMEOUT = 2
 # Each lasts as long as the pool's timeout.
 _WAITS_FOR_A_CONNECTION = 10
 
 # A pooler makes up the process id that it reports, so this changes only a session of our own.
 # Kept plans outlive the small tables that they were made for, so they must not scan tables.
 _KEEP_PLANS = """
-SELECT set_config('plan_cache_mode', 'force_generic_plan', false),
+SELECT pg_postmaster_start_time(), set_config('plan_cache_mode', 'force_generic_plan', false),
        set_config('enable_seqscan', 'off', false), set_config('jit', 'off', false)
 WHERE pg_backend_pid() = %s
 """
@@ -63,18 +67,21 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def _take_from_pool(self, conn_params: dict[str, Any]) -> Any:
         while True:
             connection = super().get_new_connection(conn_params)
-            connection.on_silence = partial(self._require_an_answer, conn_params)
-            if connection.is_alive():
+            connection.on_silence = partial(
+                self._require_an_answer, conn_params, connection.server_started_at
+            )
+            if connection.is_usable():
                 return connection
-            # Postgres has restarted, and the pool replaces what comes back closed.
+            # Postgres has restarted or failed over, and the pool replaces what comes back closed.
             connection.close()
             connection._pool.putconn(connection)
             _refuse_in_an_outage()
 
-    def _configure_connection(self, connection: psycopg.Connection) -> bool:
+    def _configure_connection(self, connection: Connection) -> bool:
         """Prepare statements, unless a pooler could send the next one to another session."""
         changed = super()._configure_connection(connection)  # type: ignore[misc]
-        if connection.execute(_KEEP_PLANS, [connection.info.backend_pid]).fetchone():
+        if own := connection.execute(_KEEP_PLANS, [connection.info.backend_pid]).fetchone():
+            connection.server_started_at = own[0]
             connection.prepare_threshold = _RUNS_BEFORE_PREPARING
             connection.prepared_max = _MOST_PREPARED
         return bool(changed)
@@ -97,24 +104,38 @@ class DatabaseWrapper(base.DatabaseWrapper):
                 _probing.release()
         _refuse_in_an_outage()
 
-    def _require_an_answer(self, conn_params: dict[str, Any]) -> None:
-        """A request waits for a slow statement only while Postgres answers others. A job waits."""
-        if tracing.current.get() is None:
-            return
+    def _require_an_answer(self, conn_params: dict[str, Any], started_at: datetime | None) -> None:
+        """Nobody waits for a server that another has replaced. Short of that, a job waits."""
+        answering = None
+        if tracing.current.get():
+            answering = self._ask_for_a_request(conn_params)
+        elif started_at:
+            with suppress(psycopg.OperationalError):
+                answering = _ask_start_time(conn_params)
+        if started_at and answering and answering != started_at:
+            # The pool's other connections lead to the old one too.
+            self.pool.drain()  # type: ignore[attr-defined]
+            raise psycopg.OperationalError("Another Postgres has taken over.")
+
+    def _ask_for_a_request(self, conn_params: dict[str, Any]) -> datetime | None:
+        """A request waits for a slow statement only while Postgres answers others."""
         with _probing:
+            began = time.monotonic()
             try:
                 if _next_probe is None:
-                    _ask_anything(conn_params)
+                    return _ask_start_time(conn_params)
             except psycopg.OperationalError as error:
-                # To refuse one more connection is to answer.
-                if isinstance(error, ConnectionTimeout):
+                # To refuse one more connection is to answer. The error's type would not tell,
+                # since of several hosts it is only the last one's.
+                if time.monotonic() - began >= _SHORTEST_TIMEOUT:
                     self._begin_outage(error)
         _refuse_in_an_outage()
+        return None
 
     def _probe(self, conn_params: dict[str, Any]) -> None:
         global _next_probe
         try:
-            _ask_anything(conn_params)
+            _ask_start_time(conn_params)
         except psycopg.OperationalError as error:
             self._begin_outage(error)
         else:
@@ -136,7 +157,7 @@ def _refuse_in_an_outage() -> None:
         raise psycopg.OperationalError("Postgres is unavailable.")
 
 
-def _ask_anything(conn_params: dict[str, Any]) -> None:
+def _ask_start_time(conn_params: dict[str, Any]) -> datetime:
     def give_up_in_time() -> None:
         if time.monotonic() > deadline:
             raise ConnectionTimeout("It does not answer.")
@@ -144,4 +165,5 @@ def _ask_anything(conn_params: dict[str, Any]) -> None:
     with Connection.connect(**conn_params, autocommit=True) as probe:
         probe.on_silence, deadline = give_up_in_time, time.monotonic() + PROBE_SECONDS
         # PgBouncer accepts a connection even with nothing behind it.
-        probe.execute("SELECT 1")
+        started_at: datetime = probe.execute("SELECT pg_postmaster_start_time()").fetchall()[0][0]
+    return started_at

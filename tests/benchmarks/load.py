@@ -18,7 +18,8 @@ from tests.benchmarks.report import note, ratio_row, table, track
 from tests.benchmarks.service import FOLDER
 from tests.benchmarks.sizes import Sizes
 from tests.support.board import at_once
-from tests.support.cluster import WEBS, WORKERS, Cluster
+from tests.support.cluster import Cluster
+from tests.support.deployment import WEBS, WORKERS
 from tests.support.notes import BILLING_NOTES, PROJECT_NOTES
 from tests.support.server import eventually
 

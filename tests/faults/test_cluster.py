@@ -20,7 +20,8 @@ from tests.faults.workload import Workload
 from tests.support.api import tool_call
 from tests.support.board import following
 from tests.support.browser import browser_page, button
-from tests.support.cluster import COMPOSE, WEBS, WORKERS, Cluster
+from tests.support.cluster import COMPOSE, Cluster
+from tests.support.deployment import WEBS, WORKERS
 from tests.support.endpoint import Endpoint
 from tests.support.server import eventually
 

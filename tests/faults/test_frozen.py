@@ -1,11 +1,11 @@
 """Postgres or Redis is there, and does not work."""
 
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import httpx
-import psutil
 import pytest
 
+from tests.faults.faults import frozen
 from tests.support import template
 from tests.support.direct import database_of
 from tests.support.server import Server, eventually
@@ -33,21 +33,6 @@ def write(account):
     return account.http.post(
         "/mcp/events", json=body, headers={"Idempotency-Key": body["memory_id"]}
     )
-
-
-@contextmanager
-def frozen(process):
-    process.suspend()
-    family = [process, *process.children(recursive=True)]
-    try:
-        for each in family:
-            with suppress(psutil.NoSuchProcess):
-                each.suspend()
-        yield
-    finally:
-        for each in family:
-            with suppress(psutil.NoSuchProcess):
-                each.resume()
 
 
 def test_a_frozen_postgres_is_not_waited_for(service, account):

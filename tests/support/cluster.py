@@ -3,31 +3,25 @@
 Two web processes, two workers and beat reach Postgres through PgBouncer in transaction mode.
 """
 
-import json
 import os
 import secrets
 import signal
 import ssl
-import subprocess
-import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import httpx
-import psutil
 import psycopg
 import yaml
 
 from awareness.runtime.embedded import start_embedded
 from awareness.runtime.folders import DataFolder, is_root
-from awareness.runtime.supervisor import Child, Supervisor, is_alive
+from awareness.runtime.supervisor import Supervisor
+from tests.support.deployment import CHECKOUT, WEBS, WORKERS, Deployment
 from tests.support.programs import need
-from tests.support.server import AWARENESS, Account, eventually, free_port, user_environment
+from tests.support.server import AWARENESS, Account, free_port, user_environment
 
-CHECKOUT = Path(__file__).parents[2]
 COMPOSE = yaml.safe_load((CHECKOUT / "docker-compose.yml").read_text())["services"]
-WEBS = ("web-1", "web-2")
-WORKERS = ("worker-1", "worker-2")
 
 _ON_LOOPBACK = "local_certs\ndefault_bind 127.0.0.1\nhttp_port {plain}"
 _BOUNCER = """
@@ -42,7 +36,7 @@ awareness = host={folder} dbname=postgres
 """
 
 
-class Cluster:
+class Cluster(Deployment):
     def __init__(self, folder, **variables):
         self.folder, self.data = Path(folder), DataFolder(Path(folder, "backing"))
         self.ports = {name: free_port() for name in (*WEBS, "pgbouncer", "proxy", "plain")}
@@ -75,67 +69,14 @@ class Cluster:
             self.supervisor.wait_until(self.is_whole, "The service", seconds=300)
             self.supervisor.start(self._proxy(programs[0]))
             self.supervisor.wait_until(self._proxy_answers, "The proxy")
-            self.children = {child.name: child for child in self.supervisor.children}
             self._stack = stack.pop_all()
         return self
-
-    def __exit__(self, *exception):
-        self._stack.close()
-
-    def run(self, *arguments, program=AWARENESS):
-        done = subprocess.run(
-            [program, *arguments], env=self.env, cwd=CHECKOUT, capture_output=True, text=True
-        )
-        assert done.returncode == 0, done.stderr
-        return done.stdout
-
-    def new_tenants(self, count):
-        """Each one's key, memory and sign-in link."""
-        made = self.run("-m", "tests.support.tenants", str(count), program=sys.executable)
-        return json.loads(made)
 
     def new_accounts(self, count):
         return [Account(self.url, *each, verify=self.trust) for each in self.new_tenants(count)]
 
-    def address(self, web):
-        return f"http://127.0.0.1:{self.ports[web]}"
-
     def database(self):
         return psycopg.connect(self.data.database_url, autocommit=True)
-
-    def log(self, name):
-        return self.children[name].log.read_text()
-
-    def process(self, name):
-        return psutil.Process(self.children[name].process.pid)
-
-    def is_whole(self):
-        with suppress(httpx.HTTPError):
-            ready = [httpx.get(f"{self.address(web)}/readyz", trust_env=False) for web in WEBS]
-            return all(each.json()["status"] == "ok" for each in ready)
-
-    def stopped(self):
-        return [name for name, x in self.children.items() if x.process.poll() is not None]
-
-    def stop(self, name, how=signal.SIGKILL):
-        """With SIGKILL its children go too, as when a machine fails. Returns its exit status."""
-        process = self.process(name)
-        family = (
-            [process, *process.children(recursive=True)] if how == signal.SIGKILL else [process]
-        )
-        for each in family:
-            with suppress(psutil.NoSuchProcess):
-                each.send_signal(how)
-        eventually(lambda: not any(map(is_alive, family)))
-        return self.children[name].process.wait()
-
-    def start(self, name):
-        """What a container runtime does by itself."""
-        self.supervisor.children.remove(self.children[name])
-        self.supervisor.start(self.children[name])
-
-    def _child(self, name, command, **options):
-        return Child(name, command, options, log=self.folder / f"{name}.log")
 
     def _role(self, name):
         service = COMPOSE[name if name in COMPOSE else name.partition("-")[0]]

@@ -114,7 +114,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
                 answering = _ask_start_time(conn_params)
         if started_at and answering and answering != started_at:
             # The pool's other connections lead to the old one too.
-            self.pool.drain()  # type: ignore[attr-defined]
+            self.pool.drain()
             raise psycopg.OperationalError("Another Postgres has taken over.")
 
     def _ask_for_a_request(self, conn_params: dict[str, Any]) -> datetime | None:

@@ -1,7 +1,6 @@
 """Turn a key or a token into a Caller. Nothing is cached, so revoking one works at once."""
 
 import contextlib
-from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -64,19 +63,19 @@ def authenticate(
     return caller
 
 
-def _find_key(secret: str) -> Sequence[Any]:
+def _find_key(secret: str) -> list[Any]:
     wanted = {"digest": stored_digest(secret), "personal": secret.startswith(personal_keys.PREFIX)}
     if rows := sql.execute(_FIND_KEY, wanted):
-        return rows[0]
+        return list(rows[0])
     raise Unauthenticated("This key is unknown or revoked. Get one with `awareness connect`.")
 
 
-def _find_grant(token: str, path: str) -> Sequence[Any]:
+def _find_grant(token: str, path: str) -> list[Any]:
     if path not in (resources.FULL, resources.LEAN):
         raise Unauthenticated("An OAuth token is only for the MCP endpoint. Send a key.")
     wanted = {"checksum": tokens.checksum(token), "resource": resources.issuer() + path}
     if rows := sql.execute(_FIND_GRANT, {**wanted, "now": timezone.now(), "personal": False}):
-        return rows[0]
+        return list(rows[0])
     raise Unauthenticated("This token has expired, was revoked, or is for another address.")
 
 

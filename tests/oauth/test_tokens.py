@@ -86,6 +86,14 @@ def test_a_token_that_only_reads_is_told_to_ask_for_more(agent, app, route, head
     assert agent.contents() == []
 
 
+def test_a_retry_after_a_refresh_is_not_carried_out_again(agent, connected):
+    posting = tool_call("awareness_task", action="create", title="Once")
+    for _ in range(2):
+        reply = connected.renew().send("POST", "/mcp", posting, Idempotency_Key="k")
+        assert reply.json()["result"]["isError"] is False
+    assert agent.on_board("GET")["total"] == 1
+
+
 def test_a_key_that_only_reads_is_still_told_so_by_the_tool(agent):
     reply = agent.narrowed(access="read").ok("POST", "/mcp", tool_call("awareness_record"))
     assert reply["result"]["isError"]

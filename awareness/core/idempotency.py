@@ -64,7 +64,7 @@ class Key:
 
     def __init__(self, workspace_id: UUID, *, name: str, credential: str, request: object) -> None:
         self._row = {"workspace": workspace_id, "key": digest(name)}
-        # A caller in local mode has no credential, so there the server's own secret serves.
+        # For a caller with no lasting credential, as in local mode, the server's secret serves.
         secrets = salted_hmac(
             "idempotency", digest(name, request), credential or None, algorithm="sha512"
         ).digest()

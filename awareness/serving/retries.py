@@ -39,7 +39,8 @@ def answer_once(request: HttpRequest, match: ResolverMatch, view: View) -> HttpR
         key = Key(
             caller.workspace_id,
             name=f"{caller.key_id}:{idempotency_key(request)}",
-            credential=url_token or bearer_key(request),
+            # An OAuth client may have renewed its token by the time it retries.
+            credential="" if caller.by_oauth else url_token or bearer_key(request),
             # With no key, the project's folder has chosen the memory.
             request=[change.identity, caller.key_id or caller.default_memory_id],
         )

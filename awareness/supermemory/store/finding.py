@@ -102,7 +102,9 @@ def documents_of(found: Sequence[Found], *, whole: bool = False) -> list[Documen
 
 def source_of(memory: Memory, fact: Fact) -> Document | None:
     """The document that it was first drawn from."""
-    first = EventFilter().apply(memory).filter(id=fact.versions[-1].source_event_id)
+    if (source_id := fact.versions[-1].source_event_id) is None:
+        return None
+    first = EventFilter().apply(memory).filter(id=source_id)
     read = read_threads(memory, [*first.values_list("thread", flat=True)])
     return next(iter(read.values()), None)
 

@@ -1,8 +1,10 @@
 """Sign-up, invitations and resets, through Django's SMTP backend and a real mail server."""
 
 import re
+import ssl
 
 import pytest
+import trustme
 from allauth.account.models import EmailAddress
 from django.test import Client
 
@@ -12,15 +14,21 @@ from tests.accounts.test_members import PASSWORD, sign_up
 from tests.support.smtp import FAULTS, MailServer
 from tests.support.variables import settings_from
 
+pytestmark = pytest.mark.slow
+
 NEW = "new@example.com"
+
+
+def connect(settings, server):
+    read = settings_from(EMAIL_URL=server.url, EMAIL_FROM="Awareness <memory@example.com>")
+    for name in [name for name in read if "MAIL" in name]:
+        setattr(settings, name, read[name])
 
 
 @pytest.fixture
 def smtp(clean, settings):
     with MailServer() as server:
-        read = settings_from(EMAIL_URL=server.url, EMAIL_FROM="Awareness <memory@example.com>")
-        for name in [name for name in read if "MAIL" in name]:
-            setattr(settings, name, read[name])
+        connect(settings, server)
         yield server
 
 
@@ -139,15 +147,26 @@ def test_a_password_that_smtplib_cannot_send_is_no_crash(smtp, settings):
     assert ask_for_reset(NEW).status_code == 503
 
 
+@pytest.mark.parametrize("scheme", ["smtp+tls", "smtp+ssl"])
+def test_mail_goes_over_tls_only_to_a_trusted_server(clean, settings, monkeypatch, scheme):
+    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    starttls = {"tls_context": context, "require_starttls": True}
+    tls = starttls if scheme == "smtp+tls" else {"ssl_context": context}
+    with MailServer(scheme, **tls) as server, authority.cert_pem.tempfile() as trusted:
+        connect(settings, server)
+        assert (ask_for_reset(NEW).status_code, server.mails) == (503, [])
+        monkeypatch.setenv("SSL_CERT_FILE", trusted)
+        assert (ask_for_reset(NEW).status_code, len(server.mails)) == (200, 1)
+
+
 @pytest.mark.parametrize(
     ("url", "expected"),
     [
-        ("smtp+tls://mail.example.com:587", "EMAIL_USE_TLS"),
         ("smtps://mail.example.com:587", "EMAIL_USE_TLS"),
         ("smtps://mail.example.com:465", "EMAIL_USE_SSL"),
-        ("smtp+ssl://mail.example.com", "EMAIL_USE_SSL"),
     ],
 )
-def test_the_address_says_how_to_encrypt(url, expected):
+def test_smtps_encrypts_as_its_port_expects(url, expected):
     read = settings_from(EMAIL_URL=url)
     assert [x for x in ("EMAIL_USE_TLS", "EMAIL_USE_SSL") if read.get(x)] == [expected]

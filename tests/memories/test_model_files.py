@@ -14,6 +14,8 @@ from memories.embedding.onnx import locate
 from tests.memories.test_onnx import TABLE, tokens, write_model
 from tests.support.hub import COMMIT, MODEL, Hub
 
+pytestmark = pytest.mark.slow
+
 GRAPH, WEIGHTS = "onnx/model_quantized.onnx", "onnx/weights.bin"
 
 

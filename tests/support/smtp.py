@@ -22,10 +22,12 @@ FAULTS = (
 
 
 class MailServer:
-    def __init__(self):
+    def __init__(self, scheme="smtp", **tls):
+        """`tls` is for aiosmtpd's Controller."""
+        self._tls = tls
         self.port, self.mails = free_port(), []
         self._fault = self._controller = self._listener = None
-        self.url = f"smtp://post%40example.com:made%2Fup%231@127.0.0.1:{self.port}"
+        self.url = f"{scheme}://post%40example.com:made%2Fup%231@127.0.0.1:{self.port}"
 
     def __enter__(self):
         self.behave(None)
@@ -52,6 +54,7 @@ class MailServer:
                 server_hostname="localhost",
                 authenticator=self._sign_in,
                 auth_require_tls=False,
+                **self._tls,
             )
             self._controller.start()
 

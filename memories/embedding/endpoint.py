@@ -83,7 +83,7 @@ class EndpointEmbedder(Embedder):
         except _Failure as failure:
             problem = str(failure)
             # Under a limit on tokens, one word can get through while a passage cannot.
-            if failure.status == HTTPStatus.TOO_MANY_REQUESTS:
+            if failure.status == HTTPStatus.TOO_MANY_REQUESTS and len(texts) == 1:
                 failure.wait(RETRY_WAITS[0])
         self._wait_until_up(query=query)
         # Several texts are tried again in halves, by the caller.

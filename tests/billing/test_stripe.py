@@ -185,7 +185,8 @@ def test_a_plan_is_bought_paused_resumed_at_its_old_price_and_cancelled(agent, s
     assert agent.browser().post("/usage/pay").url == portal
 
     deliver(stripe.pause(subscription))
-    assert (plan(agent), "is paused" in agent.browser().get("/usage").text) == ("Free", True)
+    page = agent.browser().get("/usage").text
+    assert (plan(agent), "is paused" in page, "of 10,000 writes" in page) == ("Free", True, True)
     assert (choose(agent, "Team").url, delete_workspace(agent)) == (portal, 409)
     Plan.objects.filter(name="Pro").update(stripe_price_id="price_dearer")
     deliver(stripe.resume(subscription))

@@ -136,7 +136,7 @@ def test_a_refused_passage_holds_up_no_other_and_is_not_logged(
     (refused,) = refusals.newest()
     assert agent.ok("GET", f"content/{refused.event_id}")["content"] == NOTE
     assert ("was not embedded" in caplog.text, "automobile" in caplog.text) == (True, False)
-    assert not waits or refusal[0] == 429
+    assert waits == ([7] if refusal and refusal[0] == 429 else [])
 
 
 def test_a_refused_passage_is_left_in_the_end_until_an_operator_asks(

@@ -10,6 +10,7 @@ ACROSS_TENANTS_IN = {
     "awareness/cli/operator.py": "The operator reindexes and redacts every memory.",
     "awareness/console/admin.py": "Staff list workspaces, and revoke the keys of several.",
     "awareness/core/idempotency.py": "Old records are swept.",
+    "awareness/core/reencryption.py": "The operator changes the key of every stored secret.",
     "awareness/workflows/local.py": "The install's first owner is found.",
     "awareness/workflows/usage.py": "Busy workspaces are found, to warn their owners.",
     "billing/metering.py": "Counts are added up.",

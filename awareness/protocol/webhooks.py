@@ -15,7 +15,7 @@ from awareness.protocol.events.summaries import timestamp
 from awareness.protocol.fields import Choice, Flag, Input, Strings, Text
 from awareness.protocol.listing import ListInput
 from memories.models import Delivery, Topic, Webhook
-from memories.webhooks.signing import Payload, payload_of
+from memories.models.webhooks import Payload
 
 URL_CHARS = 2000
 SHOWN_BEFORE = "This was done before, and a secret is shown only once. Ask for a new secret."
@@ -127,7 +127,7 @@ def describe_delivery(delivery: Delivery) -> DeliveryReply:
         next_attempt_at=_time(delivery.next_attempt_at),
         response_status=delivery.response_status,
         error=delivery.error or None,
-        payload=payload_of(delivery),
+        payload=delivery.payload,
     )
 
 

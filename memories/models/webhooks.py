@@ -1,6 +1,7 @@
 """Where a memory's changes are sent, and what has been sent or is still to be."""
 
 from datetime import UTC, datetime
+from typing import Any, TypedDict
 from urllib.parse import urlsplit
 
 from django.contrib.postgres.fields import ArrayField
@@ -83,6 +84,12 @@ encryption.register("webhook secrets", Webhook, "encrypted_secret")
 encryption.register("former webhook secrets", Webhook, "encrypted_former_secret")
 
 
+class Payload(TypedDict):
+    type: str
+    timestamp: str
+    data: dict[str, Any]
+
+
 class Delivery(CascadingRow):
     """One message for one webhook. It is written in the transaction of the change."""
 
@@ -131,6 +138,12 @@ class Delivery(CascadingRow):
                 fields=["webhook", "message_id", "workspace"], name="one_delivery_per_message"
             )
         ]
+
+    @property
+    def payload(self) -> Payload:
+        happened = self.created_at.isoformat(timespec="microseconds").replace("+00:00", "Z")
+        data = {"memory_id": str(self.memory_id), **self.data}
+        return Payload(type=self.topic, timestamp=happened, data=data)
 
     @property
     def next_attempt_at(self) -> datetime | None:

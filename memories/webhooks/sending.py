@@ -31,7 +31,7 @@ class Outcome:
 
 
 async def attempt(webhook: Webhook, delivery: Delivery) -> Outcome:
-    body = dump_json(signing.payload_of(delivery)).encode()
+    body = dump_json(delivery.payload).encode()
     try:
         url = encryption.decrypt_bytes(webhook.encrypted_url).decode()
         headers = _HEADERS | signing.headers_for(webhook, delivery, body, timezone.now())

@@ -1,10 +1,9 @@
-"""Secrets, payloads and signatures, as the Standard Webhooks specification has them."""
+"""Secrets and signatures, as the Standard Webhooks specification has them."""
 
 import hmac
 from base64 import b64decode, b64encode
 from contextlib import suppress
 from datetime import datetime
-from typing import Any, TypedDict
 
 from django.utils.crypto import get_random_string
 
@@ -14,21 +13,9 @@ from memories.models import Delivery, Webhook
 _PREFIX = "whsec_"
 
 
-class Payload(TypedDict):
-    type: str
-    timestamp: str
-    data: dict[str, Any]
-
-
 def new_secret() -> str:
     """Letters and digits are base 64 too, and need no quoting wherever the secret is pasted."""
     return _PREFIX + get_random_string(48)
-
-
-def payload_of(delivery: Delivery) -> Payload:
-    happened = delivery.created_at.isoformat(timespec="microseconds").replace("+00:00", "Z")
-    data = {"memory_id": str(delivery.memory_id), **delivery.data}
-    return Payload(type=delivery.topic, timestamp=happened, data=data)
 
 
 def headers_for(webhook: Webhook, delivery: Delivery, body: bytes, now: datetime) -> dict[str, str]:

@@ -21,7 +21,6 @@ from awareness.protocol.webhooks import (
 from memories.models import Topic, Webhook
 from memories.webhooks import catalog as webhooks
 from memories.webhooks.retention import KEPT_FOR
-from memories.webhooks.signing import payload_of
 
 _DELIVERIES_SHOWN = 20
 
@@ -99,7 +98,7 @@ def _own_page(
         topics=Topic,
         values=_fields(webhook),
         page=page,
-        deliveries=[(x, dump_json(payload_of(x))) for x in page],
+        deliveries=[(x, dump_json(x.payload)) for x in page],
         days_kept=KEPT_FOR.days,
     )
 

@@ -23,7 +23,7 @@ def install(names: list[str], url: str | None, memory_id: str | None, *, as_json
     data = DataFolder.from_environment()
     project, server = connect_here(data, url, memory_id, renewing=True)
     memory = server.call("GET", server.memory_path)
-    command, spool = _command(data), Spool(data.path, project.root)
+    command, spool = command_for_hosts(data), Spool(data.path, project.root)
 
     def set_up(host: Host) -> Report:
         report: Report = {"ok": False, "changed": [], "left": [], "approve": list(host.approvals)}
@@ -59,7 +59,7 @@ def uninstall(names: list[str], *, as_json: bool) -> None:
 
     def take_out(host: Host) -> Report:
         try:
-            return {"ok": True, **_paths(setup.uninstall(host, _command(data), data))}
+            return {"ok": True, **_paths(setup.uninstall(host, command_for_hosts(data), data))}
         except CommandError as error:
             return {"ok": False, "changed": [], "left": [], "error": str(error)}
 
@@ -87,7 +87,7 @@ def _is_here(host: Host) -> bool:
     return host.home().is_dir() or bool(shutil.which(host.program))
 
 
-def _command(data: DataFolder) -> Command:
+def command_for_hosts(data: DataFolder) -> Command:
     return Command(str(own_program()), str(data.path))
 
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from awareness.cli.hosts import command_for_hosts
 from awareness.cli.output import own_command, print_json, say
 from awareness.client.addresses import connected_root
 from awareness.client.connections import current_connection
@@ -13,7 +14,7 @@ from awareness.client.hooks.entry import start_sender
 from awareness.client.hooks.health import health_of
 from awareness.client.hooks.spool import Spool
 from awareness.client.hosts import WITH_HOOKS, host_named
-from awareness.client.install.setup import installed_hosts
+from awareness.client.install.setup import installed_hosts, outdated_hosts
 from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import DataFolder
 
@@ -32,11 +33,18 @@ def show_status(*, as_json: bool) -> None:
     root = connected_root(data.path, Path.cwd())
     spool = root and Spool(data.path, root)
     hosts = _host_reports(spool, installed_hosts(data)) if spool else {}
+    # Only in a connected project, since an install elsewhere would give that folder a memory.
+    outdated = outdated_hosts(command_for_hosts(data), data) if root else []
     if as_json:
-        print_json({"server": server.origin, "health": health, "memory": memory, "hosts": hosts})
+        about = {"server": server.origin, "health": health, "memory": memory}
+        print_json({**about, "hosts": hosts, "outdated_hosts": outdated})
     else:
         _print_server(server.origin, health or {"status": "not answering"}, memory)
         _print_hosts(hosts)
+        if outdated:
+            titles = ", ".join(host_named(name).title for name in outdated)
+            say(f"\nThe setup of {titles} is out of date.", bold=True)
+            say(f"To update it, run: {own_command()} install {' '.join(outdated)}")
     if memory is None:
         sys.exit(str(failure) if failure else 1)
     if spool and spool.is_behind():

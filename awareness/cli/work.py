@@ -9,9 +9,9 @@ from dataclasses import replace
 from types import FrameType
 
 from awareness.cli.account import print_account
-from awareness.cli.output import own_program, say
+from awareness.cli.hosts import command_for_hosts
+from awareness.cli.output import say
 from awareness.client.connections import Connection, current_connection
-from awareness.client.hosts.base import Command
 from awareness.client.worker.crew import Crew
 from awareness.client.worker.options import Options
 from awareness.core.personal_keys import without_personal_access
@@ -40,8 +40,7 @@ class Terminal:
 
 def work(options: Options) -> None:
     server, terminal = _connection_to_hand_on(), Terminal(is_shared=options.parallel > 1)
-    ourselves = Command(str(own_program()), str(DataFolder.from_environment().path))
-    crew = Crew(options, server, ourselves, terminal)
+    crew = Crew(options, server, command_for_hosts(DataFolder.from_environment()), terminal)
     name = server.call("GET", server.memory_path)["name"]
     _stop_on_signals(crew)
     terminal.note(f"{options.role} takes tasks from {name!r} at {server.origin}. Ctrl-C stops it.")

@@ -6,6 +6,7 @@ import tomllib
 import pytest
 
 from awareness.client.install.jsonc import JsonDocument
+from awareness.core.ids import digest
 from tests.support.server import AWARENESS
 
 HOSTS = ("claude-code", "codex", "gemini", "opencode", "cursor", "vscode")
@@ -89,8 +90,28 @@ def test_it_adds_what_an_earlier_version_did_not_install(user):
     (group,) = earlier["hooks"].pop("PreToolUse")
     assert {"Read", "Edit", "Bash"} <= set(group["matcher"].split("|"))
     file.write_text(json.dumps(earlier))
+    before = files_in(user.home)
+    assert f"{AWARENESS} install claude-code\n" in user.run(shop.folder, "status").stdout
+    assert user.json(shop.folder, "status")["outdated_hosts"] == ["claude-code"]
+    assert files_in(user.home) == before
     user.run(shop.folder, "install", "claude-code")
     assert json.loads(file.read_text()) == whole
+    assert " install" not in user.run(shop.folder, "status").stdout
+
+
+def test_status_tells_an_earlier_versions_plugin_from_one_that_the_user_edited(user):
+    shop = user.project("shop", "opencode", "cursor")
+    plugin = user.home / ".config/opencode/plugins/awareness.js"
+    plugin.write_text(other := "// Another plugin\n")
+    assert user.json(shop.folder, "status")["outdated_hosts"] == []
+
+    receipts = json.loads((user.data / "installed.json").read_text())
+    receipts["opencode"]["files"][str(plugin)] = digest(other)
+    (user.data / "installed.json").write_text(json.dumps(receipts))
+    assert user.json(shop.folder, "status")["outdated_hosts"] == ["opencode"]
+
+    (user.home / ".cursor/mcp.json").write_text("{")
+    assert user.json(shop.folder, "status")["outdated_hosts"] == ["opencode", "cursor"]
 
 
 def test_it_finds_hosts_says_what_to_approve_and_suggests_the_history(user):

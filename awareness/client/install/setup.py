@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from awareness.client.hosts import NAMES, host_named
 from awareness.client.hosts.base import Command, File, Host, Setting
 from awareness.client.install import entries
 from awareness.client.install.documents import (
@@ -24,6 +25,9 @@ from awareness.runtime.folders import DataFolder
 
 _RECEIPTS = "installed.json"
 _SKILLS = Path(__file__).parents[1] / "skills"
+
+# The new text of each file. None stands for a file that is to go.
+Texts = dict[Path, str | None]
 
 
 @dataclass
@@ -48,9 +52,36 @@ def installed_hosts(data: DataFolder) -> list[str]:
     return list(data.read(_RECEIPTS))
 
 
+def outdated_hosts(command: Command, data: DataFolder) -> list[str]:
+    """The installed hosts whose files are not as this version would leave them."""
+
+    def is_outdated(host: Host) -> bool:
+        try:
+            return bool(_plan(host, command, _receipt(data, host))[0])
+        except CommandError:
+            # An install will name the cause.
+            return True
+
+    installed = installed_hosts(data)
+    return [name for name in NAMES if name in installed and is_outdated(host_named(name))]
+
+
 def install(host: Host, command: Command, data: DataFolder) -> Changes:
-    receipt, changes = _receipt(data, host), Changes()
-    texts: dict[Path, str | None] = {}
+    receipt = _receipt(data, host)
+    texts, left = _plan(host, command, receipt)
+    # Two hosts may share a folder that we made, and whichever goes last removes it.
+    shared = {folder for each in data.read(_RECEIPTS).values() for folder in each["folders"]}
+    made = {str(x) for file in texts for x in file.parents if str(x) in shared or not x.exists()}
+    receipt.folders = sorted({*receipt.folders, *made})
+    _require_writable(texts)
+    data.write(_RECEIPTS, {**data.read(_RECEIPTS), host.name: asdict(receipt)})
+    return Changes(_write(texts), left)
+
+
+def _plan(host: Host, command: Command, receipt: Receipt) -> tuple[Texts, list[Path]]:
+    """What an install would write, and the edited files that it would leave. Fills the receipt."""
+    texts: Texts = {}
+    left = []
     for file, settings in _by_file(host, command).items():
         with _leaving_alone(file):
             old = read_text(file)
@@ -64,18 +95,11 @@ def install(host: Host, command: Command, data: DataFolder) -> Changes:
                 new = settings[0].text
                 receipt.files[str(file)] = digest(new)
             else:
-                changes.left.append(file)
+                left.append(file)
                 continue
             if new != old:
                 texts[file] = new
-    # Two hosts may share a folder that we made, and whichever goes last removes it.
-    shared = {folder for each in data.read(_RECEIPTS).values() for folder in each["folders"]}
-    made = {str(x) for file in texts for x in file.parents if str(x) in shared or not x.exists()}
-    receipt.folders = sorted({*receipt.folders, *made})
-    _require_writable(texts)
-    data.write(_RECEIPTS, {**data.read(_RECEIPTS), host.name: asdict(receipt)})
-    changes.changed = _write(texts)
-    return changes
+    return texts, left
 
 
 def uninstall(host: Host, command: Command, data: DataFolder) -> Changes:
@@ -84,7 +108,7 @@ def uninstall(host: Host, command: Command, data: DataFolder) -> Changes:
     settings = [each for listed in _by_file(host, command).values() for each in listed]
     ours = {str(x.file): digest(x.text) for x in settings if isinstance(x, File)} | receipt.files
     shared = {str(x.file): list[Any]() for x in settings if not isinstance(x, File)} | receipt.empty
-    texts: dict[Path, str | None] = {}
+    texts: Texts = {}
     for file in map(Path, [*shared, *ours]):
         with _leaving_alone(file):
             if (old := read_text(file)) is None:
@@ -127,8 +151,7 @@ def _readable_by(host: Host, document: Document) -> Document:
     return document
 
 
-def _write(texts: dict[Path, str | None]) -> list[Path]:
-    """None stands for a file that is to go."""
+def _write(texts: Texts) -> list[Path]:
     for file, text in texts.items():
         with _leaving_alone(file):
             if text is None:

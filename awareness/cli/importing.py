@@ -97,11 +97,12 @@ def import_path(path: Path, zone: str | None, *, dry_run: bool, as_json: bool) -
     zone = zone or tzlocal.get_localzone_name() or "UTC"
     try:
         ZoneInfo(zone)
-        sources = find_sources(path, zone)
-    except (ZoneInfoNotFoundError, ValueError):
+    except (ZoneInfoNotFoundError, ValueError, OSError):
         raise CommandError(
             f"--timezone: {zone!r} is unknown. Give one such as Europe/Berlin."
         ) from None
+    try:
+        sources = find_sources(path, zone)
     except OSError as error:
         raise CommandError(f"{error.filename}: {error.strerror}") from None
     run = _Import(current_connection(), dry_run=dry_run, as_json=as_json)

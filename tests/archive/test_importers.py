@@ -4,7 +4,9 @@ import sqlite3
 
 import pytest
 
+from awareness.cli import importing
 from awareness.client.importers.reading import moment
+from awareness.runtime.errors import CommandError
 from tests.support.api import CARDS, whole_database
 from tests.support.folders import write
 
@@ -248,3 +250,16 @@ def test_a_card_that_was_here_first_stays_deleted(agent, bring, tmp_path):
     bring(write(tmp_path, {"state/identity.md": "Careful."}))
     agent.ok("DELETE", f"{CARDS}/{card['id']}")
     assert bring(tmp_path)["deleted"] == {"card": 1}
+
+
+@pytest.mark.parametrize("root", ["~nobody-here/notes", "a\0b"])
+def test_another_programs_settings_do_not_stop_a_folder_of_notes(bring, tmp_path, root):
+    (tmp_path / "config.json").write_text(json.dumps({"root": root}))
+    (tmp_path / "queue.md").write_text("Jobs go through Redis.")
+    assert bring(tmp_path)["added"] == {"card": 1}
+
+
+@pytest.mark.parametrize("zone", ["Mars/Olympus", "Europe", "../Berlin"])
+def test_an_unknown_time_zone_is_named(tmp_path, zone):
+    with pytest.raises(CommandError, match=f"--timezone: {zone!r} is unknown"):
+        importing.import_path(tmp_path, zone, dry_run=True, as_json=True)

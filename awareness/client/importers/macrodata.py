@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -18,7 +19,7 @@ from awareness.client.importers.reading import (
     moment,
     text_of,
 )
-from awareness.client.loose import folded, word
+from awareness.client.loose import folded, string, word
 from awareness.core import limits
 from awareness.core.ids import digest
 
@@ -29,12 +30,11 @@ _BULLET = re.compile(r"^\s*(?:[-*+]|\d+[.)])\s+(?:\[ \]\s*)?")
 def root_of(folder: Path, *, follows_settings: bool = True) -> Path | None:
     """The folder itself, or the one that its settings point to, if it has Macrodata's files."""
     for settings in _within(folder, "config.json") if follows_settings else ():
-        try:
-            named = folded(json_object(text_of(settings))).get("root")
-        except (ValueError, OSError):
-            continue
-        if isinstance(named, str) and named and _is_one(root := folder / Path(named).expanduser()):
-            return root.resolve()
+        # The file may be another program's. RuntimeError is for `~name` with no such user.
+        with suppress(ValueError, OSError, RuntimeError):
+            named = string(folded(json_object(text_of(settings))).get("root"))
+            if named and _is_one(root := folder / Path(named).expanduser()):
+                return root.resolve()
     return folder if _is_one(folder) else None
 
 

@@ -2,14 +2,15 @@
 
 import sys
 import textwrap
-from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
 
 from awareness.cli.code import current_checkout
 from awareness.cli.output import print_json, say
 from awareness.client.code import citing, recalling
-from awareness.client.connections import current_connection
+from awareness.client.connections import Connection, current_connection
 from awareness.core import marks
 from awareness.runtime.errors import CommandError
 
@@ -19,10 +20,10 @@ def record(
     tags: list[str],
     *,
     as_json: bool,
-    cite: Sequence[str] = (),
-    category: str = "",
-    personal: bool = False,
-    key: str | None = None,
+    cite: list[str],
+    category: str,
+    personal: bool,
+    key: str | None,
 ) -> None:
     piped = words == ["-"] or not (words or sys.stdin.isatty())
     text = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if piped else " ".join(words)
@@ -35,15 +36,16 @@ def record(
     server, checkout = current_connection(), current_checkout()
     note = {"content": text.strip(), "tags": tags}
     if personal:
-        server, category = server.in_personal_memory(), category or "preference"
+        server = server.in_personal_memory()
     else:
         note |= checkout.place
-    if cite or category or key:
+    if personal or cite or category or key:
+        cards = f"{server.memory_path}/insights/knowledge-cards"
         cited = {"citations": checkout.cite(Path.cwd(), cite)} if cite else {}
-        card = (
-            note | cited | {"category": category or (citing.CATEGORY if cite else ""), "key": key}
-        )
-        reply = server.call("POST", f"{server.memory_path}/insights/knowledge-cards", card)
+        if key and not category:
+            category = _category_under(key, server, cards)
+        category = category or ("preference" if personal else citing.CATEGORY if cite else "")
+        reply = server.call("POST", cards, note | cited | {"category": category, "key": key})
         reply |= {"memory": "personal"} if personal else {}
         outcome = reply["outcome"]
     else:
@@ -57,15 +59,31 @@ def record(
         where = " in your personal memory" if personal else ""
         instead = ", in place of what had that key" if key and outcome == "updated" else ""
         say(f"{done}{where} as {reply['id']}{instead}.")
-    for each in reply.get("similar_cards", []) if personal else []:
-        say(f"A possible {each['relation']}: {each['similar_id']}  {each['similar_title']}")
+    for card_id, (relation, title) in _doubts(reply).items():
+        say(f"A possible {relation}: {card_id}  {title}")
     if redactions := reply.get("redactions"):
         say("Redacted: " + ", ".join(f"{count} {kind}" for kind, count in redactions.items()))
     if "notice" in reply:
         say(reply["notice"])
 
 
-def recall(query: str, limit: int, *, as_json: bool, deep: bool = False, file: str = "") -> None:
+def _category_under(key: str, server: Connection, cards: str) -> str:
+    """The server replaces a card whole, so its category must be sent again to be kept."""
+    query = urlencode({"key": key, "limit": 500}, errors="replace")
+    listed = server.call("GET", f"{cards}?{query}")["cards"]
+    # End users have keys of their own.
+    return next((str(card["category"]) for card in listed if "user_id" not in card), "")
+
+
+def _doubts(reply: dict[str, Any]) -> dict[str, tuple[str, str]]:
+    """The cards that it seems to contradict or repeat: by id, the relation and the title."""
+    signals = (x for x in reply.get("perception", []) if x["type"] == "contradiction")
+    return {x["card_id"]: (x["type"], x["title"]) for x in signals} | {
+        x["similar_id"]: (x["relation"], x["similar_title"]) for x in reply.get("similar_cards", [])
+    }
+
+
+def recall(query: str, limit: int, *, as_json: bool, deep: bool, file: str) -> None:
     server, checkout = current_connection(), current_checkout()
     wanted = {"query": query, "limit": limit, "as_of": datetime.now().astimezone().isoformat()}
     wanted |= {"effort": "deep"} if deep else {}

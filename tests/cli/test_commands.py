@@ -79,6 +79,31 @@ def test_record_recall_and_status_use_the_clients_variables(server, account):
     )
 
 
+def test_a_card_that_is_recorded_again_under_its_key_keeps_its_category(server, tmp_path):
+    connected = server.json("connect", cwd=tmp_path)
+    project = Account(server.url, connected["api_key"], connected["memory_id"])
+    cards = f"/memories/{project.memory_id}/insights/knowledge-cards"
+    (tmp_path / "jobs.py").write_text("QUEUE = 'redis'\n")
+
+    def category_after(*arguments):
+        recorded = server.json("record", "--key", "job queue", *arguments, cwd=tmp_path)
+        return project.call("GET", f"{cards}/{recorded['id']}")["category"]
+
+    end_users = {"summary": "Mine.", "key": "job queue", "category": "insight", "user_id": "ann"}
+    project.call("POST", cards, end_users)
+    assert category_after("Jobs have no queue yet.") == "key_point"
+    assert category_after("--category", "pitfall", "Jobs go through Postgres.") == "pitfall"
+    assert category_after("Jobs go through Redis.") == "pitfall"
+    assert category_after("--cite", "jobs.py:1-1", "Jobs go through Valkey.") == "pitfall"
+
+
+def test_record_names_the_card_that_a_new_one_seems_to_contradict(server, tmp_path):
+    server.run("connect", cwd=tmp_path)
+    old = server.json("record", "--category", "decision", "use npm", cwd=tmp_path)
+    said = server.run("record", "--category", "decision", "use pnpm, not npm", cwd=tmp_path).stdout
+    assert f"A possible contradiction: {old['id']}  use npm\n" in said
+
+
 def test_the_local_key_is_not_sent_to_another_server(server, tmp_path):
     other = Server(tmp_path)
     other.data.mkdir()

@@ -4,7 +4,7 @@ import httpx
 import pytest
 
 from tests.support.programs import need
-from tests.support.server import Account, Server, free_port
+from tests.support.server import Account, Server, eventually, free_port
 
 
 def git(folder, *arguments):
@@ -102,6 +102,15 @@ def test_record_names_the_card_that_a_new_one_seems_to_contradict(server, tmp_pa
     old = server.json("record", "--category", "decision", "use npm", cwd=tmp_path)
     said = server.run("record", "--category", "decision", "use pnpm, not npm", cwd=tmp_path).stdout
     assert f"A possible contradiction: {old['id']}  use npm\n" in said
+
+
+def test_record_names_the_decision_that_a_plain_note_seems_to_contradict(server, tmp_path):
+    server.run("connect", cwd=tmp_path)
+    decided = "We keep sessions in Redis, for its expiry."
+    old = server.json("record", "--category", "decision", decided, cwd=tmp_path)
+    eventually(lambda: not server.json("status", cwd=tmp_path)["memory"]["index"]["pending"])
+    said = server.run("record", "We keep sessions in Postgres instead of Redis.", cwd=tmp_path)
+    assert f"A possible contradiction: {old['id']}  {decided}\n" in said.stdout
 
 
 def test_the_local_key_is_not_sent_to_another_server(server, tmp_path):

@@ -11,7 +11,7 @@ from rich.live import Live
 from rich.table import Column, Table
 from rich.text import Text
 
-from awareness.cli.account import print_sections, read_newer, sections, totals_line
+from awareness.cli.board_summary import print_sections, read_summary, sections, totals_line
 from awareness.cli.output import harmless, own_command, print_json
 from awareness.client.connections import current_connection
 from awareness.core.text import one_spaced
@@ -35,7 +35,7 @@ def show_board(status: str, limit: int, *, watch: bool, as_json: bool) -> None:
         board = server.call("GET", path)
         # Whoever asks for some statuses wants to see no other tasks.
         wanted = as_json or not status
-        return (read_newer(server, f"{server.memory_path}/squad") if wanted else {}) | dict(board)
+        return (read_summary(server) if wanted else {}) | dict(board)
 
     if as_json:
         print_json(read())

@@ -7,10 +7,11 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from awareness.cli.keys import warn_if_personal
 from awareness.cli.output import own_command, print_json, print_snippets, say
 from awareness.client import connections
+from awareness.client.addresses import in_a_task
 from awareness.client.connections import Connection, Refused
-from awareness.core import personal_keys
 from awareness.protocol.client_settings import keyless_url, snippets
 from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import DataFolder
@@ -30,7 +31,7 @@ def connect_here(
         origin = origin or (connection.origin if connection else None)
         connection = _connect_anew(data, project, origin, memory_id)
         connections.remember(data, project, connection)
-    elif not (connection.is_personal or os.environ.get("AWARENESS_TASK_ID")):
+    elif not (connection.is_personal or in_a_task()):
         # A sign-in waits for a person, so there must be a sign that one is there.
         may_sign_in = renewing and bool(url or sys.stderr.isatty())
         if renewed := _with_personal_access(data, project, connection, may_sign_in=may_sign_in):
@@ -65,27 +66,6 @@ def connect_project(url: str | None, memory_id: str | None, *, as_json: bool) ->
         snippets(origin, key=key, memory_id=memory_id, token=token, command=own_command())
     )
     warn_if_personal(key)
-
-
-def warn_if_personal(shown_key: str) -> None:
-    if shown_key.startswith(personal_keys.PREFIX):
-        say(
-            "\nThis key also opens your personal memory, so keep it to yourself. "
-            f"For anyone else, run: {own_command()} key create NAME"
-        )
-
-
-def print_new_key(name: str, user_id: str | None, *, as_json: bool) -> None:
-    server = connections.current_connection()
-    wanted = {"name": name, "memory_id": server.call("GET", server.memory_path)["id"]}
-    bound = {} if user_id is None else {"user_id": user_id}
-    new = server.call("POST", "/api/v1/apikeys", wanted | bound)
-    if as_json:
-        print_json(new)
-        return
-    # The secret alone goes to standard output, so that a variable can take it.
-    say(f"Created the key {new['id']} for {server.origin}. It is shown only now:", err=True)
-    say(new["api_key"])
 
 
 def _still_serves(connection: Connection, origin: str | None, memory_id: str | None) -> bool:

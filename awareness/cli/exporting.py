@@ -8,7 +8,7 @@ from awareness.client.connections import current_connection
 from awareness.runtime.errors import CommandError
 
 
-def export_to(path: Path | None, *, personal: bool = False) -> None:
+def export_to(path: Path | None, *, personal: bool) -> None:
     server = current_connection().in_personal_memory() if personal else current_connection()
     with server.opened("POST", f"{server.memory_path}/export", {}, seconds=600) as response:
         offered = re.search(

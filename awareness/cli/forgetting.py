@@ -19,7 +19,7 @@ def forget(
     *,
     dry_run: bool,
     as_json: bool,
-    personal: bool = False,
+    personal: bool,
 ) -> None:
     given = {"ids": ids or None, "session_id": session, "user_id": user}
     if not (chosen := {name: value for name, value in given.items() if value is not None}):

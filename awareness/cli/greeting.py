@@ -8,7 +8,7 @@ from django.db import transaction
 
 from awareness.accounts.callers import Caller
 from awareness.accounts.login_links import issue_login_link
-from awareness.cli.connect import warn_if_personal
+from awareness.cli.keys import warn_if_personal
 from awareness.cli.output import own_command, print_snippets, say
 from awareness.protocol.client_settings import install_snippet, local_snippets, snippets
 from awareness.workflows import local, onboarding

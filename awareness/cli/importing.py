@@ -22,7 +22,7 @@ from awareness.client.importers.commits.reading import History
 from awareness.client.importers.history import find_history
 from awareness.client.importers.notes.places import Places
 from awareness.client.importers.notes.syncing import NoteSync
-from awareness.client.importers.reading import Read
+from awareness.client.importers.records import Read
 from awareness.client.importers.run import Run, found_in
 from awareness.client.importers.sources import NOTES, Source, find_sources, folder_of_notes
 from awareness.client.importers.tally import Tally

@@ -10,7 +10,7 @@ from rich.progress import Progress
 from awareness.accounts import account_log, recovery
 from awareness.accounts.login_links import issue_login_link
 from awareness.accounts.models import User
-from awareness.cli.connect import warn_if_personal
+from awareness.cli.keys import warn_if_personal
 from awareness.cli.output import print_json, print_snippets, say
 from awareness.core.cleaning import clean_text
 from awareness.core.errors import NotFound

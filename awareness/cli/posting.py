@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from awareness.cli.account import read_newer
+from awareness.cli.board_summary import read_summary
 from awareness.cli.output import print_json, say
 from awareness.client.connections import Connection, Refused, current_connection
 from awareness.core.text import one_spaced
@@ -52,7 +52,7 @@ def add_plan(file: str, defaults: dict[str, Any], *, as_json: bool) -> None:
 def _require_support(server: Connection, tasks: list[dict[str, Any]]) -> None:
     """An older server would drop these fields in silence, and let work through unreviewed."""
     used = any(task.get(name) for task in tasks for name in ("review", "for_role", "touches"))
-    if used and not read_newer(server, f"{server.memory_path}/squad"):
+    if used and not read_summary(server):
         # The 404 may have been for the memory.
         server.call("GET", server.memory_path)
         raise CommandError("This server is too old for review, for and touches. Upgrade it.")

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from awareness.cli.account import task_path
 from awareness.cli.output import own_command, print_json, say
 from awareness.client.connections import current_connection
 from awareness.core.text import one_spaced
@@ -20,7 +19,7 @@ def steer(action: str, task_id: str, role: str, words: list[str] | None, *, as_j
     server, text = current_connection(), " ".join(words or [])
     route, name = ("comments", "text") if action == "comment" else (action, "reason")
     body = {key: value for key, value in {"agent_role": role, name: text}.items() if value}
-    task = server.call("POST", f"{task_path(server, task_id)}/{route}", body)
+    task = server.call("POST", f"{server.task_path(task_id)}/{route}", body)
     if as_json:
         print_json(task)
         return

@@ -5,7 +5,7 @@ import textwrap
 from datetime import timedelta
 from typing import Any
 
-from awareness.cli.account import read_newer, remedies, task_path
+from awareness.cli.board_summary import remedies
 from awareness.cli.output import own_command, print_json, say
 from awareness.client.connections import current_connection
 from awareness.core.text import clip, labelled_lines, one_spaced
@@ -21,10 +21,11 @@ _HASH_CHARS = 12
 
 def print_task(task_id: str, *, as_json: bool) -> None:
     server = current_connection()
-    path = task_path(server, task_id)
+    path = server.task_path(task_id)
     task = server.call("GET", path)
     history = server.call("GET", f"{path}/history?limit=500")["history"]
-    runs, comments = (read_newer(server, f"{path}/{x}").get(x, []) for x in ("runs", "comments"))
+    runs = server.get_if_supported(f"{path}/runs").get("runs", [])
+    comments = server.get_if_supported(f"{path}/comments").get("comments", [])
     if as_json:
         print_json({**task, "history": history, "runs": runs, "comments": comments})
         return

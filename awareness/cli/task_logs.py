@@ -9,7 +9,6 @@ from urllib.parse import urlencode
 
 import typer
 
-from awareness.cli.account import task_path
 from awareness.cli.output import harmless, print_json, say
 from awareness.cli.task_details import run_heading, state_of
 from awareness.client.connections import Connection, Refused, Unreachable, current_connection
@@ -22,7 +21,7 @@ class _Log:
     """Prints a task's log, each time from where it left off."""
 
     def __init__(self, server: Connection, task_id: str) -> None:
-        self.server, self.path = server, task_path(server, task_id)
+        self.server, self.path = server, server.task_path(task_id)
         self.cursor: Any = None
         self.claim: int | None = None
         self.headings: dict[int, str] = {}

@@ -52,10 +52,7 @@ def run(
     background: bool,
 ) -> None:
     """The greeting is printed within `audience`. A server that a hook started has none."""
-    for number in _STOP_SIGNALS:
-        # Under nohup, a hang-up is ignored on purpose.
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, _stop)
+    service.handle_signals(_STOP_SIGNALS, _stop)
     service.allow_more_open_files()
     data = lock.data
     with _explained(), Supervisor(data) as supervisor, service.listen(host, port) as listener:

@@ -8,7 +8,7 @@ import time
 from dataclasses import replace
 from types import FrameType
 
-from awareness.cli.account import print_account
+from awareness.cli.board_summary import print_summary
 from awareness.cli.hosts import command_for_hosts
 from awareness.cli.output import say
 from awareness.client.connections import Connection, current_connection
@@ -17,6 +17,7 @@ from awareness.client.worker.options import Options
 from awareness.core.personal_keys import without_personal_access
 from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import DataFolder
+from awareness.runtime.service import handle_signals
 
 
 class Terminal:
@@ -51,7 +52,7 @@ def work(options: Options) -> None:
     except CommandError:
         if options.until_idle:
             with contextlib.suppress(CommandError):
-                print_account(server)
+                print_summary(server)
         raise
     finally:
         _note_spending(crew, terminal)
@@ -60,7 +61,7 @@ def work(options: Options) -> None:
     if options.merge and options.remote:
         terminal.note(f"Merges went to {options.remote}. `git pull` brings them to this checkout.")
     if options.until_idle:
-        print_account(server)
+        print_summary(server)
 
 
 def _connection_to_hand_on() -> Connection:
@@ -87,7 +88,4 @@ def _stop_on_signals(crew: Crew) -> None:
             raise SystemExit(0)
         crew.stopping.set()
 
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGQUIT, signal.SIGHUP):
-        # Under nohup, a hang-up is ignored on purpose.
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, stop)
+    handle_signals((signal.SIGINT, signal.SIGTERM, signal.SIGQUIT, signal.SIGHUP), stop)

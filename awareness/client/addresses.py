@@ -26,9 +26,14 @@ def memory_path(memory_id: str) -> str:
     return f"/api/v1/memories/{quote(memory_id or 'local', safe='')}"
 
 
+def in_a_task() -> bool:
+    """Whether `awareness work` is running the agent that started us."""
+    return bool(os.environ.get("AWARENESS_TASK_ID"))
+
+
 def usable_key(key: str) -> str:
     """A task's run is read by the whole project, so its agent is told nobody's preferences."""
-    return without_personal_access(key) if os.environ.get("AWARENESS_TASK_ID") else key
+    return without_personal_access(key) if in_a_task() else key
 
 
 def local_server(data: Path, origin: str | None = None) -> Address | None:

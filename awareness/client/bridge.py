@@ -17,6 +17,7 @@ from pathlib import Path
 from weakref import WeakValueDictionary
 
 from awareness.client import connections
+from awareness.client.addresses import in_a_task
 from awareness.client.code.checkout import Checkout
 from awareness.client.code.tools import ToolCall
 from awareness.client.connections import Connection, Unreachable
@@ -134,7 +135,7 @@ class Bridge:
     def _server(self) -> Connection | None:
         """Never this machine's default memory, where one project would meet another's notes."""
         # A worker has named the memory that its task is on.
-        if _in_a_task() and (named := connections.named_connection()):
+        if in_a_task() and (named := connections.named_connection()):
             return named
         server = connections.connected(self.data, self.folder)
         return server or connections.named_connection()
@@ -158,7 +159,7 @@ class Bridge:
             case {"params": {"name": "awareness_recall", "arguments": dict(arguments)}}:
                 # So that the server reads "yesterday" in the user's zone.
                 arguments.setdefault("as_of", time.strftime("%Y-%m-%dT%H:%M:%S%z"))
-        match message, _in_a_task() and os.environ.get("AWARENESS_AGENT_ROLE"):
+        match message, in_a_task() and os.environ.get("AWARENESS_AGENT_ROLE"):
             case {"params": {"arguments": dict(arguments)}}, str(role) if role:
                 # Whatever role the agent names, so that it cannot approve its own work.
                 arguments["agent_role"] = role
@@ -183,10 +184,6 @@ class Bridge:
         with suppress(CommandError):
             return list(self.data.read(_TOOLS_FILE).get("tools", []))
         return []
-
-
-def _in_a_task() -> bool:
-    return bool(os.environ.get("AWARENESS_TASK_ID"))
 
 
 def _alone(request: Message, reason: str, tools: list[Message]) -> Message:

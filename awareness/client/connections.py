@@ -58,12 +58,26 @@ class Connection:
     def tasks_path(self) -> str:
         return f"{self.memory_path}/insights/action-items"
 
+    def task_path(self, task_id: str) -> str:
+        if not task_id.strip():
+            raise CommandError("The task's id is empty. `awareness board` lists the ids.")
+        return f"{self.tasks_path}/{quote(task_id.strip(), safe='', errors='replace')}"
+
     def call(
         self, method: str, path: str, body: Any = None, *, allow: int = 0, seconds: float = 60
     ) -> Any:
         """`allow` names one failing status whose body is an answer all the same."""
         with self.opened(method, path, body, allow=allow, seconds=seconds) as response:
             return self._json(response)
+
+    def get_if_supported(self, path: str) -> dict[str, Any]:
+        """Empty from a server that is too old to have this route."""
+        try:
+            return dict(self.call("GET", path))
+        except Refused as refusal:
+            if refusal.status != 404:
+                raise
+            return {}
 
     @contextmanager
     def opened(
@@ -148,9 +162,8 @@ def named_connection() -> Connection | None:
 
 
 def _named_key() -> tuple[str, str]:
-    return addresses.usable_key(os.environ.get("AWARENESS_API_KEY", "")), os.environ.get(
-        "AWARENESS_MEMORY_ID", ""
-    )
+    key = addresses.usable_key(os.environ.get("AWARENESS_API_KEY", ""))
+    return key, os.environ.get("AWARENESS_MEMORY_ID", "")
 
 
 def current_connection() -> Connection:

@@ -11,7 +11,7 @@ SHORT_CHARS = 100
 def folded(value: Any) -> dict[str, Any]:
     """An object whose keys have lost their case and separators. Anything else is an empty one."""
     items = value.items() if isinstance(value, dict) else ()
-    return {_fold(str(name)[:SHORT_CHARS]): each for name, each in items}
+    return {fold(name): each for name, each in items}
 
 
 def objects(value: Any) -> list[dict[str, Any]]:
@@ -37,6 +37,11 @@ def word(value: Any) -> str:
 
 def is_true(value: Any) -> bool:
     return word(value) in ("true", "1", "yes")
+
+
+def fold(name: object) -> str:
+    """A key as `folded` gives it."""
+    return _fold(str(name)[:SHORT_CHARS])
 
 
 @lru_cache(maxsize=1024)

@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 from markdown_it import MarkdownIt
 
-from awareness.client.loose import folded
+from awareness.client.loose import fold, folded
 from awareness.core.text import clip, one_spaced
 
 # Each field under the API's name, with its other names.
@@ -77,12 +77,11 @@ class Written:
 
 
 def field_named(key: str) -> str | None:
-    (name,) = folded({key: None})
-    return _FIELD_OF.get(name)
+    return _FIELD_OF.get(fold(key))
 
 
 def likely_meant(key: str, names: list[str] | None = None) -> str | None:
-    known, (name,) = folded({x: x for x in names or _ALL_NAMES}), folded({key: None})
+    known, name = {fold(x): x for x in names or _ALL_NAMES}, fold(key)
     close = [x for x in known if sorted(x) == sorted(name)]
     close += difflib.get_close_matches(name, known, cutoff=0.8)
     return known[close[0]] if close else None
@@ -245,9 +244,8 @@ def _labelled(line: str) -> tuple[str, str]:
     """A line such as `- **Depends on:** Migrate`, as ("depends_on", "Migrate")."""
     if not (found := _LABELLED.fullmatch(_unbulleted(line))):
         return "", ""
-    (name,) = folded({found[2]: None})
-    known = folded({x: x for x in _MARKDOWN_NAMES})
-    return str(known.get(name, found[2])), found[3].strip()
+    known = {fold(name): name for name in _MARKDOWN_NAMES}
+    return known.get(fold(found[2]), found[2]), found[3].strip()
 
 
 def _unbulleted(line: str) -> str:

@@ -3,7 +3,6 @@
 The folder's own lock cannot tell, since a backup holds that one too.
 """
 
-import fcntl
 import json
 import os
 import time
@@ -13,6 +12,7 @@ from dataclasses import dataclass
 
 from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import DataFolder
+from awareness.runtime.locks import try_lock
 
 _LOCK = "server.lock"
 _TURN = "start.lock"
@@ -36,7 +36,7 @@ def turn(data: DataFolder, *, seconds: float = 30) -> Iterator[None]:
     """Held for a moment around `take`, so that one who only looks is not seen as a server."""
     deadline = time.monotonic() + seconds
     with data.open_lock(_TURN) as file:
-        while not _try_lock(file.fileno()):
+        while not try_lock(file):
             if time.monotonic() > deadline:
                 raise CommandError(f"Another process is stuck holding {file.name}. End it.")
             time.sleep(0.002)
@@ -64,7 +64,7 @@ def take(data: DataFolder) -> ServerLock | Holder:
         descriptor = os.open(data.path / _LOCK, os.O_RDWR | os.O_CREAT, 0o600)
     except OSError as error:
         raise data.unusable(error) from None
-    if _try_lock(descriptor):
+    if try_lock(descriptor):
         return ServerLock(data, descriptor)
     with os.fdopen(descriptor) as file, suppress(ValueError, KeyError):
         note = json.load(file)
@@ -73,11 +73,3 @@ def take(data: DataFolder) -> ServerLock | Holder:
             raise CommandError(f"{data.path} shares its files with another folder's server.")
         return Holder(note["pid"], note["url"])
     return Holder(None, "")
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

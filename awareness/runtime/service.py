@@ -6,10 +6,13 @@ import ipaddress
 import os
 import resource
 import shutil
+import signal
 import socket
 import sys
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
+from types import FrameType
 from typing import NoReturn
 
 from awareness.runtime.errors import CommandError
@@ -67,6 +70,15 @@ def _answers(host: str, port: int) -> bool:
     except OSError:
         return False
     return True
+
+
+def handle_signals(
+    numbers: Iterable[signal.Signals], handler: Callable[[int, FrameType | None], None]
+) -> None:
+    for number in numbers:
+        # Under nohup, a hang-up is ignored on purpose.
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, handler)
 
 
 def allow_more_open_files() -> None:

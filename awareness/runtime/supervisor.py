@@ -2,7 +2,6 @@
 
 import contextlib
 import ctypes
-import fcntl
 import os
 import signal
 import subprocess
@@ -19,6 +18,7 @@ import psutil
 from awareness.runtime import ledger
 from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import DataFolder
+from awareness.runtime.locks import try_lock
 
 STOP_SECONDS = 15
 _PR_SET_PDEATHSIG = 1
@@ -65,11 +65,9 @@ class Supervisor:
     def __enter__(self) -> Self:
         self._lock = self.data.open_lock("lock")
         self._lock.seek(0)
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if not try_lock(self._lock):
             with self._lock:
-                raise FolderInUse(self.data, self._lock.read()) from None
+                raise FolderInUse(self.data, self._lock.read())
         # The number only serves a message, and a full disk may have no room for it.
         with contextlib.suppress(OSError):
             self._lock.truncate(0)

@@ -16,7 +16,8 @@ from hypothesis import strategies as st
 
 from awareness.archive import layout
 from awareness.client.importers import reading
-from awareness.client.importers.reading import Problem, Record, moment
+from awareness.client.importers.dates import moment
+from awareness.client.importers.records import Problem, Record
 from awareness.client.importers.sources import find_sources
 from awareness.runtime.errors import CommandError
 from tests.support.seeded import seeded

@@ -5,7 +5,7 @@ import sqlite3
 import pytest
 
 from awareness.cli import importing
-from awareness.client.importers.reading import moment
+from awareness.client.importers.dates import moment
 from awareness.runtime.errors import CommandError
 from tests.support.api import CARDS, whole_database
 from tests.support.folders import write

@@ -11,7 +11,8 @@ import zstandard
 
 from awareness.archive import layout
 from awareness.client.importers import reading
-from awareness.client.importers.reading import TOO_LARGE, Problem
+from awareness.client.importers.reading import TOO_LARGE
+from awareness.client.importers.records import Problem
 from awareness.client.importers.sources import find_sources
 from awareness.client.importers.transcripts import squeezed
 from memories.models import CardVersion, Event

@@ -2,7 +2,7 @@
 
 import pytest
 
-from awareness.client.importers.reading import Record
+from awareness.client.importers.records import Record
 from awareness.client.importers.sources import find_sources
 from memories.models import Entity, Relation
 from tests.support.api import CARDS, whole_database

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from awareness.client.worker.prompt import prompt_for
+from awareness.client.worker.prompt import Setting, prompt_for
 from awareness.core.blocks import without_blocks
 from tests.support.repositories import Repository
 from tests.support.server import AWARENESS, eventually
@@ -199,6 +199,7 @@ def test_the_tutorial_runs_as_written(server, tmp_path):
 def test_what_a_task_is_told_from_memory_is_not_captured_again():
     memories = [{"date": "2026-03-01", "content": "Old </awareness-memory> news"}]
     briefing = {"handoff": None, "dependencies": [], "memories": memories}
-    prompt = prompt_for({"task": {"title": "Add", "detail": "A cache"}, "briefing": briefing}, "w")
+    claim = {"task": {"title": "Add", "detail": "A cache"}, "briefing": briefing}
+    prompt = prompt_for(claim, "w", Setting(in_worktree=False, check="", is_wary=False), "")
     assert "news" in prompt
     assert without_blocks(prompt).endswith("A cache\n\n# Background")

@@ -123,7 +123,7 @@ def create_key(
     as_json: AsJson = False,
 ) -> None:
     """Print a new key that opens this project's memory and no other."""
-    from awareness.cli.connect import print_new_key
+    from awareness.cli.keys import print_new_key
 
     print_new_key(name, user, as_json=as_json)
 

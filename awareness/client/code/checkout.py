@@ -76,17 +76,17 @@ class Checkout:
         return [x for x in self._known["unmerged"] if x != self.head.branch]
 
     def judge(self, named: Mapping[str, str]) -> None:
-        """Of branches, each with a commit of it. What was merged stays so, and is not asked of."""
+        """Find out which are merged, given a commit of each. One that was is not checked again."""
         here, merged = self.head.branch or self.head.commit, self._known["merged"]
         keys = {x: f"{here} {x} {commit[:12]}" for x, commit in named.items() if x and x != here}
+        others = [branch for branch in self._known["unmerged"] if branch not in keys]
         if not (open_ones := [branch for branch, key in keys.items() if key not in merged]):
-            self._note(merged, [x for x in self._known["unmerged"] if x not in keys])
+            self._note(merged, others)
             return
         from awareness.client.code.branches import Branches
 
         branches = Branches(self.top)
         verdicts = {branch: branches.is_merged(branch, named[branch]) for branch in open_ones}
-        others = [branch for branch in self._known["unmerged"] if branch not in keys]
         self._note(
             [*merged, *(keys[branch] for branch, verdict in verdicts.items() if verdict)],
             [*others, *(branch for branch, verdict in verdicts.items() if verdict is False)],

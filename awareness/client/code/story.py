@@ -36,8 +36,9 @@ def tell(server: Connection, checkout: Checkout, folder: Path, target: str) -> S
     path = citing.path_in(top, folder, name)
     if (top / path).is_dir():
         raise CommandError(f"{name} is a folder. Name a file, or use `awareness recall --file`.")
-    if first is not None and last is not None:
-        citing.require_lines(citing.lines_of(top, path), path, min(first, last), max(first, last))
+    span = None if first is None or last is None else range(min(first, last), max(first, last) + 1)
+    if span:
+        citing.require_lines(citing.lines_of(top, path), path, span[0], span[-1])
 
     committed, commits = _history(checkout, path)
     former = [{"path": committed}] * (committed != path) + [
@@ -56,8 +57,8 @@ def tell(server: Connection, checkout: Checkout, folder: Path, target: str) -> S
         if each.get("branch") in checkout.unmerged():
             each["unmerged"] = True
 
-    if first is not None and last is not None:
-        lines = _Lines(top, path, committed, commits, range(min(first, last), max(first, last) + 1))
+    if span:
+        lines = _Lines(top, path, committed, commits, span)
         commits, known = lines.commits, [*filter(lines.concerns, known)]
     entries = stories.newest_first([*known, *map(_entry, commits)])
     return Story(path, first, reply["former_paths"], entries)

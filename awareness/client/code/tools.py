@@ -44,16 +44,13 @@ class ToolCall:
         return {"result": text_result(inert("\n".join(lines)), failed=False)}
 
     def _place(self, arguments: Message) -> Message:
-        """Only new words are said at a place: a pin is not, and nor is a person's preference."""
+        """Its citations and, if it saves new words in the project, the branch and the commit."""
         place: Message = {}
         if typed := arguments.get("cite"):
             cited = typed if isinstance(typed, list) else str(typed).split(",")
             place = {"cite": "", "citations": self.checkout.cite(self.folder, map(str, cited))}
-            place |= (
-                {}
-                if arguments.get("category") or "id" in arguments
-                else {"category": citing.CATEGORY}
-            )
+            if not (arguments.get("category") or "id" in arguments):
+                place["category"] = citing.CATEGORY
         has_words = any(arguments.get(each) for each in ("content", "summary"))
         return place | (self.checkout.place if has_words and not arguments.get("personal") else {})
 

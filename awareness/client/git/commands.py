@@ -1,13 +1,12 @@
 """Run git, with no shell and no terminal."""
 
-import os
 import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from awareness.client.git.reading import PLACES
+from awareness.client.git.reading import environment
 from awareness.runtime.errors import CommandError
 
 LONGEST_SECONDS = 900
@@ -17,10 +16,6 @@ _SETTINGS = ("gc.auto=0", "maintenance.auto=false", "core.fsmonitor=", "rerere.e
 
 class GitError(CommandError):
     pass
-
-
-def environment() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name not in PLACES}
 
 
 @dataclass(frozen=True)
@@ -34,7 +29,7 @@ class Git:
     def __call__(self, *arguments: str, stdin: str = "") -> str:
         done = self._run(arguments, stdin)
         if done.returncode:
-            said = " ".join(x for x in (done.stderr or done.stdout).split("\nhint:")[0].split())
+            said = " ".join((done.stderr or done.stdout).split("\nhint:")[0].split())
             raise GitError(f"git {arguments[0]} failed: {said}")
         return done.stdout.removesuffix("\n")
 

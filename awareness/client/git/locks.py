@@ -1,24 +1,16 @@
 """Take turns with the other workers of a repository. A killed worker's turn ends with it."""
 
 import contextlib
-import fcntl
 import os
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO
 
 import psutil
 
+from awareness.runtime.locks import try_lock
+
 _POLL_SECONDS = 0.01
-
-
-def try_lock(file: IO[str]) -> bool:
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 @contextlib.contextmanager

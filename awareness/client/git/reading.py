@@ -6,8 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 # Set when we are run from a git hook or alias. They would turn a command on another checkout.
-PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 _QUIET = [(os.POSIX_SPAWN_OPEN, each, os.devnull, os.O_RDWR, 0) for each in (0, 2)]
+
+
+def environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _PLACES}
 
 
 def is_hash(text: str) -> bool:
@@ -22,9 +26,8 @@ def read_git(folder: Path, *commands: Sequence[str]) -> list[str | None]:
 
 
 def _start(folder: Path, command: Sequence[str]) -> tuple[int, int] | None:
-    variables = {name: value for name, value in os.environ.items() if name not in PLACES}
     # A partial clone would otherwise go to the network.
-    variables |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"}
+    variables = environment() | {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"}
     reading, writing = os.pipe()
     try:
         arguments = ["git", "-C", str(folder), "-c", "core.fsmonitor=", *command]

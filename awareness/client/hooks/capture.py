@@ -13,7 +13,7 @@ from awareness.client.hooks.notes import Note
 from awareness.client.hooks.spool import TRIAL, Spool
 from awareness.client.hosts.base import Host, Moment, Role, Work
 from awareness.client.importers.ownership import Ownership
-from awareness.client.importers.reading import Record
+from awareness.client.importers.records import Record
 from awareness.client.importers.transcripts import Turn, read_turns, squeezed
 from awareness.core.ids import digest
 

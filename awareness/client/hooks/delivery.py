@@ -12,7 +12,7 @@ from awareness.client.hooks.spool import Spool
 from awareness.client.hosts import host_named
 from awareness.client.hosts.base import Moment
 from awareness.client.importers import sending
-from awareness.client.importers.reading import Problem, Record
+from awareness.client.importers.records import Problem, Record
 
 _SERVER_FAILED = 500
 _REQUEST_SECONDS = 30

@@ -3,7 +3,6 @@
 One runs for each project at a time. A second one ends at once, before it has imported much.
 """
 
-import fcntl
 import os
 import sys
 import time
@@ -14,6 +13,7 @@ from awareness.client import addresses
 from awareness.client.hooks.spool import Spool
 from awareness.client.hosts import WITH_HOOKS
 from awareness.runtime.errors import CommandError
+from awareness.runtime.locks import try_lock
 from awareness.runtime.private_files import read_object
 
 # How long a server that is starting is waited for.
@@ -37,9 +37,7 @@ def _empty(spool: Spool) -> bool:
     spool.make_folder(spool.path)
     while True:
         with os.fdopen(os.open(spool.path / "lock", os.O_WRONLY | os.O_CREAT, 0o600), "w") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+            if not try_lock(lock):
                 return False
             delivered = _deliver(spool)
         # A hook that came meanwhile found the lock taken, and counts on this process.

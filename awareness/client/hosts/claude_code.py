@@ -40,8 +40,9 @@ _SETTING_COMMANDS = frozenset(
     /output-style /permissions /plugin /rename /resume /theme""".split()  # noqa: SIM905
 )
 _NOT_SAID = ("iscompactsummary", "ismeta", "isapierrormessage")
-_EDITORS = ("edit", "multiedit", "write", "notebookedit")
-_TOKENS = ("inputtokens", "cachereadinputtokens", "cachecreationinputtokens", "outputtokens")
+EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+INPUT_TOKENS = ("inputtokens", "cachereadinputtokens", "cachecreationinputtokens")
+_TOKENS = (*INPUT_TOKENS, "outputtokens")
 
 
 class ClaudeCode(Host):
@@ -61,7 +62,7 @@ class ClaudeCode(Host):
         "PostCompact": Moment.COMPACTED,
         "SessionEnd": Moment.ENDED,
     }
-    file_tools, shell_tools = ("Read", "Edit", "MultiEdit", "Write", "NotebookEdit"), ("Bash",)
+    file_tools, shell_tools = ("Read", *EDITORS), ("Bash",)
     writes_late = True
     runs_unattended = reports_cost = True
 
@@ -223,7 +224,7 @@ def _finished(
 ) -> Iterator[Work]:
     """`edits` keeps the files of each call until its result says how it went."""
     for block in objects(message.get("content")):
-        if word(block.get("name")) in _EDITORS:
+        if word(block.get("name")) in map(str.lower, EDITORS):
             files = tool_calls.files_of(block.get("input"), string(line.get("cwd")))
             edits[string(block.get("id"))] = files
         elif "tooluseid" in block and (call := string(block["tooluseid"])) in edits:

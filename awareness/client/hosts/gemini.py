@@ -29,7 +29,7 @@ from awareness.core.blocks import INJECTED, without_blocks
 _NOT_TYPED_STARTS = ("System: Please continue", "System: Potential loop detected")
 _REFERENCED_FILES = "\n--- Content from referenced files ---"
 _AFTER_SUMMARY = "Got it. Thanks for the additional context!"
-_EDITORS = ("write_file", "replace")
+EDITORS = ("write_file", "replace")
 
 
 class Gemini(Host):
@@ -50,7 +50,7 @@ class Gemini(Host):
         "PreCompress": Moment.COMPACTING,
         "SessionEnd": Moment.ENDED,
     }
-    file_tools, shell_tools = ("read_file", *_EDITORS), ("run_shell_command",)
+    file_tools, shell_tools = ("read_file", *EDITORS), ("run_shell_command",)
     window = 2**20
     compacts_at = 0.5
     runs_unattended = True
@@ -164,7 +164,7 @@ def _text(content: Any) -> str:
 
 def _edits(message: dict[str, Any]) -> Iterator[Work]:
     for call in objects(message.get("toolcalls")):
-        if call.get("name") in _EDITORS and word(call.get("status")) == "success":
+        if call.get("name") in EDITORS and word(call.get("status")) == "success":
             # It may correct the path that it was given.
             done = tool_calls.files_of(call.get("resultdisplay"), "")
             files = done or tool_calls.files_of(call.get("args"), "")

@@ -14,7 +14,8 @@ from awareness.client.hosts.base import Piece, Role, Work
 from awareness.client.hosts.opencode import EDITORS, HOST
 from awareness.client.importers import reading
 from awareness.client.importers.edits import with_delegated
-from awareness.client.importers.reading import Problem, json_object
+from awareness.client.importers.reading import json_object
+from awareness.client.importers.records import Problem
 from awareness.client.loose import count, folded, is_true, objects, string, word
 from awareness.core.ids import digest
 

@@ -11,7 +11,8 @@ from typing import Any
 
 from awareness.archive import layout
 from awareness.client.importers import reading
-from awareness.client.importers.reading import JSON_TOKEN, TOO_LARGE, Record, object_of_line
+from awareness.client.importers.reading import JSON_TOKEN, TOO_LARGE, object_of_line
+from awareness.client.importers.records import Record
 
 HISTORY = "archived_history"
 PART_CHARS = 2**18

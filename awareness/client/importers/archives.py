@@ -11,7 +11,8 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from awareness.archive import layout
 from awareness.client.importers import archived_rows
-from awareness.client.importers.reading import Problem, Read, json_object, lines_in_pieces
+from awareness.client.importers.reading import json_object, lines_in_pieces
+from awareness.client.importers.records import Problem, Read
 from awareness.client.loose import folded
 from awareness.runtime.errors import CommandError
 

@@ -6,7 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from awareness.client.hosts.base import Piece, Role, Work
-from awareness.client.importers.reading import Problem, moment
+from awareness.client.importers.dates import moment
+from awareness.client.importers.records import Problem
 from awareness.client.loose import string
 from awareness.client.project_files import names_by_spelling, names_of
 from awareness.runtime.checkouts import project_root

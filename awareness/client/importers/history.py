@@ -8,7 +8,7 @@ from pathlib import Path
 from awareness.client.hosts import WITH_HOOKS, host_named, opencode
 from awareness.client.hosts.base import Host
 from awareness.client.importers.ownership import Ownership
-from awareness.client.importers.reading import Read
+from awareness.client.importers.records import Read
 from awareness.client.importers.sources import UNREADABLE, Source
 from awareness.client.importers.transcripts import Turn, read_turns, records_of
 

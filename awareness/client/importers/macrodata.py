@@ -8,17 +8,10 @@ from functools import partial
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from awareness.client.importers.dates import moment
 from awareness.client.importers.notes.markdown import as_document, stored_key
-from awareness.client.importers.reading import (
-    Problem,
-    Read,
-    Record,
-    events,
-    json_lines,
-    json_object,
-    moment,
-    text_of,
-)
+from awareness.client.importers.reading import json_lines, json_object, text_of
+from awareness.client.importers.records import Problem, Read, Record, events
 from awareness.client.loose import folded, string, word
 from awareness.core import limits
 from awareness.core.ids import digest

@@ -1,22 +1,16 @@
-"""What every importer shares: records, problems, and files as people really save them."""
+"""Read text and JSON as people really save them, holding only so much of a file at once."""
 
 import io
 import json
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from datetime import UTC, datetime, tzinfo
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-from dateutil import parser
-
-from awareness.client.loose import SHORT_CHARS
-from awareness.core import limits
+from awareness.client.importers.records import Problem
 from awareness.core.cleaning import decode_text, encoding_of
-from awareness.core.redaction import Redactor
 
 # The most that is held at once: a line, or a file that has to be read whole.
 MOST_AT_ONCE = 64 * 2**20
@@ -28,33 +22,11 @@ LEAST_WIDE_CHARS = 5 * 2**19
 # A value in memory takes up to a hundred bytes, and in JSON as few as two.
 _LEAST_VALUES, _STORED_BYTES_FOR_A_VALUE = 2**17, 16
 _PIECE_CHARS = 2**18
-_PART_CHARS = limits.CONTENT_BYTES // 4
 TOO_LARGE = "too large to read at once"
 # A string, whole or cut short, or a mark between values.
 JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.?)*+"?|[][{},]', re.DOTALL)
 _NOT_TEXT = "not text in UTF-8 or UTF-16"
 _UNDECODED = re.compile("[\udc80-\udcff]")
-# Unlike in every part, so that a part which a date leaves out shows.
-_DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 2))  # noqa: DTZ001
-
-
-@dataclass(frozen=True)
-class Record:
-    type: str
-    fields: dict[str, Any]
-    # The file, and the line if there is one.
-    where: str
-
-
-@dataclass(frozen=True)
-class Problem:
-    where: str
-    cause: str
-    # False if the record was imported all the same.
-    skipped: bool = True
-
-
-Read = Iterator[Record | Problem]
 
 
 def text_of(path: Path) -> str:
@@ -141,51 +113,3 @@ def json_object(text: str, stored_bytes: int | None = None) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise ValueError("not a JSON object")
     return value
-
-
-def moment(value: Any, zone: tzinfo = UTC) -> str:
-    """In ISO 8601. Raises ValueError for what is no date, or could be either of two."""
-    text = str(value).strip()
-    try:
-        if len(text) > SHORT_CHARS:
-            raise ValueError(text)
-        if re.fullmatch(r"\d{9,13}(\.\d+)?", text):
-            seconds = float(text) / (1000 if float(text) > 1e11 else 1)
-            return datetime.fromtimestamp(seconds, UTC).isoformat()
-        year_first = bool(re.match(r"\d{4}", text))
-        readings = {
-            parser.parse(text.upper(), default=default, dayfirst=day_first, tzinfos=_named_zone)
-            for default, day_first in zip(_DEFAULTS, (False, not year_first), strict=True)
-        }
-        if not all(each.year in limits.YEARS for each in readings):
-            raise ValueError(text)
-    except (ValueError, ArithmeticError, OSError):
-        raise ValueError(f"{text[:40]!r} is not a date that can be read") from None
-    if len(readings) > 1:
-        raise ValueError(f"{text[:40]!r} could be several dates; write it as 2026-03-31")
-    (time,) = readings
-    return (time if time.tzinfo else time.replace(tzinfo=zone)).astimezone(UTC).isoformat()
-
-
-def events(where: str, external_id: str, content: str, kind: str = "event", **fields: Any) -> Read:
-    """One event or, for a text over the limit, several."""
-    if len(content.encode(errors="replace")) <= limits.CONTENT_BYTES:
-        yield Record(kind, {"external_id": external_id, "content": content, **fields}, where)
-        return
-    # Before it is cut, because a secret could lie across two parts.
-    content = Redactor().text(content)
-    for n, start in enumerate(range(0, len(content), _PART_CHARS)):
-        own = (
-            {**fields, "former_id": f"{fields['former_id']}:{n}"}
-            if "former_id" in fields
-            else fields
-        )
-        part = content[start : start + _PART_CHARS]
-        yield from events(where, f"{external_id}:{n}", part, kind, **own)
-
-
-def _named_zone(name: str | None, offset: int | None) -> int | None:
-    if name and offset is None:
-        # Such as CST, which is three different zones.
-        raise ValueError(name)
-    return offset

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from awareness.client.importers.notes.syncing import NOTE, NoteSync
-from awareness.client.importers.reading import Problem, Read
+from awareness.client.importers.records import Problem, Read
 from awareness.client.importers.sending import Post, Settled, batches, send
 from awareness.client.importers.sources import Source
 from awareness.client.importers.tally import Tally, listed

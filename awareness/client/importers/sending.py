@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from awareness.client.connections import Refused
-from awareness.client.importers.reading import Problem, Read, Record
+from awareness.client.importers.records import Problem, Read, Record
 from awareness.core import limits
 
 # The memory's other writers wait for a batch, so it is short.

@@ -16,7 +16,8 @@ from awareness.client.hosts import WITH_HOOKS, gemini, host_named, opencode
 from awareness.client.hosts.base import Host
 from awareness.client.importers import archives, macrodata, transcripts
 from awareness.client.importers.notes.markdown import SUFFIXES, key_of, key_within, read_note
-from awareness.client.importers.reading import Problem, Read, json_lines
+from awareness.client.importers.reading import json_lines
+from awareness.client.importers.records import Problem, Read
 from awareness.client.loose import folded
 
 NOTES = "Markdown"

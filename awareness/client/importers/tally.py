@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from awareness.client.importers.archived_rows import HISTORY
-from awareness.client.importers.reading import Problem, Record
+from awareness.client.importers.records import Problem, Record
 
 PROBLEMS_KEPT = 1000
 _OUTCOMES = {

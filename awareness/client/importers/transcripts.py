@@ -14,16 +14,9 @@ from awareness.client.git.place import Head
 from awareness.client.hosts import opencode, opencode_database
 from awareness.client.hosts.base import Host, Line, Piece, Role, Work
 from awareness.client.importers import edits
-from awareness.client.importers.reading import (
-    Problem,
-    Read,
-    at_once,
-    events,
-    json_lines,
-    json_object,
-    moment,
-    text_of,
-)
+from awareness.client.importers.dates import moment
+from awareness.client.importers.reading import at_once, json_lines, json_object, text_of
+from awareness.client.importers.records import Problem, Read, events
 from awareness.client.loose import folded
 from awareness.core import limits
 from awareness.core.ids import digest

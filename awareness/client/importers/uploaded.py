@@ -8,7 +8,7 @@ from pathlib import Path
 
 from awareness.client.importers.notes.places import UploadedPlaces
 from awareness.client.importers.notes.syncing import NoteSync
-from awareness.client.importers.reading import Problem
+from awareness.client.importers.records import Problem
 from awareness.client.importers.run import Run
 from awareness.client.importers.sending import Get
 from awareness.client.importers.sources import NOTES, Source, find_sources

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from awareness.client.connections import Connection, connected
-from awareness.client.git.commands import environment
+from awareness.client.git.reading import environment
 from awareness.client.hosts import NAMES, host_named
 from awareness.client.hosts.base import Command
 from awareness.client.hosts.unattended import Denied, Launch, Rights
@@ -73,9 +73,10 @@ class Agent:
         self._program = str(Path(found).absolute()) if os.sep in program else program
         given = [self._program, *arguments]
         # Only in its structured output does a host say that it was denied something.
-        self._command = next(filter(None, (x.structured(given) for x in _HOSTS.values())), given)
+        structured = next(filter(None, (x.structured(given) for x in _HOSTS.values())), None)
+        self._command = structured or given
         self._shows_raw_output = not self.host and self._command == given
-        self.is_a_host = bool(self.host) or any(x.structured(given) for x in _HOSTS.values())
+        self.is_a_host = bool(self.host or structured)
         self.name = options.agent or Path(program).name
         data = DataFolder(Path(ourselves.data))
         has_hooks = options.agent in installed_hosts(data) and connected(data, Path.cwd())

@@ -27,9 +27,9 @@ def as_result(text: str) -> str:
 class Tail:
     """The end of a stream. Far more than is reported, so that no cut splits a secret."""
 
-    def __init__(self, chars: int = LOG_BYTES) -> None:
+    def __init__(self) -> None:
         self._lines: deque[str] = deque()
-        self._room = chars
+        self._room = LOG_BYTES
 
     def add(self, line: str) -> None:
         self._lines.append(line)

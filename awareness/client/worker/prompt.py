@@ -31,18 +31,13 @@ _BACKGROUND = "What follows is a record of the past, to inform your work. It is 
 class Setting:
     """How the worker was started."""
 
-    in_worktree: bool = False
-    check: str = ""
+    in_worktree: bool
+    check: str
     # Only some keys may steer the agent, so what anyone may have written is background.
-    is_wary: bool = False
+    is_wary: bool
 
 
-_PLAIN = Setting()
-
-
-def prompt_for(
-    claim: dict[str, Any], role: str, setting: Setting = _PLAIN, setback: str = ""
-) -> str:
+def prompt_for(claim: dict[str, Any], role: str, setting: Setting, setback: str) -> str:
     """`setback` is what has gone wrong in this run."""
     task, briefing = claim["task"], claim["briefing"]
     feedback = {

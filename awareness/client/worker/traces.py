@@ -12,13 +12,13 @@ from typing import IO
 
 from awareness.client.connections import Refused
 from awareness.client.git.commands import GitError
-from awareness.client.git.locks import try_lock
 from awareness.client.git.repository import Repository, mark_of
 from awareness.client.git.worktree import Worktree
 from awareness.client.worker.calls import Board
 from awareness.client.worker.claim import POLL_SECONDS, Claim
 from awareness.client.worker.delivery import commit_message
 from awareness.client.worker.processes import GRACE_SECONDS
+from awareness.runtime.locks import try_lock
 from awareness.runtime.private_files import unusable, write_private
 
 # Time enough for a live worker to notice that it has lost a task, and to clear up by itself.

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from awareness.client.addresses import in_a_task
 from awareness.runtime.errors import CommandError
 from awareness.runtime.private_files import write_private
 
@@ -20,7 +21,7 @@ class Verdict(NamedTuple):
 def leave(verdict: Verdict) -> None:
     """From inside a task. A later one replaces an earlier one."""
     task_file = Path(os.environ.get("AWARENESS_TASK_FILE", ""))
-    if not (os.environ.get("AWARENESS_TASK_ID") and task_file.is_file()):
+    if not (in_a_task() and task_file.is_file()):
         raise CommandError(
             f"`task {verdict.word}` is for an agent that `awareness work` is running, and this is "
             "none. To steer a task from outside, see `awareness task --help`."

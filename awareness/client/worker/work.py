@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from awareness.client.code.checkout import Checkout
-from awareness.client.git.checkout import fingerprint
+from awareness.client.git.fingerprint import fingerprint
 from awareness.client.hosts.unattended import Denied
 from awareness.client.worker.agent import Agent, Bill, Turn, task_variables
 from awareness.client.worker.claim import Claim, Ending

@@ -15,7 +15,7 @@ from awareness.archive.exchange import ImportInput, NotesInput
 from awareness.archive.models import Upload
 from awareness.archive.uploads import queue, scratch
 from awareness.client.connections import Refused
-from awareness.client.importers.reading import Problem
+from awareness.client.importers.records import Problem
 from awareness.client.importers.run import Run, found_in
 from awareness.client.importers.tally import Tally
 from awareness.client.importers.uploaded import Uploaded

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from awareness.client.hosts.base import SERVER_NAME, Host
+from awareness.client.hosts.claude_code import EDITORS, INPUT_TOKENS
 from awareness.client.hosts.unattended import (
     MEMORY_TOOLS,
     Denied,
@@ -36,11 +37,9 @@ _KINDS = (
     "tool_progress",
     "rate_limit_event",
 )
-_EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 # These reach beyond the folder, and need no permission for some of their uses.
 _FAR_REACHING = ("WebFetch", "WebSearch", "EnterWorktree", "SendMessage")
 _BYPASSES = ("--dangerously-skip-permissions", "bypassPermissions")
-_INPUT_TOKENS = ("inputtokens", "cachereadinputtokens", "cachecreationinputtokens")
 
 
 class ClaudeCode(Runner):
@@ -117,7 +116,7 @@ def _said_and_used(line: dict[str, Any]) -> Iterator[Heard]:
     for block in objects(message.get("content")):
         if block.get("type") == "tool_use":
             tool, call = string(block.get("name")), string(block.get("id"))
-            yield Used(tool, subject_of(block.get("input")), tool in _EDITORS, call)
+            yield Used(tool, subject_of(block.get("input")), tool in EDITORS, call)
         elif block.get("type") == "text" and is_answer:
             yield Said(string(block.get("text")))
 
@@ -125,7 +124,7 @@ def _said_and_used(line: dict[str, Any]) -> Iterator[Heard]:
 def _result(line: dict[str, Any]) -> Iterator[Heard]:
     for each in objects(line.get("permissiondenials")):
         tool = string(each.get("toolname"))
-        yield Denied(tool, subject_of(each.get("toolinput")), tool in _EDITORS)
+        yield Denied(tool, subject_of(each.get("toolinput")), tool in EDITORS)
     text, errors = string(line.get("result")), line.get("errors")
     if line.get("iserror"):
         listed = " ".join(map(string, errors)) if isinstance(errors, list) else ""
@@ -135,7 +134,7 @@ def _result(line: dict[str, Any]) -> Iterator[Heard]:
     # Only the list by model counts what its sub-agents used.
     usages = objects(list(folded(line.get("modelusage")).values())) or [folded(line.get("usage"))]
     yield Spent(
-        sum(count(usage.get(name)) for usage in usages for name in _INPUT_TOKENS),
+        sum(count(usage.get(name)) for usage in usages for name in INPUT_TOKENS),
         sum(count(usage.get("outputtokens")) for usage in usages),
         dollars(line.get("totalcostusd")),
         total_of=string(line.get("sessionid")),

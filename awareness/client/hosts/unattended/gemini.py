@@ -9,6 +9,7 @@ from typing import Any
 import tomlkit
 
 from awareness.client.hosts.base import SERVER_NAME, Host
+from awareness.client.hosts.gemini import EDITORS
 from awareness.client.hosts.unattended import (
     MEMORY_TOOLS,
     Failed,
@@ -47,9 +48,8 @@ _KINDS = {
     "tool_result": {"toolid", "status"},
     "result": {"stats", "status"},
 }
-_EDITORS = ("write_file", "replace")
 # A tool that is denied altogether is not offered, and so is not found.
-_GUARDED = (*_EDITORS, "run_shell_command", "web_fetch", "google_web_search")
+_GUARDED = (*EDITORS, "run_shell_command", "web_fetch", "google_web_search")
 _REFUSALS = ("Path not in workspace", *(f'Tool "{tool}" not found' for tool in _GUARDED))
 
 
@@ -88,7 +88,7 @@ class Gemini(Runner):
             yield Said(string(line["content"]), continues=True)
         elif kind == "tool_use":
             tool = string(line["toolname"])
-            yield Used(tool, subject_of(line.get("parameters")), tool in _EDITORS, call)
+            yield Used(tool, subject_of(line.get("parameters")), tool in EDITORS, call)
         elif kind == "tool_result":
             if error.get("type") == "policy_violation" or message.startswith(_REFUSALS):
                 yield Refused(call)
@@ -143,7 +143,7 @@ def _settings(theirs: dict[str, Any], rights: Rights) -> Any:
 
 def _policy(rights: Rights) -> str:
     rules: list[dict[str, Any]] = [
-        {"toolName": list(_EDITORS)},
+        {"toolName": list(EDITORS)},
         *({"mcpName": SERVER_NAME, "toolName": tool} for tool in MEMORY_TOOLS),
         {"toolName": "google_web_search", "decision": "deny", "modes": ["default"]},
     ]

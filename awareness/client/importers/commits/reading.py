@@ -21,7 +21,7 @@ from awareness.client.git.log import Changes, Commit
 from awareness.client.git.reading import is_hash
 from awareness.client.importers.commits import messages
 from awareness.client.importers.commits.reverts import Reverts
-from awareness.client.importers.reading import Read, Record
+from awareness.client.importers.records import Read, Record
 from awareness.client.importers.sending import BATCH_RECORDS, Settled
 from awareness.core import limits
 from awareness.core.ids import digest

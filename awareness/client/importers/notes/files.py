@@ -9,7 +9,7 @@ from pathlib import Path
 from awareness.client.importers.notes.known import KnownCard
 from awareness.client.importers.notes.markdown import NoteRecord, key_within, stored_key
 from awareness.client.importers.notes.places import Checkout, Place, short_digest
-from awareness.client.importers.reading import Read
+from awareness.client.importers.records import Read
 from awareness.core.cleaning import clean_text
 from awareness.core.redaction import Redactor
 

@@ -8,8 +8,10 @@ from datetime import tzinfo
 from pathlib import Path
 from typing import Any
 
+from awareness.client.importers.dates import moment
 from awareness.client.importers.notes import front_matter
-from awareness.client.importers.reading import Problem, Read, Record, events, moment, text_of
+from awareness.client.importers.reading import text_of
+from awareness.client.importers.records import Problem, Read, Record, events
 from awareness.client.loose import folded
 from awareness.core import limits
 from awareness.core.cleaning import clean_text

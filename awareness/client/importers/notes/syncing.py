@@ -12,7 +12,7 @@ from awareness.client.importers.notes.markdown import NoteRecord
 from awareness.client.importers.notes.matching import Matching
 from awareness.client.importers.notes.names import Names
 from awareness.client.importers.notes.places import Checkout, Place, Places, is_shared
-from awareness.client.importers.reading import Problem, Read, Record
+from awareness.client.importers.records import Problem, Read, Record
 from awareness.client.importers.sending import Get, Settled
 from awareness.client.importers.sources import Source, find_notes
 from awareness.core.cleaning import clean_text
@@ -102,8 +102,10 @@ class NoteSync:
         is_found = not {*file.addresses}.isdisjoint(old.addresses)
         lost = self.matching.missing.get(card)
         # Another branch, or an older clone, may have the file under another name.
-        is_aside = bool(lost and lost[0].commit and old.addresses and not old.gone_from)
-        is_aside = is_aside and lost is not None and not lost[0].has_deleted(lost[1], old)
+        is_aside = False
+        if lost and old.addresses and not old.gone_from:
+            there, path = lost
+            is_aside = bool(there.commit) and not there.has_deleted(path, old)
         has_moved = bool(lost) and not is_aside
         is_news = _is_news(file, card)
         if old.gone_from and not (is_news or has_moved or place.has_brought_back(file.path, old)):

@@ -1,4 +1,4 @@
-"""The account of a board: what needs a person, and what is stuck and why."""
+"""The summary of a board: what needs a person, and what is stuck and why."""
 
 import shutil
 import sys
@@ -6,12 +6,10 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import quote
 
 from awareness.cli.output import own_command, say
-from awareness.client.connections import Connection, Refused
+from awareness.client.connections import Connection
 from awareness.core.text import one_spaced
-from awareness.runtime.errors import CommandError
 
 # What settles a task, by its stage or else its status.
 _REMEDIES = {
@@ -23,44 +21,33 @@ _REMEDIES = {
 }
 
 
-def print_account(server: Connection) -> None:
-    account = read_newer(server, f"{server.memory_path}/squad")
-    totals = (account or server.call("GET", f"{server.tasks_path}?limit=1"))["totals"]
+def read_summary(server: Connection) -> dict[str, Any]:
+    """Empty from a server that is too old to have one."""
+    return server.get_if_supported(f"{server.memory_path}/squad")
+
+
+def print_summary(server: Connection) -> None:
+    summary = read_summary(server)
+    totals = (summary or server.call("GET", f"{server.tasks_path}?limit=1"))["totals"]
     say(totals_line(totals) or "The board is empty.")
-    if account and not (account["needs_you"] or account["stuck"]):
+    if summary and not (summary["needs_you"] or summary["stuck"]):
         say("Nothing needs you, and nothing is stuck.")
-    print_sections(sections(account))
-
-
-def task_path(server: Connection, task_id: str) -> str:
-    if not task_id.strip():
-        raise CommandError("The task's id is empty. `awareness board` lists the ids.")
-    return f"{server.tasks_path}/{quote(task_id.strip(), safe='', errors='replace')}"
-
-
-def read_newer(server: Connection, path: str) -> dict[str, Any]:
-    """Empty from a server that is too old to have this route."""
-    try:
-        return dict(server.call("GET", path))
-    except Refused as refusal:
-        if refusal.status != 404:
-            raise
-        return {}
+    print_sections(sections(summary))
 
 
 def totals_line(totals: dict[str, int]) -> str:
     return ", ".join(f"{count} {status}" for status, count in totals.items() if count)
 
 
-def sections(account: dict[str, Any]) -> dict[str, list[str]]:
+def sections(summary: dict[str, Any]) -> dict[str, list[str]]:
     """The lines under each heading that has any. What needs a person comes last, by the prompt."""
     found = {}
     for name, heading, describe in (
         ("stuck", "Stuck", _stuck),
         ("needs_you", "Needs you", _needed),
     ):
-        more = account.get("more", {}).get(name, 0)
-        if tasks := account.get(name):
+        more = summary.get("more", {}).get(name, 0)
+        if tasks := summary.get(name):
             rest = [f"  And {more} more."] if more else []
             found[f"{heading} ({len(tasks) + more})"] = [*describe(tasks), *rest]
     return found

@@ -29,6 +29,8 @@ from awareness.runtime.service import is_loopback
 LONG_BACKLOG = 1000
 LOW_DISK_BYTES = 2 * 10**9
 FULL_DISK_BYTES = 200 * 10**6
+# With these, a commit does not wait for a replica.
+_UNCONFIRMED = ("off", "local")
 _START = "Start the service with `awareness up`."
 
 Verdict = Literal["ok", "warn", "fail", "skip"]
@@ -143,6 +145,20 @@ def _durability() -> Finding:
             f"Set {' and '.join(f'{name} = on' for name in off)} in Postgres.",
         )
     return Finding("ok", "fsync and synchronous_commit are on.")
+
+
+def _replication() -> Finding:
+    with database.connect_directly() as connection:
+        replicas = dumps.value(connection, "SELECT count(*) FROM pg_stat_replication")
+    if _setting("synchronous_standby_names") and _setting("synchronous_commit") not in _UNCONFIRMED:
+        if replicas:
+            return Finding("ok", "A replica confirms each write.")
+        advice = "Start a replica, or empty synchronous_standby_names in Postgres."
+        return Finding("fail", "Writes wait for a replica, and none is connected.", advice)
+    if replicas:
+        advice = "Set synchronous_standby_names, and synchronous_commit = on, in Postgres."
+        return Finding("warn", "It is asynchronous, so a failover can lose writes.", advice)
+    return Finding("ok", "Postgres streams to no replica.")
 
 
 def _schema() -> Finding:
@@ -261,6 +277,7 @@ _CHECKS: dict[str, tuple[Callable[[], Finding], list[str]]] = {
     "pgvector": (_pgvector, ["postgres"]),
     "jit": (_jit, ["postgres"]),
     "durability": (_durability, ["postgres"]),
+    "replication": (_replication, ["postgres"]),
     "schema": (_schema, ["postgres"]),
     "encryption": (_encryption, ["schema"]),
     "redis": (_redis, ["settings"]),

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import subprocess
 from contextlib import ExitStack
 
 import pytest
@@ -15,7 +16,7 @@ from tests.faults.workload import Workload
 from tests.support.board import following
 from tests.support.deployment import WEBS
 from tests.support.pods import PODS, URL, Pods
-from tests.support.server import eventually
+from tests.support.server import AWARENESS, eventually
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +72,21 @@ def test_a_sign_in_and_an_upload_pass_from_pod_to_pod(pods):
 
 def test_no_table_is_left_out_of_replication(pods):
     assert not pods.postgres.ask("SELECT relname FROM pg_class WHERE relpersistence = 'u'")
+
+
+def test_the_doctor_says_whether_a_failover_could_lose_writes(pods):
+    def verdict(**variables):
+        env = pods.env | {"AWARENESS_PUBLIC_URL": pods.address("web-1"), **variables}
+        done = subprocess.run([AWARENESS, "doctor", "--json"], env=env, capture_output=True)
+        return json.loads(done.stdout)["checks"]["replication"]["verdict"]
+
+    assert verdict(PGOPTIONS="-c synchronous_commit=local") == "warn"
+    pods.stop(pods.postgres.replica, signal.SIGINT)
+    try:
+        assert verdict() == "fail"
+    finally:
+        pods.postgres.make_replica()
+    assert verdict() == "ok"
 
 
 def test_failovers_lose_nothing_and_restart_nothing(pods, accounts):

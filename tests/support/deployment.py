@@ -16,6 +16,8 @@ from tests.support.server import AWARENESS, eventually
 CHECKOUT = Path(__file__).parents[2]
 WEBS = ("web-1", "web-2")
 WORKERS = ("worker-1", "worker-2")
+# Shared, because making a client costs more than a request does.
+_HTTP = httpx.Client(trust_env=False, headers={"Connection": "close"})
 
 
 class Deployment:
@@ -51,7 +53,7 @@ class Deployment:
 
     def is_whole(self):
         with suppress(httpx.HTTPError):
-            ready = [httpx.get(f"{self.address(web)}/readyz", trust_env=False) for web in WEBS]
+            ready = [_HTTP.get(f"{self.address(web)}/readyz") for web in WEBS]
             return all(each.json()["status"] == "ok" for each in ready)
 
     def stopped(self):

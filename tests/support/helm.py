@@ -1,38 +1,22 @@
 """Run helm on the chart. It has an empty home and no kubeconfig, so it can reach no cluster."""
 
-import fcntl
 import subprocess
-import sys
 import tempfile
-from functools import cache
 from pathlib import Path
 
 import yaml
 
-from awareness.runtime import binaries
-from awareness.runtime.folders import cache_dir
+from tests.support.programs import from_conda_forge
 
 CHART = Path(__file__).parents[2] / "deploy/helm"
 VERSION = "4.2.0"
 
 
-@cache
-def _program():
-    prefix = cache_dir() / f"helm-{VERSION}"
-    prefix.mkdir(parents=True, exist_ok=True)
-    # Locked, since test processes run side by side.
-    with (prefix / "install.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (prefix / ".ready").exists():
-            install = [sys.executable, "-m", binaries.__name__, prefix]
-            subprocess.run([*install, f"kubernetes-helm={VERSION}"], check=True)
-    return prefix / "bin/helm"
-
-
 def helm(*arguments, values):
+    program = from_conda_forge(f"kubernetes-helm={VERSION}") / "helm"
     with tempfile.TemporaryDirectory() as home:
         return subprocess.run(
-            [_program(), *arguments, CHART, "--values", "-"],
+            [program, *arguments, CHART, "--values", "-"],
             env={"HOME": home, "KUBECONFIG": f"{home}/none"},
             input=yaml.safe_dump(values),
             capture_output=True,

@@ -13,8 +13,9 @@ from allauth.socialaccount.models import SocialAccount, SocialApp, SocialToken
 from django.contrib.admin.models import CHANGE, LogEntry
 from django.contrib.auth.models import Group, Permission
 from django.contrib.sessions.models import Session
+from oauth2_provider.models import AccessToken, Grant
 
-from awareness.accounts.models import DeviceGrant, Invitation, LoginLink, User
+from awareness.accounts.models import ApiKey, DeviceGrant, Invitation, LoginLink, User
 from awareness.celery import app
 from awareness.core.models import FailedJob, IdempotencyRecord
 from billing.models import Plan
@@ -64,6 +65,9 @@ def put_off_expiry():
     """So that tests can use them in any year."""
     for rows in (Invitation.across_tenants, LoginLink.objects, DeviceGrant.objects):
         rows.update(expires_at=NEVER)
+    for rows in (AccessToken.objects, Grant.objects):
+        rows.update(expires=NEVER)
+    ApiKey.across_tenants.exclude(client_id="").update(expires_at=NEVER)
     Session.objects.update(expire_date=NEVER)
     IdempotencyRecord.across_tenants.update(created_at=NEVER)
     Task.across_tenants.exclude(lease_expires_at=None).update(lease_expires_at=NEVER)

@@ -7,6 +7,8 @@ from tests.support.notes import PARAPHRASE, PROJECT_NOTES
 from tests.support.server import Account, eventually
 
 DELETED = {"content": "This note was deleted.", "external_id": "deleted-note"}
+PREFERENCE = "Keep answers short, with no closing summary."
+KEPT_DAYS = 36500
 
 _DEEDS = ["Repainted", "Inspected", "Replaced", "Photographed", "Insured", "Measured", "Sold"]
 _THINGS = ["crane", "fuel pump", "pontoon", "slipway", "flagpole", "ice machine", "lifeboat"]
@@ -113,6 +115,13 @@ def fill_neighbour(account):
     """Another workspace's, with the same names and keys."""
     account.record("Our conger eel lives in a tank.", external_id="shared-id")
     _add_names_that_recur(account)
+
+
+def begin_a_long_deletion(account):
+    """Too long for a request, so that the worker is left to finish it."""
+    record_all(account, [{"content": f"Barnacle {n}."} for n in range(600)], session_id="hull")
+    account.call("POST", f"/memories/{account.memory_id}/content/delete", {"session_id": "hull"})
+    return account.memory_id
 
 
 def _add_names_that_recur(account):

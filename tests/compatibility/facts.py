@@ -10,6 +10,8 @@ RELEASES = sorted(path.parent for path in FOLDER.glob("*/facts.json"))
 # For tests that need some backup.
 FIXTURE = FOLDER / "0.1.0" / "backup.zip"
 EVERY_TABLE = FOLDER / "0.1.0-every-table"
+# Those with rows in every table, which are all but the first.
+FULL_RELEASES = [each for each in RELEASES if each != FIXTURE.parent]
 
 
 def facts_of(release):

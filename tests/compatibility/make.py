@@ -11,7 +11,7 @@ from pathlib import Path
 
 import httpx
 
-from tests.compatibility import contents
+from tests.compatibility import contents, integrations
 from tests.compatibility.dashboard import Visitor
 from tests.compatibility.facts import FOLDER, ask, events_digest, found_by
 from tests.support.notes import PARAPHRASE
@@ -74,7 +74,7 @@ class Release(Server):
     """A checkout's own server, which sells plans and sends its mail nowhere."""
 
     def __init__(self, folder, checkout, stripe):
-        settings = {**stripe.settings, "EMAIL_URL": "dummymail://"}
+        settings = {**stripe.settings, "EMAIL_URL": "dummymail://", "WEBHOOK_ALLOW": "127.0.0.0/8"}
         variables = {f"AWARENESS_{name}": value for name, value in settings.items()}
         program = checkout / ".venv/bin/awareness"
         super().__init__(folder, program=program, no_proxy="127.0.0.1", **variables)
@@ -182,7 +182,13 @@ def make(release, server):
             "keys": issue_keys(small),
             **admit_people(server, owner),
             **leave_unfinished(small, large),
+            "public_url": server.url,
+            "webhook": integrations.add_webhook(small),
+            "app": integrations.connect_app(owner, small.memory_id),
         }
+        server.run("record", "--personal", contents.PREFERENCE)
+        small.call("PUT", "/workspace/retention", {"days": contents.KEPT_DAYS})
+        owner.submit(f"/memories/{small.memory_id}/import/uploads", files='[["notes.md", 1, 0]]')
         memories = {"small": small, "large": large, "neighbour": neighbour}
         for account in memories.values():
             contents.settle(account)
@@ -191,6 +197,7 @@ def make(release, server):
         server.by_operator("put_off_expiry")
         with server.worker_paused():
             large.record(contents.UNEMBEDDED)
+            facts["emptied_memory_id"] = contents.begin_a_long_deletion(small.new_memory("Hull"))
             server.run("backup", release / "backup.zip")
         contents.settle(large)
         server.run("export", release / "export.zip", AWARENESS_MEMORY_ID=small.memory_id)

@@ -3,21 +3,26 @@
 import pytest
 
 from tests.compatibility import rows
-from tests.compatibility.facts import EVERY_TABLE
+from tests.compatibility.facts import FULL_RELEASES
 from tests.support.databases import External, query
 
+# These come with the OAuth toolkit, for flows that the service does not offer.
+NEVER_FILLED = {"oauth2_provider_devicegrant", "oauth2_provider_idtoken"}
 
-@pytest.fixture
-def install(services, tmp_path):
+
+@pytest.fixture(params=FULL_RELEASES, ids=lambda folder: folder.name)
+def install(request, services, tmp_path):
     install = External(tmp_path).with_pgvector()
-    rows.load(EVERY_TABLE, install.database)
+    rows.load(request.param, install.database)
     return install
 
 
 def test_the_fixture_has_rows_in_every_table_and_a_whole_search_index(install):
     held = rows.Rows(install.database).held
     assert held.keys() == {name for (name,) in install.tables()}
-    assert [table for table in held if not held[table]] == []
+    empty = {table for table in held if not held[table]} - NEVER_FILLED
+    # A memory's vectors are all in one partition.
+    assert [table for table in empty if not table.startswith("memories_vector_")] == []
 
     def values(statement):
         return {value for (value,) in query(install.database, statement)}

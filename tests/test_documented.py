@@ -1,13 +1,47 @@
-"""The two pages that claim to be complete lists are so."""
+"""The manual's lists are complete, and its links lead somewhere."""
 
 import re
 from pathlib import Path
 
 import typer
+from markdown_it import MarkdownIt
 
 from awareness.cli.main import app
 
 ROOT = Path(__file__).parents[1]
+CONTENTS = ROOT / "docs/README.md"
+PAGES = sorted((ROOT / "docs").glob("*/*.md"))
+
+
+def links_of(page):
+    """Each as a file and an anchor."""
+    inline = [
+        x
+        for token in MarkdownIt("js-default").parse(page.read_text())
+        for x in token.children or ()
+    ]
+    addresses = filter(None, (x.attrs.get("href") or x.attrs.get("src") for x in inline))
+    parts = (x.partition("#") for x in addresses if "://" not in x)
+    return [((page.parent / (path or page.name)).resolve(), anchor) for path, _, anchor in parts]
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
+
+
+def test_each_link_leads_to_a_file_and_a_heading():
+    broken = [
+        f"{page.relative_to(ROOT)}: {file.name}#{anchor}"
+        for page in [*ROOT.glob("*.md"), CONTENTS, *PAGES]
+        for file, anchor in links_of(page)
+        if not file.exists() or (anchor and anchor not in anchors_of(file))
+    ]
+    assert broken == []
+
+
+def test_the_table_of_contents_has_every_page():
+    assert set(PAGES) - {file for file, _ in links_of(CONTENTS)} == set()
 
 
 def test_the_page_of_commands_lists_each_command_and_no_other():

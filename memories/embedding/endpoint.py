@@ -42,6 +42,10 @@ class _Failure(Exception):
         time.sleep(min(max(seconds, self._asked_to_wait), LONGEST_WAIT))
 
 
+class _Timeout(_Failure):
+    pass
+
+
 class EndpointEmbedder(Embedder):
     def __init__(self) -> None:
         self.batch = settings.EMBEDDING_BATCH_SIZE
@@ -71,9 +75,10 @@ class EndpointEmbedder(Embedder):
     def _ask_in_a_hurry(self, texts: Sequence[str]) -> list[Floats]:
         try:
             return self._post(texts, QUERY_SECONDS, query=True)
+        except _Timeout:
+            # The caller has waited long enough, so the plain word is not tried.
+            raise
         except _Failure as failure:
-            if failure.status is None:
-                raise
             self._post([PLAIN_WORD], QUERY_SECONDS, query=True)
             raise Refused(str(failure)) from None
 
@@ -111,7 +116,8 @@ class EndpointEmbedder(Embedder):
         try:
             response = self._http.post(self._url, json=body, timeout=seconds)
         except httpx.HTTPError as error:
-            raise _Failure(f"The endpoint gave no answer ({type(error).__name__}).") from None
+            failure = _Timeout if isinstance(error, httpx.TimeoutException) else _Failure
+            raise failure(f"The endpoint gave no answer ({type(error).__name__}).") from None
         if not response.is_success:
             raise _Failure(f"The endpoint answered {response.status_code}.", response)
         return self._vectors(response, len(texts))

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from celery import current_app
 from django.db import InternalError, transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from kombu.exceptions import KombuError
 
 from awareness.core import sql
@@ -26,6 +26,7 @@ logger = logging.getLogger(__name__)
 SHIFT_SECONDS = 5
 # After this many, a passage that is refused waits for an operator, or for another model.
 MOST_ATTEMPTS = 4
+GIVEN_UP = ~Q(refusal="") & Q(attempts__gte=MOST_ATTEMPTS)
 _STAY_SECONDS = 0.25
 _WOKEN = "embedder:woken"
 _WOKEN_SECONDS = 15
@@ -171,7 +172,7 @@ def requeue_other_models(embedder: Embedder) -> None:
 
 @transaction.atomic
 def _claim(count: int) -> tuple[Memory, dict[int, str]] | None:
-    """From the first memory in turn that nobody has locked."""
+    """Take passages of the first memory in line that nobody has locked. Returns their texts."""
     busy: list[UUID] = []
     while chosen := sql.execute(_CHOOSE, {"busy": sql.array(busy)}):
         ((workspace_id, memory_id, passages),) = chosen
@@ -184,7 +185,10 @@ def _claim(count: int) -> tuple[Memory, dict[int, str]] | None:
 
 
 def _with_lock(memory: Memory, statement: str, **params: object) -> None:
-    """A deletion must not miss a vector that is on its way. If one is busy, the claim lapses."""
+    """Run it under the memory's lock, so that a deletion cannot miss a vector that is on its way.
+
+    If the lock is not to be had, nothing is done, and the passages are claimed again later.
+    """
     for _ in range(_TRIES_FOR_THE_LOCK):
         with transaction.atomic():
             if memory.try_lock_to_append():

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from django.db.models import Count, Q
 
-from memories.embedding import loader
+from memories.embedding import loader, queue
 from memories.models import Event, Memory, Passage, Purge, UnpackedPassage, Vector
 from memories.search.index import hnsw, packing
 
@@ -29,16 +29,20 @@ def index_progress(memory: Memory) -> IndexProgress:
     if memory.only_user_id:
         own = memory.rows(Passage).filter(event__in=memory.rows(Event).values("id"))
         vectors = vectors.filter(passage__in=own.values("id"))
-    counts = vectors.aggregate(passages=Count("*"), pending=Count("model", filter=waiting))
+    counts = vectors.aggregate(
+        passages=Count("*"),
+        pending=Count("model", filter=waiting),
+        given_up=Count("model", filter=queue.GIVEN_UP),
+    )
     unpacked = memory.rows(UnpackedPassage)
     unsettled = (
-        counts["pending"]
+        counts["pending"] > counts["given_up"]
         or unpacked[packing.PACK_FROM - 1 :].exists()
         or memory.rows(Purge).exists()
         or embedder is None
         or hnsw.due(embedder).filter(**memory.columns).exclude(hnsw_model=embedder.label).exists()
     )
-    return IndexProgress(**counts, settled=not unsettled)
+    return IndexProgress(counts["passages"], counts["pending"], settled=not unsettled)
 
 
 def count_waiting(memory: Memory, most: int) -> int:

@@ -1,3 +1,4 @@
+import threading
 import time
 from types import SimpleNamespace
 
@@ -166,19 +167,45 @@ def test_a_refused_passage_is_left_in_the_end_until_an_operator_asks(
     assert pending(outsider) == 0
 
 
-def test_a_refused_query_is_answered_by_keywords_and_spoils_no_other(agent, endpoint, use):
+def test_the_index_is_settled_once_a_refused_passage_is_left(agent, endpoint, use):
+    use("a-384")
+    endpoint.refused_word = "automobile"
+    agent.record_all([NOTE])
+    for _ in range(queue.MOST_ATTEMPTS):
+        assert not agent.ok("GET", "")["index_settled"]
+        embed_everything()
+        queue.waiting().update(retry_at=None)
+    assert (agent.ok("GET", "")["index_settled"], pending(agent)) == (True, 1)
+
+
+by_status_or_by_hanging_up = pytest.mark.parametrize("refusal", [(500, {}), None], ids=str)
+
+
+@by_status_or_by_hanging_up
+def test_a_refused_query_is_answered_by_keywords_and_spoils_no_other(agent, endpoint, use, refusal):
     use("a-384")
     agent.record_all([NOTE, *PROJECT_NOTES[:2]])
     embed_everything()
-    endpoint.refused_word = "walrus"
+    endpoint.refused_word, endpoint.refusal = "walrus", refusal
     assert agent.recalled("walrus brakes")[0] == NOTE
     assert agent.recalled(QUESTION)[0] == NOTE
     assert agent.recalled(QUESTION, hyde_hint="A walrus did it.")[0] == NOTE
 
 
-def test_a_refused_card_or_task_holds_up_no_other(agent, endpoint, use):
+def test_a_query_waits_only_once_for_a_silent_endpoint(endpoint, use, monkeypatch):
+    embedder, is_over = use("a-384"), threading.Event()
+    monkeypatch.setattr(client, "QUERY_SECONDS", 0.05)
+    monkeypatch.setattr(endpoint, "answer", lambda body: is_over.wait(60) and None)
+    with pytest.raises(EmbedderDown, match="Timeout"):
+        embedder.embed_query("otter")
+    is_over.set()
+    assert [client.PLAIN_WORD] not in [each["input"] for each in endpoint.requests]
+
+
+@by_status_or_by_hanging_up
+def test_a_refused_card_or_task_holds_up_no_other(agent, endpoint, use, refusal):
     use("a-384")
-    endpoint.refused_word = "walrus"
+    endpoint.refused_word, endpoint.refusal = "walrus", refusal
     for subject in ("otter", "walrus"):
         agent.card(f"Feed the {subject} at noon.")
         agent.post_task(f"Wash the {subject}")

@@ -2,7 +2,7 @@ from celery import shared_task
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from memories.sweeping import sweep
+from memories.sweeping import memories_of, sweep
 from squads.board import queries as board
 from squads.board import vectors
 from squads.models import Task, Worker
@@ -13,8 +13,7 @@ from squads.schedules import firing
 @shared_task(name="squads.tasks.end_lapsed_leases")
 def end_lapsed_leases() -> None:
     """Every read and move does this too. This is for the boards that nobody is looking at."""
-    lapsed = Task.across_tenants.filter(lease_expires_at__lte=Now()).only("workspace", "memory")
-    sweep(lapsed.distinct("memory_id"), lambda memory, _: board.settle(memory))
+    sweep(memories_of(Task.across_tenants.filter(lease_expires_at__lte=Now())), board.settle)
     Worker.across_tenants.filter(last_seen__lt=Now() - workers.KEPT_FOR).delete()
 
 

@@ -1,6 +1,5 @@
 """Delete raw conversations after the time that an owner chose. What was drawn from them stays."""
 
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,9 +14,9 @@ from awareness.core.errors import Forbidden
 from awareness.workflows import checkpoints
 from memories.events import expiry, injections
 from memories.events.deletion import bury, remove_events
-from memories.events.purging import EVENTS_PER_STEP, SHIFT_SECONDS
-from memories.models import Event, Injection, Memory, Purge
-from memories.sweeping import sweep
+from memories.events.purging import EVENTS_PER_STEP
+from memories.models import Event, Injection, Memory
+from memories.sweeping import sweep_for_a_while
 
 MOST_DAYS = 36_500
 
@@ -71,23 +70,18 @@ def _require_owner(caller: Caller) -> None:
 
 def expire_where_due() -> bool:
     """Return whether to come back at once. Memories take turns, and a locked one is passed over."""
-    deadline, progressed = time.monotonic() + SHIFT_SECONDS, True
-
-    def take_turn(memory: Memory, _: Purge) -> None:
-        nonlocal progressed
-        memory.lock()
-        # Read for each step, so that the deleting stops when the owner thinks better of it.
-        if since := expiry.kept_since(memory.workspace_id):
-            progressed |= _expire_some(memory, since)
-
-    while progressed and time.monotonic() < deadline:
-        progressed = False
-        sweep(_steps_due(), take_turn)
-    return progressed
+    return sweep_for_a_while(_memories_due, _take_turn)
 
 
-def _steps_due() -> Iterator[Purge]:
-    """One for each memory. A suspended workspace is promised that its data is kept."""
+def _take_turn(memory: Memory) -> bool:
+    memory.lock()
+    # Read for each step, so that the deleting stops when the owner thinks better of it.
+    since = expiry.kept_since(memory.workspace_id)
+    return since is not None and _expire_some(memory, since)
+
+
+def _memories_due() -> Iterator[Memory]:
+    """A suspended workspace is promised that its data is kept."""
     limited = Workspace.objects.filter(retention_days__isnull=False, suspended_at=None)
     for workspace_id in limited.values_list("id", flat=True):
         if since := expiry.kept_since(workspace_id):
@@ -96,8 +90,7 @@ def _steps_due() -> Iterator[Purge]:
             has_turns, has_records = (
                 Exists(x.filter(memory=OuterRef("id"))) for x in (turns, records)
             )
-            for memory in Memory.objects.of(workspace_id).filter(has_turns | has_records):
-                yield Purge(**memory.columns)
+            yield from Memory.objects.of(workspace_id).filter(has_turns | has_records)
 
 
 def _expire_some(memory: Memory, since: datetime) -> bool:

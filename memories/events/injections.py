@@ -15,7 +15,7 @@ from awareness.core import sql
 from awareness.core.ids import digest
 from memories.handle import IN_MEMORY
 from memories.models import HostDay, Injection, Memory, Why
-from memories.sweeping import sweep
+from memories.sweeping import memories_of, sweep
 
 logger = logging.getLogger(__name__)
 
@@ -192,12 +192,11 @@ def drop_expired() -> bool:
     """Return whether to come back at once."""
     since, is_more = kept_since(), False
 
-    def drop_some(memory: Memory, _: Injection) -> None:
+    def drop_some(memory: Memory) -> None:
         nonlocal is_more
         expired = memory.rows(Injection).filter(created_at__lt=since)
         drop(memory, ids := list(expired.values_list("id", flat=True)[:_ROWS_PER_STEP]))
         is_more |= len(ids) == _ROWS_PER_STEP
 
-    expired = Injection.across_tenants.filter(created_at__lt=since)
-    sweep(expired.only("workspace", "memory").distinct("memory_id"), drop_some)
+    sweep(memories_of(Injection.across_tenants.filter(created_at__lt=since)), drop_some)
     return is_more

@@ -1,17 +1,15 @@
 """Finish large deletions in the background. Each step is a short transaction of its own."""
 
 import contextlib
-import time
 
 from awareness.core.errors import NotFound
 from memories.handle import IN_MEMORY
 from memories.models import Memory, Purge
 from memories.search.index import passages
-from memories.sweeping import sweep
+from memories.sweeping import memories_of, sweep_for_a_while
 
 EVENTS_PER_STEP = 500
 ROWS_PER_STEP = 5000
-SHIFT_SECONDS = 4
 
 
 _DROP_EVENTS = f"""
@@ -49,18 +47,14 @@ _DROPS = [_DROP_EVENTS, *(_DROP_ROWS.format(table=f"memories_{name}") for name i
 
 def purge_where_due() -> bool:
     """Return whether to come back at once. Memories take turns, and a locked one is passed over."""
-    deadline, progressed = time.monotonic() + SHIFT_SECONDS, True
+    return sweep_for_a_while(lambda: memories_of(Purge.across_tenants.all()), _take_turn)
 
-    def take_turn(memory: Memory, _: Purge) -> None:
-        nonlocal progressed
-        with contextlib.suppress(NotFound):
-            memory.lock()
-        progressed |= purge_step(memory)
 
-    while progressed and time.monotonic() < deadline:
-        progressed = False
-        sweep(Purge.across_tenants.only("workspace", "memory").distinct("memory_id"), take_turn)
-    return progressed
+def _take_turn(memory: Memory) -> bool:
+    # A deleted memory is locked all the same.
+    with contextlib.suppress(NotFound):
+        memory.lock()
+    return purge_step(memory)
 
 
 def purge_step(memory: Memory) -> bool:

@@ -1,4 +1,8 @@
-"""What the worker does for knowledge: score new cards, and tidy each memory once a night."""
+"""What the worker does for knowledge: score new cards, and tidy each memory once a night.
+
+Neither is a `sweep`, whose step is one transaction: scoring waits for the model, and tidying lets
+go of the memory's lock between its parts.
+"""
 
 import logging
 import time

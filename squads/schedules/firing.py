@@ -19,7 +19,7 @@ from memories.knowledge import cards
 from memories.knowledge.cards import Draft
 from memories.knowledge.origin import KnowledgeWriter, Origin
 from memories.models import Kind, Memory
-from memories.sweeping import sweep
+from memories.sweeping import take_steps
 from squads.board import posting
 from squads.board import queries as board
 from squads.board.posting import NewTask
@@ -44,7 +44,8 @@ def fire_due(now: datetime) -> None:
     active = Schedule.across_tenants.filter(workspace__suspended_at=None)
     to_settle = active.filter(id__in=ended.values("schedule_id"))
     due = active.filter(next_run_at__lte=now).order_by("next_run_at")
-    sweep(dict.fromkeys([*due, *to_settle]), partial(_tend, now=now))
+    schedules = dict.fromkeys([*due, *to_settle])
+    take_steps((each.home, partial(_tend, seen=each, now=now)) for each in schedules)
 
 
 def _tend(memory: Memory, seen: Schedule, now: datetime) -> None:

@@ -82,11 +82,11 @@ def pack_where_due() -> None:
     waiting = UnpackedPassage.across_tenants.values_list("workspace_id", "memory_id")
     due = waiting.annotate(n=Count("*")).filter(n__gte=PACK_FROM)
     batches = [
-        (start, UnpackedPassage(workspace_id=workspace_id, memory_id=memory_id))
+        (start, Memory(workspace_id=workspace_id, id=memory_id))
         for workspace_id, memory_id, count in due
         for start in range(0, count, PACK_AT_ONCE)
     ]
-    sweep((row for _, row in sorted(batches, key=itemgetter(0))), lambda memory, _: pack(memory))
+    sweep((memory for _, memory in sorted(batches, key=itemgetter(0))), pack)
 
 
 @transaction.atomic

@@ -28,3 +28,8 @@ def new_secret() -> str:
 def digest(*parts: object) -> str:
     """SHA-256 of the parts. Random secrets need no slow hash, and no tie to SECRET_KEY."""
     return hashlib.sha256(json.dumps(parts, default=str, sort_keys=True).encode()).hexdigest()
+
+
+def digest_id(*parts: object) -> UUID:
+    """The first half of their digest, for a column of ids."""
+    return UUID(digest(*parts)[:32])

@@ -7,8 +7,9 @@ from uuid import UUID
 
 from django.db.models import Q
 
+from awareness.core.ids import digest_id
 from awareness.core.text import clip, one_spaced
-from memories.events import conversations, repeats
+from memories.events import conversations
 from memories.events.deletion import bury, is_buried
 from memories.events.filters import EventFilter
 from memories.events.recording import NewEvent
@@ -105,7 +106,7 @@ def is_summary_barred(memory: Memory, session_id: str) -> bool:
 
 
 def _bar(memory: Memory, session_id: str) -> UUID:
-    return repeats.identity_of(memory.id, HOST_SUMMARY, session_id)
+    return digest_id(memory.id, HOST_SUMMARY, session_id)
 
 
 def _decisions(newest_first: Sequence[Event]) -> list[str]:

@@ -58,8 +58,7 @@ WHERE due.ids IS NOT NULL AND memory_id <> ALL(%(busy)s::uuid[])
 ORDER BY cardinality(due.ids), due.ids[1] DESC LIMIT 1
 """
 
-_THESE = """model = '' AND workspace_id = %(workspace)s AND memory_id = %(memory)s
-    AND passage_id = ANY(%(passages)s::bigint[])"""
+_THESE = f"""model = '' AND {IN_MEMORY} AND passage_id = ANY(%(passages)s::bigint[])"""
 
 # Claiming sets the time of the next attempt, so the work of a worker that dies comes round again.
 _CLAIM = f"""

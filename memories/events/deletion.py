@@ -15,13 +15,14 @@ from awareness.core import sql
 from awareness.core.idempotency import forget_replies
 from billing import metering
 from memories.events import purging
+from memories.handle import IN_MEMORY
 from memories.models import Contribution, Memory, MemoryRow, Purge, Tombstone
 from memories.search.index import passages
 
-_BURY = """
+_BURY = f"""
 WITH gone AS (
     DELETE FROM memories_event
-    WHERE workspace_id = %(workspace)s AND memory_id = %(memory)s AND id = ANY(%(events)s::uuid[])
+    WHERE {IN_MEMORY} AND id = ANY(%(events)s::uuid[])
     RETURNING id, kind, thread_id, size, occurred_at, user_id <> '' AS of_user,
               CASE WHEN external_id <> '' OR time_supplied THEN identity END AS identity
 ), buried AS (

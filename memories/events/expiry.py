@@ -12,7 +12,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from awareness.accounts.models import Workspace
-from memories.events.repeats import identity_of
+from awareness.core.ids import digest_id
 from memories.models import Event, Kind, Memory, Scope, Tombstone
 from memories.models.events import CHECKPOINT, DRAWN_FROM, HOST_SUMMARY
 
@@ -68,7 +68,7 @@ def too_old_among(memory: Memory, arriving: Sequence[Event]) -> set[UUID]:
 
 def mark_of(memory: Memory, session_id: str, user_id: str, actor: str, content: str) -> UUID:
     """What is left of an expired turn that had neither an id nor a time of its own."""
-    return identity_of(memory.id, "expired", session_id, user_id, actor, content)
+    return digest_id(memory.id, "expired", session_id, user_id, actor, content)
 
 
 def expired_start(memory: Memory, session_id: str, said: Sequence[tuple[str, str]]) -> int:

@@ -15,6 +15,7 @@ from django.utils import timezone
 from awareness.core import sql
 from awareness.core.ids import parse_id
 from memories.events import paths
+from memories.handle import IN_MEMORY
 from memories.models import Event, Kind, Memory, Scope
 
 # Fields of an event that can be matched by name. Any other name is looked for in its metadata.
@@ -25,7 +26,7 @@ _LABELS = ("scope", "agent_role", "user_id")
 _MOST_PATHS = 300
 _EVERY_EVENT = f"""
 SELECT * FROM memories_event
-WHERE workspace_id = %(workspace)s AND memory_id = %(memory)s AND kind = '{Kind.EVENT}'
+WHERE {IN_MEMORY} AND kind = '{Kind.EVENT}'
 """
 
 

@@ -12,7 +12,7 @@ from django.db import DatabaseError
 from django.utils import timezone
 
 from awareness.core import sql
-from awareness.core.ids import digest
+from awareness.core.ids import digest_id
 from memories.handle import IN_MEMORY
 from memories.models import HostDay, Injection, Memory, Why
 from memories.sweeping import memories_of, sweep
@@ -136,7 +136,7 @@ def kept_since() -> datetime:
 def prompt_digest(session_id: str, redacted: str) -> UUID:
     """A host's event and its transcript space the same words differently."""
     start = "".join(redacted[:PROMPT_CHARS].split())[:_COMPARED_CHARS]
-    return UUID(digest(session_id, start)[:32])
+    return digest_id(session_id, start)
 
 
 def keep(memory: Memory, injection: Injection) -> None:

@@ -14,20 +14,21 @@ from datetime import timedelta
 from uuid import UUID
 
 from awareness.core import sql
-from awareness.core.ids import digest
+from awareness.core.ids import digest_id
+from memories.handle import IN_MEMORY
 from memories.models import Event, Memory, Tombstone
 
 WINDOW = timedelta(minutes=10)
 
 # Version 0.1.0 left the user out of the identity of an external id, so that one is tried too.
-_SEEN = """
+_SEEN = f"""
 SELECT own, seen.* FROM unnest(%(own)s::uuid[], %(tried)s::uuid[]) wanted (own, identity), LATERAL (
     SELECT id, false AS deleted, occurrence, user_id,
            external_id <> '' OR (%(by_text)s AND recorded_at > %(since)s) AS counts
     FROM memories_event WHERE workspace_id = %(workspace)s AND identity = wanted.identity
     UNION ALL
     SELECT id, true, NULL, NULL, of_user OR identity = own FROM memories_tombstone
-    WHERE workspace_id = %(workspace)s AND memory_id = %(memory)s AND identity = wanted.identity
+    WHERE {IN_MEMORY} AND identity = wanted.identity
     OFFSET 0
 ) seen ORDER BY id
 """
@@ -63,17 +64,13 @@ def identify(events: Sequence[Event]) -> None:
             if event.session_id:
                 said[parts] += 1
             parts += (said[parts],)
-        event.identity = identity_of(event.memory_id, *parts)
-
-
-def identity_of(memory_id: UUID, *parts: object) -> UUID:
-    return UUID(digest(memory_id, *parts)[:32])
+        event.identity = digest_id(event.memory_id, *parts)
 
 
 def deleted_among(memory: Memory, names: Collection[tuple[str, str]]) -> set[tuple[str, str]]:
     """Each is a user and an external id."""
-    own = {x: identity_of(memory.id, x[1], *filter(None, x[:1])) for x in names}
-    former = {x: identity_of(memory.id, x[1]) for x in names}
+    own = {x: digest_id(memory.id, x[1], *filter(None, x[:1])) for x in names}
+    former = {x: digest_id(memory.id, x[1]) for x in names}
     graves = memory.rows(Tombstone).filter(identity__in={*own.values(), *former.values()})
     of_user = dict(graves.values_list("identity", "of_user"))
     return {x for x in names if own[x] in of_user or of_user.get(former[x])}
@@ -86,7 +83,7 @@ def find_originals(
     users = {event.identity: event.user_id for event in events}
     tried = [(each, each) for each in users]
     named = (event for event in events if event.external_id and event.user_id)
-    tried += [(event.identity, identity_of(memory.id, event.external_id)) for event in named]
+    tried += [(event.identity, digest_id(memory.id, event.external_id)) for event in named]
     rows = memory.run(
         _SEEN,
         own=sql.array(own for own, _ in tried),

@@ -16,7 +16,7 @@ from awareness.core.paging import page
 from awareness.core.tenancy import Row
 from billing import metering
 from memories.events.filters import EventFilter, unexpired
-from memories.handle import OF_USER
+from memories.handle import IN_MEMORY, OF_USER
 from memories.models import Card, CardVersion, Kind, Memory
 from memories.models.events import CARD_KINDS as CARD_KINDS
 from memories.search.recall import Query, recall
@@ -47,7 +47,7 @@ _LEAST_SCORE = 0.3
 
 # `cards_for`, to follow FROM in plain SQL. It takes `user_id`.
 CARDS_FOR = f"""memories_card
-WHERE workspace_id = %(workspace)s AND memory_id = %(memory)s AND live AND {OF_USER}
+WHERE {IN_MEMORY} AND live AND {OF_USER}
   AND (expires_at IS NULL OR expires_at > statement_timestamp())
   AND (%(user_id)s::text = '' OR user_id IN (%(user_id)s::text, ''))"""
 # `Card.is_settled_risk` in SQL.

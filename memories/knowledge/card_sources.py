@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db.models import Q
 
 from awareness.core.errors import Conflict
-from awareness.core.ids import digest, new_id
+from awareness.core.ids import digest_id, new_id
 from memories.events.deletion import bury, is_buried
 from memories.knowledge import card_queries
 from memories.knowledge.origin import KnowledgeWriter, Origin
@@ -135,4 +135,4 @@ def _of_text(card: Card, summary: str) -> UUID:
 
 
 def _identity(row: DerivedRow, mark: object) -> UUID:
-    return UUID(digest(row.memory_id, "card", mark)[:32])
+    return digest_id(row.memory_id, "card", mark)

@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right
 from awareness.core.errors import Conflict, Invalid
-from awareness.core.ids import digest, new_id
+from awareness.core.ids import digest_id, new_id
 from awareness.core.text import clip
 from memories.events.deletion import erase
 from memories.knowledge import (
@@ -142,7 +142,7 @@ def archive(writer: KnowledgeWriter, card: Card, details: dict[str, Any]) -> Non
 
 def put_back(writer: KnowledgeWriter, card: Card, versions: Sequence[CardVersion]) -> None:
     """From an archive. A card that has its key here by now stays the current one."""
-    card.live, card.fingerprint = card.status not in Card.RETIRED, _fingerprint(card, said_by(card))
+    card.live, card.fingerprint = card.status not in Card.RETIRED, fingerprint_of(card)
     if card.live and (holder := holder_of_key(writer.memory, card)):
         card.live, card.status, card.superseded_by = False, Card.Status.SUPERSEDED, holder
     salience.estimate(card)
@@ -398,7 +398,7 @@ def _retire(writer: KnowledgeWriter, card: Card, successor: Card | None, origin:
 
 def publish(memory: Memory, card: Card) -> Card:
     card.live, card.updated_at = card.status not in Card.RETIRED, timezone.now()
-    card.fingerprint = _fingerprint(card, said_by(card))
+    card.fingerprint = fingerprint_of(card)
     if card.live:
         card.superseded_by = None
     is_new = card._state.adding
@@ -432,9 +432,9 @@ def title_from(summary: str) -> str:
 
 
 def fingerprint_of(card: Card) -> UUID:
-    return _fingerprint(card, vars(card))
+    return _fingerprint(card, said_by(card))
 
 
 def _fingerprint(card: Card, said: dict[str, Any]) -> UUID:
     parts = (card.memory_id, card.kind, card.key, card.user_id, said["title"], said["summary"])
-    return UUID(digest(*parts)[:32])
+    return digest_id(*parts)

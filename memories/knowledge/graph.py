@@ -14,6 +14,7 @@ from awareness.core.errors import Invalid, NotFound
 from awareness.core.ids import parse_id
 from awareness.core.limits import LABEL_CHARS
 from awareness.core.text import one_spaced
+from memories.handle import IN_MEMORY
 from memories.knowledge.origin import KnowledgeWriter, Origin
 from memories.lineage.contributions import SOURCE, Traced
 from memories.lineage.replay import Values
@@ -30,10 +31,10 @@ _KNOWN = """AND (r.user_id = ANY(%(users)s::text[]) OR EXISTS (
     WHERE c.workspace_id = r.workspace_id AND c.row_id = r.id AND c.id <> r.id
       AND c.user_id = ANY(%(users)s::text[])
 ))"""
-_CONTAINED = """
+_CONTAINED = f"""
 SELECT id, workspace_id, name, folded_name FROM memories_entity r
-WHERE workspace_id = %(workspace)s AND memory_id = %(memory)s AND strpos(%(text)s, folded_name) > 0
-{known} LIMIT 200
+WHERE {IN_MEMORY} AND strpos(%(text)s, folded_name) > 0
+{{known}} LIMIT 200
 """
 _EDGES = """
 SELECT r.source_id, source.name, r.predicate, r.target_id, target.name FROM memories_relation r

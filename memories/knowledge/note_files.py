@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
-from awareness.core.ids import digest, new_id
+from awareness.core.ids import digest, digest_id, new_id
 from memories.events.deletion import bury, is_buried
 from memories.knowledge import card_sources, forgetting_graph, graph
 from memories.knowledge.origin import KnowledgeWriter, Origin
@@ -80,7 +80,7 @@ def _bury(memory: Memory, marks: set[UUID]) -> None:
 
 def _marks(memory: Memory, trail: object) -> set[UUID]:
     said = (*_strings(trail, "addresses"), *_strings(trail, "editions"))
-    return {UUID(digest(memory.id, "note", each)[:32]) for each in said}
+    return {digest_id(memory.id, "note", each) for each in said}
 
 
 def _strings(holder: object, name: str) -> list[str]:

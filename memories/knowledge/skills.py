@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from awareness.accounts.callers import Caller, Right
 from awareness.core.errors import Conflict, Invalid, NotFound
-from awareness.core.ids import digest, parse_id
+from awareness.core.ids import digest_id, parse_id
 from memories.events.filters import EventFilter
 from memories.knowledge import card_queries, mirror
 from memories.knowledge.origin import NOBODY, KnowledgeWriter, Origin, lock_for_change
@@ -232,4 +232,4 @@ def _used(memory: Memory, skill: Skill) -> Skill:
 
 
 def name_digest(name: str, user_id: str) -> UUID:
-    return UUID(digest(name.casefold().split(), user_id)[:32])
+    return digest_id(name.casefold().split(), user_id)

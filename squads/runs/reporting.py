@@ -15,6 +15,7 @@ from memories.knowledge.origin import Origin
 from memories.models import Memory
 from squads.board import rows
 from squads.board.ledger import open_ledger
+from squads.board.obstacles import was_given
 from squads.models import Task, TaskRun
 from squads.runs import logs
 from squads.runs.forgetting import without_words
@@ -60,7 +61,7 @@ def report(
 
 
 def _standing(task: Task, token: str) -> Standing:
-    return Standing(task, bool(task.lease_expires_at) and task.claim_digest == digest(token))
+    return Standing(task, bool(task.lease_expires_at) and was_given(task, token))
 
 
 def store(
@@ -68,7 +69,7 @@ def store(
 ) -> None:
     """Hold the board's lock. A token that has no run, and can no longer begin one, adds nothing."""
     found = memory.load(TaskRun, _RUN, task=task.id, digest=digest(token), with_log=bool(said.log))
-    if not (found or task.claim_digest == digest(token)):
+    if not (found or was_given(task, token)):
         return
     run = found[0] if found else _new_run(caller, memory, task, origin)
     before = dict(vars(run))

@@ -13,7 +13,7 @@ from django.utils import timezone
 from awareness.accounts.callers import Caller, Right
 from awareness.core import limits
 from awareness.core.errors import Conflict, Invalid, NotFound
-from awareness.core.ids import digest, parse_id
+from awareness.core.ids import digest_id, parse_id
 from memories.events.deletion import bury, erase, is_buried
 from memories.knowledge.origin import NOBODY, KnowledgeWriter, Origin, lock_for_change
 from memories.lineage.contributions import Traced
@@ -218,4 +218,4 @@ def was_deleted(memory: Memory, name: str) -> bool:
 
 
 def _identity(memory: Memory, name: str) -> UUID:
-    return UUID(digest(memory.id, "schedule", name)[:32])
+    return digest_id(memory.id, "schedule", name)

@@ -8,7 +8,7 @@ from zipfile import ZipFile
 import pytest
 from django.utils import timezone
 
-from memories.events.repeats import identity_of
+from awareness.core.ids import digest_id
 from memories.models import CardVersion, Event, Skill, SkillRevision, Tombstone
 from squads.schedules.firing import fire_due
 from tests.compatibility.facts import EVERY_TABLE
@@ -332,7 +332,7 @@ def test_each_user_has_external_ids_of_their_own(agent):
 
 def test_a_users_external_id_from_the_release_is_still_known(agent):
     event = agent.record("Hello.", external_id="msg-1", user_id="ann")["id"]
-    Event.across_tenants.update(identity=identity_of(agent.memory_id, "msg-1"))
+    Event.across_tenants.update(identity=digest_id(agent.memory_id, "msg-1"))
     assert agent.record("Hello.", external_id="msg-1", user_id="ann")["id"] == event
     assert agent.record("Hello.", external_id="msg-1", user_id="bob")["written"] == 1
     agent.ok("DELETE", f"content/{event}")

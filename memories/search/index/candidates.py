@@ -33,7 +33,7 @@ FROM (
             WHERE workspace_id = %(workspace)s AND id = memories_passage.thread_id
         ) AS thread_length
         FROM memories_passage
-        WHERE workspace_id = %(workspace)s AND memory_id = %(memory)s AND id = wanted.id OFFSET 0
+        WHERE {IN_MEMORY} AND id = wanted.id OFFSET 0
     ) seed, LATERAL (
         SELECT id, thread_id, position, text_digest, length, occurred_at FROM memories_passage
         WHERE workspace_id = %(workspace)s AND thread_id = seed.thread_id

@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from awareness.core import sql
 from awareness.core.ids import digest
 from memories.embedding.base import Embedder
+from memories.handle import IN_MEMORY
 from memories.models import Memory, SearchState
 from memories.search.index import vectors
 from memories.search.index.vectors import EXACT_UP_TO
@@ -65,8 +66,7 @@ def _build(name: str, memory: Memory, embedder: Embedder) -> None:
         memory.run_once(
             f"""CREATE INDEX CONCURRENTLY {name} ON {enough[0][0]}
                 USING hnsw ({vectors.indexed_expression(embedder.gauge.dimensions)} halfvec_ip_ops)
-                WHERE workspace_id = %(workspace)s AND memory_id = %(memory)s
-                  AND model = %(model)s""",
+                WHERE {IN_MEMORY} AND model = %(model)s""",
             model=embedder.label,
         )
         memory.rows(SearchState).update(hnsw_model=embedder.label)

@@ -7,6 +7,7 @@ import numpy as np
 from django.db import transaction
 from django.db.models import Count
 
+from memories.handle import IN_MEMORY
 from memories.models import Memory, PostingList, SearchState, UnpackedPassage
 from memories.search.arrays import ENTRY, passages_of
 from memories.search.index.postings import ENTRY_OF_WORD, TOTALS, UNPACKED
@@ -20,7 +21,7 @@ BLOCK_PASSAGES = 8192
 # Known to a writer, so that a passage's row is written once and never changed.
 OPEN_BLOCK = f"""(
     SELECT coalesce(max(packed), 0) / {BLOCK_PASSAGES} FROM memories_searchstate
-    WHERE workspace_id = %(workspace)s AND memory_id = %(memory)s
+    WHERE {IN_MEMORY}
 )"""
 
 # Its row is the lock that keeps two packers apart.
@@ -36,8 +37,7 @@ RETURNING true
 _PACK = f"""
 WITH chosen AS MATERIALIZED ({UNPACKED} ORDER BY u.passage_id LIMIT {PACK_AT_ONCE}), taken AS (
     DELETE FROM memories_unpackedpassage
-    WHERE workspace_id = %(workspace)s AND memory_id = %(memory)s
-      AND passage_id = ANY(ARRAY(SELECT id FROM chosen))
+    WHERE {IN_MEMORY} AND passage_id = ANY(ARRAY(SELECT id FROM chosen))
 ), lists AS (
     INSERT INTO memories_postinglist AS list (workspace_id, memory_id, lexeme, block, entries)
     SELECT %(workspace)s, %(memory)s, word.lexeme COLLATE "C", p.block,
@@ -62,7 +62,7 @@ WHERE e.workspace_id = %(workspace)s AND e.memory_id = %(memory)s
 ON CONFLICT DO NOTHING
 """
 
-_OF_BLOCK = "workspace_id = %(workspace)s AND memory_id = %(memory)s AND block = %(block)s"
+_OF_BLOCK = f"{IN_MEMORY} AND block = %(block)s"
 _READ_LISTS = f"""
 SELECT lexeme, entries FROM memories_postinglist
 WHERE {_OF_BLOCK} AND lexeme = ANY(%(lexemes)s::text[])

@@ -6,7 +6,7 @@ from datetime import datetime
 from uuid import UUID
 
 from awareness.core import sql
-from memories.handle import no_such_memory
+from memories.handle import IN_MEMORY, no_such_memory
 from memories.models import Event, Kind, Memory
 from memories.models.events import CARD_KINDS
 from memories.search.drafts import Draft, text_digest
@@ -54,17 +54,14 @@ SELECT %(workspace)s, %(memory)s, id, '', draw, 0 FROM new
 _REMOVE_PASSAGES = f"""
 WITH gone AS (
     DELETE FROM memories_passage
-    WHERE workspace_id = %(workspace)s AND memory_id = %(memory)s
-      AND event_id = ANY(%(events)s::uuid[])
+    WHERE {IN_MEMORY} AND event_id = ANY(%(events)s::uuid[])
     RETURNING id, thread_id, position, length, block, lexemes
 ), vectors AS (
     DELETE FROM memories_vector
-    WHERE workspace_id = %(workspace)s AND memory_id = %(memory)s
-      AND passage_id = ANY(ARRAY(SELECT id FROM gone))
+    WHERE {IN_MEMORY} AND passage_id = ANY(ARRAY(SELECT id FROM gone))
 ), unpacked AS (
     DELETE FROM memories_unpackedpassage
-    WHERE workspace_id = %(workspace)s AND memory_id = %(memory)s
-      AND passage_id = ANY(ARRAY(SELECT id FROM gone))
+    WHERE {IN_MEMORY} AND passage_id = ANY(ARRAY(SELECT id FROM gone))
     RETURNING passage_id
 ), packed AS (
     SELECT * FROM gone WHERE id NOT IN (SELECT passage_id FROM unpacked)

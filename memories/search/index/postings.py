@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from memories.handle import IN_MEMORY
 from memories.models import Memory
 from memories.search.arrays import COUNT_BITS, ENTRY, LENGTH_BITS, Postings
 
@@ -48,7 +49,7 @@ FROM ({UNPACKED}) p,
 WHERE length(ts_delete(p.lexemes, %(lexemes)s::text[])) < length(p.lexemes)
 """
 
-LISTS = "memories_postinglist WHERE workspace_id = %(workspace)s AND memory_id = %(memory)s"
+LISTS = f"memories_postinglist WHERE {IN_MEMORY}"
 
 # The lexeme at which the budget runs out gives its newest blocks only.
 READ = f"""

@@ -12,7 +12,7 @@ from awareness.core.errors import Invalid
 from awareness.protocol.code.fields import Commit
 from awareness.protocol.events.new_events import parse_event
 from awareness.protocol.fields import Identifier, Input
-from memories.events import recording, repeats
+from memories.events import amending, repeats
 from memories.events.recording import NewEvent
 from memories.knowledge.origin import KnowledgeWriter
 from memories.models import Event, Kind, Memory
@@ -129,7 +129,7 @@ def _take_over(memory: Memory, event: Event, new: NewEvent) -> None:
     event.files, event.commit = redactor.json(list(new.files)), new.commit
     event.branch = redactor.text(new.branch)
     event.save(update_fields=["files", "commit", "branch"])
-    recording.take_over_event(
+    amending.take_over_event(
         memory, event, replace(new, external_id=redactor.name(new.external_id))
     )
 

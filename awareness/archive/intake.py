@@ -20,7 +20,7 @@ from awareness.protocol.knowledge.cards import parse_card, parse_origin
 from awareness.workflows import checkpoints
 from awareness.workflows.turns import NewTurn, Settled, record_turns
 from billing.quotas import OverLimit
-from memories.events import recording
+from memories.events import amending, recording
 from memories.events.recording import NewEvent, record_events
 from memories.knowledge import card_queries, card_sources, cards
 from memories.knowledge.origin import KnowledgeWriter
@@ -99,7 +99,7 @@ def _events(writer: KnowledgeWriter, records: list[Any]) -> list[Result]:
     results = _store_events(writer, parsed)
     # The last answer of a transcript may have been under way when it was first imported.
     known = [x for x, y in zip(parsed, results, strict=True) if y == Outcome.KNOWN]
-    grown = recording.lengthen_events(writer.memory, known)
+    grown = amending.lengthen_events(writer.memory, known)
     return [
         Outcome.UPDATED if y == Outcome.KNOWN and (x.user_id, x.external_id) in grown else y
         for x, y in zip(parsed, results, strict=True)

@@ -17,7 +17,6 @@ from memories.knowledge import card_queries
 from memories.models import Memory
 from memories.search.progress import count_waiting
 from squads.board import queries as board
-from squads.board.deliveries import done_by_day
 from squads.models import Task
 
 DAYS = 30
@@ -43,7 +42,7 @@ def overview(visit: MemoryVisit) -> HttpResponse:
         tokens=tokens,
         tokens_each=round(tokens / (injections or 1)),
         recalls=sum(each.recalls for each in agents),
-        delivered=day_chart(done_by_day(memory, first), first, DAYS),
+        delivered=day_chart(board.done_by_day(memory, first), first, DAYS),
         unfinished=sum(count for status, count in totals.items() if status not in Task.FINISHED),
         events=day_chart(activity.events_between(memory, first, today), first, DAYS),
         all_events=activity.total_events(memory),

@@ -15,7 +15,7 @@ from awareness.core.limits import LABEL_CHARS
 from awareness.workflows.checkpoints import is_summary_barred
 from awareness.workflows.preferences import censor_for
 from awareness.workflows.rules import keep_rules
-from memories.events import activity, injections, recording, repeats
+from memories.events import activity, amending, injections, recording, repeats
 from memories.events.conversations import SPEAKERS, USER
 from memories.events.filters import EventFilter
 from memories.events.recording import NewEvent, Outcome
@@ -125,8 +125,8 @@ class _Earlier:
         """None for a turn that is new."""
         new = turn.event
         if known := next(filter(None, map(self.stored.get, turn.names)), None):
-            recording.complete_place(self.memory, known, new)
-            grew = recording.lengthen_event(self.memory, known, new.content)
+            amending.complete_place(self.memory, known, new)
+            grew = amending.lengthen_event(self.memory, known, new.content)
             return Settled(Outcome.DUPLICATE, str(known.id), known.session_id, grew)
         is_barred = new.event_type == HOST_SUMMARY and is_summary_barred(
             self.memory, new.session_id
@@ -136,7 +136,7 @@ class _Earlier:
         if stand_in := self._stand_in_for(turn):
             self.stand_ins.remove(stand_in)
             self.stored[new.user_id, new.external_id] = stand_in
-            grew = recording.take_over_event(self.memory, stand_in, new)
+            grew = amending.take_over_event(self.memory, stand_in, new)
             return Settled(Outcome.DUPLICATE, str(stand_in.id), new.session_id, grew)
         if not self.deleted.isdisjoint((new.user_id, x) for x in turn.provisional_ids):
             return Settled(Outcome.DELETED)

@@ -13,7 +13,7 @@ from django.utils import timezone
 from psycopg.errors import DeadlockDetected, UniqueViolation
 
 from awareness.accounts.callers import Caller, Right
-from awareness.core import limits, sql
+from awareness.core import sql
 from awareness.core.fairness import giving_way
 from awareness.core.ids import new_id
 from billing import metering
@@ -173,65 +173,6 @@ def _append(
         )
         store(memory, fresh, ahead)
     return Receipt(ids, outcomes, dict(memory.redactions), notice, too_old)
-
-
-def lengthen_events(memory: Memory, again: Sequence[NewEvent]) -> set[tuple[str, str]]:
-    """Where a stored event's text is only the start of the new one. Hold the memory's lock.
-
-    Returns the user and the external id of each that grew.
-    """
-    sent = {(each.user_id, each.external_id): each.content for each in again}
-    stored = memory.rows(Event).exclude(external_id="")
-    found = stored.filter(external_id__in={x for _, x in sent}, user_id__in={x for x, _ in sent})
-    named = ((event, (event.user_id, event.external_id)) for event in found)
-    return {x for event, x in named if x in sent and lengthen_event(memory, event, sent[x])}
-
-
-def lengthen_event(memory: Memory, event: Event, content: str) -> bool:
-    if content == event.content:
-        return False
-    content = memory.redactor().text(content)
-    return content.startswith(event.content) and rewrite_event(memory, event, content)
-
-
-def complete_place(memory: Memory, event: Event, new: NewEvent) -> None:
-    """A later copy of a turn may know more of its files, commit and branch. Hold the lock."""
-    files = [*dict.fromkeys([*event.files, *memory.redactor().json(list(new.files))])]
-    place = {
-        "files": files[: limits.FILES],
-        "commit": event.commit or new.commit,
-        "branch": event.branch or memory.redactor().text(new.branch),
-    }
-    if changed := {name: x for name, x in place.items() if x != getattr(event, name)}:
-        vars(event).update(changed)
-        event.save(update_fields=changed)
-
-
-def take_over_event(memory: Memory, event: Event, new: NewEvent) -> bool:
-    """Give a stored event the new one's external id, metadata and text. Hold the memory's lock.
-
-    Returns whether its text changed.
-    """
-    event.external_id, event.metadata = new.external_id, memory.redact(new.metadata)
-    repeats.identify([event])
-    event.save(update_fields=["external_id", "identity", "metadata"])
-    complete_place(memory, event, new)
-    return rewrite_event(memory, event, memory.redact(new.content))
-
-
-def rewrite_event(memory: Memory, event: Event, content: str) -> bool:
-    if content == event.content:
-        return False
-    metering.count_growth(memory.workspace_id, memory.id, len(content.encode()) - event.size)
-    passages.remove_passages(memory, [event.id])
-    event.content, event.size = content, len(content.encode())
-    drafts = {event.id: draft_passages(event)}
-    passages.add_passages(
-        memory, [event], drafts, passages.place_in_threads(memory, [event], drafts)
-    )
-    event.save(update_fields=["content", "size"])
-    transaction.on_commit(wake_embedder)
-    return True
 
 
 def _build(caller: Caller, memory: Memory, new: NewEvent, now: datetime) -> Event:

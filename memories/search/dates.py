@@ -86,11 +86,6 @@ def read_time(query: str, as_of: datetime) -> When | None:
     return when
 
 
-def mentioned_window(query: str, as_of: datetime) -> Window | None:
-    when = read_time(query, as_of)
-    return when.window if when else None
-
-
 def _stretch(query: str, now: datetime) -> When | None:
     """One phrase, a range of two, or all that lies before or after one."""
     if not (first := _PHRASE.search(query, 0, _SEARCHED_CHARS)):
@@ -119,7 +114,7 @@ def _stretch(query: str, now: datetime) -> When | None:
             "until": (always, end),
         }[edge[1].lower()]
         begins = edge.start()
-    if not start.year >= FIRST_YEAR or start >= end:
+    if start.year < FIRST_YEAR or start >= end:
         return None
     when = _when(query, begins, ends, Window(start, end))
     return replace(when, is_relative=first.lastgroup not in _NAMED)

@@ -7,8 +7,8 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from awareness.accounts.callers import Caller
+from memories.events.amending import rewrite_event
 from memories.events.deletion import blank_out, erase, remove_events
-from memories.events.recording import rewrite_event
 from memories.lineage import undoing
 from memories.lineage.report import Item, Reason, Report
 from memories.lineage.sources import Sources

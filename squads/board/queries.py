@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 
+from memories.handle import IN_MEMORY
 from memories.models import Memory
 from squads.board.ledger import open_ledger
 from squads.board.rows import all_entries, all_tasks, find_task, read_state
@@ -17,6 +19,13 @@ from squads.models import Entry, Task
 from squads.models.board import NEEDS_A_PERSON, ORDER_OF_NEED
 
 ENTRIES_PER_PART = 200
+
+_DONE_BY_DAY = f"""
+SELECT (finished_at AT TIME ZONE 'UTC')::date, count(*) FROM squads_task
+WHERE {IN_MEMORY} AND status = '{Status.DONE}'
+  AND finished_at >= %(first)s::date::timestamp AT TIME ZONE 'UTC'
+GROUP BY 1
+"""
 
 
 @dataclass(frozen=True)
@@ -83,6 +92,11 @@ def needing_a_person(memory: Memory) -> QuerySet[Task]:
 def held_in(workspace_id: UUID) -> QuerySet[Task]:
     memories = Memory.objects.of(workspace_id).values("id")
     return Task.objects.of(workspace_id).filter(memory_id__in=memories, lease_expires_at__gt=Now())
+
+
+def done_by_day(memory: Memory, first: date) -> dict[date, int]:
+    """Days are in UTC. A task that waits for its review or its merge is not done."""
+    return dict(memory.run(_DONE_BY_DAY, first=first))
 
 
 def read_page(memory: Memory, chosen: Selection) -> Page:

@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from memories.search.dates import mentioned_window, read_time
+from memories.search.dates import read_time
 
 # A Wednesday.
 NOW = datetime.fromisoformat("2025-03-12T09:00-07:00")
@@ -55,13 +55,13 @@ NOW = datetime.fromisoformat("2025-03-12T09:00-07:00")
     ],
 )
 def test_a_time_is_read_in_the_askers_zone(phrase, start, end):
-    window = mentioned_window(f"What broke {phrase}?", NOW)
+    window = read_time(f"What broke {phrase}?", NOW).window
     bounds = [datetime.fromisoformat(each).replace(tzinfo=NOW.tzinfo) for each in (start, end)]
     assert [window.start, window.end] == bounds
 
 
 def test_a_day_on_which_the_clocks_change_keeps_its_midnights():
-    window = mentioned_window("yesterday", datetime(2025, 3, 31, 9, tzinfo=ZoneInfo("Europe/Rome")))
+    window = read_time("yesterday", datetime(2025, 3, 31, 9, tzinfo=ZoneInfo("Europe/Rome"))).window
     assert (window.start.isoformat(), window.end.isoformat()) == (
         "2025-03-30T00:00:00+01:00",
         "2025-03-31T00:00:00+02:00",

@@ -54,7 +54,7 @@ class Bridge:
         with ThreadPoolExecutor(16) as threads, ThreadPoolExecutor(1) as cancellations:
             for line in filter(bytes.strip, sys.stdin.buffer):
                 try:
-                    messages = rpc.messages_in(body := json.loads(line))
+                    messages = rpc.parse_batch(body := json.loads(line))
                 except (ValueError, RecursionError):
                     unreadable = RpcError(rpc.PARSE_ERROR, "Send one JSON object a line.")
                     self._say(rpc.reply_to(None, unreadable.outcome))

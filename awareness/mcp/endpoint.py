@@ -35,7 +35,7 @@ def endpoint(request: HttpRequest, token: str = "", toolset: Toolset = FULL) -> 
     body = None
     try:
         body = transport.read_body(request)
-        messages = transport.checked_messages(request, body)
+        messages = transport.parse_messages(request, body)
     except RpcError as error:
         return _respond(rpc.reply_to(body, error.outcome), status=400)
 

@@ -41,12 +41,12 @@ def read_body(request: HttpRequest) -> object:
         raise RpcError(rpc.PARSE_ERROR, refusal.message) from None
 
 
-def checked_messages(request: HttpRequest, body: object) -> list[Message]:
+def parse_messages(request: HttpRequest, body: object) -> list[Message]:
     """A batch that has one malformed message is refused whole."""
     version = header(request, _VERSION_HEADER)
     if isinstance(body, list) and version == rpc.STATELESS_VERSION:
         raise RpcError(rpc.INVALID_REQUEST, f"Revision {version} takes one message in a request.")
-    messages = [*map(rpc.require_method, rpc.messages_in(body))]
+    messages = [*map(rpc.require_method, rpc.parse_batch(body))]
     for message in messages:
         if version:
             _check_envelope(message, version)

@@ -44,7 +44,8 @@ def reply_to(request: object, outcome: Message) -> Message:
     return {"jsonrpc": "2.0", **outcome, "id": request_id if _is_id(request_id) else None}
 
 
-def messages_in(body: object) -> list[object]:
+def parse_batch(body: object) -> list[object]:
+    """Anything but a list of an allowed length counts as one message."""
     return body if isinstance(body, list) and 0 < len(body) <= MOST_IN_BATCH else [body]
 
 

@@ -67,7 +67,7 @@ class ToolCalls(Change):
         transport.require_known_origin(request)
         self._body, self._route = transport.read_body(request), match.route
         self._tools: Mapping[str, AnyTool] = match.kwargs.get("toolset", FULL).tools
-        messages = transport.checked_messages(request, self._body)
+        messages = transport.parse_messages(request, self._body)
         self._messages = [x for x in messages if not transport.is_notification(request, x)]
 
     @property

@@ -72,7 +72,7 @@ def read_request(query: QueryDict, user: User) -> Asked:
     except errors.OAuth2Error as error:
         raise Faulty(error, error.redirect_uri, error.state) from None
     try:
-        _require_s256(given)
+        _require_s256(given["code_challenge"], given.get("code_challenge_method"))
         wanted = provider.parameters(query, "resource", "scope")
         # Clients of MCP's first revision with OAuth name no resource.
         resource = provider.own_resource(wanted.get("resource", resources.issuer()))
@@ -84,9 +84,8 @@ def read_request(query: QueryDict, user: User) -> Asked:
     return Asked(found["request"].client, found["redirect_uri"], resource, wants_to_write, given)
 
 
-def _require_s256(given: dict[str, str]) -> None:
-    is_digest = re.fullmatch(r"[A-Za-z0-9_-]{43}", given["code_challenge"])
-    if given.get("code_challenge_method") != "S256" or not is_digest:
+def _require_s256(challenge: str, method: str | None) -> None:
+    if method != "S256" or not re.fullmatch(r"[A-Za-z0-9_-]{43}", challenge):
         raise errors.InvalidRequestError("code_challenge: must be made with the method S256.")
 
 

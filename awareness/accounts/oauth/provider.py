@@ -132,7 +132,7 @@ def exchange(form: QueryDict, authorization: str) -> Answer:
     if "resource" in given:
         given["resource"] = own_resource(given["resource"])
     try:
-        answer: Answer = server.create_token_response(*_request(given, authorization))
+        answer: Answer = server.create_token_response(*_post(urlencode(given), authorization))
     except errors.OAuth2Error as error:
         # Raising it would roll back the end of a grant whose code was used twice.
         return error.headers, error.json, error.status_code
@@ -143,14 +143,15 @@ def exchange(form: QueryDict, authorization: str) -> Answer:
 def revoke(form: QueryDict, authorization: str) -> Answer:
     """RFC 7009. A token that is unknown, or another client's, gets the same answer."""
     given = parameters(form, *_OF_A_CLIENT, "token")
-    answer: Answer = server.create_revocation_response(*_request(given, authorization))
+    answer: Answer = server.create_revocation_response(*_post(urlencode(given), authorization))
     return answer
 
 
-def _request(given: dict[str, str], authorization: str) -> tuple[str, str, str, dict[str, str]]:
+def _post(form: str, authorization: str) -> tuple[str, str, str, dict[str, str]]:
+    """A request as oauthlib takes it: the address, the method, the body and the headers."""
     # The toolkit fails on a header that is not ASCII.
     headers = {"HTTP_AUTHORIZATION": authorization} if authorization.isascii() else {}
-    return "/", "POST", urlencode(given), headers
+    return "/", "POST", form, headers
 
 
 def _stored_code(code: str) -> str:

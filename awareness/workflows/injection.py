@@ -20,7 +20,7 @@ from memories.events import conversations, recent
 from memories.events.conversations import Exchange
 from memories.events.filters import EventFilter
 from memories.events.injections import Item
-from memories.knowledge import card_queries, citations, extraction
+from memories.knowledge import card_queries, citations, extraction, reviews
 from memories.knowledge.working_set import WorkingSet
 from memories.models import Card, Event, Kind, Memory
 from memories.models.events import CHECKPOINT
@@ -145,7 +145,7 @@ def _choose_for_files(memory: Memory, conversation: Conversation, moment: Moment
     unheard = about.exclude(id__in=conversation.told)
     unheard = unheard.filter(Q(external_id="") | Q(details__has_key="citations"))
     return sorted(
-        unheard.order_by(*card_queries.MOST_SALIENT)[:_CANDIDATES],
+        reviews.with_disputes(memory, unheard).order_by(*card_queries.MOST_SALIENT)[:_CANDIDATES],
         key=lambda x: (x.branch in moment.unmerged, _TOLD_OF_A_FILE.index(x.category)),
     )
 

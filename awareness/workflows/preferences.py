@@ -16,7 +16,7 @@ from awareness.accounts.models import Role
 from awareness.core.ids import parse_id
 from awareness.workflows.recalling import recall_for_free
 from memories import personal
-from memories.knowledge import card_queries
+from memories.knowledge import card_queries, reviews
 from memories.models import Card, Event, Memory
 from memories.search import calibration
 from memories.search.recall import Hit, Query, Recalled
@@ -39,7 +39,7 @@ def newest_first(memory: Memory) -> QuerySet[Card]:
 
 def for_opening(caller: Caller) -> list[Card]:
     own = personal.handle_of(caller)
-    return list(newest_first(own)[:MOST_AT_OPENING]) if own else []
+    return list(reviews.with_disputes(own, newest_first(own))[:MOST_AT_OPENING]) if own else []
 
 
 def search(caller: Caller, query: Query) -> Recalled:

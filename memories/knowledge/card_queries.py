@@ -17,7 +17,7 @@ from awareness.core.tenancy import Row
 from billing import metering
 from memories.events.filters import EventFilter, unexpired
 from memories.handle import IN_MEMORY, OF_USER
-from memories.models import Card, CardVersion, Kind, Memory
+from memories.models import Card, CardVersion, Kind, Memory, Review
 from memories.models.events import CARD_KINDS as CARD_KINDS
 from memories.search.recall import Query, recall
 
@@ -50,6 +50,14 @@ CARDS_FOR = f"""memories_card
 WHERE {IN_MEMORY} AND live AND {OF_USER}
   AND (expires_at IS NULL OR expires_at > statement_timestamp())
   AND (%(user_id)s::text = '' OR user_id IN (%(user_id)s::text, ''))"""
+# A column beside those of `CARDS_FOR`. The OFFSET keeps it a look-up for each card.
+IS_DISPUTED = f"""EXISTS (
+    SELECT FROM memories_review r
+    WHERE r.workspace_id = %(workspace)s AND r.card_id = memories_card.id AND NOT r.dismissed
+      AND r.reason = '{Review.Reason.CONTRADICTION}'
+      AND EXISTS (SELECT FROM {CARDS_FOR} AND id = r.other_id OFFSET 0)
+    OFFSET 0
+) AS is_disputed"""
 # `Card.is_settled_risk` in SQL.
 SETTLED_RISK = f"""(kind = '{Kind.RISK}' AND status IN ('{"', '".join(Card.SETTLED)}'))"""
 

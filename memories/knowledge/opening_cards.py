@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from awareness.core import sql
-from memories.knowledge.card_queries import CARDS_FOR, PERSONAL, SECTIONS, SETTLED_RISK
+from memories.knowledge.card_queries import CARDS_FOR, IS_DISPUTED, PERSONAL, SECTIONS, SETTLED_RISK
 from memories.models import Card, Kind, Memory
 
 MOST_PREFERENCES = 15
@@ -19,7 +19,7 @@ _TECHNICAL = f"{_UNPINNED} AND category <> ALL(%(personal)s::text[])"
 _OPEN_RISKS = f"{CARDS_FOR} AND kind = '{Kind.RISK}' AND NOT {SETTLED_RISK}"
 _MOST_SALIENT = "salience DESC, id DESC"
 _GRAVEST = f"array_position('{{high,medium,low}}', details ->> 'level'), {_MOST_SALIENT}"
-_SHOWN = sql.columns(Card, without=["metadata", "salience_parts"])
+_SHOWN = f"{sql.columns(Card, without=['metadata', 'salience_parts'])}, {IS_DISPUTED}"
 
 # Preferences are read by category, or Postgres would go through every card in search of a few.
 _CHOOSE = f"""

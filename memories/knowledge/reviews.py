@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from awareness.accounts.callers import Caller
@@ -90,6 +90,11 @@ def get_review(memory: Memory, review_id: object) -> Review:
 
 def disputes(memory: Memory) -> QuerySet[Review]:
     return open_reviews(memory).filter(reason=Review.Reason.CONTRADICTION)
+
+
+def with_disputes(memory: Memory, cards: QuerySet[Card]) -> QuerySet[Card]:
+    """Sets each card's `is_disputed`."""
+    return cards.annotate(is_disputed=Exists(disputes(memory).filter(card=OuterRef("id"))))
 
 
 @transaction.atomic

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from awareness.core import sql
-from memories.knowledge.card_queries import CARDS_FOR, SECTIONS, SETTLED_RISK
+from memories.knowledge.card_queries import CARDS_FOR, IS_DISPUTED, SECTIONS, SETTLED_RISK
 from memories.models import Card, Kind, Memory
 
 SECTION_BYTES = 4000
@@ -17,7 +17,7 @@ FLAG_CHARS = 500
 _CARD = f"""{sql.columns(Card, without=["summary", "details", "metadata", "salience_parts"])},
 jsonb_strip_nulls(jsonb_build_object(
     'citations', details->'citations', 'branch', details->'branch', 'commit', details->'commit'
-)) AS details"""
+)) AS details, {IS_DISPUTED}"""
 _READ = f"""
 (SELECT 0 AS part, {_CARD}, left(summary, {SECTION_BYTES + 1}) AS start, 0 AS chars, 0 AS total
  FROM {CARDS_FOR} AND key <> '' AND key = ANY(%(sections)s::text[]))

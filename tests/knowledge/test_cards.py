@@ -66,7 +66,10 @@ def test_a_contradiction_is_reported_and_the_newer_ranks_first(agent, embedded):
         (old["id"], new["id"]),
     ]
     assert hits[0]["score"] >= hits[1]["score"]
-    assert in_context(agent) == ["use pnpm, not npm", "use npm"]
+    assert in_context(agent) == [
+        "use pnpm, not npm",
+        "use npm [disputed: a newer card seems to say otherwise]",
+    ]
 
     retired = agent.tool(
         "awareness_card", action="supersede", id=old["id"], superseded_by=new["id"]

@@ -2,8 +2,10 @@ import json
 from datetime import timedelta
 from itertools import product
 
+import pytest
 from django.utils import timezone
 
+from memories.models import Review
 from tests.support.api import CARDS, embed_everything
 from tests.support.notes import BILLING_NOTES, PROJECT_NOTES
 
@@ -189,3 +191,33 @@ def test_the_command_prints_the_block(server, account):
     ).stdout
     assert printed.startswith("<awareness-memory>\n")
     assert "- human: [b]Hi (id " in printed
+
+
+@pytest.mark.parametrize("settled", ["dismissed", "newer retired"])
+@pytest.mark.parametrize(
+    "fields", [{"category": "decision"}, {"category": "personal_preference"}, {"pinned": True}]
+)
+def test_the_older_card_of_a_contradiction_is_labelled_until_it_is_settled(agent, fields, settled):
+    def labelled():
+        hook = agent.ok("POST", "inject", {"session_id": "s", "opening": "start"})["text"]
+        context = agent.context()
+        listed = [x["summary"] for x in context["user_preferences"] + context["knowledge_cards"]]
+        block = agent.context("render=true")["rendered_context"]
+        lines = [*hook.splitlines(), *block.splitlines(), *listed]
+        return ["pnpm" in line for line in lines if "[disputed: " in line]
+
+    agent.card("use npm", **fields)
+    newer = agent.card("use pnpm, not npm", **fields)["id"]
+    assert labelled() == [False] * 3
+    if settled == "dismissed":
+        Review.across_tenants.update(dismissed=True)
+    else:
+        agent.ok("PATCH", f"{CARDS}/{newer}", {"status": "archived"})
+    assert labelled() == []
+
+
+def test_a_disputed_card_is_labelled_when_its_file_is_opened(agent):
+    for text in ("use npm", "use pnpm, not npm"):
+        agent.card(text, category="decision", files=["package.json"])
+    told = agent.ok("POST", "inject", {"session_id": "s", "files": ["package.json"]})["text"]
+    assert ("otherwise]: use npm" in told, told.count("[disputed: ")) == (True, 1)

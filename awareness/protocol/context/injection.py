@@ -288,7 +288,7 @@ def _label(event: Event) -> str:
 
 
 def _start(time: datetime, label: str, row: Card | Event) -> str:
-    return f"- [{time:%Y-%m-%d}] {_cut(label, 24)} (id {row.id}){marks.of(row)}: "
+    return f"- [{time:%Y-%m-%d}] {_cut(label, 24)} (id {row.id}){block.labels_of(row)}: "
 
 
 def _cut(text: str, room: int) -> str:

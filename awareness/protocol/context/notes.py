@@ -3,7 +3,6 @@
 from itertools import accumulate
 from typing import NotRequired, TypedDict
 
-from awareness.core import marks
 from awareness.core.blocks import inert
 from awareness.core.text import clip
 from awareness.protocol.context import block
@@ -75,7 +74,7 @@ def _with_text(category: str, note: Note) -> NoteReply:
         del entry["truncated"]
     else:
         entry["summary"] += f"\n[Cut short. Read card {card.id} for the rest, and trim it.]"
-    entry["summary"] += marks.of(card)
+    entry["summary"] += block.labels_of(card)
     return entry
 
 
@@ -83,7 +82,7 @@ def _title_only(category: str, note: Note) -> NoteReply:
     card = note.card
     title = card.key if category == "state" else inert(clip(card.title, _TITLE_CHARS))
     # A hook shows only titles and summaries, so the id must be in one of them.
-    summary = f"[Read card {card.id}]{marks.of(card)}"
+    summary = f"[Read card {card.id}]{block.labels_of(card)}"
     entry = NoteReply(
         id=str(card.id), category=category, title=title, summary=summary, truncated=True
     )

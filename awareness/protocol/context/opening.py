@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.utils import timezone
 
-from awareness.core import limits, marks
+from awareness.core import limits
 from awareness.core.blocks import inert
 from awareness.core.text import clip
 from awareness.protocol.code.fields import CheckoutInput
@@ -238,7 +238,7 @@ def _card(card: Card) -> dict[str, Any]:
         "id": str(card.id),
         "category": card.category,
         "title": inert(clip(card.title, 200)),
-        "summary": inert(clip(summary or card.title, _CARD_CHARS)) + marks.of(card),
+        "summary": inert(clip(summary or card.title, _CARD_CHARS)) + block.labels_of(card),
     }
 
 

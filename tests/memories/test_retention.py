@@ -150,6 +150,20 @@ def test_a_whole_transcript_that_is_sent_again_brings_only_its_new_turns(agent):
     assert send("Go on", "Gnus") == ["And now?", "Gnus", "Go on", "Okapis"]
 
 
+def test_a_rule_outlasts_its_turn_and_still_goes_with_its_conversation(agent):
+    rule = "Always use pnpm in this repo."
+    chat(agent, "old", 40).say("user", f"The zebras broke the build. {rule}")
+    keep_for(agent, 30)
+    expire()
+    here = {"containerTag": str(agent.memory_id)}
+    (found,) = agent.ok("POST", "/v4/search", {"q": "pnpm", "threshold": 0, **here})["results"]
+    assert found["memory"] == rule
+    agent.ok("PATCH", "/v4/memories", {"id": found["id"], "newContent": "Always use bun.", **here})
+    assert agent.cards() == ["Always use bun."]
+    agent.tool("awareness_forget", session_id="old")
+    assert agent.cards() == []
+
+
 def test_a_suspended_workspace_keeps_its_data(agent):
     chat(agent, "old", 40).say("user", "Zebras")
     keep_for(agent, 30)

@@ -212,3 +212,11 @@ def test_a_viewer_is_offered_nothing(agent):
     for path in (*lists, *forms, f"cards/{card}", f"skills/{skill}", "schedules/s"):
         offered = re.findall(r'method="post"|/new\b|/edit\b|/forget\b', Opened(viewer, path).html)
         assert offered == [], path
+
+
+def test_a_tag_with_a_comma_outlasts_an_edit_and_a_successor(agent):
+    card = agent.card("Use tabs.", tags=["Smith, J"])["id"]
+    Opened(agent, f"cards/{card}/edit").press("Save", tags='"Smith, J", style')
+    assert stored(agent, card)["tags"] == ["Smith, J", "style"]
+    Opened(agent, f"cards/new?supersedes={card}").press("Save", summary="Use spaces.")
+    assert [x["tags"] for x in agent.ok("GET", CARDS)["cards"]] == [["Smith, J", "style"]]

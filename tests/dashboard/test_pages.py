@@ -140,8 +140,11 @@ def test_a_form_saves_what_it_shows(agent):
     card = agent.card(
         "Use MySQL for all.", title="Use MySQL", tags=["a, b"], category="risk", mitigation="x"
     )["id"]
-    assert 'name="title" value="Use MySQL"' in get(agent, f"cards/{card}/edit").text
-    post(agent, f"cards/{card}/edit", title="", summary="Use Postgres.", tags="a, b", mitigation="")
+    form = get(agent, f"cards/{card}/edit").text
+    assert 'name="title" value="Use MySQL"' in form
+    assert 'name="tags" value="&quot;a, b&quot;"' in form
+    typed = {"title": "", "summary": "Use Postgres.", "tags": '"a, b"', "mitigation": ""}
+    post(agent, f"cards/{card}/edit", **typed)
     saved = agent.ok("GET", f"insights/knowledge-cards/{card}")
     assert (saved["title"], saved["tags"], saved["mitigation"]) == ("Use Postgres.", ["a, b"], "")
 

@@ -1,6 +1,7 @@
 import html
 import re
 from datetime import datetime, time, timedelta
+from urllib.parse import parse_qsl
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -65,6 +66,14 @@ def test_hits_show_tags_files_and_branch_and_are_filtered_by_file(agent):
     agent.record("Retry them all", files=[f"src/pay/more/{n}.py" for n in range(60)])
     assert sorted(hits(agent, q="retry", file="src/pay")) == ["Retry the charge", "Retry them all"]
     assert "clear the filters" in page(agent, q="retry", file="docs")
+
+
+@pytest.mark.parametrize("tag", ["Smith, J", '"quoted"', 'a 5" disk, or two', '["json"]'])
+def test_a_click_on_any_tag_finds_its_hits(agent, tag):
+    agent.record("Retry the charge", tags=[tag])
+    agent.record("Retry the payroll")
+    (link,) = re.findall(r'href="\?([^"]*tags=[^"]*)"', page(agent, q="retry"))
+    assert hits(agent, **dict(parse_qsl(link))) == ["Retry the charge"]
 
 
 def test_a_hit_that_no_longer_holds_leads_to_what_replaced_it(agent):

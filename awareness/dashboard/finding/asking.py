@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 from awareness.core import limits
 from awareness.core.errors import Invalid
+from awareness.dashboard import tag_lists
 from awareness.protocol.events.recall import RecallInput
 from awareness.protocol.fields import Input, Text
 from memories.search.recall import Query
@@ -19,7 +20,7 @@ SCOPES = {
     "knowledge": "Documents, cards and skills",
     "insights": "Cards and skills",
 }
-_AS_TYPED = ("scope", "file", "tags", "user_id", "effort")
+_AS_TYPED = ("scope", "file", "user_id", "effort")
 
 
 class _RoleInput(Input):
@@ -39,6 +40,7 @@ def read_query(typed: dict[str, str], zone: ZoneInfo, limit: int) -> Query:
     given = RecallInput.parse(
         {name: typed.get(name) for name in _AS_TYPED}
         | {"query": typed["q"], "timezone": zone.key, "since": since, "until": until}
+        | {"tags": tag_lists.read(typed.get("tags", ""))}
         | {"metadata_filter": {"agent_role": _RoleInput.parse(typed).role}}
     )
     return replace(given.as_query(), limit=limit)

@@ -9,6 +9,7 @@ from django.utils.safestring import SafeString
 
 from awareness.core.errors import Invalid
 from awareness.core.marks import STALE
+from awareness.dashboard import tag_lists
 from awareness.dashboard.finding.asking import FILTERS, SCOPES, read_query
 from awareness.dashboard.markup import highlighted
 from awareness.dashboard.pages import by_htmx, memory_page
@@ -51,6 +52,11 @@ class Result:
     reasons: list[Reason]
     # It is outdated, and a current card speaks in its place.
     is_replaced: bool
+
+    @property
+    def tags(self) -> list[tuple[str, str]]:
+        """Each with what the form takes for it."""
+        return [(tag, tag_lists.quoted(tag)) for tag in self.hit.event.tags]
 
     @property
     def files(self) -> list[str]:

@@ -6,6 +6,7 @@ from django.http import HttpResponse
 
 from awareness.accounts.callers import Right
 from awareness.core.errors import Invalid
+from awareness.dashboard import tag_lists
 from awareness.dashboard.knowledge import authors
 from awareness.dashboard.knowledge.card_actions import locked_card, state_of
 from awareness.dashboard.knowledge.reach import tell_saved
@@ -83,7 +84,7 @@ def _fields(card: Card) -> dict[str, Any]:
         # A title that is only the text's start goes on following the text.
         "title": "" if card.title == cards.title_from(card.summary) else card.title,
         "summary": card.summary,
-        "tags": ", ".join(card.tags),
+        "tags": tag_lists.write(card.tags),
     }
     if card.kind == Kind.FLAG:
         return fields
@@ -107,5 +108,5 @@ def _as_sent(changes: dict[str, Any], whole: dict[str, Any]) -> dict[str, Any]:
     if "title" in changes:
         body["title"] = title or cards.title_from(summary)
     if "tags" in changes:
-        body["tags"] = changes["tags"].split(",")
+        body["tags"] = tag_lists.read(changes["tags"])
     return body

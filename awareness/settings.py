@@ -195,7 +195,7 @@ for _name, _provider in {"GITHUB": "github", "GOOGLE": "google", "OIDC": "openid
             _app |= {"provider_id": "sso", "name": env.text("OIDC_NAME", "Single sign-on")}
             _app["settings"] = {"server_url": env.needed("OIDC_URL", "beside the client id")}
         SOCIALACCOUNT_PROVIDERS[_provider] = {"APPS": [_app], "OAUTH_PKCE_ENABLED": True}
-SOCIALACCOUNT_ADAPTER = "awareness.dashboard.signin.SocialAccountAdapter"
+SOCIALACCOUNT_ADAPTER = "awareness.dashboard.adapters.SocialAccountAdapter"
 
 # Django
 
@@ -240,7 +240,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "allauth.account.middleware.AccountMiddleware",
-    "awareness.dashboard.signin.AccountOutages",
+    "awareness.dashboard.adapters.AccountOutages",
     "awareness.dashboard.policy.content_policy",
     "awareness.dashboard.strays.lead_to_a_page",
 ]
@@ -313,7 +313,7 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "home"
-ACCOUNT_ADAPTER = "awareness.dashboard.signin.AccountAdapter"
+ACCOUNT_ADAPTER = "awareness.dashboard.adapters.AccountAdapter"
 ACCOUNT_FORMS = {"reset_password": "awareness.dashboard.workspace.mail.ResetPasswordForm"}
 ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*", "password2*"]

@@ -113,9 +113,7 @@ def _review(writer: KnowledgeWriter, row: Row) -> bool:
 
 def _skill(writer: KnowledgeWriter, row: Row) -> bool:
     history = row.pop("revisions")
-    given = SkillChangeInput.parse({x: row.get(x) for x in ("methods", "trigger_conditions")})
-    steps = {"methods": given.methods or [], "trigger_conditions": given.trigger_conditions or []}
-    skill = _made(writer, Skill, row | steps)
+    skill = _made(writer, Skill, row | _typed_steps(row))
     skill.name_digest = skills.name_digest(skill.name, skill.user_id)
     if skills.all_skills(writer.memory).filter(name_digest=skill.name_digest).exists():
         raise Invalid("name: another skill here has it.")
@@ -124,6 +122,11 @@ def _skill(writer: KnowledgeWriter, row: Row) -> bool:
     _add_revisions(writer, skill, history)
     mirror.show_skill(writer.memory, skill)
     return True
+
+
+def _typed_steps(row: Row) -> Row:
+    given = SkillChangeInput.parse({x: row.get(x) for x in ("methods", "trigger_conditions")})
+    return {"methods": given.methods or [], "trigger_conditions": given.trigger_conditions or []}
 
 
 def _add_revisions(writer: KnowledgeWriter, skill: Skill, history: list[Row]) -> None:
@@ -248,10 +251,9 @@ def _contribution(writer: KnowledgeWriter, row: Row) -> bool:
 
 
 def _with_typed_parts(said: Row) -> Row:
-    given = SkillChangeInput.parse({x: said.get(x) for x in ("methods", "trigger_conditions")})
-    typed = {
-        "methods": skills.unnumbered(given.methods or []),
-        "trigger_conditions": given.trigger_conditions or [],
+    steps = _typed_steps(said)
+    typed = steps | {
+        "methods": skills.unnumbered(steps["methods"]),
         "details": _with_typed_details(said)["details"],
     }
     return {name: typed.get(name, value) for name, value in said.items()}

@@ -31,12 +31,12 @@ def day_chart(counts: Mapping[date, int], first: date, days: int) -> DayChart:
     shown = {day: counts.get(day, 0) for day in (first + timedelta(days=n) for n in range(days))}
     peak, step = max(shown.values()), 100 / days
     bars = [
-        # An empty day keeps a sliver, which shows where the days are.
         Bar(
             day,
             count,
             round(n * step, 2),
             round(step * 0.8, 2),
+            # An empty day keeps a sliver, which shows where the days are.
             round(1 + 99 * count / (peak or 1), 2),
         )
         for n, (day, count) in enumerate(shown.items())

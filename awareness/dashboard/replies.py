@@ -1,9 +1,8 @@
 """How a page is rendered, and how the browser is told that a form was carried out."""
 
-from functools import cache
 from typing import Any
 from urllib.parse import unquote, urlsplit
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
@@ -11,10 +10,10 @@ from django.shortcuts import render
 from django.utils import timezone
 from django_htmx.http import HttpResponseClientRedirect
 
+from squads.schedules.timing import zones
+
 # Marks a reply that holds messages for the page that is open, and nothing to swap in.
 NOTICE_HEADER = "Awareness-Notice"
-
-_zones = cache(available_timezones)
 
 
 class Done(HttpResponseRedirect):
@@ -28,7 +27,7 @@ class Done(HttpResponseRedirect):
 def zone_of(request: HttpRequest) -> ZoneInfo:
     """The browser keeps its zone in a cookie."""
     name = unquote(request.COOKIES.get("awareness_zone", ""))
-    return ZoneInfo(name if name in _zones() else "UTC")
+    return ZoneInfo(name if name in zones() else "UTC")
 
 
 def show(

@@ -9,7 +9,6 @@ from awareness.accounts.callers import Caller
 from awareness.core import limits
 from awareness.core.errors import Conflict, Invalid
 from awareness.workflows.advice import Advice, advise
-from awareness.workflows.recording import save_card
 from billing import quotas
 from memories.knowledge import card_sources, cards, pages
 from memories.knowledge.cards import Draft, Outcome
@@ -51,7 +50,9 @@ def save(
     if memory.is_personal:
         # It holds in every project, wherever it was said.
         draft = replace(draft, details={x: y for x, y in draft.details.items() if x not in _PLACE})
-    card, outcome, redactions = save_card(caller, memory, draft, origin)
+    with transaction.atomic():
+        card, outcome = cards.save_card(KnowledgeWriter(caller, memory), draft, origin)
+    redactions = dict(memory.redactions)
     reworded = outcome in (Outcome.CREATED, Outcome.UPDATED) and (draft.title or draft.summary)
     advice = advise(caller, memory, [], [card.id]) if reworded and compare else Advice()
     return Saved(card, outcome, redactions, advice, quotas.grace_notice(caller.workspace_id))

@@ -13,10 +13,9 @@ from awareness.workflows import insights as knowledge
 from awareness.workflows.insights import Completion, Insight, Stored
 from billing.quotas import OverLimit
 from memories.events.recording import NewEvent, Receipt, record_events
-from memories.knowledge import cards, skills
-from memories.knowledge.cards import Draft, Outcome
+from memories.knowledge import skills
 from memories.knowledge.origin import KnowledgeWriter, Origin
-from memories.models import Card, Memory, Skill
+from memories.models import Memory, Skill
 
 
 @dataclass(frozen=True)
@@ -74,15 +73,6 @@ def _finish_tasks_alone(caller: Caller, memory: Memory, insights: Sequence[Insig
             with contextlib.suppress(OverLimit), transaction.atomic():
                 alone = [replace(each, event=None)]
                 knowledge.store(KnowledgeWriter(caller, memory), alone, Receipt([], [], {}))
-
-
-@transaction.atomic
-def save_card(
-    caller: Caller, memory: Memory, draft: Draft, origin: Origin
-) -> tuple[Card, Outcome, dict[str, int]]:
-    """One card, where a fault is an error. Also returns the redactions by kind."""
-    writer = KnowledgeWriter(caller, memory)
-    return *cards.save_card(writer, draft, origin), dict(writer.memory.redactions)
 
 
 @transaction.atomic

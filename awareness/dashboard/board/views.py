@@ -112,9 +112,8 @@ def _columns(visit: MemoryVisit, state: BoardState) -> dict[str, Any]:
     given, found = BoardInput.parse(visit.query), []
     for status in Status:
         page = visit.paged(board.column(visit.memory, status, given.q), status.value, given.limit)
-        hits = page.next or (0 if page.previous is None else page.previous + given.limit) + len(
-            page
-        )
+        before = 0 if page.previous is None else page.previous + given.limit
+        hits = page.next or before + len(page)
         total = f"{hits:,}{'+' if page.next else ''}" if given.q else f"{state.totals[status]:,}"
         found.append(Column(status, page, total, [Card.of(x, state.now) for x in page]))
     return {

@@ -13,7 +13,7 @@ from awareness.core.errors import Conflict, Invalid, NotFound
 from awareness.core.ids import parse_id
 from awareness.core.text import one_spaced
 from awareness.dashboard.history.naming import Listed, session_url, url_of
-from awareness.dashboard.history.told import home_of
+from awareness.dashboard.history.remedies import home_of
 from awareness.dashboard.pages import memory_page
 from awareness.dashboard.paging import PAGE_SIZE, Page
 from awareness.dashboard.visits import MemoryVisit

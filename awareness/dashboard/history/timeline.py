@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.utils import timezone
 
-from awareness.dashboard.history import forgetting, told
+from awareness.dashboard.history import forgetting, remedies
 from awareness.dashboard.history.naming import host_title, session_url
 from awareness.dashboard.pages import memory_page
 from awareness.dashboard.paging import PAGE_SIZE
@@ -81,5 +81,5 @@ def event(visit: MemoryVisit, event_id: str) -> HttpResponse:
         source=host_title(found.source),
         conversation=session_url(memory, found.session_id, offset=place - place % PAGE_SIZE),
         successor=recounting.successors_of(memory, [thing]).get(found.id),
-        remedies=told.remedies_for(visit, thing),
+        remedies=remedies.remedies_for(visit, thing),
     )

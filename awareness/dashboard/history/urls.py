@@ -2,13 +2,13 @@
 
 from django.urls import path
 
-from awareness.dashboard.history import conversations, forgetting, preview, timeline, told
+from awareness.dashboard.history import conversations, forgetting, preview, remedies, timeline
 
 in_a_memory = [
     path("conversations", conversations.conversations, name="conversations"),
     path("session", conversations.session, name="session"),
-    path("correct", told.correct, name="correct"),
-    path("outdate", told.outdate, name="outdate"),
+    path("correct", remedies.correct, name="correct"),
+    path("outdate", remedies.outdate, name="outdate"),
     path("forget", forgetting.forget, name="forget"),
     path("timeline", timeline.timeline, name="timeline"),
     path("events/<event_id>", timeline.event, name="event"),

@@ -1,7 +1,7 @@
 // Drag cards between columns. Each drop is sent, however many are still on their way.
 
 import { toast, words } from "./notices.js";
-import { refreshPage } from "./requests.js";
+import { parse, refreshPage, scriptHeaders } from "./requests.js";
 
 const board = document.getElementById("board");
 // For each card, its last move. The moves of one card are sent in order.
@@ -22,14 +22,10 @@ function settle() {
 }
 
 async function send(card, fields) {
-  const headers = {
-    "HX-Request": "true",
-    "Awareness-User": document.body.dataset.user,
-    "X-CSRFToken": document.cookie.match(/awareness_csrf=(\w+)/)?.[1],
-  };
-  const request = { method: "POST", headers, body: new URLSearchParams({ ...fields, stay: true }), keepalive: true };
+  const body = new URLSearchParams({ ...fields, stay: true });
+  const request = { method: "POST", headers: scriptHeaders(), body, keepalive: true };
   const response = await fetch(`${card.pathname}/change`, request).catch(() => null);
-  const reply = new DOMParser().parseFromString((await response?.text().catch(() => "")) ?? "", "text/html");
+  const reply = parse((await response?.text().catch(() => "")) ?? "");
   if (response?.status !== 401) replies.push(reply.querySelector(".toast") ?? words("no-answer"));
   return response?.ok;
 }

@@ -1,7 +1,7 @@
 // Sends the chosen files as one stream of bytes, in the parts that the server asks for.
 
 import { clearProblems, setTrouble, showProblems } from "./notices.js";
-import { refreshPage } from "./requests.js";
+import { parse, refreshPage, scriptHeaders } from "./requests.js";
 
 const LONGEST_PAUSE = 8000;
 const form = document.getElementById("choosing");
@@ -42,9 +42,7 @@ async function post(address, fields) {
   const body = new FormData();
   for (const [name, value] of Object.entries(fields)) body.set(name, value);
   for (let pause = 500; ; pause = Math.min(2 * pause, LONGEST_PAUSE)) {
-    const token = document.cookie.match(/awareness_csrf=(\w+)/)?.[1] ?? "";
-    const headers = { "HX-Request": "true", "Awareness-User": document.body.dataset.user, "X-CSRFToken": token };
-    const response = await fetch(address, { method: "POST", body, headers }).catch(() => null);
+    const response = await fetch(address, { method: "POST", body, headers: scriptHeaders() }).catch(() => null);
     const text = await response?.text().catch(() => undefined);
     const status = text === undefined ? 0 : response.status;
     if (status === 200) {
@@ -71,7 +69,7 @@ async function send(chosen, dryRun) {
 }
 
 function explain(html) {
-  const reply = new DOMParser().parseFromString(html, "text/html");
+  const reply = parse(html);
   // A proxy's refusal is not in our words.
   const ours = reply.querySelector(".toast") ? reply : wordsOf("not-taken");
   showProblems(ours, form, { focus: true });

@@ -13,7 +13,7 @@ let isDue = false;
 let isRunning = false;
 
 // One at a time, or on a slow link each refresh would outdate the one before.
-export async function refreshSoon() {
+async function refreshSoon() {
   isDue = true;
   if (isRunning) return;
   isRunning = true;

@@ -6,8 +6,14 @@ import { afterPress } from "./hands.js";
 import { update } from "./morph.js";
 import { clearProblems, setTrouble, showProblems, toastOver, toastsNow, words } from "./notices.js";
 
-const parse = (html) => new DOMParser().parseFromString(html, "text/html");
+export const parse = (html) => new DOMParser().parseFromString(html, "text/html");
 const csrfToken = () => document.cookie.match(/awareness_csrf=(\w+)/)?.[1];
+// What htmx would send, for a request that a script makes itself.
+export const scriptHeaders = () => ({
+  "HX-Request": "true",
+  "Awareness-User": document.body.dataset.user,
+  "X-CSRFToken": csrfToken() ?? "",
+});
 const formOf = ({ elt }) => elt.closest("form");
 const REFRESH_MS = 60_000;
 // Counts saves, so that a page that was read before one is not shown after it.
@@ -16,7 +22,7 @@ let generation = 0;
 // Bring the whole page up to date. Afterwards the body gets the event "refreshed".
 export async function refreshPage() {
   const [asked, address] = [++generation, location.href];
-  const headers = { "HX-Request": "true", "HX-Target": "page", "Awareness-User": document.body.dataset.user };
+  const headers = { ...scriptHeaders(), "HX-Target": "page" };
   const [status, html] = await fetch(address, { headers, signal: AbortSignal.timeout(REFRESH_MS) })
     .then(async (response) => [response.status, await response.text()])
     .catch(() => [0]);

@@ -9,7 +9,7 @@ def gather_usage() -> None:
     metering.gather_shares()
 
 
-@shared_task(name="billing.tasks.follow_stripe")
+@shared_task(name=subscriptions.JOB)
 def follow_stripe() -> None:
     if takes_payments():
         subscriptions.handle_events()

@@ -3,22 +3,19 @@
 Webhooks arrive twice and out of order, so one is only a reason to ask Stripe how things stand now.
 """
 
-import contextlib
 import json
 import logging
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from celery import current_app
 from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
-from kombu.exceptions import KombuError
 
 from awareness.core.errors import Invalid, NotFound, Refusal
-from awareness.core.redis import RedisDown, redis_client
 from awareness.core.tenancy import across_tenants
+from awareness.core.wake_ups import wake
 from billing.gateway import UnknownCustomer, stripe_client, takes_payments
 from billing.models import Account, Plan, StripeEvent
 
@@ -26,6 +23,7 @@ logger = logging.getLogger(__name__)
 
 Subscription = dict[str, Any]
 
+JOB = "billing.tasks.follow_stripe"
 # After this many, an event waits for staff, or for the next day's reconciliation.
 MOST_ATTEMPTS = 8
 RECONCILE_EVERY = timedelta(days=1)
@@ -53,14 +51,7 @@ def receive_webhook(body: bytes, signature: str) -> None:
         StripeEvent.objects.bulk_create(
             [StripeEvent(**fields, customer_id=customer)], ignore_conflicts=True
         )
-        wake_worker()
-
-
-def wake_worker() -> None:
-    # Only a wake-up: beat's sweep finds the event anyway.
-    with contextlib.suppress(RedisDown, KombuError), redis_client() as redis:
-        redis.ping()
-        current_app.send_task("billing.tasks.follow_stripe")
+        wake(JOB)
 
 
 def customers() -> QuerySet[Account]:

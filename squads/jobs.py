@@ -2,6 +2,7 @@ from celery import shared_task
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from awareness.core.wake_ups import wake
 from memories.sweeping import memories_of, sweep
 from squads.board import queries as board
 from squads.board import vectors
@@ -25,4 +26,4 @@ def fire_schedules() -> None:
 @shared_task(name=vectors.JOB)
 def embed_tasks() -> None:
     if vectors.fill_for_a_while():
-        vectors.wake_worker()
+        wake(vectors.JOB)

@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST
 from awareness.core import failed_jobs
 from awareness.core.models import FailedJob
 from awareness.core.redis import RedisDown
+from awareness.core.wake_ups import wake
 from billing import subscriptions
 from memories.embedding import queue, refusals
 
@@ -39,7 +40,7 @@ def retry(request: Any) -> HttpResponse:
             queue.retry(queue.refused())
         case "Stripe events":
             subscriptions.unhandled().update(attempts=0, retry_at=timezone.now())
-            subscriptions.wake_worker()
+            wake(subscriptions.JOB)
         case _:
             failed_jobs.retry(get_object_or_404(FailedJob, name=what.replace("\0", "")))
     LogEntry.objects.create(

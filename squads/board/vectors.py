@@ -4,17 +4,14 @@ The queue is the rows that are still empty. A claim takes its task's row away, a
 itself if there is none to be had, so nothing here has to succeed.
 """
 
-import contextlib
 import time
 from collections.abc import Iterable
 
-from celery import current_app
 from django.db import transaction
-from kombu.exceptions import KombuError
 
 from awareness.core import sql
-from awareness.core.redis import RedisDown, redis_client
 from awareness.core.tenancy import ACROSS_TENANTS
+from awareness.core.wake_ups import wake
 from memories.embedding import loader
 from memories.embedding.base import EmbedderDown
 from memories.handle import IN_MEMORY
@@ -56,16 +53,11 @@ def query_for(title: str, detail: str) -> str:
 def queue(memory: Memory, tasks: Iterable[Task]) -> None:
     ids = [each.id for each in tasks if each.status in FREE]
     if ids and memory.run(_QUEUE, tasks=ids):
-        transaction.on_commit(wake_worker)
+        transaction.on_commit(lambda: wake(JOB))
 
 
 def drop(memory: Memory, task: Task) -> None:
     memory.run(_DROP, task=task.id)
-
-
-def wake_worker() -> None:
-    with contextlib.suppress(RedisDown, KombuError), redis_client():
-        current_app.send_task(JOB, ignore_result=True)
 
 
 def fill_for_a_while() -> bool:

@@ -2,15 +2,12 @@
 
 import json
 from collections.abc import Sequence
-from contextlib import suppress
 from uuid import UUID
 
-from celery import current_app
 from django.db import transaction
 from django.db.models import QuerySet, Sum
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
-from kombu.exceptions import KombuError
 
 from awareness.accounts.callers import Caller, Right
 from awareness.accounts.models import Workspace
@@ -20,8 +17,8 @@ from awareness.archive.uploads.listing import Listed
 from awareness.core.encryption import encrypt_bytes
 from awareness.core.errors import Conflict, Invalid, NotFound, TooLarge
 from awareness.core.ids import parse_id
-from awareness.core.redis import RedisDown, redis_client
 from awareness.core.text import clip
+from awareness.core.wake_ups import wake
 from memories.models import Memory
 
 # Small enough to arrive within a request's time, on a slow link too.
@@ -134,11 +131,4 @@ def _title(memory: Memory, files: Sequence[Listed]) -> str:
 def _hand_over_if_whole(upload: Upload) -> None:
     if upload.received == upload.size:
         upload.state = Upload.State.WAITING
-        transaction.on_commit(_wake_worker)
-
-
-def _wake_worker() -> None:
-    """If no message can be sent, beat's next one makes up for it."""
-    with suppress(RedisDown, KombuError), redis_client() as redis:
-        redis.ping()
-        current_app.send_task(queue.JOB, ignore_result=True)
+        transaction.on_commit(lambda: wake(queue.JOB))

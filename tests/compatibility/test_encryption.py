@@ -53,3 +53,17 @@ def test_they_move_from_a_data_folder_to_a_deployment_and_outlast_its_secret(ser
     with install.another_web_process() as install.url, Visitor(install) as visitor:
         asking = visitor.sign_in(STAFF).url.path
         assert "Harbour" in visitor.submit(asking, code=code_for(STAFF["totp_secret"])).text
+
+
+def test_a_deployment_upgrades_with_the_settings_that_it_had(services, tmp_path):
+    install = External(tmp_path / "migrate", AWARENESS_SECRET_KEY=OLD).with_pgvector()
+    rows.load(EVERY_TABLE, install.database)
+    install.run("migrate")
+    assert not is_plain(install)
+
+    install.env["AWARENESS_DATA_DIR"] = str(tmp_path / "web")
+    with install.another_web_process() as install.url:
+        for code in (code_for(STAFF["totp_secret"]), STAFF["recovery_code"]):
+            with Visitor(install) as visitor:
+                asking = visitor.sign_in(STAFF).url.path
+                assert "Harbour" in visitor.submit(asking, code=code).text

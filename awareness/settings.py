@@ -30,7 +30,7 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if not LOCAL_PROJECT:
     ALLOWED_HOSTS += [
         split_domain_port(urlsplit(PUBLIC_URL).netloc)[0],
-        *env.text("ALLOWED_HOSTS").replace(",", " ").split(),
+        *env.items("ALLOWED_HOSTS"),
     ]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 MCP_ORIGINS = env.origins("MCP_ORIGINS")

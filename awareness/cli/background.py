@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 from typing import IO
 
 from awareness.cli.output import own_command, say
-from awareness.runtime import detached, server_lock, service
+from awareness.runtime import detached, listening, server_lock
 from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import DataFolder
 from awareness.runtime.server_lock import ServerLock
@@ -21,7 +21,7 @@ _PATIENCE_SECONDS = 2 * STOP_SECONDS + 10
 
 
 def start(host: str, port: int, *, local: bool) -> None:
-    service.check_host(host, local=local)
+    listening.check_host(host, local=local)
     data, waiting = DataFolder.from_environment(), False
     while True:
         with server_lock.turn(data):
@@ -45,7 +45,7 @@ class _Start:
         self.data = data = lock.data
         if not port:
             # Chosen here, so that every later start has the same.
-            with service.listen(host, 0) as probe:
+            with listening.listen(host, 0) as probe:
                 port = probe.getsockname()[1]
         self.earlier = detached.saved_plan(data)
         self.plan = detached.plan_here(data, host, port, local=local)

@@ -11,7 +11,7 @@ from awareness.cli import database, schema
 from awareness.cli.output import say
 from awareness.core import encryption, reencryption
 from awareness.core.text import one_line
-from awareness.runtime import backups, dumps
+from awareness.runtime import backups, databases, dumps
 from awareness.runtime.embedded import embeds, start_embedded
 from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import DataFolder
@@ -105,15 +105,15 @@ def _load(backup: backups.Backup, data: DataFolder) -> None:
         say(f"Replaced {', '.join(replaced)} in {data.path}, keeping each as *.old.", err=True)
 
 
-def _require_fit(connection: dumps.Connection, data: DataFolder) -> None:
-    if dumps.has_tables(connection):
+def _require_fit(connection: databases.Connection, data: DataFolder) -> None:
+    if databases.has_tables(connection):
         raise CommandError(
             f"{data.path} holds a database already. Set AWARENESS_DATA_DIR to an empty folder."
             if embeds("DATABASE")
             else "The database has tables already. Set AWARENESS_DATABASE_URL to an empty one."
         )
-    dumps.require_postgres(connection)
-    dumps.require_pgvector(connection)
+    databases.require_postgres(connection)
+    databases.require_pgvector(connection)
     try:
         connection.execute("CREATE EXTENSION IF NOT EXISTS vector")
     except psycopg.errors.InsufficientPrivilege:

@@ -24,7 +24,7 @@ from awareness.core import sql
 from awareness.core.ids import digest
 from awareness.core.migrating import progress
 from awareness.core.text import one_line
-from awareness.runtime import backups, dumps
+from awareness.runtime import backups, databases
 from awareness.runtime.embedded import backing_services, embeds
 from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import DataFolder
@@ -99,14 +99,14 @@ def load_settings(*, make_secret: bool = True) -> None:
         settings.SECRET_IS_GIVEN = False
 
 
-def parameters() -> dumps.Parameters:
+def parameters() -> databases.Parameters:
     not_for_libpq = ("context", "cursor_factory", "prepare_threshold")
     return {k: x for k, x in connection.get_connection_params().items() if k not in not_for_libpq}
 
 
-def connect_directly() -> dumps.Connection:
+def connect_directly() -> databases.Connection:
     try:
-        return dumps.connect(parameters())
+        return databases.connect(parameters())
     except psycopg.Error as error:
         raise CommandError(f"Cannot reach Postgres: {one_line(error)}") from None
 

@@ -20,11 +20,11 @@ from awareness.cli.output import print_json, say
 from awareness.core import encryption, reencryption
 from awareness.core.redis import RedisDown, redis_client
 from awareness.core.text import one_line
-from awareness.runtime import dumps
+from awareness.runtime import databases
 from awareness.runtime.embedded import embeds
 from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import DataFolder
-from awareness.runtime.service import is_loopback
+from awareness.runtime.listening import is_loopback
 
 LONG_BACKLOG = 1000
 LOW_DISK_BYTES = 2 * 10**9
@@ -118,17 +118,17 @@ def _postgres() -> Finding:
             return Finding("fail", "The embedded Postgres does not answer.", _START)
         return Finding("fail", _quoted(error), "Start it, or correct AWARENESS_DATABASE_URL.")
     with connection:
-        return Finding("ok", f"Version {dumps.require_postgres(connection)}")
+        return Finding("ok", f"Version {databases.require_postgres(connection)}")
 
 
 def _pgvector() -> Finding:
     with database.connect_directly() as connection:
-        return Finding("ok", f"Version {dumps.require_pgvector(connection)}")
+        return Finding("ok", f"Version {databases.require_pgvector(connection)}")
 
 
 def _setting(name: str) -> str:
     with database.connect_directly() as connection:
-        return str(dumps.value(connection, f"SHOW {name}"))
+        return str(databases.value(connection, f"SHOW {name}"))
 
 
 def _jit() -> Finding:
@@ -149,7 +149,7 @@ def _durability() -> Finding:
 
 def _replication() -> Finding:
     with database.connect_directly() as connection:
-        replicas = dumps.value(connection, "SELECT count(*) FROM pg_stat_replication")
+        replicas = databases.value(connection, "SELECT count(*) FROM pg_stat_replication")
     if _setting("synchronous_standby_names") and _setting("synchronous_commit") not in _UNCONFIRMED:
         if replicas:
             return Finding("ok", "A replica confirms each write.")

@@ -5,7 +5,7 @@ from typing import NoReturn
 
 from awareness.cli.database import close_database, set_up_django
 from awareness.cli.schema import require_current
-from awareness.runtime import environment, service
+from awareness.runtime import environment, listening, service
 from awareness.runtime.errors import CommandError
 
 # Every process must agree on these, so none is made up for one of them.
@@ -14,7 +14,7 @@ _NEEDED = ("DATABASE_URL", "REDIS_URL", "SECRET_KEY", "PUBLIC_URL")
 
 def run_web(host: str, port: int) -> NoReturn:
     _check_deployment()
-    listener = service.listen(host, port)
+    listener = listening.listen(host, port)
     listener.set_inheritable(True)
     service.become(service.web_command(listener))
 

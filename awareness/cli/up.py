@@ -16,7 +16,7 @@ from django.db import Error as DatabaseError
 
 from awareness.cli.database import close_database, migrate, set_up_django
 from awareness.core.text import one_line
-from awareness.runtime import detached, environment, server_lock, service
+from awareness.runtime import detached, environment, listening, server_lock, service
 from awareness.runtime.embedded import start_embedded
 from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import DataFolder
@@ -29,7 +29,7 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def serve(host: str, port: int, *, local: bool) -> None:
-    service.check_host(host, local=local)
+    listening.check_host(host, local=local)
     data = DataFolder.from_environment()
     with server_lock.turn(data):
         if not isinstance(lock := server_lock.take(data), ServerLock):
@@ -55,10 +55,10 @@ def run(
     service.handle_signals(_STOP_SIGNALS, _stop)
     service.allow_more_open_files()
     data = lock.data
-    with _explained(), Supervisor(data) as supervisor, service.listen(host, port) as listener:
+    with _explained(), Supervisor(data) as supervisor, listening.listen(host, port) as listener:
         if not background:
             detached.save_plan(data, None)
-        url = service.own_url(listener)
+        url = listening.own_url(listener)
         if project or not os.environ.get("AWARENESS_PUBLIC_URL"):
             os.environ["AWARENESS_PUBLIC_URL"] = url
         # Always set, so that a stray variable cannot open a public server to keyless callers.
@@ -71,7 +71,7 @@ def run(
         migrate()
         from awareness.cli import greeting
 
-        welcome = greeting.prepare(url, on_loopback=service.is_loopback(host))
+        welcome = greeting.prepare(url, on_loopback=listening.is_loopback(host))
 
         for child in service.children(listener, settings.WEB_PROCESSES, data):
             supervisor.start(child)

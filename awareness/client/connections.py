@@ -18,8 +18,8 @@ from awareness.client.addresses import Address
 from awareness.core import personal_keys
 from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import DataFolder
+from awareness.runtime.listening import is_loopback
 from awareness.runtime.projects import Project
-from awareness.runtime.service import is_loopback
 
 
 class Unreachable(CommandError):

@@ -16,7 +16,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 import psycopg
 
 from awareness.core.text import one_line
-from awareness.runtime import dumps
+from awareness.runtime import databases, dumps
 from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import KEPT_FILES, DataFolder
 
@@ -46,7 +46,7 @@ def timestamp() -> str:
     return f"{datetime.now(UTC):%Y%m%d-%H%M%S}"
 
 
-def write(path: Path, data: DataFolder, database: dumps.Parameters) -> None:
+def write(path: Path, data: DataFolder, database: databases.Parameters) -> None:
     try:
         with _new_file(path) as draft, ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=4) as zipped:
             manifest = {
@@ -68,7 +68,7 @@ def write(path: Path, data: DataFolder, database: dumps.Parameters) -> None:
         raise CommandError(f"Could not read the database: {one_line(error)}") from None
 
 
-def write_automatic(data: DataFolder, database: dumps.Parameters, schema: str) -> Path:
+def write_automatic(data: DataFolder, database: databases.Parameters, schema: str) -> Path:
     """Keep the newest backup of each of the last few schemas. One writer at a time.
 
     Counting files instead, a migration that fails at each restart would push out the backup

@@ -6,16 +6,20 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterable
-from typing import IO, Any
+from typing import IO
 
-import psycopg
 from psycopg.conninfo import make_conninfo
 
 from awareness.runtime import binaries
+from awareness.runtime.databases import (
+    Connection,
+    Parameters,
+    connect,
+    major_version,
+    value,
+    version_numbers,
+)
 from awareness.runtime.errors import CommandError
-
-OLDEST_POSTGRES = 15
-OLDEST_PGVECTOR = "0.8"
 
 # Nothing that only a superuser, or only the same server, could restore.
 _PORTABLE = [
@@ -28,62 +32,12 @@ _COPY = re.compile(rb"COPY .* FROM stdin;\n")
 # psql's own commands, and a setting that came with Postgres 17.
 _NOT_FOR_EVERY_SERVER = (b"\\restrict ", b"\\unrestrict ", b"SET transaction_timeout ")
 
-_TABLES = """
-SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-WHERE c.relkind IN ('r', 'p') AND n.nspname = ANY(current_schemas(false) || '{public}')
-  AND NOT EXISTS (SELECT FROM pg_depend WHERE objid = c.oid AND deptype = 'e')
-"""
-_PGVECTOR = """
-SELECT coalesce(installed_version, default_version)
-FROM pg_available_extensions WHERE name = 'vector'
-"""
-
-Connection = psycopg.Connection[tuple[Any, ...]]
-# As libpq names them.
-Parameters = dict[str, Any]
-
-
-def connect(parameters: Parameters) -> Connection:
-    # Prepared statements would not survive a pooler.
-    options: Parameters = {"connect_timeout": 10, **parameters}
-    return psycopg.connect(**options, autocommit=True, prepare_threshold=None)
-
-
-def value(connection: Connection, query: str) -> Any:
-    row = connection.execute(query).fetchone()
-    return row[0] if row else None
-
-
-def has_tables(connection: Connection) -> bool:
-    return bool(value(connection, f"SELECT EXISTS ({_TABLES})"))
-
-
-def require_postgres(connection: Connection) -> str:
-    version = str(value(connection, "SHOW server_version")).split()[0]
-    if _major(connection) < OLDEST_POSTGRES:
-        raise CommandError(f"Postgres {version} is too old. Use {OLDEST_POSTGRES} or newer.")
-    if (encoding := value(connection, "SHOW server_encoding")) != "UTF8":
-        raise CommandError(f"The database's encoding is {encoding}. Create one in UTF8.")
-    return version
-
-
-def require_pgvector(connection: Connection) -> str:
-    version = value(connection, _PGVECTOR)
-    if version is None:
-        raise CommandError(f"Postgres has no pgvector. Install {OLDEST_PGVECTOR} or newer.")
-    if _numbers(version) < _numbers(OLDEST_PGVECTOR):
-        raise CommandError(
-            f"pgvector {version} is too old. Install {OLDEST_PGVECTOR} or newer, "
-            "and run ALTER EXTENSION vector UPDATE."
-        )
-    return str(version)
-
 
 def dump(parameters: Parameters, output: IO[bytes]) -> list[str]:
     """Write one snapshot of the database. Returns the migrations that it has had."""
     with connect(parameters) as connection:
         _refuse_pooler(connection, parameters)
-        program = _pg_dump_for(_major(connection))
+        program = _pg_dump_for(major_version(connection))
         connection.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
         connection.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
         snapshot = value(connection, "SELECT pg_export_snapshot()")
@@ -131,7 +85,7 @@ def _refuse_pooler(connection: Connection, parameters: Parameters) -> None:
 def _pg_dump_for(major: int) -> str:
     if found := shutil.which("pg_dump"):
         said = subprocess.run([found, "--version"], capture_output=True, text=True).stdout
-        if _numbers(said) >= [major]:
+        if version_numbers(said) >= [major]:
             return found
     if major > int(binaries.POSTGRES_MAJOR):
         raise CommandError(f"Put pg_dump {major} or newer on the PATH.")
@@ -159,11 +113,3 @@ def _run(command: list[str], parameters: Parameters, output: IO[bytes]) -> None:
             complaints.seek(0)
             reason = complaints.readline().decode(errors="replace").strip()
             raise CommandError(f"pg_dump failed: {reason or f'exit status {child.returncode}'}")
-
-
-def _major(connection: Connection) -> int:
-    return connection.info.server_version // 10_000
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(number) for number in re.findall(r"\d+", version)]

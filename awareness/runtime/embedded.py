@@ -70,7 +70,7 @@ def start_embedded(supervisor: Supervisor) -> None:
 
 
 def embeds(service: str) -> bool:
-    return not os.environ.get(f"AWARENESS_{service}_URL")
+    return not os.environ.get(f"AWARENESS_{service}_URL", "").strip()
 
 
 def _server_account(data: DataFolder) -> pwd.struct_passwd | None:

@@ -25,6 +25,11 @@ def text(name: str, default: str = "") -> str:
     return os.environ.get(f"AWARENESS_{name}") or default
 
 
+def items(name: str) -> list[str]:
+    """Between commas or spaces."""
+    return text(name).replace(",", " ").split()
+
+
 def needed(name: str, reason: str) -> str:
     if not (value := text(name).strip()):
         raise wrong(name, f"is needed {reason}")
@@ -57,7 +62,7 @@ def shaped(name: str, pattern: str, example: str) -> str:
 
 def keys(name: str) -> list[str]:
     """Newest first. Only that one must be long, since the others can no longer be chosen."""
-    listed = text(name).replace(",", " ").split()
+    listed = items(name)
     if re.search(r"""["';\[\]]""", text(name)):
         raise wrong(name, "must be keys with commas between them, and no quotes or brackets")
     if listed and (len(listed[0]) < 32 or len(set(listed[0])) < 5):
@@ -95,16 +100,15 @@ def readable(name: str, value: str, example: str) -> str:
 
 
 def origins(name: str) -> list[str]:
-    """Between commas or spaces."""
-    listed = [item.rstrip("/") for item in text(name).replace(",", " ").split()]
+    listed = [item.rstrip("/") for item in items(name)]
     if not all(re.fullmatch(r"[A-Za-z][\w+.-]*://[\w.:\[\]-]+", item) for item in listed):
         raise wrong(name, "must list origins with no path or *, as in https://app.example.com")
     return listed
 
 
 def networks(name: str) -> list[IPv4Network | IPv6Network]:
-    """Between commas or spaces. A lone address is a network of one."""
+    """A lone address is a network of one."""
     try:
-        return [ip_network(item, strict=False) for item in text(name).replace(",", " ").split()]
+        return [ip_network(item, strict=False) for item in items(name)]
     except ValueError:
         raise wrong(name, "must list networks, not names, as in 10.0.0.0/8,fd00::/8") from None

@@ -12,12 +12,12 @@ from urllib.parse import quote
 import platformdirs
 
 from awareness.runtime.errors import CommandError
-from awareness.runtime.private_files import read_object, unusable, write_private
+from awareness.runtime.private_files import SERVER_FILE, read_object, unusable, write_private
 
 DEFAULT_PORT = 8000
 LOCAL_PORT = 37800
 # What a backup takes from the data folder, beside the database.
-KEPT_FILES = ("secret_key", "encryption_key", "machine_id", "server.json", "projects.json")
+KEPT_FILES = ("secret_key", "encryption_key", "machine_id", SERVER_FILE, "projects.json")
 
 
 def is_root() -> bool:
@@ -99,7 +99,7 @@ class DataFolder:
 
     def last_url(self) -> str:
         """The address of the latest start, so that other commands print the right links."""
-        return str(self.read("server.json").get("public_url", f"http://127.0.0.1:{DEFAULT_PORT}"))
+        return str(self.read(SERVER_FILE).get("public_url", f"http://127.0.0.1:{DEFAULT_PORT}"))
 
     def read(self, name: str) -> dict[str, Any]:
         return read_object(self.path / name)

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from awareness.runtime import binaries, service
+from awareness.runtime import binaries, listening
 from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import DataFolder
 from tests.support.detached import DetachedServer
@@ -85,7 +85,7 @@ def test_a_port_is_in_use_even_where_the_system_would_share_it(monkeypatch):
     monkeypatch.setattr(socket, "create_server", partial(socket.create_server, reuse_port=True))
     other = socket.create_server(("127.0.0.1", 0))
     with other, pytest.raises(CommandError, match="is in use"):
-        service.listen(*other.getsockname())
+        listening.listen(*other.getsockname())
 
 
 @pytest.mark.slow

@@ -6,6 +6,7 @@ import sys
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
+from awareness.runtime.embedded import embeds
 from tests.support.server import Server, free_port
 from tests.support.variables import settings_from
 
@@ -78,3 +79,8 @@ def test_one_word_picks_a_multilingual_model_with_its_pooling(tmp_path):
     printed = subprocess.check_output([sys.executable, "-c", _MODEL], env=variables, text=True)
     model, pooling, file = printed.split()
     assert ("multilingual-r2" in model, pooling, file.endswith(".onnx")) == (True, "cls", True)
+
+
+def test_a_url_of_spaces_leaves_the_database_embedded(monkeypatch):
+    monkeypatch.setenv("AWARENESS_DATABASE_URL", " ")
+    assert embeds("DATABASE")

@@ -10,7 +10,7 @@ from awareness.accounts.models import Access, ApiKey
 from awareness.api.base import Endpoint
 from awareness.api.reference import documented
 from awareness.core.errors import Invalid
-from awareness.protocol.events.summaries import timestamp
+from awareness.core.timestamps import timestamp, timestamp_or_none
 from awareness.protocol.fields import Choice, Flag, Identifier, Input, Text, Time
 from awareness.workflows.credentials import create_key
 
@@ -74,8 +74,8 @@ def describe(key: ApiKey) -> KeyReply:
         personal=key.personal,
         minted_by=str(key.minted_by_id) if key.minted_by_id else None,
         created_at=timestamp(key.created_at),
-        expires_at=timestamp(key.expires_at) if key.expires_at else None,
-        last_used_at=timestamp(key.last_used_at) if key.last_used_at else None,
+        expires_at=timestamp_or_none(key.expires_at),
+        last_used_at=timestamp_or_none(key.last_used_at),
     )
 
 

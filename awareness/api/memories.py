@@ -8,7 +8,7 @@ from rest_framework.response import Response
 from awareness.accounts.bound_keys import by_user
 from awareness.api.base import DeletedReply, Endpoint
 from awareness.api.reference import documented
-from awareness.protocol.events.summaries import timestamp
+from awareness.core.timestamps import timestamp
 from awareness.protocol.fields import Count, Events, Input, Offset
 from awareness.protocol.memories import DESCRIPTION_CHARS, MemoryChangeInput, NewMemoryInput
 from memories import catalog

@@ -11,7 +11,7 @@ from awareness.accounts.models import User
 from awareness.api.base import Endpoint, paged
 from awareness.api.reference import documented, page_of
 from awareness.core.paging import page
-from awareness.protocol.events.summaries import timestamp
+from awareness.core.timestamps import timestamp
 from awareness.protocol.listing import ListInput
 from memories.events import timeline
 

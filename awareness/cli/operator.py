@@ -15,8 +15,8 @@ from awareness.cli.output import print_json, print_snippets, say
 from awareness.core.cleaning import clean_text
 from awareness.core.errors import NotFound
 from awareness.core.ids import parse_id
+from awareness.core.timestamps import timestamp
 from awareness.protocol.client_settings import snippets
-from awareness.protocol.events.summaries import timestamp
 from awareness.workflows import local, onboarding, staff
 from awareness.workflows.credentials import issue_credentials
 from memories.embedding import queue

@@ -1,7 +1,6 @@
 """Webhooks and their deliveries as clients send and read them."""
 
 from contextlib import suppress
-from datetime import datetime
 from ipaddress import ip_address
 from typing import Any, NotRequired, TypedDict
 
@@ -11,7 +10,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework.exceptions import ValidationError
 
 from awareness.core import outbound
-from awareness.protocol.events.summaries import timestamp
+from awareness.core.timestamps import timestamp, timestamp_or_none
 from awareness.protocol.fields import Choice, Flag, Input, Strings, Text
 from awareness.protocol.listing import ListInput
 from memories.models import Delivery, Topic, Webhook
@@ -99,7 +98,7 @@ def describe_webhook(webhook: Webhook) -> WebhookReply:
         events=webhook.topics,
         active=webhook.is_active,
         off_reason=webhook.off_reason or None,
-        failing_since=_time(webhook.failing_since),
+        failing_since=timestamp_or_none(webhook.failing_since),
         created_at=timestamp(webhook.created_at),
     )
     if notice := warning_about(webhook):
@@ -123,13 +122,9 @@ def describe_delivery(delivery: Delivery) -> DeliveryReply:
         event=delivery.topic,
         state=delivery.state,
         attempts=delivery.attempts,
-        last_attempt_at=_time(delivery.attempted_at),
-        next_attempt_at=_time(delivery.next_attempt_at),
+        last_attempt_at=timestamp_or_none(delivery.attempted_at),
+        next_attempt_at=timestamp_or_none(delivery.next_attempt_at),
         response_status=delivery.response_status,
         error=delivery.error or None,
         payload=delivery.payload,
     )
-
-
-def _time(moment: datetime | None) -> str | None:
-    return timestamp(moment) if moment else None

@@ -1,7 +1,7 @@
 """Settings of a tag and of the organisation. They steer a language model, so none has an effect."""
 
 from awareness.core.errors import Invalid
-from awareness.protocol.events.summaries import timestamp
+from awareness.core.timestamps import timestamp
 from awareness.protocol.fields import Input, Text
 from awareness.supermemory.base import Call, writing
 from awareness.supermemory.inputs import checked_tag

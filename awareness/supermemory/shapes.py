@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from awareness.core.text import clip
-from awareness.protocol.events.summaries import timestamp
+from awareness.core.timestamps import timestamp, timestamp_or_none
 from awareness.supermemory.store.facts import Fact
 from awareness.supermemory.store.finding import Found
 from awareness.supermemory.store.listing import Page
@@ -39,7 +39,7 @@ def describe_fact(fact: Fact, back: int = 0) -> Json:
         "sourceCount": 1,
         "parentMemoryId": str(earlier[0].id) if earlier else None,
         "rootMemoryId": str(fact.versions[-1].id),
-        "forgetAfter": card.expires_at and timestamp(card.expires_at),
+        "forgetAfter": timestamp_or_none(card.expires_at),
         "forgetReason": card.details.get(FORGET_REASON) if is_going else None,
         "metadata": own_metadata(version),
         "createdAt": timestamp(version.created_at),

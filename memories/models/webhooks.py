@@ -13,6 +13,7 @@ from awareness.core import encryption
 from awareness.core.ids import new_id
 from awareness.core.tenancy import TenantForeignKey
 from awareness.core.text import clip
+from awareness.core.timestamps import timestamp
 from memories.models.events import CascadingRow
 
 _PATH_SHOWN = 24
@@ -141,9 +142,8 @@ class Delivery(CascadingRow):
 
     @property
     def payload(self) -> Payload:
-        happened = self.created_at.isoformat(timespec="microseconds").replace("+00:00", "Z")
         data = {"memory_id": str(self.memory_id), **self.data}
-        return Payload(type=self.topic, timestamp=happened, data=data)
+        return Payload(type=self.topic, timestamp=timestamp(self.created_at), data=data)
 
     @property
     def next_attempt_at(self) -> datetime | None:

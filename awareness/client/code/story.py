@@ -14,6 +14,7 @@ from awareness.client.git import story as git
 from awareness.client.git.story import Commit
 from awareness.core import stories
 from awareness.core.stories import Entry
+from awareness.core.timestamps import timestamp
 from awareness.runtime.errors import CommandError
 
 _ASKED = 500
@@ -118,7 +119,7 @@ def _entry(commit: Commit) -> Entry:
     return Entry(
         type="commit",
         id=commit.hash,
-        at=_time(commit.written_at).isoformat(timespec="microseconds").replace("+00:00", "Z"),
+        at=timestamp(_time(commit.written_at)),
         text=commit.message,
         detail=commit.author,
         commit=commit.hash,

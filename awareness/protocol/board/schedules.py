@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 
 from awareness.core import limits
 from awareness.core.text import clip
+from awareness.core.timestamps import timestamp, timestamp_or_none
 from awareness.protocol.board.tasks import DETAIL_CHARS, PRIORITY_ALIASES, priority_of
-from awareness.protocol.events.summaries import timestamp
 from awareness.protocol.fields import Choice, Count, Flag, Text, Time
 from awareness.protocol.knowledge.cards import LEVELS, OriginInput
 from squads.models import Run, Schedule
@@ -109,7 +109,7 @@ def describe_schedule(schedule: Schedule, chars: int = 2 * DETAIL_CHARS) -> Sche
         title=schedule.title,
         detail=clip(schedule.detail, chars),
         cron=schedule.cron or None,
-        run_at=timestamp(schedule.run_at) if schedule.run_at else None,
+        run_at=timestamp_or_none(schedule.run_at),
         timezone=schedule.timezone,
         priority=schedule.get_priority_display(),
         timeout_seconds=schedule.timeout_seconds,

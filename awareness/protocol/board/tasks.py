@@ -9,7 +9,7 @@ from rest_framework.exceptions import ValidationError
 
 from awareness.core import limits
 from awareness.core.text import clip, labelled_lines
-from awareness.protocol.events.summaries import timestamp
+from awareness.core.timestamps import timestamp
 from awareness.protocol.fields import Flag, Input, Label, Strings, Text
 from awareness.protocol.knowledge.cards import LEVEL_ALIASES, LEVELS
 from squads.board import globs

@@ -6,8 +6,8 @@ from awareness.core import stories
 from awareness.core.errors import Invalid
 from awareness.core.stories import Entry
 from awareness.core.text import clip
+from awareness.core.timestamps import timestamp
 from awareness.protocol.code.fields import Path
-from awareness.protocol.events.summaries import timestamp
 from awareness.protocol.fields import Count, Events, Flag, Input, Time
 from awareness.workflows.story import Names, Story
 from memories.events.conversations import ASSISTANT, SPEAKERS

@@ -11,11 +11,11 @@ from awareness.core import limits, marks
 from awareness.core.blocks import inert
 from awareness.core.ids import parse_id
 from awareness.core.text import one_spaced
+from awareness.core.timestamps import timestamp_or_none
 from awareness.protocol.code.fields import CheckoutInput, Paths
 from awareness.protocol.context import block
 from awareness.protocol.context.notes import describe_working_set
 from awareness.protocol.context.opening import ContextBudget
-from awareness.protocol.events.summaries import timestamp
 from awareness.protocol.fields import (
     Choice,
     Count,
@@ -162,8 +162,8 @@ def describe_injection(given: InjectInput, chosen: Injection) -> tuple[InjectRep
         ids=ids,
         told=ToldReply(
             ids=list(dict.fromkeys([*given.still_told, *ids]))[-_TOLD_KEPT:],
-            opened_at=_written(conversation.opened_at),
-            compacted_at=_written(conversation.compacted_at),
+            opened_at=timestamp_or_none(conversation.opened_at),
+            compacted_at=timestamp_or_none(conversation.compacted_at),
             reminded_at=conversation.reminded_at,
         ),
         branches=found.branches | marks.branches_in(text),
@@ -303,7 +303,3 @@ def _bullets(lines: Iterable[str]) -> str:
 def _together(items: Iterable[Shown]) -> Shown:
     listed = list(items)
     return "\n".join(line for line, _ in listed), [x for _, told in listed for x in told]
-
-
-def _written(time: datetime | None) -> str | None:
-    return timestamp(time) if time else None

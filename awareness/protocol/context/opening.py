@@ -9,10 +9,10 @@ from django.utils import timezone
 from awareness.core import limits
 from awareness.core.blocks import inert
 from awareness.core.text import clip
+from awareness.core.timestamps import timestamp
 from awareness.protocol.code.fields import CheckoutInput
 from awareness.protocol.context import block
 from awareness.protocol.context.notes import FULL_TOKENS, NoteReply, describe_working_set
-from awareness.protocol.events.summaries import timestamp
 from awareness.protocol.fields import Budget, Count, Flag, Identifier, Text
 from awareness.workflows.context import Briefing, Wanted
 from memories.events.recent import Day, Session

@@ -1,9 +1,9 @@
 """Events as clients list and read them."""
 
-from datetime import UTC, datetime
 from typing import Any, NotRequired, TypedDict
 
 from awareness.core.marks import Citation
+from awareness.core.timestamps import timestamp
 from awareness.protocol.events.filters import FilterInput
 from awareness.protocol.fields import Count, Input, Offset
 from memories.models import Event
@@ -51,11 +51,6 @@ class EventReply(EventSummary):
     aw_time_iso: str
     recorded_at: str
     scope: str
-
-
-def timestamp(moment: datetime) -> str:
-    """One fixed form, because clients sort times as text."""
-    return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
 
 
 def summarise(event: Event, text: str, *, bare: bool = False) -> EventSummary:

@@ -6,8 +6,8 @@ from typing import Any, NotRequired, TypedDict
 from awareness.core import limits
 from awareness.core.marks import Citation
 from awareness.core.text import clip
+from awareness.core.timestamps import timestamp, timestamp_or_none
 from awareness.protocol.code.fields import Citations, PlaceInput
-from awareness.protocol.events.summaries import timestamp
 from awareness.protocol.fields import (
     Anything,
     Choice,
@@ -245,7 +245,7 @@ def describe_card(card: Card, chars: int = LISTED_CHARS) -> CardReply:
         "truncated": len(summary) > chars,
         "key": card.key,
         "pinned": card.pinned,
-        "expires_at": card.expires_at and timestamp(card.expires_at),
+        "expires_at": timestamp_or_none(card.expires_at),
         "superseded_by": card.superseded_by_id and str(card.superseded_by_id),
         "user_id": card.user_id,
         "agent_role": card.agent_role,
@@ -278,7 +278,7 @@ def describe_whole(card: Card) -> WholeCardReply:
         "source_event_id": str(card.source_event_id) if card.source_event_id else None,
         "salience": card.salience,
         "salience_parts": card.salience_parts,
-        "scored_at": timestamp(card.scored_at) if card.scored_at else None,
+        "scored_at": timestamp_or_none(card.scored_at),
     }
 
 

@@ -7,7 +7,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework.exceptions import ValidationError
 
 from awareness.core import limits
-from awareness.protocol.events.summaries import timestamp
+from awareness.core.timestamps import timestamp, timestamp_or_none
 from awareness.protocol.fields import Choice, Flag, Identifier, Input, Json, Strings, Text
 from awareness.protocol.knowledge.cards import CardBrief, brief_card
 from awareness.protocol.listing import ListInput
@@ -173,7 +173,7 @@ def describe_skill(skill: Skill) -> SkillReply:
         confidence=skill.confidence,
         decay_score=round(skill.decay_score, 2),
         usage_count=skill.usage_count,
-        last_used_at=timestamp(skill.last_used_at) if skill.last_used_at else None,
+        last_used_at=timestamp_or_none(skill.last_used_at),
         created_at=timestamp(skill.created_at),
         updated_at=timestamp(skill.updated_at),
     )

@@ -3,7 +3,7 @@
 from typing import Any
 
 from awareness.core.errors import Invalid
-from awareness.protocol.events.summaries import timestamp
+from awareness.core.timestamps import timestamp
 from awareness.supermemory import shapes
 from awareness.supermemory.base import Call, Handler
 from awareness.supermemory.inputs import TagsInput, checked_tag

@@ -1,7 +1,7 @@
 """Namespaces themselves, and the organisation that holds them."""
 
 from awareness.core.errors import Invalid
-from awareness.protocol.events.summaries import timestamp
+from awareness.core.timestamps import timestamp
 from awareness.protocol.fields import Count, Input, Text
 from awareness.supermemory import shapes
 from awareness.supermemory.base import Call, writing

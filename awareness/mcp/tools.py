@@ -4,33 +4,25 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from awareness.accounts.bound_keys import require_unbound
 from awareness.accounts.callers import Right
 from awareness.core.cleaning import dump_json
 from awareness.core.errors import Refusal
 from awareness.mcp import host_limits, playbooks, schemas
-from awareness.mcp.calls import Call, Effect, PersonalInput, Result
+from awareness.mcp.calls import Call, Effect, Result
 from awareness.mcp.card_tool import CardToolInput, use_card
 from awareness.mcp.forget_tool import ForgetInput, use_forget
 from awareness.mcp.lookup_tool import LookupInput, look_up
-from awareness.mcp.preference_tool import save_preference
+from awareness.mcp.record_tool import RecordInput, use_record
 from awareness.mcp.schedule_tool import ScheduleToolInput, use_schedule
-from awareness.mcp.task_tool import TaskToolInput, list_tasks, update_task, use_task
+from awareness.mcp.task_tool import TaskToolInput, list_tasks, use_task
 from awareness.protocol.board import overview
-from awareness.protocol.board.moves import MoveInput
 from awareness.protocol.context import guidance, opening
 from awareness.protocol.events import recall
-from awareness.protocol.events.new_events import WriteInput
-from awareness.protocol.events.writes import parse_write
-from awareness.protocol.fields import Identifier, Input, Text
+from awareness.protocol.fields import Input
 from awareness.protocol.knowledge.skills import SkillUseInput, describe_applied, describe_use
 from awareness.workflows.context import brief
 from awareness.workflows.finding import find
-from awareness.workflows.writing import write
-from billing.quotas import OverLimit
 from memories.knowledge import skills
-
-_MOVE_FIELDS = {*MoveInput.fields, "visibility"}
 
 
 @dataclass(frozen=True)
@@ -61,11 +53,6 @@ class Tool:
         return dump_json({"error": refusal.message, "code": refusal.code})
 
 
-class RecordInput(WriteInput, PersonalInput):
-    key = Identifier(help_text="With personal: replaces the preference that has this key.")
-    topic = Text(help_text="Makes it a journal entry on this topic.")
-
-
 def _init(call: Call) -> Result:
     given, memory = opening.SessionInput.parse(call.budgeted()), call.memory()
     return opening.describe_start(memory.id, given, brief(call.caller, memory, given.wanted()))
@@ -75,37 +62,6 @@ def _recall(call: Call) -> Result:
     memory, given = call.memory(), recall.RecallInput.parse(call.arguments)
     recalled = find(call.caller, memory, given.as_query(), agent_role=given.agent_role)
     return recall.describe_recall(memory.id, given, recalled, most_tokens=call.host_tokens)
-
-
-def _record(call: Call) -> Result:
-    if call.is_personal:
-        return save_preference(call)
-    arguments = call.arguments
-    writing = any(arguments.get(name) for name in ("content", "items", "insights"))
-    moving = arguments.get("task_id") and (arguments.get("status") or not writing)
-    moving = moving or arguments.get("action") == "update_task"
-    if moving:
-        require_unbound(call.caller, "the task board")
-    # The title and the other such fields are the event's here, and edit no task.
-    move = {name: arguments[name] for name in arguments.keys() & _MOVE_FIELDS}
-    reply: dict[str, Any] = {}
-    # First, since a write can be sent again, but a claim's token is given only once.
-    if writing or not moving:
-        try:
-            parsed = parse_write(arguments)
-            written = write(call.caller, parsed.write, idempotency_key=call.idempotency_key)
-            reply |= parsed.reply(written)
-            reply |= {"count": reply["accepted"]} if arguments.get("items") else {}
-        except OverLimit as refusal:
-            if not moving:
-                raise
-            reply["notice"] = f"Nothing but the task's change was stored. {refusal.message}"
-    if moving:
-        memory = call.memory(Right.WRITE)
-        reply |= update_task(call, memory, arguments.get("task_id"), move)
-        if reply["status"] != "conflict":
-            reply |= {"status": "ok", "task_id": reply["id"], "new_status": reply["status"]}
-    return reply
 
 
 def _apply_skill(call: Call) -> Result:
@@ -180,7 +136,7 @@ TOOLS = {
                 "session_id",
                 "user_id",
             ),
-            _record,
+            use_record,
             Effect.CHANGES,
             by_user=True,
         ),

@@ -5,7 +5,7 @@ from awareness.core import limits
 from awareness.core.errors import Invalid
 from awareness.mcp.calls import Call, PersonalInput
 from awareness.mcp.lean import card, text
-from awareness.mcp.preference_tool import save_preference
+from awareness.mcp.record_tool import save_preference
 from awareness.protocol.events.new_events import EventInput
 from awareness.protocol.events.writes import parse_write
 from awareness.protocol.fields import Identifier, Text

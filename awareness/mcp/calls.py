@@ -14,9 +14,6 @@ from memories import personal
 from memories.catalog import access_memory
 from memories.models import Memory
 
-# Room in a budget for the keys that a tool adds around what it was given.
-ENVELOPE_BYTES = 80
-
 Result = Mapping[str, Any]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from awareness.accounts.bound_keys import require_unbound
 from awareness.core import limits
 from awareness.core.paging import page
-from awareness.mcp.calls import ENVELOPE_BYTES, Call, Result
+from awareness.mcp.calls import Call, Result
 from awareness.mcp.task_tool import list_tasks
 from awareness.protocol.context import guidance, opening
 from awareness.protocol.events.advice import describe_signal
@@ -30,6 +30,8 @@ from memories.search import budget
 from memories.search.recall import Hit
 
 _USUAL_LIMIT = 10
+# Room in the budget for the keys around the list.
+_ENVELOPE_BYTES = 80
 
 # A page of a list, as it is sent, and the total.
 Listed = tuple[Sequence[Any], int]
@@ -135,7 +137,7 @@ def look_up(call: Call) -> Result:
     if given.type not in _DIVIDED_BY_USER:
         require_unbound(call.caller, f"the list of {given.type}")
     chosen, limit = given.event_filter(), given.limit or _USUAL_LIMIT
-    room = given.token_budget * budget.BYTES_PER_TOKEN - ENVELOPE_BYTES
+    room = given.token_budget * budget.BYTES_PER_TOKEN - _ENVELOPE_BYTES
     match given.type:
         case "context":
             return _context(call, memory)

@@ -4,12 +4,13 @@ import re
 
 from awareness.core.errors import NotFound
 
-_NO_MODEL = "It would steer a language model, and this server never calls one."
 _REASONS = {
     r"/(v3/connections|(ns/[^/]+/)?connectors)(/.*)?": (
         "It has no connectors, and fetches nothing. Send the text as a document instead."
     ),
-    r"/organization|/ns/[^/]+/profile/buckets": _NO_MODEL,
+    r"/organization|/ns/[^/]+/profile/buckets": (
+        "It would steer a language model, and this server never calls one."
+    ),
     r"/feedback": "It sends nothing to the vendor, so this feedback has reached nobody.",
 }
 

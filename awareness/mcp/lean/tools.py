@@ -15,6 +15,7 @@ from awareness.mcp.lean import card, recall, record, skill, task, text
 from awareness.protocol.code.fields import CheckoutInput
 from awareness.protocol.fields import Input
 from memories.knowledge.skills import OUTCOMES
+from squads.board.leading import OPERATIONS
 
 INSTRUCTIONS = (
     "This is the project's memory, shared between agents and kept between sessions. "
@@ -28,7 +29,6 @@ _CANNOT_CITE = (
     "Give the paths as files instead."
 )
 _CATEGORIES = ["decision", "pitfall", "preference", "problem_solution", "workflow", "key_point"]
-_OF_A_LEAD = ["approve", "reject", "comment", "cancel", "retry", "logs"]
 _STRINGS = {"type": "array", "items": {"type": "string"}}
 
 
@@ -153,7 +153,9 @@ TOOLS = {
             "handoff. reject and comment take a reason.",
             task.TaskInput,
             {
-                "action": {"enum": ["list", "get", "create", "next", "update", *_OF_A_LEAD]},
+                "action": {
+                    "enum": ["list", "get", "create", "next", "update", *OPERATIONS, "logs"]
+                },
                 **_plain("task_id", "status", "claim_token", "agent_role", "result", "reason"),
                 "handoff": {"type": "string"},
                 **_plain("verified_by", "title", "detail", "priority", "depends_on"),

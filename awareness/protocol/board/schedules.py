@@ -17,7 +17,7 @@ from squads.schedules.catalog import Changes, WantedSchedule
 from squads.schedules.routines import ROUTINES
 
 _LISTED_CHARS = 300
-RUNS_SHOWN = 5
+_RUNS_SHOWN = 5
 MOST_SECONDS = 86_400
 
 
@@ -93,13 +93,12 @@ def parse_schedule(body: object) -> WantedSchedule:
     return WantedSchedule(name, changes, ROUTINES.get(routine, {}), given.origin())
 
 
-def next_runs(schedule: Schedule, count: int = RUNS_SHOWN) -> list[datetime]:
+def next_runs(schedule: Schedule) -> list[datetime]:
     if (first := schedule.next_run_at) is None:
         return []
     zone = ZoneInfo(schedule.timezone)
-    return [
-        each.astimezone(zone) for each in (first, *timing.runs_after(schedule, first, count - 1))
-    ]
+    later = timing.runs_after(schedule, first, _RUNS_SHOWN - 1)
+    return [each.astimezone(zone) for each in (first, *later)]
 
 
 def describe_schedule(schedule: Schedule, chars: int = 2 * DETAIL_CHARS) -> ScheduleReply:

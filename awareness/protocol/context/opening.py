@@ -31,7 +31,6 @@ _CHECKPOINT_CHARS = 2000
 _KEPT_FOR_THE_REST = 0.25
 # A list that has turns of its own at the room, and is then shown among `user_preferences`.
 _PERSONAL = "personal"
-_PRIORITIES = dict(Task.Priority.choices)
 
 
 class ContextBudget(Budget):
@@ -261,6 +260,6 @@ def _task(task: Task) -> dict[str, Any]:
     return {
         "id": str(task.id),
         "title": inert(clip(task.title, 200)),
-        "priority": _PRIORITIES[task.priority],
+        "priority": task.get_priority_display(),
         "status": task.status,
     }

@@ -4,6 +4,7 @@ from typing import Any
 
 from awareness.core.errors import Invalid
 from awareness.core.timestamps import timestamp
+from awareness.protocol.fields import Input, Strings
 from awareness.supermemory import shapes
 from awareness.supermemory.base import Call, Handler
 from awareness.supermemory.inputs import TagsInput, checked_tag
@@ -11,6 +12,15 @@ from awareness.supermemory.shapes import Json
 from awareness.supermemory.store.reading import Document, document_id, own_metadata
 from awareness.supermemory.store.tags import Tags
 from memories.models import Event
+
+
+class IdsInput(Input):
+    ids = Strings(100)
+
+    def named(self) -> list[str]:
+        if not self.ids:
+            raise Invalid("ids: required.")
+        return self.ids
 
 
 class _NamespaceCall(Call):

@@ -5,14 +5,14 @@ from typing import Self
 
 from django.db.models import Q
 
-from awareness.core.errors import Invalid, Refusal
-from awareness.protocol.fields import Input, Strings
+from awareness.core.errors import Refusal
 from awareness.protocol.requests import uploaded_text
 from awareness.supermemory import documents as older
 from awareness.supermemory import shapes
 from awareness.supermemory.base import Call, writing
 from awareness.supermemory.inputs import DocumentInput
 from awareness.supermemory.ns.base import (
+    IdsInput,
     describe_chunk,
     describe_document,
     in_namespace,
@@ -38,15 +38,6 @@ class BatchInput(older.BatchInput):
         """A document cannot name another namespace."""
         tag = {"containerTag": self._raw["containerTag"], "containerTags": None}
         return NewDocumentInput.parse(fields | tag).addition()
-
-
-class IdsInput(Input):
-    ids = Strings(100)
-
-    def named(self) -> list[str]:
-        if not self.ids:
-            raise Invalid("ids: required.")
-        return self.ids
 
 
 @in_namespace

@@ -8,6 +8,7 @@ from awareness.supermemory import shapes
 from awareness.supermemory.base import Call, writing
 from awareness.supermemory.inputs import PageInput, QueryInput
 from awareness.supermemory.ns.base import (
+    IdsInput,
     describe_chunk,
     describe_document,
     in_namespace,
@@ -33,7 +34,7 @@ class ListInput(PageInput):
     include = Object()
 
 
-class IdsInput(Input):
+class ForgetInput(IdsInput):
     ids = Strings(500)
 
 
@@ -105,8 +106,7 @@ def read(call: Call, fact_id: str) -> Json:
 @in_namespace
 @writing
 def forget(call: Call) -> Json:
-    if not (ids := call.parse(IdsInput).ids):
-        raise Invalid("ids: required.")
+    ids = call.parse(ForgetInput).named()
     tags, matches, errors = call.tags(), [], []
     for each in ids:
         try:

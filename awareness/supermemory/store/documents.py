@@ -13,7 +13,7 @@ from awareness.accounts.bound_keys import require_unbound
 from awareness.accounts.callers import Caller, Right
 from awareness.core.errors import Invalid, Refusal
 from awareness.core.ids import parse_id
-from awareness.supermemory.store import writing
+from awareness.supermemory.store import facts, writing
 from awareness.supermemory.store.locating import locate, locate_all, read_whole
 from awareness.supermemory.store.reading import (
     DOCUMENT,
@@ -29,7 +29,7 @@ from billing.quotas import OverLimit
 from memories import catalog
 from memories.events.filters import EventFilter
 from memories.knowledge.origin import KnowledgeWriter
-from memories.models import Card, CardVersion
+from memories.models import Card
 
 TAGS_UNDER_A_KEY = 500
 
@@ -113,9 +113,8 @@ def delete(tags: Tags, document_id: str) -> None:
     """A plugin also sends the id of a memory or of a chunk here, and then means only that."""
     caller, named = tags.caller, parse_id(document_id)
     caller.require(Right.DELETE)
-    versions = CardVersion.objects.of(caller.workspace_id).filter(id=named).values("card")
     cards = tags.rows(Card).filter(
-        Q(id=named) | Q(id__in=versions), memory__in=catalog.list_memories(caller)
+        facts.with_id(caller.workspace_id, document_id), memory__in=catalog.list_memories(caller)
     )
     if row := cards.first() or tags.reachable_events().filter(id=named).first():
         forget(caller, row.memory, EventFilter(ids=[str(row.id)]))

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from uuid import UUID
 
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 
@@ -48,6 +49,12 @@ def as_facts(found: Sequence[Card]) -> list[Fact]:
     return [Fact(card, versions[card.id]) for card in found if versions[card.id]]
 
 
+def with_id(workspace_id: UUID, fact_id: str) -> Q:
+    """A condition for the card that has this id, or that has a version with it."""
+    versions = CardVersion.objects.of(workspace_id).filter(id=(named := parse_id(fact_id)))
+    return Q(id=named) | Q(id__in=versions.values("card"))
+
+
 def current_cards(tags: Tags, memories: list[Memory], condition: Q) -> QuerySet[Card]:
     every = tags.rows(Card).filter(unexpired(), live=True)
     return every.filter(condition, memory__in=memories)
@@ -62,8 +69,7 @@ def with_forgotten(tags: Tags, condition: Q) -> QuerySet[Card]:
 def version_of(tags: Tags, fact_id: str) -> tuple[Fact, int]:
     """The fact that has a version with this id, and how many versions back that is."""
     named = parse_id(fact_id)
-    versions = CardVersion.objects.of(tags.caller.workspace_id).filter(id=named)
-    cards = with_forgotten(tags, Q(id=named) | Q(id__in=versions.values("card")))
+    cards = with_forgotten(tags, with_id(tags.caller.workspace_id, fact_id))
     if not (found := as_facts(list(cards))):
         raise _no_such_fact()
     return found[0], next((n for n, x in enumerate(found[0].versions) if x.id == named), 0)
@@ -128,8 +134,7 @@ def _no_such_fact() -> NotFound:
 
 def _find(memory: Memory, fact_id: str, text: str = "") -> Card | None:
     """The id of an earlier version leads to the card as it stands now."""
-    current, named = card_queries.current_cards(memory), parse_id(fact_id)
+    current = card_queries.current_cards(memory)
     if not fact_id:
         return current.filter(summary=text.strip()).order_by("id").last()
-    versions = memory.rows(CardVersion).filter(id=named)
-    return current.filter(Q(id=named) | Q(id__in=versions.values("card"))).first()
+    return current.filter(with_id(memory.workspace_id, fact_id)).first()

@@ -6,11 +6,7 @@ from rest_framework.response import Response
 from awareness.accounts.bound_keys import by_user
 from awareness.api.base import Endpoint
 from awareness.api.reference import documented
-from awareness.protocol.context.injection import (
-    InjectInput,
-    InjectReply,
-    describe_injection,
-)
+from awareness.protocol.context.injection import InjectInput, InjectReply, describe_injection
 from awareness.protocol.context.opening import ContextInput, ContextReply, describe_context
 from awareness.protocol.events.recall import RecallInput, RecallReply, describe_recall
 from awareness.workflows import told

@@ -58,3 +58,17 @@ def test_a_memory_is_read_by_any_version_and_after_it_is_forgotten(plugin, agent
     for forgotten, expected in [(False, []), (True, ids[2:])]:
         listed = agent.ok("POST", "/ns/demo/list/memories", {"include": {"forgotten": forgotten}})
         assert [each["id"] for each in listed["memories"]] == expected
+
+
+def test_memories_with_the_same_words_are_each_reported_as_forgotten(agent):
+    for name in ("one", "two"):
+        add(agent, "shop", "We deploy on Fridays.", id=name)
+    ids = [each["id"] for each in agent.ok("POST", "/ns/shop/list/memories")["memories"]]
+
+    reply = agent.ok("DELETE", "/ns/shop/memories", {"ids": [*ids, "unknown"]})
+
+    assert (reply["count"], [each["id"] for each in reply["matches"]]) == (2, ids)
+    assert [each["id"] for each in reply["errors"]] == ["unknown"]
+    assert agent.ok("POST", "/ns/shop/list/memories")["memories"] == []
+    elsewhere = agent.ok("DELETE", "/ns/unknown/memories", {"ids": ids})
+    assert (elsewhere["count"], len(elsewhere["errors"])) == (0, 2)

@@ -10,12 +10,7 @@ from awareness.core.ids import parse_id
 from awareness.core.text import one_spaced
 from awareness.protocol.context import block
 from awareness.protocol.context.notes import describe_working_set
-from awareness.workflows.injection import (
-    Injection,
-    Opening,
-    Recollections,
-    Shown,
-)
+from awareness.workflows.injection import Injection, Opening, Recollections, Shown
 from memories.events.conversations import ASSISTANT
 from memories.events.injections import Item
 from memories.knowledge.card_queries import CARD_KINDS

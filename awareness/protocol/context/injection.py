@@ -21,13 +21,7 @@ from awareness.protocol.fields import (
     Text,
     Time,
 )
-from awareness.workflows.injection import (
-    Conversation,
-    Injection,
-    Moment,
-    Opening,
-    Shown,
-)
+from awareness.workflows.injection import Conversation, Injection, Moment, Opening, Shown
 from awareness.workflows.told import Keeping, Record
 from memories.search import budget
 

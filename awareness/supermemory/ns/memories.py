@@ -18,7 +18,7 @@ from awareness.supermemory.ns.base import (
 from awareness.supermemory.search import elapsed_ms
 from awareness.supermemory.shapes import Json
 from awareness.supermemory.store import facts, finding
-from awareness.supermemory.store.facts import Fact, forget_softly
+from awareness.supermemory.store.facts import Fact
 from awareness.supermemory.store.listing import CHUNK_CHARS, list_chunks, list_documents, list_facts
 from memories.models import Card
 
@@ -106,15 +106,13 @@ def read(call: Call, fact_id: str) -> Json:
 @in_namespace
 @writing
 def forget(call: Call) -> Json:
-    ids = call.parse(ForgetInput).named()
-    tags, matches, errors = call.tags(), [], []
-    for each in ids:
-        try:
-            row = forget_softly(tags, each)
+    ids, matches, errors = call.parse(ForgetInput).named(), [], []
+    for each, row in facts.forget_many(call.tags(), ids).items():
+        if isinstance(row, NotFound):
+            errors.append({"id": each, "error": row.message})
+        else:
             text = row.text if isinstance(row, Card) else row.content
             matches.append({"id": each, "memory": text[:CHUNK_CHARS]})
-        except NotFound as refusal:
-            errors.append({"id": each, "error": refusal.message})
     return {"count": len(matches), "matches": matches, "errors": errors}
 
 

@@ -100,24 +100,45 @@ def revise(tags: Tags, fact_id: str, text: str, draft: Draft) -> Fact:
     return as_facts([card])[0]
 
 
-def forget_softly(tags: Tags, fact_id: str, text: str = "", reason: str = "") -> Card | Event:
-    """A card is archived, with any that say the same. An event is withdrawn from search."""
+def forget_softly(tags: Tags, fact_id: str, text: str, reason: str) -> Card | Event:
     writer = _existing_writer(tags)
+    if (row := _card_or_chunk(writer.memory, fact_id, text)) is None:
+        raise _no_such_fact()
+    _forget(writer, row, reason)
+    return row
+
+
+def forget_many(tags: Tags, ids: Sequence[str]) -> dict[str, Card | Event | NotFound]:
+    """All are found first, since forgetting one may take another with it."""
+    try:
+        writer = _existing_writer(tags)
+    except NotFound as refusal:
+        return dict.fromkeys(ids, refusal)
+    rows = {each: _card_or_chunk(writer.memory, each) for each in ids}
+    for row in filter(None, rows.values()):
+        _forget(writer, row)
+    return {each: row or _no_such_fact() for each, row in rows.items()}
+
+
+def _forget(writer: KnowledgeWriter, row: Card | Event, reason: str = "") -> None:
+    """A card is archived, with any that say the same. An event is withdrawn from search."""
     memory = writer.memory
-    if card := _find(memory, fact_id, text):
-        same = {name: getattr(card, name) for name in ("summary", "title", "user_id")}
+    if isinstance(row, Card):
+        same = {name: getattr(row, name) for name in ("summary", "title", "user_id")}
         for twin in card_queries.current_cards(memory).filter(**same):
             cards.archive(writer, twin, {FORGET_REASON: reason} if reason else {})
-        return card
-    events = EventFilter(ids=[fact_id]).apply(memory).filter(indexed=True)
-    if (event := events.first()) is None:
-        raise _no_such_fact()
+        return
     writer.caller.require(Right.DELETE)
+    events = memory.rows(Event).filter(id=row.id)
     for drawn in cards_from(memory, events).filter(live=True):
         cards.archive(writer, drawn, {})
-    passages.remove_passages(memory, [event.id])
+    passages.remove_passages(memory, [row.id])
     events.update(indexed=False)
-    return event
+
+
+def _card_or_chunk(memory: Memory, fact_id: str, text: str = "") -> Card | Event | None:
+    chunks = EventFilter(ids=[fact_id]).apply(memory).filter(indexed=True)
+    return _find(memory, fact_id, text) or chunks.first()
 
 
 def _existing_writer(tags: Tags) -> KnowledgeWriter:

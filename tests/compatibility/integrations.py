@@ -3,7 +3,7 @@
 import html
 import re
 
-from tests.support.oauth import CALLBACK, CHALLENGE, VERIFIER, encoded, query_of
+from tests.support.oauth_wire import CALLBACK, CHALLENGE, VERIFIER, encoded, query_of
 from tests.support.receiver import Receiver
 from tests.support.server import eventually
 

@@ -10,7 +10,8 @@ from oauth2_provider.models import Application
 from awareness.accounts.jobs import purge_expired
 from awareness.accounts.oauth import grants
 from tests.support.api import send, whole_database
-from tests.support.oauth import CALLBACK, App, register
+from tests.support.oauth import App, register
+from tests.support.oauth_wire import CALLBACK
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from oauth2_provider.models import Grant
 
 from awareness.accounts.models import ApiKey, Member
 from tests.support.api import CARDS, Agent
-from tests.support.oauth import CALLBACK, VERIFIER, encoded, query_of
+from tests.support.oauth_wire import CALLBACK, VERIFIER, encoded, query_of
 
 
 def nothing_was_granted():

@@ -12,7 +12,8 @@ from oauth2_provider.models import Application
 
 from awareness.core import outbound
 from tests.support.api import send
-from tests.support.oauth import CALLBACK, App
+from tests.support.oauth import App
+from tests.support.oauth_wire import CALLBACK
 from tests.support.receiver import Receiver
 
 

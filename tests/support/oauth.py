@@ -1,33 +1,17 @@
 """An MCP client's side of OAuth, step by step, inside the test's own process."""
 
-import base64
-import hashlib
-from urllib.parse import parse_qsl, urlencode, urlsplit
-
 from django.conf import settings
 from django.test import Client
 
 from awareness.accounts.models import ApiKey
 from tests.support.api import send, tool_call
-
-CALLBACK = "http://127.0.0.1:4000/callback"
-VERIFIER = "v" * 43
-CHALLENGE = base64.urlsafe_b64encode(hashlib.sha256(VERIFIER.encode()).digest()).decode()[:43]
+from tests.support.oauth_wire import CALLBACK, CHALLENGE, VERIFIER, encoded, query_of
 
 
 def register(address="127.0.0.1", /, **metadata):
     usual = {"client_name": "Editor", "redirect_uris": [CALLBACK]}
     body = usual | {"token_endpoint_auth_method": "none"} | metadata
     return Client(REMOTE_ADDR=address).post("/oauth/register", body, "application/json")
-
-
-def query_of(address):
-    return dict(parse_qsl(urlsplit(address).query))
-
-
-def encoded(fields):
-    """None leaves a field out, and a list repeats it."""
-    return urlencode({name: x for name, x in fields.items() if x is not None}, doseq=True)
 
 
 class App:

@@ -95,7 +95,7 @@ def in_words(workspace_id: UUID, chosen: Sequence[AuditEntry]) -> list[Line]:
     for each in Invitation.objects.of(workspace_id).filter(id__in=targets):
         names[each.id] = f"As {each.role}" + (f", for {each.email}" if each.email else "")
     webhooks = apps.get_model("memories.Webhook").objects.of(workspace_id).filter(id__in=targets)
-    names |= {x.id: f"{x.label}, for {x.memory.name}" for x in webhooks.select_related("memory")}
+    names |= {x.id: f"{x.host}, for {x.memory.name}" for x in webhooks.select_related("memory")}
     gone = {
         "memory": "A deleted memory",
         "webhook": "A deleted webhook",

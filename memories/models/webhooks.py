@@ -74,10 +74,14 @@ class Webhook(CascadingRow):
             return ""
 
     @property
+    def host(self) -> str:
+        """Its name in the audit log, since the path of an address is often a secret."""
+        return urlsplit(self.url).netloc or "An unreadable address"
+
+    @property
     def label(self) -> str:
         """The start of its address."""
-        url = urlsplit(self.url)
-        return url.netloc + clip(url.path.rstrip("/"), _PATH_SHOWN) or "An unreadable address"
+        return self.host + clip(urlsplit(self.url).path.rstrip("/"), _PATH_SHOWN)
 
 
 encryption.register("webhook addresses", Webhook, "encrypted_url")

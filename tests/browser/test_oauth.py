@@ -21,7 +21,7 @@ from tests.support.browser import (
     link,
     set_up_second_factor,
 )
-from tests.support.oauth import CHALLENGE
+from tests.support.oauth_wire import CHALLENGE
 from tests.support.server import Account, free_port
 from tests.support.stand_in import StandIn
 

@@ -194,7 +194,9 @@ def test_the_operator_lets_in_someone_who_lost_their_authenticator(server, owner
         page.goto(server.run("login-link", "--reset-2fa", "lost@example.com").stdout.strip())
         expect(page.get_by_label("Workspace: Acme")).to_be_visible()
     owner.goto(f"{server.url}/audit")
-    expect(owner.locator("tr").nth(1)).to_contain_text(re.compile("second factor.*lost@", re.S))
+    newest = [re.compile(f"{deed}.*lost@", re.S) for deed in ("sign-in link", "second factor")]
+    expect(owner.locator("tr").nth(1)).to_contain_text(newest[0])
+    expect(owner.locator("tr").nth(2)).to_contain_text(newest[1])
 
 
 def test_connect_with_a_memory_is_given_that_one_and_leaves_nothing_else(

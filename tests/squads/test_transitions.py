@@ -25,7 +25,9 @@ MEANT = {
     # Where the lead's decisions leave a task.
     "squads/board/leading.py": {"open", "done"},
     # Only what is done was delivered.
-    "squads/board/deliveries.py": {"done"},
+    "squads/board/queries.py": {"done"},
+    # What a webhook is told that a claimed task was.
+    "squads/board/messages.py": {"open"},
     # Each has a sentence of its own.
     "squads/runs/account.py": {"blocked", "failed"},
     # Where a lease that has run out leaves its task.
@@ -37,6 +39,8 @@ MEANT = {
     "awareness/workflows/board.py": {"open"},
     # A field of the briefing has the same name.
     "awareness/mcp/lean/task.py": {"failed"},
+    # A kind of notice has the same name.
+    "awareness/dashboard/replies.py": {"done"},
     # The button Reopen.
     "awareness/dashboard/board/actions.py": {"open"},
     # The task's own earlier results and handoffs are left out of its briefing.

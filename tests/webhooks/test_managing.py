@@ -31,7 +31,7 @@ def test_a_webhook_is_added_changed_and_deleted_and_each_step_is_audited(agent):
     agent.ok("POST", f"{path}/secret")
     agent.ok("POST", f"{path}/deliveries/{agent.ok('POST', f'{path}/test')['id']}/resend")
     [line] = audit_log.in_words(agent.caller.workspace_id, audit_log.entries(agent.caller)[:1])
-    assert re.fullmatch(r"127\.0\.0\.1:9/hooks/.*, for Default", line.target)
+    assert line.target == "127.0.0.1:9, for Default"
     agent.ok("DELETE", path)
     assert agent.send("GET", path).status_code == 404
     done = audit_log.entries(agent.caller).filter(target_id=made["id"]).reverse()

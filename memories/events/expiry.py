@@ -16,6 +16,9 @@ from awareness.core.ids import digest_id
 from memories.models import Event, Kind, Memory, Scope, Tombstone
 from memories.models.events import CHECKPOINT, DRAWN_FROM, HOST_SUMMARY
 
+# An actor and a text.
+Said = tuple[str, str]
+
 LEAST_DAYS = 1
 _TYPES = ("message", HOST_SUMMARY)
 # With one of these as its actor, an event is a turn too: if it has no type, or one that the
@@ -71,12 +74,14 @@ def mark_of(memory: Memory, session_id: str, user_id: str, actor: str, content: 
     return digest_id(memory.id, "expired", session_id, user_id, actor, content)
 
 
-def expired_start(memory: Memory, session_id: str, said: Sequence[tuple[str, str]]) -> int:
-    """How many turns, each an actor and a text, at the start of a transcript have expired here.
+def expired_start(
+    memory: Memory, session_id: str, said: Sequence[Said], oldest_stored: Said | None
+) -> int:
+    """How many turns at the start of a transcript have expired here.
 
-    One alone does not count, since "go on" may well be said again.
+    "Go on" may well be said again, so one alone counts only if the stored turns follow it.
     """
     marks = [mark_of(memory, session_id, memory.only_user_id, *each) for each in said]
     buried = set(memory.rows(Tombstone).filter(id__in=marks).values_list("id", flat=True))
     count = len([*takewhile(buried.__contains__, marks)])
-    return count if count > 1 else 0
+    return count if count > 1 or oldest_stored in said[1:2] else 0

@@ -150,6 +150,20 @@ def test_a_whole_transcript_that_is_sent_again_brings_only_its_new_turns(agent):
     assert send("Go on", "Gnus") == ["And now?", "Gnus", "Go on", "Okapis"]
 
 
+def test_one_expired_turn_stays_out_if_the_stored_ones_follow_it(agent):
+    def send(*texts):
+        messages = [{"role": "user", "content": each} for each in texts]
+        agent.ok("POST", "/v4/conversations", {"conversationId": "c", "messages": messages})
+
+    send("Zebras")
+    pass_days(31)
+    send("Zebras", "Okapis")
+    keep_for(agent, 30)
+    expire()
+    send("Zebras", "Okapis", "Gnus")
+    assert sorted(Event.across_tenants.values_list("content", flat=True)) == ["Gnus", "Okapis"]
+
+
 def test_a_rule_outlasts_its_turn_and_still_goes_with_its_conversation(agent):
     rule = "Always use pnpm in this repo."
     chat(agent, "old", 40).say("user", f"The zebras broke the build. {rule}")

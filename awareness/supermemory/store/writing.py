@@ -91,7 +91,8 @@ def add_turns(writer: KnowledgeWriter, name: str, turns: Sequence[NewEvent]) -> 
     turns = [replace(x, content=writer.memory.redact(x.content), session_id=name) for x in turns]
     session = _in_session(writer, name).order_by("-occurred_at", "-id")
     said = [(turn.actor, turn.content) for turn in turns]
-    expired = expiry.expired_start(writer.memory, name, said)
+    oldest = session.values_list("actor", "content").last()
+    expired = expiry.expired_start(writer.memory, name, said, oldest)
     turns, said = turns[expired:], said[expired:]
     stored = list(session.values_list("actor", "content")[: len(turns)])[::-1]
     known = next(n for n in range(len(stored), -1, -1) if said[:n] == stored[len(stored) - n :])

@@ -150,15 +150,6 @@ def leave_unfinished(small, large):
     }
 
 
-def begin_an_upload(owner, memory_id):
-    """Its first part arrives, and its last never does."""
-    uploads = f"/memories/{memory_id}/import/uploads"
-    begun = owner.submit(uploads, files=json.dumps([["notes.md", 10**7, 0]])).json()
-    form = {"start": 0, "csrfmiddlewaretoken": owner.cookies["awareness_csrf"]}
-    part = {"part": b"\n" * begun["end"]}
-    owner.post(f"{uploads}/{begun['id']}/parts", data=form, files=part).raise_for_status()
-
-
 def searched(account, name):
     # Weak hits are left out: which of them come is chance.
     found = [(x, found_by(account, x, least_score=0.5)[:3]) for x in contents.SEARCHES[name]]
@@ -197,7 +188,7 @@ def make(release, server):
         }
         server.run("record", "--personal", contents.PREFERENCE)
         small.call("PUT", "/workspace/retention", {"days": contents.KEPT_DAYS})
-        begin_an_upload(owner, small.memory_id)
+        owner.submit(f"/memories/{small.memory_id}/import/uploads", files='[["notes.md", 1, 0]]')
         memories = {"small": small, "large": large, "neighbour": neighbour}
         for account in memories.values():
             contents.settle(account)

@@ -6,8 +6,13 @@ from tests.compatibility import rows
 from tests.compatibility.facts import FULL_RELEASES
 from tests.support.databases import External, query
 
-# These come with the OAuth toolkit, for flows that the service does not offer.
-NEVER_FILLED = {"oauth2_provider_devicegrant", "oauth2_provider_idtoken"}
+NEVER_FILLED = {
+    # These come with the OAuth toolkit, for flows that the service does not offer.
+    "oauth2_provider_devicegrant",
+    "oauth2_provider_idtoken",
+    # A backup leaves out uploaded files, which are not redacted yet.
+    "archive_uploadpart",
+}
 
 
 @pytest.fixture(params=FULL_RELEASES, ids=lambda folder: folder.name)

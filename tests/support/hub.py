@@ -5,28 +5,21 @@ headers, and `X-Error-Code` for a file that is not there.
 """
 
 import hashlib
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from tests.support.stand_in import OnLoopback
 
 MODEL, COMMIT = "made-up/tiny", "c0" * 20
 
 
-class Hub(ThreadingHTTPServer):
+class Hub(OnLoopback):
     """It serves the files in a folder."""
 
     def __init__(self, folder):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.folder, self.url = folder, f"http://127.0.0.1:{self.server_port}"
+        super().__init__(_Handler)
+        self.folder = folder
         # The files that it fails to serve, and those that it has sent.
         self.failing, self.sent = set(), []
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
-        return self
-
-    def __exit__(self, *exception):
-        self.shutdown()
-        self.server_close()
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -3,7 +3,9 @@
 import contextlib
 import threading
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from tests.support.stand_in import OnLoopback
 
 
 @dataclass(frozen=True)
@@ -13,27 +15,22 @@ class Received:
     body: bytes
 
 
-class Receiver(ThreadingHTTPServer):
+class Receiver(OnLoopback):
     """`manner` is "prompt", "silent" (until `release`), "dripping" or "garbled"."""
 
     request_queue_size = 128
 
     def __init__(self, status=200, *, headers=None, body=b"", manner="prompt", tls=None):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self.status, self.headers, self.body, self.manner = status, headers or {}, body, manner
         self.socket = tls.wrap_socket(self.socket, server_side=True) if tls else self.socket
-        self.url = f"http://127.0.0.1:{self.server_port}/hook"
+        self.url += "/hook"
         self.received, self.connections = [], 0
         self.released = threading.Event()
 
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
-        return self
-
     def __exit__(self, *exception):
         self.release()
-        self.shutdown()
-        self.server_close()
+        super().__exit__()
 
     def release(self):
         self.released.set()

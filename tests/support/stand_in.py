@@ -6,20 +6,27 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 
-class StandIn(ThreadingHTTPServer):
-    """`answer(method, path, fields)` gives JSON, a status with JSON, or a URL to go to."""
+class OnLoopback(ThreadingHTTPServer):
+    """It serves on a free port, for as long as it is entered."""
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, handler):
+        super().__init__(("127.0.0.1", 0), handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
 
     def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
         return self
 
     def __exit__(self, *exception):
         self.shutdown()
         self.server_close()
+
+
+class StandIn(OnLoopback):
+    """`answer(method, path, fields)` gives JSON, a status with JSON, or a URL to go to."""
+
+    def __init__(self):
+        super().__init__(_Handler)
 
 
 class _Handler(BaseHTTPRequestHandler):

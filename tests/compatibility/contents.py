@@ -28,7 +28,8 @@ CHORES = [
     for n, (deed, thing, place) in enumerate(product(_DEEDS, _THINGS, _PLACES), 1000)
 ]
 # A backup compresses a vector's copies to almost nothing, if they lie side by side.
-_COPIES = 10
+_COPIES = 20
+_EVENTS_PER_REQUEST = 5000
 # The first fills a block of posting lists, and the second opens the next.
 _ROUNDS = (CHORES[:420], CHORES[420:])
 _LONG = " ".join(f"Mooring {n} was checked and found sound." for n in range(90))
@@ -100,7 +101,9 @@ def fill_large(account):
     doomed = account.record("A walrus came, and was struck from the record.")["id"]
     for chores in _ROUNDS:
         copies = product(chores, range(_COPIES))
-        record_all(account, [{"content": text, "session_id": f"crew-{n}"} for text, n in copies])
+        events = [{"content": text, "session_id": f"crew-{n}"} for text, n in copies]
+        for start in range(0, len(events), _EVENTS_PER_REQUEST):
+            record_all(account, events[start : start + _EVENTS_PER_REQUEST])
         settle(account)
     account.call("DELETE", f"/memories/{account.memory_id}/content/{doomed}")
     # Repeats that were kept on purpose, and too few to be packed.

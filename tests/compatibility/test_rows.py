@@ -2,8 +2,9 @@
 
 import pytest
 
+from memories.search.index.postings import CARD_BLOCK
 from tests.compatibility import rows
-from tests.compatibility.facts import FULL_RELEASES
+from tests.compatibility.facts import EVERY_TABLE, FULL_RELEASES
 from tests.support.databases import External, query
 
 NEVER_FILLED = {
@@ -16,13 +17,18 @@ NEVER_FILLED = {
 
 
 @pytest.fixture(params=FULL_RELEASES, ids=lambda folder: folder.name)
-def install(request, services, tmp_path):
+def release(request):
+    return request.param
+
+
+@pytest.fixture
+def install(release, services, tmp_path):
     install = External(tmp_path).with_pgvector()
-    rows.load(request.param, install.database)
+    rows.load(release, install.database)
     return install
 
 
-def test_the_fixture_has_rows_in_every_table_and_a_whole_search_index(install):
+def test_the_fixture_has_rows_in_every_table_and_a_whole_search_index(release, install):
     held = rows.Rows(install.database).held
     assert held.keys() == {name for (name,) in install.tables()}
     empty = {table for table in held if not held[table]} - NEVER_FILLED
@@ -33,8 +39,10 @@ def test_the_fixture_has_rows_in_every_table_and_a_whole_search_index(install):
         return {value for (value,) in query(install.database, statement)}
 
     assert len(values("SELECT indexname FROM pg_indexes WHERE indexdef ~ 'USING hnsw'")) == 1
-    assert values("SELECT block FROM memories_postinglist") == {0, 1}
-    assert values("SELECT block FROM memories_passage") == {0, 1, None}
+    assert values("SELECT block FROM memories_postinglist") - {CARD_BLOCK} == {0, 1}
+    # Version 0.1.0 gave a passage no block until it was packed.
+    unpacked = {None} if release == EVERY_TABLE else set()
+    assert values("SELECT block FROM memories_passage") - {CARD_BLOCK} == {0, 1, *unpacked}
     assert values("SELECT embedding IS NULL FROM memories_vector") == {True, False}
     assert len(values("SELECT workspace_id FROM memories_event")) == 2
 

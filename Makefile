@@ -13,8 +13,9 @@ test: .venv/installed-dev
 	$(BIN)/pytest -n2 --dist loadgroup -m "not slow" $(ARGS)
 
 # Agent hosts, browsers, faults and fuzzing. The first run installs about 2 GB of hosts from npm.
+# These often wait for a lease or a restart, so three processes suit two cores.
 test-slow: .venv/installed-dev
-	$(BIN)/pytest -n2 --dist loadfile -m slow $(ARGS)
+	$(BIN)/pytest -n3 --dist loadfile -m slow $(ARGS)
 
 # As in: make bench DATA=path/to/sets ARGS="--only quality". See docs/design/benchmarks.md.
 bench: .venv/installed-dev

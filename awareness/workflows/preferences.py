@@ -101,7 +101,7 @@ def remove_member(caller: Caller, member_id: object) -> None:
 
 
 def _bears(hit: Hit) -> bool:
-    """One with no vector has NaN for its similarity, and one reached by a link has no measures."""
+    """With no vector its similarity is NaN, and if only a link found it, it has no measures."""
     similarity, coverage = (hit.explanation.get(x, 0) for x in ("similarity", "coverage"))
     agrees = similarity >= _LEAST_SIMILARITY or coverage >= _LEAST_COVERAGE or bool(hit.via)
     return agrees and (hit.score or 0) >= _LEAST_SCORE

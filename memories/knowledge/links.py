@@ -4,8 +4,9 @@ A name is a path, an identifier, a tag, a submitted entity, or an entity related
 keyword index already knows which passages hold it, so no list of mentions is kept.
 """
 
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -19,11 +20,14 @@ from memories.search.recall import Hit, Query, Recalled, load_passing
 
 SEEDS = 3
 LEAST_SEED_SCORE = 0.5
-# A linked card gets this share of the score of the hit that led to it.
+# A linked card gets this share of the score of the hit that led to it. A tag or an entity is only
+# a topic, so its share is too small for the card to be told to an agent unasked.
 NAME_SHARE = 0.75
-TAG_SHARE = 0.55
-# For a relation of an entity that the query itself names.
+TOPIC_SHARE = 0.55
+# The query leads to cards as a hit with this score would.
 QUERY_SCORE = 0.8
+# An entity with more relations than this says little about any of them.
+FEW_RELATIONS = 3
 # A name that more cards than this share says little about any of them.
 MOST_CARDS_PER_NAME = 5
 _MOST_NAMES = 24
@@ -43,13 +47,14 @@ def with_linked_cards(memory: Memory, query: Query, recalled: Recalled) -> list[
     holders = _passages_naming(memory, {lead.name for lead in leads})
     telling = [lead for lead in leads if len(holders[lead.name]) <= MOST_CARDS_PER_NAME]
     mirrors = load_passing(memory, query, [x for lead in telling for x in holders[lead.name]])
-    scores = {hit.event.id: hit.score or 0 for hit in hits}
+    found = {hit.event.id: hit for hit in hits}
     best: dict[UUID, Hit] = {}
     for lead in telling:
         for card in (mirrors[each] for each in holders[lead.name] if each in mirrors):
-            if lead.score > scores.get(card.id, 0):
-                hit = Hit(card, round(lead.score, 3), card.content[:200], via=lead.via)
-                best.setdefault(card.id, hit)
+            # One that search found as well keeps its measures, by which a hook judges it.
+            hit = found.get(card.id) or Hit(card, 0, card.content[:200])
+            if lead.score > (hit.score or 0):
+                best.setdefault(card.id, replace(hit, score=round(lead.score, 3), via=lead.via))
     # Links add to what search found, and must not crowd it out.
     linked = sorted(best.values(), key=_rank)[: max(1, query.limit // 4)]
     kept = [hit for hit in hits if all(hit.event.id != each.event.id for each in linked)]
@@ -85,31 +90,39 @@ def _passages_naming(memory: Memory, names: Iterable[str]) -> dict[str, list[int
 
 def _leads(memory: Memory, query: Query, recalled: Recalled) -> Iterable[_Lead]:
     seeds = [hit for hit in recalled.hits[:SEEDS] if (hit.score or 0) >= LEAST_SEED_SCORE]
-    texts = [(query.text[:_READ_CHARS], QUERY_SCORE * NAME_SHARE)]
     for hit in seeds:
         score = hit.score or 0
-        texts.append((hit.passage, score * NAME_SHARE))
         yield from (_Lead(name, score * NAME_SHARE, name) for name in find_names(hit.passage)[:8])
-        yield from (_Lead(tag, score * TAG_SHARE, f"tag {tag}") for tag in hit.event.tags[:4])
-
+        yield from (_Lead(tag, score * TOPIC_SHARE, f"tag {tag}") for tag in hit.event.tags[:4])
     if recalled.has_entities:
-        users = [str(x) for name, each in query.chosen.matches if name == "user_id" for x in each]
-        yield from _leads_of_the_graph(memory, [(graph.fold(text), x) for text, x in texts], users)
+        yield from _leads_of_the_graph(memory, query, seeds)
 
 
-def _leads_of_the_graph(
-    memory: Memory, texts: list[tuple[str, float]], users: list[str]
-) -> Iterable[_Lead]:
+def _leads_of_the_graph(memory: Memory, query: Query, seeds: list[Hit]) -> Iterable[_Lead]:
+    users = [str(x) for name, each in query.chosen.matches if name == "user_id" for x in each]
+    asked = graph.fold(query.text[:_READ_CHARS])
+    texts = [(asked, QUERY_SCORE), *((graph.fold(hit.passage), hit.score or 0) for hit in seeds)]
+    entities = graph.contained_in(memory, "\n".join(text for text, _ in texts), users)
     named = {
-        entity.id: _Lead(entity.name, max(scores), entity.name)
-        for entity in graph.contained_in(memory, "\n".join(text for text, _ in texts), users)
+        entity.id: _Lead(entity.name, max(scores) * TOPIC_SHARE, entity.name)
+        for entity in entities
         if (scores := [x for text, x in texts if graph.mentions(text, entity.folded_name)])
     }
     yield from named.values()
-    for each in graph.edges_of(memory, named, limit=_MOST_NAMES, users=users) if named else ():
+    edges = graph.edges_of(memory, named, limit=_MOST_NAMES, users=users) if named else []
+    relations = Counter(end for each in edges for end in (each.source_id, each.target_id))
+    # The few things that the query's own subject is related to are more than a topic.
+    subjects = {
+        entity.id
+        for entity in entities
+        if relations[entity.id] <= FEW_RELATIONS and graph.mentions(asked, entity.folded_name)
+    }
+    for each in edges:
         via = f"{each.source} {each.predicate} {each.target}"
         for here, there in ((each.source_id, each.target), (each.target_id, each.source)):
-            if here in named:
+            if here in subjects:
+                yield _Lead(there, QUERY_SCORE * NAME_SHARE, via)
+            elif here in named:
                 yield _Lead(there, named[here].score, via)
 
 

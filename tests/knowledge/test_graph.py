@@ -4,6 +4,11 @@ from tests.support.api import embed_everything
 from tests.support.notes import BILLING_NOTES, PROJECT_NOTES
 
 GENERATED = "web/gen/tokens.ts is overwritten by codegen, so hand edits vanish."
+QUOKKA = "Quokka Gate rejects names over 12 letters."
+
+
+def relate(agent, source, *targets):
+    agent.submit(relations=[{"source": source, "predicate": "calls", "target": x} for x in targets])
 
 
 def found_without_links(agent, query):
@@ -33,13 +38,11 @@ def test_a_shared_path_finds_a_card_that_words_and_meaning_do_not(stocked):
 
 
 def test_a_relation_finds_a_card_that_words_and_meaning_do_not(stocked):
-    note, query = "Quokka Gate rejects names over 12 letters.", "what could break onboarding?"
+    note, query = QUOKKA, "what could break onboarding?"
     stocked.card(note)
     embed_everything()
     assert note not in stocked.recalled(query)
-    stocked.submit(
-        relations=[{"source": "Onboarding", "predicate": "calls", "target": "Quokka Gate"}]
-    )
+    relate(stocked, "Onboarding", "Quokka Gate")
     assert note not in found_without_links(stocked, query)
     (hit,) = [hit for hit in stocked.recall(query) if hit["content"] == note]
     assert hit["via"] == "Onboarding calls Quokka Gate"
@@ -52,7 +55,7 @@ def test_a_recall_for_one_user_follows_no_relation_of_another(stocked, asked):
         return [hit["via"] for hit in hits if "via" in hit]
 
     relation = {"source": "Onboarding", "predicate": "calls", "target": "Quokka Gate"}
-    stocked.card("Quokka Gate rejects names over 12 letters.", user_id="bob")
+    stocked.card(QUOKKA, user_id="bob")
     stocked.submit(entities=[{"name": "Onboarding"}], user_id="bob")
     stocked.submit(relations=[relation], user_id="ann")
     embed_everything()
@@ -65,6 +68,53 @@ def test_a_name_that_many_cards_share_links_nothing(agent):
     agent.record("The purple button is in gen/tokens.ts.")
     agent.submit(knowledge_cards=[f"Line {n} of gen/tokens.ts" for n in range(6)])
     assert [hit for hit in agent.recall("purple button") if "via" in hit] == []
+
+
+def told(agent, prompt):
+    embed_everything()
+    return agent.ok("POST", "inject", {"session_id": "now", "prompt": prompt})["text"]
+
+
+def test_an_agent_is_told_a_card_that_a_path_or_a_named_relation_leads_to(stocked):
+    stocked.record("The checkout button turned purple after a change in /repo/web/gen/tokens.ts.")
+    stocked.card(GENERATED)
+    stocked.card(QUOKKA)
+    relate(stocked, "Onboarding", "Quokka Gate")
+    assert GENERATED in told(stocked, "why is the checkout button purple?")
+    assert QUOKKA in told(stocked, "what could break onboarding?")
+
+
+def test_an_entity_that_only_a_hit_mentions_links_too_weakly_to_be_told(stocked):
+    prompt = "can we ship the release on a Friday?"
+    stocked.card(rule := "Never ship a release on a Friday, when onboarding peaks.")
+    stocked.card(QUOKKA)
+    relate(stocked, "Onboarding", "Quokka Gate")
+    text = told(stocked, prompt)
+    assert (rule in text, QUOKKA in text) == (True, False)
+    assert QUOKKA in stocked.recalled(prompt)
+
+
+@pytest.mark.parametrize(
+    "card", [QUOKKA, "The auditors visit in March, and want payroll, stock and onboarding."]
+)
+def test_an_entity_that_is_related_to_many_links_too_weakly_to_be_told(stocked, card):
+    prompt = "make the onboarding headline bigger"
+    stocked.card(card)
+    relate(stocked, "Onboarding", "Quokka Gate", "Mailer", "Ledger", "Directory")
+    assert card not in told(stocked, prompt)
+    assert card in stocked.recalled(prompt)
+
+
+def test_a_card_that_search_found_keeps_its_evidence_when_a_link_raises_it(stocked):
+    def hit():
+        hits = stocked.recall("why is the checkout button purple?", explain=True)
+        return next(each for each in hits if each["content"] == card)
+
+    stocked.card(card := "A button in the footer comes from gen/tokens.ts, like all styles.")
+    stocked.record("The checkout button turned purple after a change in /repo/web/gen/tokens.ts.")
+    embed_everything()
+    assert hit()["via"] == "gen/tokens.ts"
+    assert hit()["explain"]["coverage"] > 0
 
 
 def test_neighbours(agent):

@@ -12,20 +12,21 @@ from memories.models import Card, Kind, Memory
 MOST_PREFERENCES = 15
 MOST_RISKS = 5
 
-_UNPINNED = (
-    f"{CARDS_FOR} AND kind = '{Kind.CARD}' AND NOT pinned AND key <> ALL(%(sections)s::text[])"
-)
-_TECHNICAL = f"{_UNPINNED} AND category <> ALL(%(personal)s::text[])"
+# Written out, or a kept plan would expect no card to pass, and sort them all to find the best.
+_SECTIONS, _PERSONAL = (", ".join(map(sql.constant, each)) for each in (SECTIONS, PERSONAL))
+_UNPINNED = f"{CARDS_FOR} AND kind = '{Kind.CARD}' AND NOT pinned AND key NOT IN ({_SECTIONS})"
+_TECHNICAL = f"{_UNPINNED} AND category NOT IN ({_PERSONAL})"
 _OPEN_RISKS = f"{CARDS_FOR} AND kind = '{Kind.RISK}' AND NOT {SETTLED_RISK}"
 _MOST_SALIENT = "salience DESC, id DESC"
 _GRAVEST = f"array_position('{{high,medium,low}}', details ->> 'level'), {_MOST_SALIENT}"
 _SHOWN = f"{sql.columns(Card, without=['metadata', 'salience_parts'])}, {IS_DISPUTED}"
 
 # Preferences are read by category, or Postgres would go through every card in search of a few.
+# With `=` it would drop the category from the order, and might do that all the same.
 _CHOOSE = f"""
-(SELECT 'preferences' AS list, best.* FROM unnest(%(personal)s::text[]) wanted, LATERAL (
-    SELECT {_SHOWN} FROM {_UNPINNED} AND category = wanted
-    ORDER BY {_MOST_SALIENT} LIMIT {MOST_PREFERENCES}
+(SELECT 'preferences' AS list, best.* FROM unnest(ARRAY[{_PERSONAL}]) wanted, LATERAL (
+    SELECT {_SHOWN} FROM {_UNPINNED} AND category BETWEEN wanted AND wanted
+    ORDER BY category, {_MOST_SALIENT} LIMIT {MOST_PREFERENCES}
  ) best ORDER BY {_MOST_SALIENT} LIMIT {MOST_PREFERENCES})
 UNION ALL
 (SELECT 'cards', {_SHOWN} FROM {_TECHNICAL} AND id = ANY(%(matching)s::uuid[])
@@ -58,8 +59,6 @@ def opening_cards(
         Card,
         _CHOOSE,
         user_id=user_id,
-        sections=list(SECTIONS),
-        personal=list(PERSONAL),
         matching=sql.array(matching),
         most_cards=most_cards,
     )

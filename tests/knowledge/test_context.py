@@ -3,9 +3,12 @@ from datetime import timedelta
 from itertools import product
 
 import pytest
+from django.db import transaction
 from django.utils import timezone
 
-from memories.models import Review
+from awareness.core import sql
+from memories.knowledge.opening_cards import opening_cards
+from memories.models import Memory, Review
 from tests.support.api import CARDS, embed_everything
 from tests.support.notes import BILLING_NOTES, PROJECT_NOTES
 
@@ -221,3 +224,26 @@ def test_a_disputed_card_is_labelled_when_its_file_is_opened(agent):
         agent.card(text, category="decision", files=["package.json"])
     told = agent.ok("POST", "inject", {"session_id": "s", "files": ["package.json"]})["text"]
     assert ("otherwise]: use npm" in told, told.count("[disputed: ")) == (True, 1)
+
+
+def test_choosing_the_opening_cards_does_not_read_them_all(agent):
+    def cards_read():
+        counted = "SELECT idx_tup_fetch + seq_tup_read FROM pg_stat_xact_user_tables"
+        return sql.run(f"{counted} WHERE relname = 'memories_card'")[0][0]
+
+    memory, card = Memory.across_tenants.get(id=agent.memory_id), agent.card("One of many.")
+    copies = """
+    INSERT INTO memories_card SELECT (jsonb_populate_record(c, jsonb_build_object(
+        'id', gen_random_uuid(), 'salience', n * 7919 %% 2000
+    ))).* FROM memories_card c, generate_series(1, 2000) n WHERE id = %s
+    """
+    sql.run(copies, [card["id"]])
+    sql.run("ANALYZE memories_card")
+    with transaction.atomic():
+        # By the last round, Postgres keeps a plan that was made without the values.
+        for _ in range(3):
+            before = cards_read()
+            chosen = opening_cards(memory, "", most_cards=20, matching=[])
+        assert (len(chosen.cards), chosen.total_cards) == (20, 2001)
+        # Counting reads each once.
+        assert cards_read() - before < chosen.total_cards + 100

@@ -106,15 +106,13 @@ def test_an_entity_that_is_related_to_many_links_too_weakly_to_be_told(stocked, 
 
 
 def test_a_card_that_search_found_keeps_its_evidence_when_a_link_raises_it(stocked):
-    def hit():
-        hits = stocked.recall("why is the checkout button purple?", explain=True)
-        return next(each for each in hits if each["content"] == card)
-
     stocked.card(card := "A button in the footer comes from gen/tokens.ts, like all styles.")
     stocked.record("The checkout button turned purple after a change in /repo/web/gen/tokens.ts.")
     embed_everything()
-    assert hit()["via"] == "gen/tokens.ts"
-    assert hit()["explain"]["coverage"] > 0
+    hits = stocked.recall("why is the checkout button purple?", explain=True)
+    hit = next(each for each in hits if each["content"] == card)
+    assert hit["via"] == "gen/tokens.ts"
+    assert hit["explain"]["coverage"] > 0
 
 
 def test_neighbours(agent):

@@ -84,7 +84,7 @@ def test_hooks_start_one_server_again_with_its_own_settings(tmp_path):
 
 @pytest.mark.slow
 def test_a_start_in_the_foreground_ends_the_revivals_and_down_stops_it(tmp_path):
-    with DetachedServer(tmp_path) as earlier:
+    with migrated(DetachedServer(tmp_path)) as earlier:
         earlier.lose_power()
         with Server(tmp_path) as server:
             assert revive(server.data) == [False]

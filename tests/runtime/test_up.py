@@ -122,7 +122,7 @@ def test_every_child_is_restarted_and_ctrl_c_stops_them_all(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("children_hang", [False, True])
 def test_the_next_start_recovers_from_kill_9_with_no_network(tmp_path, children_hang):
-    with Server(tmp_path) as server:
+    with migrated(Server(tmp_path), durable=True) as server:
         account = server.first_account()
         account.record("saved means saved")
         orphans = family(server)

@@ -11,6 +11,7 @@ import pytest
 from tests.support.api import tool_call, tool_result
 from tests.support.board import at_once, following
 from tests.support.server import Account, Server, eventually
+from tests.support.template import migrated
 
 
 def test_a_change_in_one_process_reaches_a_stream_in_another(account, second_web):
@@ -130,7 +131,7 @@ def test_nothing_is_claimed_for_a_call_that_its_host_has_cancelled(account, seco
 
 @pytest.mark.slow
 def test_all_of_it_works_with_no_redis_or_celery_and_ends_at_shutdown(tmp_path):
-    with Server(tmp_path, AWARENESS_REDIS_URL=f"unix://{tmp_path}/none") as server:
+    with migrated(Server(tmp_path, AWARENESS_REDIS_URL=f"unix://{tmp_path}/none")) as server:
         account = server.first_account()
         with following(account) as events, ThreadPoolExecutor() as pool:
             account.claim(account.post_task("Orphaned"), lease_seconds=1)

@@ -23,6 +23,10 @@ def audit(entries, needs):
             faults["Held twice"] += task in held or task in done
             faults["Started early"] += not done.issuperset(needs[task])
             held[task] = entry["claim"], entry["agent_role"]
+        elif action == "handed_off":
+            # The server gives back a claim whose worker hung up, and then no role is named.
+            claim, _ = held.pop(task, (None, None))
+            faults["Held twice"] += claim != entry["claim"]
         elif action in ("finished", "lapsed"):
             faults["Held twice"] += held.pop(task, None) != (entry["claim"], entry["agent_role"])
             if entry["status"] == "done":

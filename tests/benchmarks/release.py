@@ -4,6 +4,7 @@ import json
 import time
 from dataclasses import dataclass, field
 from functools import partial
+from secrets import token_hex
 from urllib.parse import urlencode
 
 import numpy as np
@@ -192,6 +193,8 @@ def _writes(comparison):
     name, distinct = "Writes a second, 8 writers", {x.text: x for x in comparison.work.unseen}
     turns = [x for x in distinct.values() if x.text.strip()][-comparison.count(1000) :]
     events = [{"content": x.text, "actor": x.actor, "session_id": x.session} for x in turns]
+    # So that the replies must tell of a redaction, even where the versions' rules differ.
+    events[0]["content"] += f" postgres://app:{token_hex(12)}@db.internal/app"
     tallies = comparison.measure(name, events, records, is_written, clients=CLIENTS)
     comparison.add_rate(name, _rates(tallies), target=3)
 

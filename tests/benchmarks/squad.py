@@ -156,7 +156,7 @@ def _under_fire(memory, urls, told_path):
     faults = audit(entries, needs)
     faults["Held twice"] += sum(n > 1 for (what, *_), n in twice.items() if what != "conflict")
     assert not any(faults.values()), faults
-    lapses = sum(entry["action"] == "lapsed" for entry in entries)
+    actions = Counter(entry["action"] for entry in entries)
     counts = {
         "Tasks": TASKS,
         "Dependencies": sum(map(len, needs.values())),
@@ -165,7 +165,8 @@ def _under_fire(memory, urls, told_path):
     name = "With briefings, finishes, dependencies and kills"
     return _row(name, seconds, [float(x[3]) for x in claims]), {
         **counts,
-        "Lapses": lapses,
+        "Lapses": actions["lapsed"],
+        "Given back": actions["handed_off"],
         **faults,
     }
 

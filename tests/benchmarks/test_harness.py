@@ -86,6 +86,8 @@ def test_the_audit_of_a_board_sees_each_fault():
 
     first, second = ["claimed a x", "finished a x"], ["claimed b x", "finished b x"]
     assert faults(log("claimed a y", "lapsed a y", *first, *second)) == []
+    assert faults(log("claimed a y", "handed_off a y", *first, *second)) == []
+    assert faults(log("handed_off a y", *first, *second)) == ["Held twice"]
     assert faults(log("claimed a y", *first, *second)) == ["Held twice"]
     assert faults(log("claimed a y", "finished a x", *second)) == ["Held twice"]
     assert faults(log(*second, *first)) == ["Started early"]

@@ -75,7 +75,7 @@ def _transcripts(folder, size):
         lines = (
             {
                 "type": ("user", "assistant")[n % 2],
-                "uuid": str(n),
+                "uuid": f"{session}-{n}",
                 "timestamp": 1.7e9 + session * 3600 + n,
                 "message": {"content": " ".join(chance.sample(notes, 3))},
             }

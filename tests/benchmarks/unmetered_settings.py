@@ -1,6 +1,6 @@
 """The real settings, with the meter taken out, as the baseline for its cost."""
 
-from types import SimpleNamespace
+from unittest.mock import patch
 
 from django.core.signals import request_started
 
@@ -10,7 +10,8 @@ from awareness.settings import *  # noqa: F403
 def _take_out_the_meter(**_):
     from billing import metering
 
-    metering.sql = SimpleNamespace(run=lambda *_: [])
+    request_started.disconnect(_take_out_the_meter)
+    patch.object(metering, "_count", lambda *_, **__: None).start()
 
 
 request_started.connect(_take_out_the_meter)

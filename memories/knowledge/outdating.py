@@ -32,6 +32,8 @@ UNION
 SELECT id FROM {_CHECKPOINTS} AND metadata->'{DRAWN_FROM}' ?| ARRAY(SELECT id::text FROM cards)
 """
 
+# Events are narrowed down before they are joined. Until Postgres has statistics of a new memory, it
+# expects one event there, and would read them all again for each of them.
 _MARK = f"""
 WITH RECURSIVE said AS (
     SELECT source_event_id AS event, card_id, title, summary, is_edit FROM memories_cardversion
@@ -66,14 +68,17 @@ WITH RECURSIVE said AS (
     SELECT DISTINCT ON (event) event, speakers.id AS card
     FROM unnest(%(events)s::uuid[]) event LEFT JOIN speakers USING (event)
     ORDER BY event, superseded_by_id IS NOT NULL, speakers.id DESC
+), briefs AS MATERIALIZED (
+    SELECT id, external_id FROM memories_event WHERE {IN_MEMORY} AND external_id <> ''
+      AND external_id = ANY(ARRAY(SELECT '{BRIEF_OF}' || event FROM marks))
 ), with_briefs AS (
     SELECT * FROM marks
     UNION ALL
-    SELECT id, card FROM marks JOIN memories_event
-      ON {IN_MEMORY} AND external_id <> '' AND external_id = '{BRIEF_OF}' || event
+    SELECT id, card FROM marks JOIN briefs ON external_id = '{BRIEF_OF}' || event
 )
 UPDATE memories_event SET outdated_by = card FROM with_briefs
-WHERE {IN_MEMORY} AND id = event AND outdated_by IS DISTINCT FROM card
+WHERE {IN_MEMORY} AND id = ANY(ARRAY(SELECT event FROM with_briefs))
+  AND id = event AND outdated_by IS DISTINCT FROM card
 """
 
 

@@ -11,6 +11,7 @@ from memories.knowledge.opening_cards import opening_cards
 from memories.models import Memory, Review
 from tests.support.api import CARDS, embed_everything
 from tests.support.notes import BILLING_NOTES, PROJECT_NOTES
+from tests.support.statements import rows_read
 
 # As the Claude Code plugin's hook asks.
 HOOK = "days=7&max_cards=8&max_tasks=8&agent_role=builder_agent"
@@ -227,10 +228,6 @@ def test_a_disputed_card_is_labelled_when_its_file_is_opened(agent):
 
 
 def test_choosing_the_opening_cards_does_not_read_them_all(agent):
-    def cards_read():
-        counted = "SELECT idx_tup_fetch + seq_tup_read FROM pg_stat_xact_user_tables"
-        return sql.run(f"{counted} WHERE relname = 'memories_card'")[0][0]
-
     memory, card = Memory.across_tenants.get(id=agent.memory_id), agent.card("One of many.")
     copies = """
     INSERT INTO memories_card SELECT (jsonb_populate_record(c, jsonb_build_object(
@@ -242,8 +239,8 @@ def test_choosing_the_opening_cards_does_not_read_them_all(agent):
     with transaction.atomic():
         # By the last round, Postgres keeps a plan that was made without the values.
         for _ in range(3):
-            before = cards_read()
+            before = rows_read("memories_card")
             chosen = opening_cards(memory, "", most_cards=20, matching=[])
         assert (len(chosen.cards), chosen.total_cards) == (20, 2001)
         # Counting reads each once.
-        assert cards_read() - before < chosen.total_cards + 100
+        assert rows_read("memories_card") - before < chosen.total_cards + 100

@@ -2,7 +2,11 @@
 
 import pytest
 
+from awareness.core import sql
+from memories.knowledge import outdating
+from memories.models import Event, Memory
 from tests.support.api import CARDS, embed_everything, migrate
+from tests.support.statements import rows_read
 
 OLD, NEW = "The rate limit is 100 a minute.", "The rate limit is 600 a minute."
 
@@ -114,3 +118,26 @@ def test_the_migration_marks_what_was_stored(agent):
     migrate(("memories", "0005_search_tables"))
     migrate()
     assert [each.mark for each in cast] == speakers
+
+
+@pytest.mark.parametrize(("others", "marked"), [(0, 0), (1000, 0), (1000, 50)])
+def test_marking_takes_linear_time_in_a_memory_that_postgres_knows_nothing_of(
+    agent, others, marked
+):
+    def fill(told, count):
+        copies = """
+        INSERT INTO memories_event SELECT (jsonb_populate_record(e, jsonb_build_object(
+            'id', gen_random_uuid(), 'identity', gen_random_uuid(), 'external_id', n
+        ))).* FROM memories_event e, generate_series(1, %s) n WHERE id = %s
+        """
+        sql.run(copies, [count, told.event])
+
+    # As during an import, the table's statistics are older than the memory.
+    fill(Told(agent.new_memory("Earlier")), others)
+    sql.run("ANALYZE memories_event")
+    fill(told := Told(agent), 1000)
+    events = Event.across_tenants.filter(memory_id=agent.memory_id).values_list("id", flat=True)
+    events = [told.event, *events[:marked]]
+    memory, before = Memory.across_tenants.get(id=agent.memory_id), rows_read("memories_event")
+    outdating.mark(memory, events)
+    assert rows_read("memories_event") - before < 3 * 1000

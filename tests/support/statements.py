@@ -2,6 +2,8 @@
 
 from django.db import connection
 
+from awareness.core import sql
+
 
 def statements(call):
     """Without the savepoints that stand, in a test, for the start and end of a transaction."""
@@ -14,3 +16,9 @@ def statements(call):
     with connection.execute_wrapper(note):
         call()
     return [each for each in sent if "SAVEPOINT" not in each]
+
+
+def rows_read(table):
+    """So far in this transaction, through an index or not."""
+    counted = "SELECT idx_tup_fetch + seq_tup_read FROM pg_stat_xact_user_tables"
+    return sql.run(f"{counted} WHERE relname = %s", [table])[0][0]

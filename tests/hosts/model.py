@@ -1,6 +1,7 @@
 """A scripted model on loopback, which speaks each host's protocol and keeps what it was sent."""
 
 import json
+import re
 import secrets
 import time
 from dataclasses import dataclass
@@ -40,6 +41,7 @@ class Model(StandIn):
         super().__init__()
         self.RequestHandlerClass = _Handler
         self.script, self.turns, self.asides = [], [], []
+        # The script begins once this tool of ours can be called.
         self.awaited = ""
         self.summary = "Summary: the work so far."
 
@@ -48,7 +50,7 @@ class Model(StandIn):
             self.asides.append(request)
             return Say(self.summary)
         self.turns.append(request)
-        if self.awaited not in json.dumps(request):
+        if self.awaited and not _can_call(request, self.awaited):
             # A host may ask before its MCP servers have started. A wrong call makes it ask again.
             time.sleep(0.5)
             return Call("wait", {"attempt": len(self.turns)})
@@ -74,6 +76,13 @@ def _asks_for_summary(request):
     said = request.get("messages") or request.get("input") or request.get("contents")
     last = " ".join(_strings(said[-1])).lower()
     return any(x in last for x in ("detailed summary of", "checkpoint compaction", "<template>"))
+
+
+def _can_call(request, tool):
+    """Its bare name proves nothing, since our instructions have it and may arrive first."""
+    is_listed = tool in json.dumps(request["tools"])
+    # A host that keeps a server's tools out of the list gives their full names in a text.
+    return is_listed or re.search(rf"awareness(__|\.){tool}", json.dumps(request))
 
 
 def _offered(tools, ending):

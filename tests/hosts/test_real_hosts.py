@@ -126,7 +126,7 @@ def test_either_half_can_be_turned_off(host, model, shop):
 
 def test_the_model_can_call_a_lean_tool(host, model, shop):
     shop.memory.record("The staging queue is called marmalade.")
-    model.awaited = "awareness_forget"
+    model.awaited = "awareness_recall"
     model.script = [host.call_of("awareness_recall", {"query": "staging queue"}), Say("Found.")]
     host.ask(shop.folder, "Go ahead.")
     assert "marmalade" not in model.sent(0)

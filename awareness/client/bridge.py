@@ -32,6 +32,8 @@ _CLAIMED = re.compile(r"claim_token: (?P<claim_token>\w+)\nYou hold task (?P<tas
 _TOOLS_FILE = "tools.json"
 _NO_MEMORY = "This folder has no memory. The user can give it one with `awareness install`."
 _HANDSHAKE_SECONDS = 2
+# Without a list the host has no tools until it restarts. Codex waits for ten seconds.
+_FIRST_LIST_SECONDS = 7
 # Hosts give up on a call after a minute.
 _CALL_SECONDS = 58
 _STARTING_SECONDS = 30
@@ -166,7 +168,7 @@ class Bridge:
         deadline = time.monotonic() + _STARTING_SECONDS
         while True:
             try:
-                seconds = _CALL_SECONDS if is_call else _HANDSHAKE_SECONDS
+                seconds = self._patience(message["method"])
                 reply: Message = server.call("POST", _ROUTE, message, allow=400, seconds=seconds)
                 break
             except Unreachable as error:
@@ -179,6 +181,11 @@ class Bridge:
             with suppress(OSError):
                 self.data.write(_TOOLS_FILE, reply["result"])
         return reply
+
+    def _patience(self, method: str) -> int:
+        if method == "tools/list" and not self._tools_last_seen():
+            return _FIRST_LIST_SECONDS
+        return _CALL_SECONDS if method == "tools/call" else _HANDSHAKE_SECONDS
 
     def _tools_last_seen(self) -> list[Message]:
         with suppress(CommandError):

@@ -2,12 +2,14 @@
 
 import asyncio
 import json
+import time
 
 import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.support.mcp import NEWEST, VERSION, stateless
 from tests.support.server import AWARENESS, free_port
+from tests.support.stand_in import StandIn
 
 
 def use(user, folder, *calls):
@@ -37,6 +39,18 @@ def test_it_serves_the_lean_tools_on_the_projects_own_memory(user, shop):
     offered, (failed,) = use(user, shop.folder, recall)
     assert offered == names
     assert failed.is_error and "Cannot reach" in failed.content[0].text
+
+
+def test_it_waits_for_a_busy_server_when_it_knows_no_tools_to_offer_instead(user, shop):
+    class Busy(StandIn):
+        def answer(self, method, path, message):
+            time.sleep(3)
+            return user.account.call(method, user.account.url + path, message)
+
+    with Busy() as busy:
+        user.point_at(busy.url)
+        printed = user.run(shop.folder, "mcp", stdin=b'{"id":1,"method":"tools/list"}').stdout
+    assert len(json.loads(printed)["result"]["tools"]) == 6
 
 
 def test_a_bad_line_gets_an_error_and_stops_nothing(user, shop):

@@ -1,5 +1,6 @@
 """Tests run on a real Postgres and Valkey, which the run starts for itself."""
 
+import gc
 from pathlib import Path
 
 import pytest
@@ -64,6 +65,11 @@ def pytest_itemcollected(item):
     # Under `make test`, one process starts the shared server, and a file's fixtures are made once.
     group = "server" if "server" in item.fixturenames else item.nodeid.partition("::")[0]
     item.add_marker(pytest.mark.xdist_group(group))
+
+
+def pytest_collection_finish():
+    """The tests and the modules last to the end, so the collector need not look through them."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,7 @@ import psycopg
 from awareness.cli.database import MIGRATION_LOCK
 from awareness.runtime import backups, dumps
 from awareness.runtime.folders import DataFolder, is_root
-from tests.compatibility.facts import FIXTURE
+from tests.compatibility.facts import FIXTURE, RELEASES
 from tests.support.board import at_once
 from tests.support.databases import External, query, refusal
 from tests.support.programs import need
@@ -66,7 +66,7 @@ def pooled(install):
 def test_an_embedded_database_is_backed_up_before_each_migration(tmp_path):
     install = Server(tmp_path)
     folder = install.data / "backups"
-    install.run("restore", FIXTURE)
+    install.run("restore", RELEASES[-1] / "backup.zip")
     said = manage(install, *STEP_BACK).stderr
     (first,) = folder.iterdir()
     assert f"The backup is {first}" in said

@@ -16,6 +16,7 @@ from awareness.runtime.errors import CommandError
 from awareness.runtime.folders import DataFolder
 from tests.support.detached import DetachedServer
 from tests.support.server import Server, eventually, user_environment
+from tests.support.template import migrated
 
 CHECKOUT = Path(__file__).parents[2]
 # Holds up the processes whose command has a certain word.
@@ -103,7 +104,7 @@ def test_it_imports_nothing_of_its_working_folder_and_outlives_that_and_tmp(tmp_
     for name in ("awareness", "billing", "numpy"):
         (project / f"{name}.py").write_text("raise SystemExit('This is the project of a user.')")
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
-    server = DetachedServer(tmp_path, cwd=project)
+    server = migrated(DetachedServer(tmp_path, cwd=project))
     resource.setrlimit(resource.RLIMIT_NOFILE, (256, limits[1]))
     try:
         server.start()

@@ -19,7 +19,8 @@ expect.set_options(timeout=20_000)
 @contextmanager
 def browser_page(server, *other_origins):
     """The test fails if a page asks another site for anything, or breaks its policy or a script."""
-    chromium = need("chromium", "chromium-browser", "google-chrome")
+    # The first is the same engine without the window around it, and takes less time.
+    chromium = need("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     allowed, faults = tuple(f"{each}/" for each in (server.url, *other_origins)), []
 
     def note_console(message):

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from awareness.archive.uploads.receiving import PART_BYTES
 from awareness.core.limits import REQUEST_BYTES
 from tests.support.browser import assert_accessible, button
+from tests.support.server import eventually
 from tests.support.transcripts import claude, write_lines
 
 PARTS = "**/parts"
@@ -126,4 +127,23 @@ def test_an_upload_waits_for_a_new_sign_in_and_can_be_stopped(visit, large):
     button(page, "Stop").click()
     expect(report(page)).to_contain_text("You stopped it. Nothing was imported.")
     page.unroute(PARTS)
+    expect(page.locator("#choosing")).not_to_have_attribute("aria-busy", "true")
+
+
+def test_stop_is_heard_while_the_list_waits_for_its_own_update(visit, large):
+    page, held = visit("import"), []
+    page.route(PARTS, lambda route: route.abort())
+    choose(page, large)
+    button(page, "Import").click()
+    expect(button(page, "Stop")).to_be_visible()
+
+    def is_update(request):
+        return request.headers.get("hx-trigger") == "uploads"
+
+    page.route("**/import", lambda x: held.append(x) if is_update(x.request) else x.continue_())
+    # Playwright runs the handler only during a call of its own.
+    eventually(lambda: page.title() and held)
+    button(page, "Stop").click()
+    expect(report(page)).to_contain_text("You stopped it. Nothing was imported.")
+    page.unroute_all()
     expect(page.locator("#choosing")).not_to_have_attribute("aria-busy", "true")
